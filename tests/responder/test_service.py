@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -6,6 +7,8 @@ import pytest
 from oncall_env.responder.service import approvals
 from oncall_env.responder.service.app import MOST_REQUEST_BYTES
 from tests.responder.samples import HEAP, lines, request
+
+DEADLOCK = "connection timeout: all workers are busy or deadlocked"
 
 only_sqlite = pytest.mark.parametrize("database_url", [None])
 
@@ -99,21 +102,69 @@ def test_failures_in_a_row_open_the_breaker(serve, server_url):
         assert http.get("/circuit-breaker/status").json()["open"] == is_open
 
 
+@pytest.fixture
+def world(server_url):
+    with httpx.Client(base_url=server_url, headers={"X-Session-Id": "attached"}) as client:
+        yield client
+
+
+def seen(world, route, **body):
+    return world.post(route, json=body).json()["observation"]
+
+
+def out_of_memory(http, world):
+    """An incident whose remedy is the true repair of the session."""
+    first = seen(world, "/reset", task_id="memory_limit", seed=0, difficulty=1)
+    found = seen(world, "/step", action_type="search_logs", keyword="memory")["output"]
+    body = {"raw_alert": first["task_description"], "raw_logs": found, "session_id": "attached"}
+    return http.post("/api/incidents/triage", json=body).json()
+
+
+def details(incident, event):
+    return [each["detail"] for each in incident["timeline"] if each["event"] == event]
+
+
 @only_sqlite
-def test_an_approved_fix_repairs_the_attached_session(serve, server_url):
-    http = serve(ENV_BASE_URL=server_url)
-    with httpx.Client(base_url=server_url, headers={"X-Session-Id": "attached"}) as world:
+def test_an_approved_fix_repairs_the_attached_session(serve, server_url, world):
+    incident = out_of_memory(http := serve(ENV_BASE_URL=server_url), world)
+    assert world.get("/state").json()["step_count"] == 1
+    incident = answer(http, incident).json()
+    assert incident["status"] == "resolved"
+    shares = [float(each.partition("% of users' requests")[0]) for each in details(incident, "check_ended")]
+    assert (len(shares), max(shares) < 2) == (2, True)
+    assert world.get("/state").json()["step_count"] == 1 + len(incident["remediation"]["commands"]) + 2
+    assert seen(world, "/step", action_type="finish", verdict="fixed")["grade"]["solved"]
 
-        def seen(route, **body):
-            return world.post(route, json=body).json()["observation"]
 
-        first = seen("/reset", task_id="memory_limit", seed=0, difficulty=1)
-        found = seen("/step", action_type="search_logs", keyword="memory")["output"]
-        body = {"raw_alert": first["task_description"], "raw_logs": found, "session_id": "attached"}
-        incident = http.post("/api/incidents/triage", json=body).json()
-        assert world.get("/state").json()["step_count"] == 1
-        assert answer(http, incident).json()["status"] == "resolved"
-        assert seen("/step", action_type="finish", verdict="fixed")["grade"]["solved"]
+@only_sqlite
+@pytest.mark.parametrize(
+    ("task_id", "platform", "reason"),
+    [
+        ("cloudflare_2019", "kubernetes", "did not recover: 100.0% of users' requests failed"),
+        ("leak_loop", "systemd", "did not"),
+    ],
+)
+def test_commands_that_succeed_and_mend_nothing_are_a_failed_fix(
+    serve, server_url, world, task_id, platform, reason
+):
+    service = re.search(r"service=(\S+)", seen(world, "/reset", task_id=task_id, seed=0)["task_description"])
+    name = service[1] if service else seen(world, "/step", command="kubectl get deploy -o name")["output"]
+    http = serve(ENV_BASE_URL=server_url, breaker_failures=1)
+    fields = {"service": name.split()[0].rpartition("/")[2], "platform": platform, "session_id": "attached"}
+    incident = answer(http, triaged(http, message=DEADLOCK, **fields)).json()
+    assert (incident["status"], reason in incident["reason"]) == ("escalated", True)
+    assert {each[:13] for each in details(incident, "command_ended")} == {"exit status 0"}
+    assert http.get("/circuit-breaker/status").json()["open"]
+
+
+@only_sqlite
+def test_a_fix_that_leaves_no_steps_to_look_is_escalated_and_the_episode_goes_on(serve, server_url, world):
+    incident = out_of_memory(http := serve(ENV_BASE_URL=server_url), world)
+    while seen(world, "/step", command="true")["steps_left"] > len(incident["remediation"]["commands"]) + 2:
+        pass
+    assert "too few steps" in answer(http, incident).json()["reason"]
+    assert http.get("/circuit-breaker/status").json()["failures_in_a_row"] == 0
+    assert seen(world, "/step", command="true")["steps_left"] == 1
 
 
 def test_a_fix_that_a_kill_cut_short_is_escalated(serve, dead_url, monkeypatch):

@@ -1,14 +1,18 @@
 """A risky remediation waits for a person. Once approved, it runs in a simulated session or nowhere."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from oncall_env.evaluation.remote import ServerError, step_in_session
-from oncall_env.protocol import RunCommand, Text
+from oncall_env.protocol import Observation, RunCommand, Text
 from oncall_env.responder.masking import masked
+from oncall_env.responder.recovery import watch
 from oncall_env.responder.service import breaker
 from oncall_env.responder.store.database import Database, Transaction
 from oncall_env.responder.store.incidents import NotNow, escalate, find, resolve, up_to_date
@@ -69,32 +73,61 @@ class Approvals:
                 escalate(now, row, "the responder stopped while it was carrying out the fix")
 
     def _carry_out(self, incident: Incident, session_id: str) -> Incident:
-        """It stops at the first command that fails, or once the incident is resolved some other way."""
+        fix = _Fix(self.database, incident.id, self.settings.env_base_url or "", session_id)
         failure = None
-        for command in incident.remediation.commands:
-            with self.database.transaction() as now:
-                if failure or find(now, incident.id).status != "approved":
-                    break
-                now.trail.record("command_sent", incident.id, command)
-            failure = self._run(incident.id, session_id, command)
+        try:
+            failure = fix.carry_out(incident.remediation.commands)
+        except ServerError as error:
+            failure = _Failure(f"the session could not be used: {error}")
+        except NotNow:
+            pass  # the incident has been settled some other way
         with self.database.transaction() as now:
             row = find(now, incident.id)
             if row.status == "approved" and failure:
-                escalate(now, row, failure, breaker.FAILED)
+                escalate(now, row, masked(failure.reason), failure.event)
                 breaker.open_if_due(now, self.settings)
             elif row.status == "approved":
                 now.trail.record(breaker.WORKED, row.id)
-                # That proves no cause: restarting the wrong service succeeds too.
-                resolve(now, row, "every command of the remedy succeeded", cause=None)
+                # That proves no cause: the trouble may have passed by itself.
+                resolve(now, row, "the system recovered, and stayed well", cause=None)
             return incident_view(now.session, row)
 
-    def _run(self, incident_id: int, session_id: str, command: str) -> str | None:
-        """What went wrong, if anything."""
-        try:
-            seen = step_in_session(self.settings.env_base_url or "", session_id, RunCommand(command=command))
-        except ServerError as error:
-            return masked(f"the session could not be used: {error}")
-        output = masked(seen.output)[:_LONGEST_OUTPUT]
+
+class _Failure(NamedTuple):
+    reason: str
+    event: str = breaker.FAILED
+
+
+@dataclass(frozen=True)
+class _Fix:
+    database: Database
+    incident_id: int
+    url: str
+    session_id: str
+
+    def carry_out(self, commands: Sequence[str]) -> _Failure | None:
+        """There is at least one command, since only a risky remedy is approved."""
+        for command in commands:
+            seen = self._send("command_sent", command)
+            output = masked(seen.output)[:_LONGEST_OUTPUT]
+            self._note("command_ended", f"exit status {seen.exit_code}: {output}")
+            if seen.exit_code:
+                return _Failure(f"a command ended with status {seen.exit_code}")
+        # The last step would end the episode, and is its owner's. Having none tells nothing of the fix.
+        if seen.steps_left <= watch.STEPS:
+            return _Failure("the session has too few steps left to look for recovery", "recovery_unchecked")
+        doubt = watch.doubt_of_recovery(
+            seen, lambda check: self._send("check_sent", check).output, partial(self._note, "check_ended")
+        )
+        return _Failure(doubt) if doubt else None
+
+    def _send(self, event: str, command: str) -> Observation:
         with self.database.transaction() as now:
-            now.trail.record("command_ended", incident_id, f"exit status {seen.exit_code}: {output}")
-        return f"a command ended with status {seen.exit_code}" if seen.exit_code else None
+            if find(now, self.incident_id).status != "approved":
+                raise NotNow(f"incident {self.incident_id} no longer waits for its fix")
+            now.trail.record(event, self.incident_id, command)
+        return step_in_session(self.url, self.session_id, RunCommand(command=command))
+
+    def _note(self, event: str, detail: str) -> None:
+        with self.database.transaction() as now:
+            now.trail.record(event, self.incident_id, detail)
