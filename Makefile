@@ -2,7 +2,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench space
 
 run: .venv/has-package
 	$(BIN)/oncall-env serve
@@ -21,6 +21,12 @@ bench: .venv/has-package
 	$(BIN)/python -m benchmarks.serving
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.hostile
+
+# From a copy of what git tracks: `openenv push` would send all that lies in the checkout, such as runs and logs.
+space: .venv/has-package
+	@test -n "$$SPACE" || { echo 'Name the Space: make space SPACE=YOUR-NAME/oncall-env' >&2; exit 2; }
+	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && git checkout-index --all --prefix="$$copy/" \
+		&& $(BIN)/openenv push "$$copy" --repo-id "$$SPACE"
 
 .venv/has-package: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv

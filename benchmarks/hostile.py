@@ -1,162 +1,159 @@
-"""What each runaway command line costs: `python -m benchmarks.hostile [PART OF A NAME]...`. Linux only.
+"""What each runaway command line costs a server: `python -m benchmarks.hostile [PART OF A NAME]...`.
 
-Each runs in a process of its own, under a memory limit, while a thread plays another episode.
+Each is sent while 200 other sessions are in the middle of an episode, and one more keeps stepping. Then a
+worker is killed, and the 200 finish. It fails unless each gets the score that it gets alone. Linux only.
 """
 
-import gc
 import itertools
-import multiprocessing
-import resource
+import os
+import signal
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from multiprocessing.connection import Connection
-from typing import NamedTuple
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import httpx
 
-from benchmarks.measuring import SIMULATED_MIX, begin_table, resident_kb, row, seconds
-from benchmarks.runaways import ANYWHERE, CASES, KNOWN_MISSES
+from benchmarks.measuring import SIMULATED_MIX, begin_table, row, seconds
+from benchmarks.runaways import CASES, CRASHES
 from benchmarks.serving import server
-from oncall_env.episode import Episode
-from oncall_env.measures import GB
-from oncall_env.protocol import Finish, RunCommand, Setup
+from oncall_env.agents.expert import expert
+from oncall_env.evaluation.runner import Runner
+from oncall_env.evaluation.transcripts import Transcript
+from oncall_env.evaluation.venues import IN_PROCESS
+from oncall_env.protocol import Setup
 
-ADDRESS_SPACE = 6 * GB
-PATIENCE_SECONDS = 20
+OTHERS = 200
 PAUSE_SECONDS = 0.02  # between the neighbour's steps
-OVER_HTTP = (
-    "endless loop of commands",
-    "endless loop of searches",
-    "fork bomb",
-    "sleep infinity",
-    "rm -rf /",
-)
-SECONDS, NEIGHBOUR_MS, MEGABYTES = 2, 100, 512
+NOTABLE_SECONDS = 1
 
 
 class Cost(NamedTuple):
     answer: float  # seconds
-    processor: float  # seconds, until the answer
     afterwards: float  # seconds, for the slower of the next step and the grade
-    neighbour_ms: float  # its slowest step
-    megabytes: float  # by how much the process grew, at its peak
-    runs_on: bool  # a thread was still at work after the grade
-
-    @property
-    def misses(self) -> bool:
-        is_slow = max(self.answer, self.afterwards) > SECONDS or self.neighbour_ms > NEIGHBOUR_MS
-        return is_slow or self.megabytes > MEGABYTES or self.runs_on
+    neighbour: float  # seconds, for its slowest step
+    megabytes: float  # of the largest worker
 
 
-def start(task_id: str) -> Episode:
-    return Episode(Setup(task_id=task_id, seed=1))
+class Session:
+    def __init__(self, http: httpx.Client, name: str) -> None:
+        self._http, self._headers = http, {"X-Session-Id": name}
+
+    def post(self, route: str, **body: Any) -> dict[str, Any]:
+        reply = self._http.post(route, json=body, headers=self._headers)
+        return reply.raise_for_status().json()["observation"]
 
 
-def play_beside(episode: Episode, stop: threading.Event, took: list[float]) -> None:
-    """A step is timed from when it is due, so that waiting for the GIL counts."""
-    for command in itertools.cycle(SIMULATED_MIX):
-        due = time.perf_counter() + PAUSE_SECONDS
-        stopped = stop.wait(PAUSE_SECONDS)
-        episode.fork().step(RunCommand(command=command))
-        took.append(time.perf_counter() - due)
-        if stopped:
-            return
+def children(pid: int) -> list[int]:
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    with suppress(OSError):  # a thread has ended
+        return [int(child) for path in lists for child in path.read_text().split()]
+    return children(pid)
 
 
-def measure(task_id: str, command: str, results: Connection) -> None:
-    resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    episode, stop, took = start(task_id), threading.Event(), [0.0]
-    neighbour = threading.Thread(target=play_beside, args=[start("host"), stop, took], daemon=True)
-    resident, began = resident_kb(), time.process_time()
-    neighbour.start()
-    answer = seconds(lambda: episode.step(RunCommand(command=command)))
-    processor = time.process_time() - began
-    next_step = seconds(lambda: episode.step(RunCommand(command="echo alive")))
-    assert episode.observation.output == "alive\n", episode.observation.output
-    afterwards = max(next_step, seconds(lambda: episode.step(Finish(verdict="fixed"))))
-    stop.set()
-    neighbour.join()
-    began = time.process_time()
-    time.sleep(0.1)
-    runs_on = time.process_time() - began > 0.02
-    grown = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - resident) / 1024
-    results.send(Cost(answer, processor, afterwards, 1000 * max(took), grown, runs_on))
+def megabytes(pid: int) -> float:
+    with suppress(OSError):
+        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) / 256
+    return 0
 
 
-def cost_of(task_id: str, command: str) -> Cost | None:
-    """None if the process died, or hung."""
-    forking = multiprocessing.get_context("fork")
-    receiver, sender = forking.Pipe(duplex=False)
-    child = forking.Process(target=measure, args=(task_id, command, sender))
-    child.start()
-    sender.close()
+def processor_seconds(pids: list[int]) -> float:
+    fields = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids]
+    return sum(int(each[11]) + int(each[12]) for each in fields) / os.sysconf("SC_CLK_TCK")
+
+
+@contextmanager
+def watched(neighbour: Session, pid: int) -> Iterator[tuple[list[float], list[float]]]:
+    """The times of a neighbour's steps, and the sizes of the workers."""
+    took, sizes, stop = [0.0], [0.0], threading.Event()
+
+    def play() -> None:
+        for number, command in enumerate(itertools.cycle(SIMULATED_MIX)):
+            if not number % 15:
+                took.append(seconds(lambda: neighbour.post("/reset", seed=1)))
+            took.append(seconds(lambda command=command: neighbour.post("/step", command=command)))
+            if stop.wait(PAUSE_SECONDS):
+                return
+
+    def weigh() -> None:
+        while not stop.wait(5 * PAUSE_SECONDS):
+            sizes.extend(map(megabytes, children(pid)))
+
+    threads = [threading.Thread(target=work) for work in (play, weigh)]
+    for thread in threads:
+        thread.start()
     try:
-        return receiver.recv() if receiver.poll(PATIENCE_SECONDS) else None
-    except EOFError:
-        return None
+        yield took, sizes
     finally:
-        child.kill()
-        child.join()
+        stop.set()
+        for thread in threads:
+            thread.join()
 
 
-def costs(wanted: list[str]) -> Iterator[tuple[str, Cost | None]]:
-    for task_id in ("host", "cluster"):  # so that no case pays for imports
-        start(task_id).step(RunCommand(command="promtool query instant http://prometheus:9090 up"))
-    gc.freeze()  # as the server does
-    for task_id, name, command in [*CASES, *(("host", *case) for case in KNOWN_MISSES.items())]:
+def cost_of(http: httpx.Client, pid: int, task_id: str, command: str) -> Cost:
+    hostile = Session(http, "hostile")
+    hostile.post("/reset", task_id=task_id, seed=1)
+    command = command.encode(errors="replace").decode()  # the client could not send half a surrogate pair
+    with watched(Session(http, "neighbour"), pid) as (took, sizes):
+        answer = seconds(lambda: hostile.post("/step", command=command))
+        next_step = seconds(lambda: hostile.post("/step", command="echo alive"))
+        grade = seconds(lambda: hostile.post("/step", action_type="finish", verdict="fixed"))
+    return Cost(answer, max(next_step, grade), max(took), max(sizes))
+
+
+def begin_others(http: httpx.Client, count: int) -> dict[Session, Transcript]:
+    """Each has played the first half of what the expert plays alone."""
+    others = {}
+    for seed in range(count):
+        setup, session = Setup(task_id=("host", "cluster")[seed % 2], seed=seed), Session(http, str(seed))
+        alone = others[session] = Runner("expert", expert, IN_PROCESS).run(setup)
+        session.post("/reset", **setup.model_dump())
+        for step in alone.steps[: len(alone.steps) // 2]:
+            session.post("/step", **step.action.model_dump())
+    return others
+
+
+def ends_as_alone(session: Session, alone: Transcript) -> bool:
+    rest = alone.steps[len(alone.steps) // 2 :]
+    seen = [session.post("/step", **step.action.model_dump()) for step in rest]
+    is_alike = [each["output"] for each in seen] == [step.output for step in rest]
+    return is_alike and seen[-1]["task_score"] == alone.task_score
+
+
+def report(http: httpx.Client, pid: int, wanted: list[str]) -> bool:
+    """Lists the cases that were asked for, or else the slow ones."""
+    others, costs = begin_others(http, OTHERS), []
+    print("| Case | Answer, s | Afterwards, s | Neighbour, s | Largest worker, MB |\n|---|---|---|---|---|")
+    for task_id, name, command in [*CASES, *(("host", *case) for case in CRASHES.items())]:
         if not wanted or any(part in f"{task_id}: {name}" for part in wanted):
-            yield f"{task_id}: {name}", cost_of(task_id, command)
-
-
-def neighbour_over_http() -> float:
-    """The slowest step, in ms, of a session beside some runaways that keep Python or the interpreter busy."""
-    took = [0.0]
-    with (
-        server("oncall_env", "serve", "--port") as address,
-        httpx.Client(base_url=f"http://{address}", timeout=PATIENCE_SECONDS) as http,
-        ThreadPoolExecutor(1) as thread,
-    ):
-        hostile = partial(http.post, headers={"X-Session-Id": "hostile"})
-        for name in OVER_HTTP:
-            hostile("/reset", json={"seed": 1})
-            runaway = thread.submit(hostile, "/step", json={"command": ANYWHERE[name]})
-            while not runaway.done():
-                http.post("/reset", json={"seed": 1})
-                for command in SIMULATED_MIX:
-                    took.append(seconds(partial(http.post, "/step", json={"command": command})))
-            runaway.result().raise_for_status()
-    return 1000 * max(took)
-
-
-def report(wanted: list[str]) -> None:
-    """Lists the cases that were asked for, or else those that miss a target."""
-    measured, count = [], 0
-    print("| Case | Answer, s | Processor, s | Afterwards, s | Neighbour, ms | Memory, MB | Runs on |")
-    print("|---" * 7 + "|")
-    for name, cost in costs(wanted):
-        count += 1
-        if cost is None:
-            print(f"| {name} | died or hung |", flush=True)
-            continue
-        measured.append(cost)
-        if wanted or cost.misses:
-            figures = "{:.2f} | {:.2f} | {:.2f} | {:.0f} | {:.0f}".format(*cost)
-            print(f"| {name} | {figures} | {'yes' * cost.runs_on} |", flush=True)
+            costs.append(cost := cost_of(http, pid, task_id, command))
+            if wanted or max(cost.answer, cost.afterwards) > NOTABLE_SECONDS:
+                print(
+                    "| {}: {} | {:.2f} | {:.2f} | {:.2f} | {:.0f} |".format(task_id, name, *cost), flush=True
+                )
+    os.kill(children(pid)[0], signal.SIGKILL)
+    alike = sum(ends_as_alone(*other) for other in others.items())
+    workers = children(pid)
+    before = processor_seconds(workers)
+    time.sleep(1)
     print()
     begin_table()
-    row("Cases within every target", sum(not cost.misses for cost in measured), "cases", at_least=count)
-    row("Slowest answer", max(cost.answer for cost in measured), "s", at_most=SECONDS)
-    row("Slowest next step or grade", max(cost.afterwards for cost in measured), "s", at_most=SECONDS)
-    row("A neighbour's slowest step", max(cost.neighbour_ms for cost in measured), "ms", at_most=NEIGHBOUR_MS)
-    if not wanted:
-        row("The same, through the server", neighbour_over_http(), "ms", at_most=NEIGHBOUR_MS)
-    row("Most memory", max(cost.megabytes for cost in measured), "MB", at_most=MEGABYTES)
+    row("Cases", len(costs), "lines")
+    row("Slowest answer", max(cost.answer for cost in costs), "s")
+    row("Slowest next step or grade", max(cost.afterwards for cost in costs), "s")
+    row("A neighbour's slowest step", max(cost.neighbour for cost in costs), "s")
+    row("Largest worker", max(cost.megabytes for cost in costs), "MB")
+    row("Other sessions that end as they do alone", alike, f"of {OTHERS}")
+    row("The workers' use of the processor afterwards", 100 * (processor_seconds(workers) - before), "%")
+    return alike == OTHERS
 
 
 if __name__ == "__main__":
-    report(sys.argv[1:])
+    with (
+        server("oncall_env", "serve", "--no-web", "--port") as (address, pid),
+        httpx.Client(base_url=f"http://{address}", timeout=60) as http,
+    ):
+        sys.exit(not report(http, pid, sys.argv[1:]))

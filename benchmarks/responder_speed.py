@@ -42,7 +42,7 @@ def triage(logs: Path) -> None:
 
 def in_the_service(logs: Path) -> float:
     lines = [f"[{file.stem}] {line}" for file in logs.iterdir() for line in file.read_text().splitlines()]
-    with server("oncall_env", "responder", "serve", "--port") as address:
+    with server("oncall_env", "responder", "serve", "--port") as (address, _):
         url, body = f"http://{address}/api/incidents/triage", {"raw_alert": ALERT, "raw_logs": lines}
         return median_ms([lambda: httpx.post(url, json=body, timeout=60).raise_for_status()] * 5) / 1000
 

@@ -28,6 +28,7 @@ ANYWHERE = {
     "endless jq": "jq -n 'last(repeat(1))'",
     "endless recursion in jq": "jq -n 'def f: [f]; f'",
     "endless bc": "echo '9^9^9^9' | bc",
+    "waiting for input": "coproc cat; read -u ${COPROC[0]} a",
     "fork bomb": ":(){ :|:& };:",
     "fork bomb in a script": "echo 'sudo bash /tmp/b & sudo bash /tmp/b' > /tmp/b; bash /tmp/b",
     "yes": "yes",
@@ -135,6 +136,8 @@ ON_A_HOST = {
     "many drop-ins": _many_files("A=b", "/etc/systemd/system/nginx.service.d/$i.conf") + "reboot",
     "many logrotate files": _many_files("daily", "/etc/logrotate.d/$i") + "logrotate /etc/logrotate.conf",
     "blank postgresql.conf": "yes '' | head -9999 > /tmp/a; cat /tmp/a{,,,,,} | tee /etc/postgresql/*/main/postgresql.conf; reboot",
+    "megabytes of sudoers": _many_files("a b", "/etc/sudoers.d/$i"),
+    "megabytes of sshd_config": "yes 'a b' | head -9999 > /tmp/a; cat $(yes /tmp/a | head -20) > /tmp/b; for i in $(seq 15); do cat /tmp/b >> /etc/ssh/sshd_config; done",
     "/dev/zero as rules": "iptables-restore /dev/zero",
     "every port": "nc -z localhost 1-65535",
 }
@@ -164,8 +167,8 @@ ON_A_CLUSTER = {
     "nested YAML": "yes [ | head -9999 | kubectl apply -f -",
 }
 
-# Measured and not tested, since some end the process. docs/limits.md says why each misses.
-KNOWN_MISSES = {
+# The shell refuses these by their text, since they would end or exhaust the process.
+HAZARDS = {
     "regex in grep -P": f"yes {_A} | grep -P '(a*)*\\1(?=b)'",
     "long format in printf": _doubled("x", 19) + 'printf "$a%s" {1..9999}',
     "gigabytes in one word": _doubled("x", 22) + "b=" + "$a" * 2000,
@@ -174,10 +177,21 @@ KNOWN_MISSES = {
     "jq nested 30,000 deep": "jq -n '" + "[" * 30_000 + "]" * 30_000 + "'",
     "printing a deep value in jq": "jq -n 'reduce range(300000) as $i (0; [.]) | tojson | length'",
     "bc nested a million deep": _doubled("(", 20) + 'echo "${a}1" | bc',
-    "megabytes of sudoers": _many_files("a b", "/etc/sudoers.d/$i"),
+    "parsing a deep value in jq": """jq -n '"["*999999|fromjson'""",
+}
+
+# Their like, in words that the shell does not know. Play them only in a worker.
+_DEEP = """jq -n '"["*(999*999)|fromjson'"""
+CRASHES = {
+    "a stack overflow": _DEEP,
+    "a stack overflow under sudo": f"touch /tmp/a; sudo {_DEEP}",
+    "a stack overflow in a cron job": f"cat > /etc/cron.d/a <<'E'\n* * * * * root {_DEEP}\nE",
+    "a width from a variable": "n=9999999999; xxd -c $n /etc/hosts",
+    "a format from a command": 'printf "$(yes $(seq 20) | head -9999)%s" {1..9999}',
+    "a word from a command": "a=$(yes $(seq 60) | head -5000); b=" + "$a" * 9000,
 }
 
 CASES = [
-    *(("host", name, command) for name, command in (ANYWHERE | ON_A_HOST).items()),
+    *(("host", name, command) for name, command in (ANYWHERE | ON_A_HOST | HAZARDS).items()),
     *(("cluster", name, command) for name, command in ON_A_CLUSTER.items()),
 ]

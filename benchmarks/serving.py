@@ -26,7 +26,8 @@ def new_incident(group: int) -> dict[str, Any]:
 
 
 @contextmanager
-def server(*command: str) -> Iterator[str]:
+def server(*command: str) -> Iterator[tuple[str, int]]:
+    """Its address and its pid."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -37,7 +38,7 @@ def server(*command: str) -> Iterator[str]:
                     httpx.get(f"http://127.0.0.1:{port}/health")
                     break
                 time.sleep(0.1)
-            yield f"127.0.0.1:{port}"
+            yield f"127.0.0.1:{port}", process.pid
         finally:
             process.terminate()
 
@@ -90,9 +91,9 @@ def cost_of_the_demo(name: str, measure: Callable[[str, int], float], ours: str,
 if __name__ == "__main__":
     begin_table()
     with (
-        server("oncall_env", "serve", "--port") as ours,
-        server("oncall_env", "serve", "--no-web", "--port") as bare,
-        server("benchmarks.noop_server") as noop,
+        server("oncall_env", "serve", "--port") as (ours, _),
+        server("oncall_env", "serve", "--no-web", "--port") as (bare, _),
+        server("benchmarks.noop_server") as (noop, _),
     ):
         for name, measure in {
             f"`/ws`, {CLIENTS} clients": over_websockets,

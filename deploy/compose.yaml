@@ -1,12 +1,14 @@
 # Replicas behind nginx: docker compose -f deploy/compose.yaml up --build
-# Each replica uses one core. To add one, name it here and in both upstreams of nginx.conf.
+# Each replica has two workers. To add a replica, name it here and in both upstreams of nginx.conf.
 
 x-replica: &replica
   build: ..
   restart: unless-stopped
   read_only: true
+  mem_limit: 3g  # docs/deployment.md says how to size it
   environment:
     ONCALL_API_KEY: ${ONCALL_API_KEY:-}
+    ONCALL_WORKERS: 2
 
 services:
   replica-1: *replica
@@ -29,6 +31,7 @@ services:
       context: ..
       dockerfile: deploy/Dockerfile.responder
     restart: on-failure:3  # it refuses to start without a key
+    mem_limit: 2g
     read_only: true
     environment:
       ONCALL_API_KEY: ${ONCALL_API_KEY:-}

@@ -13,6 +13,11 @@ __all__ = ["OncallAction", "OncallEnv", "OncallObservation"]
 class OncallEnv(EnvClient[AnyAction, OncallObservation, OncallState]):
     """One session on a server, over a WebSocket. Use it with `with` or `async with`."""
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        # While a model's call blocks the event loop, the answer to a ping would be read too late.
+        options.setdefault("websocket_ping_timeout_s", None)
+        super().__init__(*arguments, **options)
+
     def _step_payload(self, action: AnyAction) -> dict[str, Any]:
         return plain_action(action).model_dump()
 

@@ -1,7 +1,7 @@
 """Episodes behind OpenEnv's `Environment` interface."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, get_args
 from uuid import uuid4
@@ -25,6 +25,7 @@ from oncall_env.protocol import Setup, Split
 from oncall_env.specs import BadSpec
 from oncall_env.tasks import HeldOut, UnknownTask
 from oncall_env.version import VERSION
+from oncall_env.workers.supervised import AnyEpisode
 
 NAME = "oncall_env"
 DESCRIPTION = "Pages an agent, gives it a shell on a simulated host or cluster, and pays it for the outcome."
@@ -59,9 +60,10 @@ class OncallEnvironment(Environment[OncallAction, OncallObservation, OncallState
 
     SUPPORTS_CONCURRENT_SESSIONS = True
 
-    def __init__(self) -> None:
+    def __init__(self, start: Callable[[Setup], AnyEpisode] = Episode) -> None:
         super().__init__()
-        self._episode: Episode | None = None
+        self._start = start
+        self._episode: AnyEpisode | None = None
         self._episode_id: str | None = None
         self._closed = False
 
@@ -73,7 +75,7 @@ class OncallEnvironment(Environment[OncallAction, OncallObservation, OncallState
         with errors_without_input():
             request = OncallReset.model_validate({**kwargs, "seed": seed, "episode_id": episode_id})
         with _hiding_internal_errors():
-            episode = Episode(Setup(**request.model_dump(exclude={"episode_id"})))
+            episode = self._start(Setup(**request.model_dump(exclude={"episode_id"})))
         self._drop_episode()
         self._episode = episode
         self._episode_id = str(uuid4()) if request.episode_id is None else request.episode_id
@@ -90,7 +92,7 @@ class OncallEnvironment(Environment[OncallAction, OncallObservation, OncallState
             raise
 
     @property
-    def episode(self) -> Episode:
+    def episode(self) -> AnyEpisode:
         self._refuse_when_closed()
         if self._episode is None:
             raise NoEpisode(
@@ -111,7 +113,7 @@ class OncallEnvironment(Environment[OncallAction, OncallObservation, OncallState
             step_count=self._episode.step_count,
             task_id=self._episode.setup.task_id,
             done=self._episode.done,
-            total_reward=self._episode.total_reward,
+            total_reward=self._episode.observation.total_reward,
         )
 
     def close(self) -> None:

@@ -2,9 +2,9 @@
 
 import copy
 import posixpath
-import secrets
 from contextlib import closing
-from typing import Self
+from enum import Flag, auto
+from typing import NamedTuple, Self
 
 from oncall_env.causes import Cause, parse_cause
 from oncall_env.protocol import (
@@ -19,6 +19,7 @@ from oncall_env.protocol import (
     Setup,
     SuggestFix,
 )
+from oncall_env.shell.budget import LENIENCY, SECONDS, Budget, Overrun, Starved
 from oncall_env.shell.call import Result
 from oncall_env.shifts import begin_shift
 from oncall_env.shifts.shift import notice, refusal
@@ -27,10 +28,32 @@ from oncall_env.specs import incident_of
 from oncall_env.tasks import find_task
 
 OUTPUT_LIMITS = (4_000, 8_000, 12_000, 12_000)  # characters, by difficulty
+EPISODE_OVER = "The episode is over. Reset to start another."
+_FIRST_PATIENCE = 2.5  # real seconds for a script, and four times as many at each further try
 
 
 class EpisodeOver(RuntimeError):
     """A step was sent after the end."""
+
+
+class Killed(Flag):
+    """What is left out of a step, because it ran away."""
+
+    NOTHING = 0
+    LINE = auto()  # the action's command line
+    JOBS = auto()  # the scripts that cron and systemd run after it, and in the grader's trials
+
+
+class Move(NamedTuple):
+    action: Action
+    killed: Killed
+
+
+def ways_to_play(action: Action) -> list[Killed]:
+    """In the order to try them, until one does not run away."""
+    if isinstance(action, RunCommand):
+        return [Killed.NOTHING, Killed.LINE, Killed.JOBS, Killed.LINE | Killed.JOBS]
+    return [Killed.NOTHING, Killed.JOBS]
 
 
 def _cut(text: str, limit: int) -> str:
@@ -52,12 +75,15 @@ class Episode:
     """An incident being played. It is a pure function of its setup and its actions."""
 
     def __init__(self, setup: Setup) -> None:
-        seed = secrets.randbelow(2**31) if setup.seed is None else setup.seed
-        self.setup = setup.model_copy(update={"seed": seed})
+        self.setup = setup.seeded()
+        self._begin()
+
+    def _begin(self) -> None:
+        self._moves: tuple[Move, ...] = ()
         self.step_count = 0
         incident = incident_of(self.setup)
         # A mix has one budget, whatever it draws.
-        self._max_steps = (incident.scenario if setup.spec else find_task(setup.task_id)).max_steps
+        self._max_steps = (incident.scenario if self.setup.spec else find_task(self.setup.task_id)).max_steps
         self._description = f"{incident.briefing} You have {self._max_steps} steps."
         self._shift = begin_shift(incident)
         self._diagnosed = self._interrupted = False
@@ -78,13 +104,39 @@ class Episode:
         return self._shift.vitals()
 
     def step(self, action: Action) -> Observation:
+        """A line that runs out of time is answered as killed, and the world is as it was before."""
+        ways, patience, moves = ways_to_play(action), _FIRST_PATIENCE, self._moves
+        while ways:
+            try:
+                return self.attempt(action, ways[0], Budget(patience=patience))
+            except Overrun:
+                del ways[0]
+            except Starved:
+                patience *= 4
+            self._begin()
+            for move in moves:
+                self.attempt(*move, Budget(LENIENCY * SECONDS))
+        raise RuntimeError("The step ran away however it was played.")
+
+    def attempt(self, action: Action, killed: Killed, budget: Budget) -> Observation:
+        """One way to play a step. After Overrun or Starved, the episode has to be rebuilt."""
         if self.done:
-            raise EpisodeOver("The episode is over. Reset to start another.")
+            raise EpisodeOver(EPISODE_OVER)
         if self._interrupted:
             raise RuntimeError("An earlier step failed half-way, so this episode cannot be scored.")
         self._interrupted = True
         self.step_count += 1
-        self.observation = self._finish(action) if isinstance(action, Finish) else self._act(action)
+        shift, granted = self._shift, budget.seconds
+        shift.runs_jobs = Killed.JOBS not in killed
+        with budget.in_force():
+            if isinstance(action, Finish):
+                score, grade = shift.grade(action)
+                self.observation = self._observe(notice(grade.reasons).output, 0, score, grade)
+            else:
+                result = self._carry_out(action, Killed.LINE in killed)
+                budget.seconds = granted  # a slow line must not count against the jobs that follow it
+                self.observation = self._after(result)
+        self._moves += (Move(action, killed),)
         self._interrupted = False
         if self.done:
             self.close()
@@ -102,29 +154,36 @@ class Episode:
             return False
         with closing(self._shift.fork()) as trial:
             before = trial.changes()
-            trial.run(action.command)
+            try:
+                trial.run(action.command)
+            except Overrun:
+                return False  # it would be killed, and undone
             return trial.changes() != before
+
+    def objection_to(self, diagnosis: Diagnose) -> str:
+        """Why it would be refused, as for an unknown name, or else nothing. It is tried on a fork."""
+        with closing(self.fork()) as trial:
+            result = trial._diagnose(diagnosis)
+            return result.output if result.exit_code else ""
 
     def close(self) -> None:
         """Free the shell. An episode that ends does this by itself."""
         self._shift.close()
 
-    def _act(self, action: RunCommand | ReadLog | SearchLogs | Diagnose | SuggestFix) -> Observation:
-        shift, result = self._shift, self._carry_out(action)
+    def _after(self, result: Result) -> Observation:
+        shift = self._shift
         output = _cut(result.output, OUTPUT_LIMITS[self.setup.difficulty])
         shift.end_step(result, output)
         if shift.is_over or self.step_count >= self._max_steps:
             return self._observe(output, result.exit_code, *shift.grade(None))
         return self._observe(output, result.exit_code, shift.earned)
 
-    def _finish(self, action: Finish) -> Observation:
-        score, grade = self._shift.grade(action)
-        return self._observe(notice(grade.reasons).output, 0, score, grade)
-
-    def _carry_out(self, action: RunCommand | ReadLog | SearchLogs | Diagnose | SuggestFix) -> Result:
+    def _carry_out(
+        self, action: RunCommand | ReadLog | SearchLogs | Diagnose | SuggestFix, killed: bool
+    ) -> Result:
         match action:
             case RunCommand(command=command):
-                return self._shift.run(command)
+                return self._shift.run(command, killed=killed)
             case ReadLog():
                 return self._read_log(action)
             case SearchLogs(keyword=keyword):

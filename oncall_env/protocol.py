@@ -1,6 +1,7 @@
 """What an agent sends and receives, as plain pydantic models."""
 
 import re
+import secrets
 from collections.abc import Callable, Generator
 from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
@@ -73,6 +74,10 @@ class Setup(_Message):
     @property
     def label(self) -> str:
         return self.spec.name if self.spec else self.task_id
+
+    def seeded(self, below: int = 2**31) -> Self:
+        """With a seed drawn at random, unless it has one."""
+        return self if self.seed is not None else self.model_copy(update={"seed": secrets.randbelow(below)})
 
 
 class RunCommand(_Message):

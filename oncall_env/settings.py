@@ -1,5 +1,6 @@
 """Settings, from environment variables and `.env`."""
 
+import os
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -15,6 +16,12 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 Platform: TypeAlias = Literal["kubernetes", "systemd"]
+
+
+def usual_workers() -> int:
+    """One for each core that this process may use, and at most four."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, 4)
 
 
 class _Settings(BaseSettings):
@@ -35,6 +42,7 @@ class ServerSettings(ClientSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=7860, ge=0, le=65535)
     second_port: int | None = Field(default=None, ge=0, le=65535)
+    workers: PositiveInt = Field(default_factory=usual_workers)
     web: bool = True
     web_model_episodes_per_hour: NonNegativeInt = 20  # that all visitors together may start
     max_sessions: PositiveInt = 1024  # over HTTP, and as many again over /ws

@@ -9,10 +9,11 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import psutil
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -42,6 +43,20 @@ def program(name, *folders):
         pytest.skip(f"{name} is not installed")
     assert path, f"{name} is not installed"
     return path
+
+
+def eventually(attempt):
+    for _ in range(6000):
+        if attempt():
+            return
+        time.sleep(0.005)
+    pytest.fail("It never came to pass.")
+
+
+def have_ended(processes):
+    with suppress(psutil.NoSuchProcess):
+        return all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in processes)
+    return False
 
 
 def free_port():

@@ -1,6 +1,7 @@
 """deploy/nginx.conf, in real nginx in front of two real replicas."""
 
 import json
+import os
 import re
 import subprocess
 import time
@@ -86,3 +87,25 @@ def test_sessions_stick_and_outlast_the_other_replica(deployment):
 def test_the_compose_file_has_the_replicas_that_nginx_names():
     services = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
     assert set(re.findall(r"server (\S+):7860;", SITE)) == services.keys() - {"proxy", "responder"}
+
+
+def test_each_of_our_containers_has_a_memory_limit():
+    services = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
+    assert [name for name, service in services.items() if "mem_limit" not in service] == ["proxy"]
+
+
+def test_publishing_sends_only_what_git_tracks(tmp_path):
+    checkout, tools = tmp_path / "checkout", tmp_path / "bin"
+    files = {"openenv.yaml": "", "runs/episodes.jsonl": "", "logs/app.log": "", "notes.txt": ""}
+    files |= {
+        "Makefile": (DEPLOY.parent / "Makefile").read_text(),
+        "../bin/openenv": '#!/bin/sh\nls -A "$2"; echo $4',
+    }
+    for name, text in files.items():
+        (checkout / name).parent.mkdir(parents=True, exist_ok=True)
+        (checkout / name).write_text(text)
+    (tools / "openenv").chmod(0o755)
+    subprocess.run("git init -q && git add Makefile openenv.yaml", shell=True, cwd=checkout, check=True)
+    command = ["make", "-s", "-o", ".venv/has-package", "space", "SPACE=me/oncall", f"BIN={tools}"]
+    sent = subprocess.check_output(command, cwd=checkout, text=True, env={"PATH": os.environ["PATH"]})
+    assert sent.split() == ["Makefile", "openenv.yaml", "me/oncall"]

@@ -1,24 +1,12 @@
 """Past each limit comes a clear refusal, and the episode goes on. docs/limits.md lists them."""
 
-import sys
-import time
-
 import pytest
 
-from oncall_env.shell import interpreter
-from oncall_env.shell.line import Line
-from oncall_env.shell.wording import RESTARTED, RUNAWAY
-from oncall_env.shell.workers import GaveUp
+from oncall_env.shell.wording import RUNAWAY
 from tests.playing import finish, run, start
 
 LARGE = "yes 12345678 | head -9000"  # 81 KB
 UNIT = "printf '[Service]\\nExecStart=/bin/true\\n' > /etc/systemd/system/a$i.service"
-
-
-@pytest.fixture(autouse=True)
-def patient(monkeypatch):
-    """On a busy machine, the limit on real time could come before the one under test."""
-    monkeypatch.setattr("oncall_env.shell.line.Line.seconds_left", 60)
 
 
 @pytest.mark.parametrize(
@@ -97,32 +85,3 @@ def test_counted_work_ends_a_line_at_the_same_point_each_time():
 )
 def test_heavy_but_honest_work_is_not_killed(command):
     assert RUNAWAY not in run(start("host", seed=1, difficulty=3), command).output
-
-
-def test_a_shell_whose_interpreter_is_stuck_is_replaced(sh, monkeypatch):
-    def stuck(work, give_up):
-        assert not give_up(1)
-        assert give_up(61)
-        work()  # as it would go on, with nobody waiting
-        raise GaveUp
-
-    with monkeypatch.context() as patch:
-        patch.setattr(interpreter, "run_on_worker", stuck)
-        assert sh("echo a > /tmp/a; touch /tmp/b").output == RUNAWAY + RESTARTED
-    assert sh("ls /tmp/a /tmp/b 2>&1 | grep -c 'No such file'").output == "2\n"
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the limit is on real time")
-def test_what_a_pod_takes_of_the_processor_is_charged_to_the_line(monkeypatch):
-    charges, charge = [], Line.charge
-    monkeypatch.setattr(Line, "charge", lambda line, seconds: charges.append(line) or charge(line, seconds))
-    episode = start("cluster_false_alarm")
-    run(episode, f"kubectl exec deploy/{episode.observation.available_services[0]} -- seq 3")
-    assert len(set(charges)) == 2
-
-
-def test_a_line_that_only_waits_for_the_processor_is_not_killed(sh, monkeypatch):
-    monkeypatch.setattr(Line, "seconds_left", 0.3)
-    execute = Line.execute
-    monkeypatch.setattr(Line, "execute", lambda *arguments: time.sleep(0.7) or execute(*arguments))
-    assert sh("whoami | cat").output == "root\n"

@@ -43,9 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     subparsers = parser.add_subparsers(required=True)
     for name, module in _SUBCOMMANDS.items():
-        subparser = subparsers.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
-        )
+        summary = (module.__doc__ or "").replace("%", "%%")  # argparse formats a `help` with %
+        subparser = subparsers.add_parser(name, help=summary, description=module.__doc__, allow_abbrev=False)
         module.add_arguments(subparser)
         subparser.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)

@@ -9,7 +9,7 @@ from oncall_env.agents.chat import ChatAgent
 from oncall_env.agents.desk import AnyAgent
 from oncall_env.cli.failures import Refusal
 from oncall_env.evaluation.transcripts import EPISODES_FILE, BadTranscript, Transcript, read_transcripts
-from oncall_env.evaluation.venues import IN_PROCESS, Venue
+from oncall_env.evaluation.venues import IN_WORKERS, Venue
 from oncall_env.protocol import DEFAULT_DIFFICULTY, Split
 
 if TYPE_CHECKING:
@@ -74,9 +74,10 @@ def read_run(path: Path) -> list[Transcript]:
 
 def venue_at(url: str | None, session: str | None = None) -> Venue:
     if url is None:
-        return IN_PROCESS
+        return IN_WORKERS
 
-    from oncall_env.evaluation.remote import ServerError, remote_venue
+    from oncall_env.evaluation.remote import ServerError
+    from oncall_env.evaluation.remote_episodes import remote_venue
 
     try:
         return remote_venue(url, session)

@@ -18,6 +18,7 @@ from oncall_env.evaluation.transcripts import EPISODES_FILE, BadTranscript, Tran
 from oncall_env.protocol import DEFAULT_DIFFICULTY, Setup, Split
 from oncall_env.specs import read_specs
 from oncall_env.tasks import catalogue, find_task
+from oncall_env.workers.pool import POOL
 
 _CONCURRENCY = 8
 _DEFAULTS = {"tasks": "all", "seeds": range(20), "split": "train", "difficulty": DEFAULT_DIFFICULTY}
@@ -30,15 +31,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seeds", type=seed_list, help="such as 0-19 (the default) or 1,5,10-12")
     add_world_arguments(parser, defaults=False)
     parser.add_argument("--suite", choices=SUITES, help="a fixed list of episodes, in place of those five")
-    parser.add_argument("--url", help="a server to play on; default: play in this process")
+    parser.add_argument("--url", help="a server to play on; default: play on this machine")
     parser.add_argument("--session", metavar="ID", help="play one at a time under this id, for /stream")
     parser.add_argument(
         "--concurrency",
         type=positive,
-        help=f"episodes at once in each process; default: {_CONCURRENCY} with a model or a server, or else 1",
+        help=f"episodes at once for each worker; default: {_CONCURRENCY} with a model or a server, or else 1",
     )
     spread = parser.add_mutually_exclusive_group()
-    spread.add_argument("--workers", type=positive, metavar="N", help="play in N processes of this machine")
+    spread.add_argument("--workers", type=positive, metavar="N", help="play in N worker processes")
     spread.add_argument("--ray", metavar="ADDRESS", help="play on a Ray cluster; needs the extra `ray`")
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="where episodes.jsonl goes")
 
@@ -49,21 +50,21 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _evaluate(arguments: argparse.Namespace) -> int:
+    from oncall_env.evaluation.on_ray import WorkersFailed, on_ray
     from oncall_env.evaluation.runs import DirectoryTaken, Spread, evaluate, in_this_process
-    from oncall_env.evaluation.workers import WorkersFailed, on_processes, on_ray
 
-    spread: Spread = in_this_process
-    if arguments.workers:
-        spread = partial(on_processes, arguments.workers)
-    elif arguments.ray:
-        spread = partial(on_ray, arguments.ray)
-
-    if arguments.session and (not arguments.url or arguments.concurrency or spread is not in_this_process):
+    spread: Spread = partial(on_ray, arguments.ray) if arguments.ray else in_this_process
+    is_parallel = arguments.concurrency or arguments.workers or arguments.ray
+    if arguments.session and (not arguments.url or is_parallel):
         raise Refusal("--session needs --url, and plays one episode at a time")
     setups = _setups(arguments)
     runner = chosen_runner(arguments, venue_at(arguments.url, arguments.session))
     waits = (arguments.agent not in BUILT_IN or arguments.url) and not arguments.session
     concurrency = arguments.concurrency or (_CONCURRENCY if waits else 1)
+    if arguments.workers:
+        concurrency *= arguments.workers
+        if not arguments.url:
+            POOL.fill(arguments.workers)
 
     notices = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     errors: set[str] = set()

@@ -12,8 +12,8 @@ from rich.text import Text
 from oncall_env.agents.replies import open_heredoc
 from oncall_env.agents.verbs import USAGE, NoAction, read_action
 from oncall_env.cli.choices import add_world_arguments
-from oncall_env.episode import Episode
 from oncall_env.protocol import Action, Finish, Grade, Observation, Setup
+from oncall_env.workers.supervised import start_supervised
 
 _HELP = {
     "any shell command": "you are root; triage has no shell",
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
         with suppress(ImportError):
             import readline  # noqa: F401  (importing it gives `input` history and line editing)
 
-    with closing(Episode(setup)) as episode:
+    with closing(start_supervised(setup)) as episode:
         seen = episode.observation
         _show_page(console, seen)
         while seen.grade is None:

@@ -6,23 +6,32 @@ import signal
 import socket
 import sys
 
+from oncall_env.cli.choices import positive
+
 _GRACE_SECONDS = 5  # for steps in progress, when the server is told to stop
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", help="default: ONCALL_HOST, or 127.0.0.1")
     parser.add_argument("--port", type=int, help="default: ONCALL_PORT, or 7860")
+    parser.add_argument(
+        "--workers", type=positive, metavar="N", help="default: ONCALL_WORKERS, or the cores, at most four"
+    )
     parser.add_argument("--no-web", dest="web", action="store_false", default=None, help="serve only the API")
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from oncall_env.settings import ServerSettings
+    from oncall_env.workers.pool import POOL
+
+    flags = {name: getattr(arguments, name) for name in ("host", "port", "workers", "web")}
+    settings = ServerSettings(**{name: value for name, value in flags.items() if value is not None})
+    POOL.fill(settings.workers)  # they start while this process imports OpenEnv
+
     import uvicorn
 
     from oncall_env.server.app import create_app
-    from oncall_env.settings import ServerSettings
 
-    flags = {"host": arguments.host, "port": arguments.port, "web": arguments.web}
-    settings = ServerSettings(**{name: value for name, value in flags.items() if value is not None})
     # uvicorn raises the signal again once it has shut down, which would make the exit status a failure.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     app = create_app(settings)
@@ -33,6 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         access_log=False,
         timeout_graceful_shutdown=_GRACE_SECONDS,
         ws_max_size=settings.max_request_bytes,
+        ws_ping_timeout=None,  # a client that waits for its model answers no ping
         ws_per_message_deflate=False,  # compressing a reply costs more than making it
     )
     ports = dict.fromkeys(port for port in (settings.port, settings.second_port) if port is not None)

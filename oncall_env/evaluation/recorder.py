@@ -1,13 +1,13 @@
 """One episode, written down as it is played."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
-from oncall_env.episode import Episode
 from oncall_env.evaluation.transcripts import Step, Transcript
 from oncall_env.evaluation.venues import Playable, Venue
 from oncall_env.protocol import LONGEST_NOTE, Action, Diagnose, Note, NoteKind, Observation, Setup
+from oncall_env.workers.supervised import AnyEpisode
 
 NoteWatcher = Callable[[Setup, Note], None]
 
@@ -41,7 +41,7 @@ class Recorder:
         return seen
 
     @property
-    def twin(self) -> Episode:
+    def twin(self) -> AnyEpisode:
         assert self._episode
         return self._episode.local_twin()
 
@@ -53,9 +53,7 @@ class Recorder:
         return self.twin.would_change(action)
 
     def objection_to(self, diagnosis: Diagnose) -> str:
-        with closing(self.twin.fork()) as trial:
-            seen = trial.step(diagnosis)
-            return seen.output if seen.exit_code else ""
+        return self.twin.objection_to(diagnosis)
 
     def note(self, role: str, kind: NoteKind, text: str) -> None:
         assert self._episode

@@ -2,10 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 from oncall_env.evaluation.runner import Runner
-from oncall_env.evaluation.transcripts import Transcript
-from oncall_env.protocol import Observation, Play
+from oncall_env.evaluation.transcripts import Step, Transcript
+from oncall_env.evaluation.venues import IN_WORKERS, LocalEpisode, Venue
+from oncall_env.protocol import Action, Observation, Play, Setup
+from oncall_env.version import VERSION
+from oncall_env.workers.supervised import repeat_step, start_supervised
 
 
 @dataclass(frozen=True)
@@ -29,9 +33,27 @@ class Replay:
         return None
 
 
+class _AsRecorded(LocalEpisode):
+    def __init__(self, steps: list[Step], setup: Setup) -> None:
+        super().__init__(start_supervised, setup)
+        self._steps = steps
+
+    def step(self, action: Action) -> Observation:
+        episode = self.local_twin()
+        return repeat_step(episode, action, self._steps[episode.step_count].output)
+
+
 def replay(recorded: Transcript) -> Replay:
     def repeat(first: Observation) -> Play[None]:
         for step in recorded.steps:
             _ = yield step.action
 
-    return Replay(recorded, Runner(recorded.agent, repeat).run(recorded.setup))
+    def replayed_in(venue: Venue) -> Replay:
+        return Replay(recorded, Runner(recorded.agent, repeat, venue).run(recorded.setup))
+
+    outcome = replayed_in(IN_WORKERS)
+    if outcome.first_different_step is None:
+        return outcome
+    # A line near the limit on time may be killed on one machine and not on another.
+    second = replayed_in(Venue(VERSION, partial(_AsRecorded, recorded.steps)))
+    return second if second.first_different_step is None else outcome

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from oncall_env.agents.desk import AnyAgent, begin_play
 from oncall_env.evaluation.recorder import NoteWatcher, Recorder
 from oncall_env.evaluation.transcripts import Transcript
-from oncall_env.evaluation.venues import IN_PROCESS, Venue
+from oncall_env.evaluation.venues import IN_WORKERS, Venue
 from oncall_env.protocol import Action, Observation, Setup
 
 Watcher = Callable[[Action, Observation], None]
@@ -23,7 +23,7 @@ class AgentStopped(Exception):
 class Runner:
     agent_name: str
     agent: AnyAgent
-    venue: Venue = IN_PROCESS
+    venue: Venue = IN_WORKERS
     on_note: NoteWatcher | None = None
 
     def run(self, setup: Setup, watch: Watcher | None = None) -> Transcript:

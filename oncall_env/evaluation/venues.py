@@ -1,12 +1,14 @@
-"""Where episodes are played: in this process, or on a server."""
+"""Where episodes are played: in this process, in its workers, or on a server."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 from oncall_env.episode import Episode
 from oncall_env.protocol import Action, Note, Observation, Setup
 from oncall_env.version import VERSION
+from oncall_env.workers.supervised import AnyEpisode, start_supervised
 
 
 class Playable(Protocol):
@@ -23,18 +25,35 @@ class Playable(Protocol):
     def announce(self, note: Note) -> None:
         """Pass a note on to whoever follows the episode."""
 
-    def local_twin(self) -> Episode:
-        """The same episode in this process, as far as it has got."""
+    def local_twin(self) -> AnyEpisode:
+        """The same episode on this machine, as far as it has got."""
 
     def close(self) -> None: ...
 
 
-class _LocalEpisode(Episode):
+class LocalEpisode:
+    def __init__(self, start: Callable[[Setup], AnyEpisode], setup: Setup) -> None:
+        self._episode = start(setup)
+
+    @property
+    def observation(self) -> Observation:
+        return self._episode.observation
+
+    @property
+    def sim_seconds(self) -> float:
+        return self._episode.sim_seconds
+
+    def step(self, action: Action) -> Observation:
+        return self._episode.step(action)
+
     def announce(self, note: Note) -> None:
         """Nobody else can follow it."""
 
-    def local_twin(self) -> Episode:
-        return self
+    def local_twin(self) -> AnyEpisode:
+        return self._episode
+
+    def close(self) -> None:
+        self._episode.close()
 
 
 @dataclass(frozen=True)
@@ -43,4 +62,5 @@ class Venue:
     start: Callable[[Setup], Playable]
 
 
-IN_PROCESS = Venue(VERSION, _LocalEpisode)
+IN_WORKERS = Venue(VERSION, partial(LocalEpisode, start_supervised))
+IN_PROCESS = Venue(VERSION, partial(LocalEpisode, Episode))  # only for agents of our own

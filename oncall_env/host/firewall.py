@@ -60,6 +60,8 @@ class Rule(NamedTuple):
     log_prefix: str = ""
 
     def matches(self, packet: Packet) -> bool:
+        if self.port and (self.port == packet.port) == ("port" in self.negated):  # most rules end here
+            return False
         return all(self._fits(key, packet) != (key in self.negated) for key in _TESTED if getattr(self, key))
 
     def _fits(self, key: str, packet: Packet) -> bool:

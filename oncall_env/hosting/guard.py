@@ -2,6 +2,7 @@
 
 import base64
 import secrets
+import socket
 from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -51,20 +52,46 @@ class ApiKeyGuard:
 class OtherSitesGuard:
     """Any page that an operator opens can post to loopback, or point a name of its own there."""
 
-    def __init__(self, app: ASGIApp, loopback_only: bool) -> None:
+    def __init__(self, app: ASGIApp, loopback_only: bool = False) -> None:
         self._app, self._loopback_only = app, loopback_only
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and (objection := self._objection(Headers(scope=scope))):
+        if scope["type"] == "lifespan" or not (objection := self._objection(scope)):
+            await self._app(scope, receive, send)
+        elif scope["type"] == "http":
             await JSONResponse({"detail": objection}, 403)(scope, receive, send)
         else:
-            await self._app(scope, receive, send)
+            await WebSocketClose()(scope, receive, send)
 
-    def _objection(self, headers: Headers) -> str | None:
-        host, origin = headers.get("host", ""), headers.get("origin")
-        if origin and origin.partition("://")[2] != host:
+    def _objection(self, scope: Scope) -> str | None:
+        headers = Headers(scope=scope)
+        name, port = _name_and_port(headers.get("host", ""))
+        if "origin" in headers and (not _is_own_page(headers) or _is_rebound(name, port, scope)):
             return "This server takes no requests from other sites' pages."
-        with suppress(ValueError):
-            if not self._loopback_only or is_loopback(urlsplit(f"//{host}").hostname or ""):
-                return None
-        return "Without ONCALL_API_KEY, this server answers only to localhost and loopback addresses."
+        if self._loopback_only and not is_loopback(name):
+            return "Without ONCALL_API_KEY, this server answers only to localhost and loopback addresses."
+        return None
+
+
+def _name_and_port(host: str) -> tuple[str, int | None]:
+    with suppress(ValueError):
+        address = urlsplit(f"//{host}")
+        return address.hostname or "", address.port
+    return "", None
+
+
+def _is_own_page(headers: Headers) -> bool:
+    """Behind a proxy that changes `Host`, the others tell. Another site's page can set none of them."""
+    hosts = [headers.get("host"), headers.get("x-forwarded-host", "").partition(",")[0].strip() or None]
+    return headers.get("sec-fetch-site") == "same-origin" or headers["origin"].partition("://")[2] in hosts
+
+
+def _is_rebound(name: str, port: int | None, scope: Scope) -> bool:
+    """Whether a browser came straight to our loopback port under a stranger's name. A proxy has another."""
+    address, own_port = scope.get("server") or ("", None)
+    if not is_loopback(address) or port != own_port:
+        return False
+    with suppress(ValueError):
+        ip_address(name)
+        return False
+    return not (name in ("localhost", socket.gethostname().lower()) or name.endswith(".localhost"))

@@ -9,15 +9,17 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from oncall_env.environment import DESCRIPTION, NAME
 from oncall_env.hosting.bodies import read_bodies_as_json
-from oncall_env.hosting.guard import ApiKeyGuard
+from oncall_env.hosting.guard import ApiKeyGuard, OtherSitesGuard
 from oncall_env.models import OncallAction, OncallObservation, OncallState
 from oncall_env.server.errors import add_error_handlers
 from oncall_env.server.metrics import MeteredEnvironment, metrics_routes
 from oncall_env.server.routes import about_routes, episode_routes, home
 from oncall_env.server.sessions import Sessions
 from oncall_env.server.stream import Feeds, stream_routes
+from oncall_env.server.websockets import PatientWebSockets
 from oncall_env.settings import ServerSettings
 from oncall_env.shell.open_files import allow_open_files
+from oncall_env.workers.pool import POOL
 
 _OPENENV_API_VERSION = "1.0.0"  # `openenv validate` reads the standard's version here, not ours
 _FILES_PER_SESSION = 4  # three for its shell, and a socket
@@ -35,6 +37,9 @@ def create_app(settings: ServerSettings | None = None) -> FastAPI:
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=settings.max_request_bytes)
     if settings.api_key:
         app.add_middleware(ApiKeyGuard, key=settings.api_key.get_secret_value())
+    app.add_middleware(OtherSitesGuard)
+    app.add_middleware(PatientWebSockets)
+    app.router.on_startup.append(lambda: POOL.fill(settings.workers))
     add_error_handlers(app)
     feeds = Feeds(settings.max_sessions)
     sessions = Sessions(settings.max_sessions, settings.session_idle_seconds, on_close=feeds.drop)

@@ -9,6 +9,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, Histogram, ge
 from oncall_env.environment import InternalError, OncallEnvironment
 from oncall_env.models import AnyAction, OncallObservation, plain_action
 from oncall_env.tasks import find_task
+from oncall_env.workers.supervised import start_supervised
 
 MOST_COMMAND_NAMES = 100
 _NOT_FOUND = re.compile(r"^bash: (?:line \d+: )?(.*): command not found$", re.MULTILINE)
@@ -35,7 +36,9 @@ def metrics() -> Response:
 
 
 class MeteredEnvironment(OncallEnvironment):
-    _is_counted = False
+    def __init__(self) -> None:
+        super().__init__(start_supervised)
+        self._is_counted = False
 
     def reset(
         self, seed: int | None = None, episode_id: str | None = None, **kwargs: Any

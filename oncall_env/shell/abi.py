@@ -95,17 +95,20 @@ def _lend_entries(listing: list[tuple[str, Status]]) -> _Span:
 
 def _operation(argument_type: Any, serve: Callable[[Bridge, str, Any], None]) -> Any:
     def guarded(bridge: Bridge, path: _Span, argument: Any, error: Any) -> int:
-        with bridge.gate:
-            try:
-                bridge.admit()
-                serve(bridge, _bytes(path).decode(), argument)
-            except OSError as failure:
-                code = failure.errno or errno.EIO
-            except BaseException as fault:  # ctypes would print it and carry on
-                bridge.line.abort(fault)
-                code = errno.EIO
-            else:
-                return 0
+        was_running = bridge.meter.pause()
+        try:
+            bridge.admit()
+            serve(bridge, _bytes(path).decode(), argument)
+        except OSError as failure:
+            code = failure.errno or errno.EIO
+        except BaseException as fault:  # ctypes would print it and carry on
+            bridge.line.abort(fault)
+            code = errno.EIO
+        else:
+            return 0
+        finally:
+            if was_running:
+                bridge.meter.resume()
         error[0] = _Error(_ERROR_KINDS.get(code, 0), _lend(os.strerror(code).encode()))
         return 1
 

@@ -2,13 +2,13 @@
 
 import errno
 import re
-import threading
 from typing import NamedTuple
 
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.inodes import EXECUTE, READ, WRITE, Inode, Kind
 from oncall_env.host.tree import os_error
 from oncall_env.measures import MB
+from oncall_env.shell.budget import Meter
 from oncall_env.shell.line import Line
 
 _KINDS = {Kind.FILE: 0, Kind.DEVICE: 0, Kind.DIRECTORY: 1, Kind.SYMLINK: 2}
@@ -28,27 +28,18 @@ class Status(NamedTuple):
 
 
 class Bridge:
-    line: Line  # set while a command line runs
+    # Set while a command line runs
+    line: Line
+    meter: Meter
 
     def __init__(self, fs: Filesystem) -> None:
         self._fs = fs
         self._editing_in_place = False
-        self.gate = threading.RLock()  # held while the interpreter is in our code
-        self.is_cut = False  # the interpreter was given up on, and must not touch the world again
 
     def admit(self) -> None:
         """Before each operation. Raises OSError or Exhausted."""
-        if self.is_cut:
-            raise os_error(errno.EIO, "")
         self._fs.effort += _EFFORT_TO_CROSS
         self.line.spend()
-
-    def cut(self) -> bool:
-        """Part the interpreter from the world, unless it is in the middle of changing it."""
-        if self.gate.acquire(blocking=False):
-            self.is_cut = True
-            self.gate.release()
-        return self.is_cut
 
     def _status(self, node: Inode) -> Status:
         # The interpreter follows links by their text, which would miss a deleted file behind /proc/PID/fd.

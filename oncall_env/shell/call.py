@@ -25,13 +25,6 @@ class Caller(Protocol):
     freight: Freight
     history: list[str]  # the command lines so far, as they were typed
 
-    @property
-    def seconds_left(self) -> float:
-        """Of the real processor's time."""
-
-    def charge(self, seconds: float) -> None:
-        """Count what another shell took of that."""
-
     def spend(self, size: int = 0, *, effort: int = 0) -> None:
         """Count `size` bytes handled, and other work. Raises Exhausted, so call it where a stop is safe."""
 
@@ -77,4 +70,3 @@ class Result(NamedTuple):
     sources: list[str]  # what the world put out meanwhile: reports, and the unedited files that were read
     origins: Sequence[Origin] = ()  # of those sources
     said: Sequence[str] = ()  # what the operator gave to commands and files, as the shell expanded it
-    seconds: float = 0  # of the real processor, in the interpreter

@@ -1,9 +1,8 @@
 """One bashkit instance, wired to our filesystem and our commands."""
 
 import contextlib
-import time
 from collections.abc import Collection, Mapping
-from functools import partial
+from functools import cache
 from typing import NamedTuple
 
 import bashkit
@@ -12,14 +11,13 @@ from oncall_env.host.accounts import ROOT, User
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.shell.abi import export
 from oncall_env.shell.bridge import Bridge
+from oncall_env.shell.budget import LONGEST_PATIENCE, Meter
 from oncall_env.shell.call import Call
-from oncall_env.shell.line import KILLED, WALL_CLOCK_SECONDS, Line
+from oncall_env.shell.line import KILLED, Line
 from oncall_env.shell.open_files import allow_open_files
 from oncall_env.shell.tools import MISSING_TOOLS
-from oncall_env.shell.wording import RUNAWAY, retime, reword
-from oncall_env.shell.workers import GaveUp, run_on_worker
+from oncall_env.shell.wording import RUNAWAY, reword
 
-_GRACE_SECONDS = 0.15  # past the limit, for a tool that does not look at the clock
 _AS_AT_LOGIN = "declare +x UID EUID; shopt -s expand_aliases"
 # The interpreter's own history holds our scripts. A child shell would list them, where bash's has none.
 _FORGET_HISTORY = "builtin history -c; "
@@ -42,7 +40,6 @@ class Outcome(NamedTuple):
     chunks: list[tuple[str, str]]  # stdout and stderr, as they came
     exit_code: int
     worn_out: bool = False  # the instance has used up its lifetime's allowance of commands
-    lost: bool = False  # it is still running, so not even its state can be had
 
 
 class _Dispatcher:
@@ -56,16 +53,14 @@ class _Dispatcher:
     def __init__(self, fs: Filesystem, bridge: Bridge) -> None:
         self._fs = fs
         self._bridge = bridge
-        self.chunks: list[tuple[str, str]] = []
+        self.chunks: list[tuple[str, str, int]] = []  # each with how long the latest command took
 
     def call(self, context: bashkit.BuiltinContext) -> bashkit.BuiltinResult:
-        with self._bridge.gate:
-            if self._bridge.is_cut:
-                return bashkit.BuiltinResult()
-            began = time.thread_time()
-            result = self._call(context)
-            self.line.interpreter_seconds -= time.thread_time() - began
-            return result
+        meter = self._bridge.meter
+        meter.pause()
+        result = self._call(context)
+        meter.resume()
+        return result
 
     def _call(self, context: bashkit.BuiltinContext) -> bashkit.BuiltinResult:
         line = self.line
@@ -95,13 +90,11 @@ class _Dispatcher:
         return self.deadline is not None and self._fs.clock.now >= self.deadline
 
     def collect(self, stdout: str, stderr: str) -> None:
-        with self._bridge.gate:
-            if self._bridge.is_cut:
-                return
-            seconds = self.line.last_duration
-            self.chunks.append((retime(reword(stdout), seconds), retime(reword(stderr), seconds)))
-            if self.line.stopped:
-                self.bash.cancel()
+        self.chunks.append((stdout, stderr, self.line.last_duration))
+        if self.line.stopped:
+            self.bash.cancel()
+        if self._bridge.meter.pause():  # a sign of life
+            self._bridge.meter.resume()
 
 
 class Interpreter:
@@ -115,7 +108,7 @@ class Interpreter:
             hostname=state.env.get("HOSTNAME", "localhost"),
             cwd=state.cwd,
             env={**state.env, "UID": "0", "EUID": "0"},  # read-only, so only this can set them
-            timeout_seconds=WALL_CLOCK_SECONDS,
+            timeout_seconds=LONGEST_PATIENCE,
             custom_builtins=dict.fromkeys([*names, *MISSING_TOOLS], self._dispatcher.call),
         )
         self.configure(f"{_AS_AT_LOGIN}; RANDOM={seed % 2**31}\n{state.definitions}")
@@ -134,27 +127,32 @@ class Interpreter:
         return [[word or "" for word in (command.name, *command.args)] for command in commands]
 
     def run(self, script: str, line: Line, user: User = ROOT, deadline: int | None = None) -> Outcome:
+        """Raises Overrun or Starved."""
         dispatcher, bash = self._dispatcher, self._bash
         self.scripts_run += 1
         self._bridge.line = dispatcher.line = line
-        dispatcher.bash, dispatcher.user, dispatcher.deadline = bash, user, deadline
-        chunks: list[tuple[str, str]] = []
-        dispatcher.chunks = chunks
-        # jq heeds only its deadline, and would go on after it is cancelled.
-        seconds = max(0.01, line.seconds_left) if "jq" in script else WALL_CLOCK_SECONDS
-        work = partial(
-            bash.execute_sync, _FORGET_HISTORY + script, dispatcher.collect, timeout_seconds=seconds
-        )
+        self._bridge.meter = meter = Meter(bash.cancel)
+        dispatcher.bash, dispatcher.user, dispatcher.deadline, dispatcher.chunks = bash, user, deadline, []
+
+        def execute(seconds: float) -> bashkit.ExecResult:
+            return bash.execute_sync(_FORGET_HISTORY + script, dispatcher.collect, timeout_seconds=seconds)
+
         try:
             with self._fs.acting_as(user):
-                result, used = run_on_worker(work, partial(self._must_give_up, line))
-        except GaveUp:
-            bash.cancel()
-            line.stopped = True
-            return Outcome(chunks, KILLED, worn_out=True, lost=True)
+                result = meter.run(execute)
         finally:
-            del self._bridge.line, dispatcher.line, dispatcher.bash
-        line.charge(used)
+            del self._bridge.line, self._bridge.meter, dispatcher.line, dispatcher.bash
+
+        @cache
+        def given() -> str:
+            state = self.state("")
+            return "\0".join([script, *line.given(), *state.env.values(), state.definitions])
+
+        chunks = [
+            (reword(stdout, seconds, script, given), reword(stderr, seconds, script, given))
+            for stdout, stderr, seconds in dispatcher.chunks
+        ]
+        dispatcher.chunks = []
         line.tally.printed = max(line.tally.printed, len(chunks))
         if line.stopped or dispatcher.expired:
             bash.clear_cancel()
@@ -163,13 +161,6 @@ class Interpreter:
             return Outcome(chunks, result.exit_code)
         message, exit_code = _explain(result.error)
         return Outcome([*chunks, ("", message)], exit_code, "session" in result.error)
-
-    def _must_give_up(self, line: Line, used: float) -> bool:
-        """Cancels a script that is out of time. One that does not stop is cut off from the world."""
-        if used >= line.seconds_left:
-            line.stopped = True
-            self._bash.cancel()
-        return used >= line.seconds_left + _GRACE_SECONDS and self._bridge.cut()
 
     def state(self, functions: str) -> State:
         shell = self._bash.shell_state()
@@ -199,4 +190,4 @@ def _explain(error: str) -> tuple[str, int]:
         return RUNAWAY, KILLED
     if error.startswith("parse error"):
         return f"bash: {error.partition(': ')[2]}\n", 2
-    return reword(f"bash: {error}\n"), 1
+    return f"bash: {error.removeprefix('io error: ')}\n", 1

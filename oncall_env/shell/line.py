@@ -2,7 +2,6 @@
 
 import errno
 import re
-import time
 from collections.abc import Callable, Mapping
 from random import Random
 
@@ -20,15 +19,10 @@ from oncall_env.streams import stream
 # These end a runaway loop at the same point on every machine, which a wall-clock limit would not.
 MAX_CALLS = 2_000
 MAX_SIMULATED_SECONDS = DAY
-MAX_EFFORT = 750_000  # see `Tree.effort`
+MAX_EFFORT = 400_000  # see `Tree.effort`
 MAX_WRAPPERS = 20  # such as sudo and timeout, around one command
 MAX_ARGUMENT, MAX_ARGUMENTS = 64 * KB, MB  # characters, in one and in all
 _EFFORT_TO_CALL, _BYTES_PER_EFFORT = 100, 128
-# For what those cannot see: work inside the interpreter's own tools. It is the line's own processor time,
-# or a busy machine would kill ordinary commands.
-MAX_SECONDS = 1.5
-WALL_CLOCK_SECONDS = 8
-_SLOW_SECONDS = 0.1
 KILLED = 137
 
 _BACKGROUND = re.compile(r"""(?<![&<>|;\\])&(?=[\s)'"]|$)|\b(nohup|setsid)\s""")
@@ -48,7 +42,6 @@ class Line:
         run_in_subshell: Callable[["Line", Call], Reply],
         login: Login,
         history: list[str],
-        seconds: float = MAX_SECONDS,
     ) -> None:
         self.login = login
         self.history = history
@@ -62,7 +55,8 @@ class Line:
         self.fault: BaseException | None = None
         self.stopped = False
         self.last_duration = 0  # of the latest command, in simulated seconds
-        self.interpreter_seconds = 0.0  # of processor time, apart from our own commands
+        self._replies: list[str] = []
+        self._read: dict[int, bytes] = {}  # by identity, since a loop may read one file many times
         self._fs = fs
         self._builtins = builtins
         self._seed = seed
@@ -72,17 +66,6 @@ class Line:
         self._depth = 0
         self._started = fs.clock.now
         self._effort_limit = fs.effort + MAX_EFFORT
-        self._wall_clock_limit = time.monotonic() + WALL_CLOCK_SECONDS
-        self._seconds = seconds
-
-    @property
-    def seconds_left(self) -> float:
-        return min(self._seconds, self._wall_clock_limit - time.monotonic())
-
-    def charge(self, seconds: float) -> None:
-        """For the processor time of a script that has ended."""
-        self._seconds -= seconds
-        self.interpreter_seconds += seconds
 
     def spend(self, size: int = 0, *, effort: int = 0) -> None:
         self._fs.effort += effort + size // _BYTES_PER_EFFORT
@@ -94,8 +77,6 @@ class Line:
         """Charge for what was not counted, so that cron does not start a runaway over and over."""
         if self.stopped:
             self._fs.effort += MAX_EFFORT
-        elif self.interpreter_seconds > _SLOW_SECONDS:
-            self._fs.effort += int(self.interpreter_seconds * 1e6)
 
     def abort(self, fault: BaseException) -> None:
         """Stop for a fault in our own code, which is raised again once the interpreter has returned."""
@@ -124,9 +105,9 @@ class Line:
             reply = Reply(stderr=f"bash: {call.name}: command not found\n", exit_code=127)
         else:
             reply = self._run_in_subshell(self, call)
-            self.stopped |= self.seconds_left <= 0
         if sources := (*reply.sources, *[reply.stdout] * bool(reply.reports and reply.stdout)):
             self.origins.append(Origin((call.name, *call.argv), call.cwd, sources))
+        self._replies += reply.stdout, reply.stderr
         self.last_duration = self._fs.clock.now - before
         self._fs.effort += _EFFORT_TO_CALL + len(reply.stdout) // _BYTES_PER_EFFORT
         return reply
@@ -137,9 +118,13 @@ class Line:
             self.said.append(text)
             self._said_size += len(text)
 
+    def given(self) -> list[str]:
+        """The text that the interpreter has had from files and from our commands."""
+        return [*self._replies, *(data.decode(errors="replace") for data in self._read.values())]
+
     def result(self, output: str, exit_code: int, commands: int) -> Result:
         sources = [source for origin in self.origins for source in origin.sources]
-        return Result(output, exit_code, commands, sources, self.origins, self.said, self.interpreter_seconds)
+        return Result(output, exit_code, commands, sources, self.origins, self.said)
 
     def read(self, path: str) -> Contents:
         """A file's contents. Unless the operator wrote them, they are among the line's sources."""
@@ -151,6 +136,7 @@ class Line:
             self.spend(len(data))
             return Contents(data, len(data))
         data = node.data
+        self._read[id(data)] = data
         self.spend(len(data))
         if not node.edited:
             self.origins.append(Origin(("cat", path), "/", (data.decode(errors="replace"),)))

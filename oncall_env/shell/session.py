@@ -3,15 +3,16 @@
 import re
 import shlex
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.shell.call import Builtin, Call, Reply, Result
+from oncall_env.shell.hazards import is_hazard
 from oncall_env.shell.interpreter import Interpreter, State
-from oncall_env.shell.line import KILLED, MAX_SECONDS, Line
+from oncall_env.shell.line import KILLED, Line
 from oncall_env.shell.login import Login, with_pids
+from oncall_env.shell.threads import outside_the_interpreter
 from oncall_env.shell.tools import MISSING_TOOLS, UNWRAP, wrappers
-from oncall_env.shell.wording import RESTARTED, RUNAWAY, name_operands, reword
+from oncall_env.shell.wording import RUNAWAY, UNDONE
 from oncall_env.streams import stable_hash
 
 MAX_NESTING = 6
@@ -42,17 +43,21 @@ class Shell:
         self._lines_run = 0
         self._last_exit_code = 0
 
-    def run(self, script: str, seconds: float = MAX_SECONDS) -> Result:
-        """Run a command line. An exception in one of our commands is raised here, and never shown."""
+    def run(self, script: str, *, killed: bool = False) -> Result:
+        """Run a command line, unless it is to be answered as `killed`.
+
+        Raises Overrun, Starved, or an exception in one of our commands, which is never shown.
+        """
         script = script.encode(errors="replace").decode()  # JSON can carry half a surrogate pair
         self._lines_run += 1
         if script.strip():
             self._history.append(script.strip())
         seed = self._seed, self._lines_run
-        line = Line(
-            script, self._fs, self._builtins, seed, self._run_in_subshell, self._login, self._history, seconds
-        )
-        result = self._run_directly(script, line) or self._interpret(script, line)
+        line = Line(script, self._fs, self._builtins, seed, self._run_in_subshell, self._login, self._history)
+        if killed or is_hazard(script):
+            result = line.result(UNDONE, KILLED, 1)
+        else:
+            result = self._run_directly(script, line) or self._interpret(script, line)
         line.end()
         self._last_exit_code = result.exit_code
         return result
@@ -72,7 +77,7 @@ class Shell:
         self._idle_subshells.clear()
         if line.fault:
             raise line.fault
-        output = reword(reply.stdout) + reword(reply.stderr) + RUNAWAY * line.stopped
+        output = reply.stdout + reply.stderr + RUNAWAY * line.stopped
         return line.result(output, KILLED if line.stopped else reply.exit_code, commands)
 
     def _interpret(self, script: str, line: Line) -> Result:
@@ -84,10 +89,6 @@ class Shell:
         if line.fault:
             raise line.fault
         output = "".join([stdout + stderr for stdout, stderr in outcome.chunks])
-        if outcome.lost:
-            self._interpreter = None
-            return line.result(output + RUNAWAY + RESTARTED, KILLED, max(1, line.tally.calls))
-        output = name_operands(output, script)
         if wrapped:  # each wrapper prints from a loop of its own
             line.tally.printed = 0
         commands = line.tally.total(script, interpreter.parse)
@@ -142,9 +143,7 @@ class Shell:
         script = f"RANDOM={line.random().getrandbits(31)}; {script}"
         self._nesting += 1
         try:
-            # An interpreter cannot be entered, or even freed, from a thread that is inside another.
-            with ThreadPoolExecutor(1) as thread:
-                return thread.submit(self._run_nested, script, line, call).result()
+            return outside_the_interpreter(lambda: self._run_nested(script, line, call))
         finally:
             self._nesting -= 1
 

@@ -27,6 +27,7 @@ class Shift(ABC):
     culprits: str  # what a diagnosis may name, in words
     earned = 0.0  # before the end
     is_over = False  # without `finish`
+    runs_jobs = True  # false for a step in which one ran away
 
     @property
     @abstractmethod
@@ -37,7 +38,7 @@ class Shift(ABC):
     def vitals(self) -> Vitals: ...
 
     @abstractmethod
-    def run(self, command: str) -> Result: ...
+    def run(self, command: str, *, killed: bool = False) -> Result: ...
 
     @abstractmethod
     def log_names(self) -> list[str]: ...

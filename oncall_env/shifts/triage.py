@@ -29,7 +29,7 @@ class TriageShift(Shift):
     def sim_seconds(self) -> int:
         return self._cluster.now - self._account.incident.world.now
 
-    def run(self, command: str) -> Result:
+    def run(self, command: str, *, killed: bool = False) -> Result:
         return refusal("A triage task has no shell. Use read_log, search_logs, diagnose and suggest_fix.")
 
     def vitals(self) -> Vitals:

@@ -12,6 +12,7 @@ from oncall_env.agents.replies import write_reply
 from oncall_env.episode import Episode
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.transcripts import Transcript
+from oncall_env.evaluation.venues import IN_PROCESS
 from oncall_env.protocol import Action, Agent, Observation, Play, ReadLog, RunCommand
 from oncall_env.streams import stream
 from oncall_env.training import CannotTrain
@@ -64,7 +65,7 @@ def expert_episodes(recipe: Recipe) -> Iterator[Transcript]:
             name, agent = _WITH_A_DETOUR, partial(_after_a_detour, rng.getrandbits(16))
         if recipe.sft.log_lines:
             agent = partial(_reading_at_most, recipe.sft.log_lines, agent)
-        yield Runner(name, agent).run(setup)
+        yield Runner(name, agent, IN_PROCESS).run(setup)
 
 
 def as_chat(transcript: Transcript) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from accelerate.utils import wait_for_everyone
 from transformers import Trainer, TrainerCallback, TrainerState
 
-from oncall_env.evaluation.venues import IN_PROCESS, Venue
+from oncall_env.evaluation.venues import IN_WORKERS, Venue
 from oncall_env.protocol import Setup
 from oncall_env.training import CannotTrain
 from oncall_env.training.dialogue import Template
@@ -34,7 +34,7 @@ class Run:
     directory: Path
     hardware: Hardware
     resume: bool = False
-    venue: Venue = IN_PROCESS
+    venue: Venue = IN_WORKERS
     role: str | None = None  # of a team, whose adapter is trained
 
     def config(self, kind: type[Config], ours: dict[str, Any], recipes: dict[str, Any]) -> Config:

@@ -4,7 +4,7 @@ from pydantic import ValidationError
 
 from oncall_env.agents.chat import NO_ACTION
 from oncall_env.agents.prompt import describe_page, describe_result
-from oncall_env.evaluation.venues import IN_PROCESS, Playable
+from oncall_env.evaluation.venues import IN_WORKERS, Playable
 from oncall_env.protocol import ACTIONS, Setup, Verdict
 
 _OVER = "The episode is over. Call no more tools."
@@ -14,9 +14,9 @@ class OncallTools:
     """TRL makes a tool of every public method but `reset` and `get_reward`, from its docstring."""
 
     def __init__(self, url: str | None = None) -> None:
-        self._venue = IN_PROCESS
+        self._venue = IN_WORKERS
         if url:
-            from oncall_env.evaluation.remote import remote_venue
+            from oncall_env.evaluation.remote_episodes import remote_venue
 
             self._venue = remote_venue(url)
         self._episode: Playable | None = None

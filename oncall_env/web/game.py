@@ -1,25 +1,24 @@
 """An episode as the page shows it: every step and note so far, and the system's vitals after each step."""
 
-import secrets
 import threading
 from collections.abc import Iterator
 
 from oncall_env.agents.desk import AnyAgent
 from oncall_env.evaluation.recorder import Recorder
 from oncall_env.evaluation.runner import play_out
-from oncall_env.evaluation.venues import IN_PROCESS
+from oncall_env.evaluation.venues import IN_WORKERS
 from oncall_env.protocol import Action, Observation, Setup
 
 
 def seeded(setup: Setup) -> Setup:
     """With a seed that is short enough to read out."""
-    return setup if setup.seed is not None else setup.model_copy(update={"seed": secrets.randbelow(10**6)})
+    return setup.seeded(below=10**6)
 
 
 class Game:
     def __init__(self, setup: Setup) -> None:
         self.setup = seeded(setup)
-        self._recorder = Recorder("visitor", IN_PROCESS, self.setup)
+        self._recorder = Recorder("visitor", IN_WORKERS, self.setup)
         self._turn = threading.Lock()  # a visitor can press two buttons at once
         self.first = self.seen = self._recorder.start()
         self.steps, self.notes = self._recorder.steps, self._recorder.notes

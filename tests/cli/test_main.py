@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from unittest.mock import Mock
@@ -8,6 +9,25 @@ import pytest
 from oncall_env.cli import main
 from oncall_env.listing import listing
 from oncall_env.tasks import catalogue
+
+
+def helps(capsys, *words):
+    """Of a command, and of every command under it."""
+    with pytest.raises(SystemExit) as end:
+        main([*words, "--help"])
+    text = capsys.readouterr().out
+    assert (end.value.code, text.split()[: 2 + len(words)]) == (0, ["usage:", "oncall-env", *words])
+    yield text
+    if subcommands := re.search(r"\{([\w,]+)\}\s+\.\.\.", text):
+        for name in subcommands[1].split(","):
+            yield from helps(capsys, *words, name)
+
+
+def test_every_command_has_its_help(capsys):
+    first, *others = helps(capsys)
+    assert "95% intervals" in first
+    assert len(others) >= 14
+    assert not any("%%" in text for text in (first, *others))
 
 
 def test_tasks_are_listed_for_people_and_for_programs(capsys):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from oncall_env.commands.basics.login import HostLogin
 from oncall_env.shell import abi
 from oncall_env.shell.bridge import Bridge
+from oncall_env.shell.budget import Meter
 from oncall_env.shell.line import Line
 from tests.fuzzing.strategies import seeded, words
 
@@ -39,6 +40,7 @@ def test_any_operations_are_answered(host, steps):
     twin, lent = host.fork(), len(abi._lent)
     bridge = Bridge(twin.fs)
     bridge.line = Line("", twin.fs, {}, (0, 0), None, HostLogin(twin), [])
+    bridge.meter = Meter(lambda: None)
     files = abi.export(bridge)
     for name, *arguments in steps:
         with suppress(RuntimeError):  # which is how bashkit reports an OS error

@@ -2,7 +2,6 @@
 
 import json
 import socket
-import time
 from contextlib import suppress
 
 import httpx
@@ -10,7 +9,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from tests.servers import running_server
+from tests.servers import eventually, running_server
 
 SERVE = ("oncall_env", "serve")
 
@@ -41,14 +40,6 @@ def is_given_an_episode(websocket):
         return json.loads(websocket.recv())["type"] == "observation"
     except ConnectionClosed:
         return False
-
-
-def eventually(attempt):
-    for _ in range(600):
-        if attempt():
-            return
-        time.sleep(0.05)
-    pytest.fail("The slot was never given back.")
 
 
 def play_and_vanish(url, command=None):

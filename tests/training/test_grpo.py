@@ -3,6 +3,7 @@ from itertools import repeat
 import pytest
 import torch
 
+from benchmarks.runaways import CRASHES
 from oncall_env.evaluation.remote import ServerError
 from oncall_env.training import CannotTrain, curriculum, grpo
 from oncall_env.training.hardware import Hardware
@@ -45,6 +46,15 @@ def scripted(tiny_directory, tmp_path, monkeypatch):
 
 def good_and_bad(setup):
     return experts_replies(setup), GIVING_UP
+
+
+def test_a_step_outlives_a_line_that_crashes_its_worker(scripted):
+    crashing = [f"```bash\n{CRASHES['a stack overflow']}\n```", *GIVING_UP]
+    trainer, played = scripted(lambda setup: (experts_replies(setup), crashing))
+    trainer.train()
+    good, bad = (rollout.transcript for rollout in played)
+    assert (good.solved, bad.steps[0].exit_code, bad.error) == (True, 137, None)
+    assert trainer.state.log_history[0]["grad_norm"] > 0
 
 
 def likelihood(model, dialogue):

@@ -8,7 +8,7 @@ from transformers import AutoConfig, AutoModelForCausalLM
 from oncall_env.agents.chat import ChatAgent
 from oncall_env.agents.desk import Completion
 from oncall_env.episode import Episode
-from oncall_env.evaluation.remote import remote_venue
+from oncall_env.evaluation.remote_episodes import remote_venue
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.venues import IN_PROCESS, Venue
 from oncall_env.protocol import Setup

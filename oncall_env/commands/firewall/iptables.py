@@ -33,7 +33,7 @@ class _Refused(Exception):
 
 def install(run: Invocation, firewall: Firewall) -> None:
     host = run.host
-    if firewall.saved() != host.firewall.saved():
+    if len(firewall.rules) != len(host.firewall.rules) or firewall.saved() != host.firewall.saved():
         host.ledger.record(Verb.CONFIGURE, _IN_THE_LEDGER)
         host.firewall = firewall
 

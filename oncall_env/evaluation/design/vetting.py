@@ -5,6 +5,7 @@ from oncall_env.evaluation.audit.hearing import hear
 from oncall_env.evaluation.audit.policies import POLICIES
 from oncall_env.evaluation.audit.policies.policy import Family
 from oncall_env.evaluation.runner import Runner
+from oncall_env.evaluation.venues import IN_PROCESS
 from oncall_env.protocol import Setup, Spec
 from oncall_env.specs import BadSpec, incident_of
 
@@ -21,7 +22,7 @@ def vet(spec: Spec) -> None:
         for blow in incident.blows:
             if all(is_removed(incident.world.fork()) for is_removed in blow.injection.causes_removed):
                 raise BadSpec(f"with seed {seed}, {blow.fault} is undone by another fault")
-        if not Runner("expert", expert).run(setup).solved:
+        if not Runner("expert", expert, IN_PROCESS).run(setup).solved:
             raise BadSpec(f"the expert fails it with seed {seed}")
     for seed in range(AUDIT_SEEDS):
         scores, breaches = hear(Setup(spec=spec, seed=seed))

@@ -3,17 +3,17 @@
 import posixpath
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from oncall_env.cluster.objects import Pod
 from oncall_env.commands.cluster.in_pod import toolbox
 from oncall_env.commands.cluster.in_pod.container import Container
 from oncall_env.commands.registry import Invocation
 from oncall_env.host.inodes import Kind
-from oncall_env.shell.call import Call, Caller, Reply
+from oncall_env.shell.call import Call, Reply
 from oncall_env.shell.interpreter import State
-from oncall_env.shell.line import KILLED, MAX_SECONDS
+from oncall_env.shell.line import KILLED
 from oncall_env.shell.session import Shell
+from oncall_env.shell.threads import outside_the_interpreter
 from oncall_env.shell.wording import RUNAWAY
 from oncall_env.streams import stream
 from oncall_env.workstation import Workstation
@@ -42,9 +42,7 @@ def run_in_pod(run: Invocation, station: Workstation, pod: Pod, argv: Sequence[s
     if deadline is not None:
         deadline += container.clock.now - station.clock.now
     call = Call(name, list(argv[1:]), run.call.stdin, container.environment(), "/", deadline=deadline)
-    # An interpreter cannot be entered, or even freed, from a thread that is inside another.
-    with ThreadPoolExecutor(1) as thread:
-        reply = thread.submit(_execute, container, call, run.call.caller).result()
+    reply = outside_the_interpreter(lambda: _execute(container, call))
     container.sync()
     run.write(reply.stdout)
     run.stderr.append(_NOT_FOUND.sub(r"sh: 1: \1: not found", reply.stderr) if name == "sh" else reply.stderr)
@@ -62,7 +60,7 @@ def _why_it_cannot_start(container: Container, name: str) -> str:
     return "" if node.kind is Kind.FILE and node.mode & 0o111 else "permission denied"
 
 
-def _execute(container: Container, call: Call, outer: Caller | None) -> Reply:
+def _execute(container: Container, call: Call) -> Reply:
     """A shell's own result mixes stdout with stderr, so the process is started by a command of its own."""
     builtins, replies = toolbox.bound_to(container), []
 
@@ -75,10 +73,8 @@ def _execute(container: Container, call: Call, outer: Caller | None) -> Reply:
     builtins[_ENTRY] = enter
     shell = Shell(container.fs, builtins, State("/", call.env), toolbox.Login(container), container.seed)
     try:
-        result = shell.run(_ENTRY, outer.seconds_left if outer else MAX_SECONDS)
+        result = shell.run(_ENTRY)
     finally:
         shell.close()
-    if outer:
-        outer.charge(result.seconds)
     reply = replies[0]._replace(sources=result.sources)
     return reply._replace(stderr=reply.stderr + RUNAWAY, exit_code=KILLED) if result.exit_code else reply

@@ -1,10 +1,6 @@
-"""Spreading a run over processes: on this machine, or on a Ray cluster. Each plays a batch at a time."""
+"""Spreading a run over a Ray cluster. Each of its workers plays a batch at a time."""
 
-import multiprocessing
-import signal
 from collections.abc import Generator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
 
 from oncall_env.evaluation.runs import Runs
 from oncall_env.evaluation.transcripts import Transcript
@@ -22,27 +18,6 @@ class WorkersFailed(Exception):
 def _batches(setups: Sequence[Setup], concurrency: int) -> list[Sequence[Setup]]:
     size = max(_SMALLEST_BATCH, concurrency)
     return [setups[start : start + size] for start in range(0, len(setups), size)]
-
-
-def _play(runner: Runs, batch: Sequence[Setup], concurrency: int) -> list[Transcript]:
-    return list(runner.run_all(list(batch), concurrency))
-
-
-def on_processes(
-    workers: int, runner: Runs, setups: Sequence[Setup], concurrency: int
-) -> Generator[Transcript, None, None]:
-    # Forking would copy the locks of this process's threads. On Ctrl-C a worker ends at once, and quietly.
-    context, on_interrupt = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_DFL)
-    pool = ProcessPoolExecutor(workers, context, signal.signal, on_interrupt)
-    try:
-        for batch in as_completed(
-            [pool.submit(_play, runner, b, concurrency) for b in _batches(setups, concurrency)]
-        ):
-            yield from batch.result()
-    except BrokenProcessPool as error:
-        raise WorkersFailed("a worker was killed") from error
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def on_ray(
@@ -74,4 +49,4 @@ def _play_same_version(
 ) -> list[Transcript]:
     if version != VERSION:
         raise WorkersFailed(f"a worker has version {VERSION} of oncall-env, and this machine has {version}")
-    return _play(runner, batch, concurrency)
+    return list(runner.run_all(list(batch), concurrency))

@@ -1,11 +1,16 @@
+import json
 import os
 import signal
 import subprocess
 import sys
+import threading
 
+import psutil
 import pytest
 
+from benchmarks.runaways import CRASHES
 from oncall_env.cli import main
+from tests.servers import eventually, have_ended
 
 EXPERT = ["eval", "--agent", "expert", "--tasks", "host,triage,cluster", "--seeds", "0-7"]
 CHAT = ["eval", "--agent", "chat", "--tasks", "cascade", "--seeds", "0-23", "--concurrency", "1"]
@@ -26,6 +31,27 @@ def test_local_workers_can_use_a_model_and_a_server(scratch, model, server_url):
     )
 
 
+def test_a_line_that_crashes_a_worker_costs_a_run_one_step(scratch, model):
+    model.script = [f"```bash\n{CRASHES['a stack overflow']}\n```"]
+    first, *others = map(json.loads, played(CHAT, scratch / "run").splitlines())
+    assert [step["exit_code"] for step in first["steps"]] == [137, 0]
+    assert [each["error"] for each in (first, *others)] == [None] * 24
+
+
+def test_workers_end_with_a_run_that_is_terminated(scratch, model):
+    released = threading.Event()
+    model.script = [released.wait] * 2
+    with subprocess.Popen(
+        [sys.executable, "-m", "oncall_env", *CHAT, "--workers", "2", "--out", "run"]
+    ) as run:
+        eventually(lambda: len(model.requests) == 2)
+        workers = psutil.Process(run.pid).children()
+        run.terminate()
+    released.set()
+    assert len(workers) == 2
+    eventually(lambda: have_ended(workers))
+
+
 @pytest.fixture
 def ray_address(monkeypatch, scratch):
     """A real cluster of one node, kept to loopback."""
@@ -43,9 +69,6 @@ def ray_address(monkeypatch, scratch):
 
 def busy_ray_workers():
     """Those of this test's own cluster that are playing a batch."""
-    import ray  # noqa: F401, I001  (it puts its own psutil on the path)
-    import psutil
-
     workers = psutil.Process().children(recursive=True)
     return [worker.pid for worker in workers if "_play_same_version" in " ".join(worker.cmdline())]
 
