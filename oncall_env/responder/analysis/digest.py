@@ -135,7 +135,8 @@ class Digest:
 
     def _count(self, event: Event, record: Record) -> None:
         self.counts[event] += 1
-        self.examples.setdefault(event, record)
+        if event not in self.examples:
+            self.examples[event] = record.to_keep()
 
     def _note_trouble(self, event: Event, request: str, moment: Moment) -> None:
         if moment.at and len(self.requests) < _MOST_TROUBLED_REQUESTS:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from drain3.drain import Drain
 
-from oncall_env.responder.masking import masked
 from oncall_env.responder.reading.levels import Level
 from oncall_env.responder.reading.lines import EXCEPTION
 from oncall_env.responder.reading.names import callee_in
@@ -57,7 +56,6 @@ class Miner:
             if len(self._patterns) < MOST_PATTERNS:
                 key = group, self._drains[group].add_log_message(words)[0].cluster_id
             if key not in self._patterns:
-                callee = callee and callee_in(masked(message))  # a secret may look like a host
                 self._patterns[key] = Pattern(*group[:2], callee, frozenset(words.lower().split()))
             self._remembered[group, words] = self._patterns[key]
         return self._remembered[group, words]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import yaml
 
 from oncall_env.causes import Cause
-from oncall_env.responder.masking import masked
+from oncall_env.responder.masking import printable
 from oncall_env.responder.reading.records import Record
 
 FROM_TRAINING = Path(__file__).with_name("simulated.yaml")
@@ -29,7 +29,7 @@ class Precedent(NamedTuple):
 
 def signature(text: str) -> str:
     """Without what differs from one time to the next. An HTTP status stays."""
-    text = masked(text)
+    text = printable(text)
     preamble = _PREAMBLE.match(text)
     return " ".join(_PARTICULAR.sub("", text[preamble.end() if preamble else 0 :]).split())[:300]
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from oncall_env.responder import CannotTriage
+from oncall_env.responder.masking import masked
 from oncall_env.responder.reading.names import service_name
 
 STDIN = Path("-")
@@ -84,7 +85,7 @@ def logs_in(files: Sequence[Path], advance: Advance = lambda _: None) -> list[Lo
 
 def _service_of(file: Path) -> str:
     """A file such as nginx/error.log is named for its stream, and its folder for the service."""
-    stem = _OF_A_CONTAINER.sub("", _SUFFIXES.sub("", file.name).lower())
+    stem = _OF_A_CONTAINER.sub("", _SUFFIXES.sub("", masked(file.name)).lower())
     return service_name(_STREAM.sub("", stem) or file.resolve().parent.name)
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from oncall_env.responder.masking import MASK
 from oncall_env.responder.reading.levels import LEVELS, Level, split_level
 from oncall_env.responder.reading.names import NAME
 from oncall_env.responder.reading.times import split_time, time_of
@@ -22,6 +23,7 @@ _ON_BEHALF_OF = re.compile(r"([\w-]+)\.service\b|Killed process \d+ \(([\w.-]+)\
 _OWN_NAME = re.compile(rf"[\s:|-]*(?:\[({NAME})\]|(?=\w+-)({NAME})(?::| [ |-]))")
 _THREAD = re.compile(r"main|.*(?:exec|thread|worker|pool|task|scheduling)-\d+|[0-9a-f-]{8,}")
 _PAIR = re.compile(r'(?<!\S)([\w.@-]++)=("(?:[^"\\]|\\.)*+"|\S*)')
+_MASKED_WHOLE = re.compile(rf'(?<!\\)" ?: ?{re.escape(MASK)}')  # what was a number or a list
 _IS_LOGFMT = re.compile(r"\s*[\w.@-]+=.*?(?<!\S)(?:msg|message)=|\s*(?:msg|message)=")
 _REQUEST = re.compile(
     r"""(?i:(?:trace|request|correlation|req)[ _.-]?id)["']?[=:] ?["']?([\w-]{4,})|"""
@@ -101,8 +103,9 @@ def _fields(text: str) -> dict[str, str]:
     """Keys are in lower case and without separators, so `trace_id` and `traceId` are one."""
     pairs: list[tuple[str, str]] = []
     if text.lstrip().startswith("{"):
+        text = _MASKED_WHOLE.sub('":null', text.rstrip().removesuffix(","))
         try:
-            pairs = list(_flattened("", json.loads(text.rstrip().removesuffix(","), strict=False)))
+            pairs = list(_flattened("", json.loads(text, strict=False)))
         except (ValueError, RecursionError):
             return {}
     elif _IS_LOGFMT.match(text):

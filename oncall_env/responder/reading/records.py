@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
-from oncall_env.responder.masking import printable
+from oncall_env.responder.masking import masked, printable
 from oncall_env.responder.reading.files import Log, Unreadable
 from oncall_env.responder.reading.levels import Level, tells_of_failure
 from oncall_env.responder.reading.lines import EXCEPTION, Line, read_line
@@ -34,6 +35,13 @@ class Record:
     status: int | None
     exception: str = ""  # the line of its stack trace that names the innermost one
 
+    def to_keep(self) -> "Record":
+        """Cut short, and without the secrets that an ordinary line may still have."""
+        text, line = _without_secrets(self.text, Line(self.message))
+        return replace(
+            self, text=text[:_LONGEST_TEXT], message=line.message, exception=masked(self.exception)
+        )
+
 
 def read_records(logs: Iterable[Log], warn: Callable[[str], None], paged: str = "") -> Iterator[Record]:
     """`paged` is the service of a line that nothing else names."""
@@ -44,19 +52,22 @@ def read_records(logs: Iterable[Log], warn: Callable[[str], None], paged: str = 
                 is_empty = False
                 yield record
         except Unreadable as error:
-            warn(f"{printable(log.name)} {error}")
+            warn(f"{masked(log.name)} {error}")
         else:
             if is_empty:
-                warn(f"{printable(log.name)} is empty")
+                warn(f"{masked(log.name)} is empty")
 
 
 def _records_of(log: Log, usual_service: str) -> Iterator[Record]:
     held: Record | None = None
     has_trace = False
     for number, raw in enumerate(log.lines, start=1):
-        if not (text := printable(raw).lstrip("\ufffd").rstrip()):
+        if not (text := printable(raw).replace("\N{NO-BREAK SPACE}", " ").lstrip("\ufffd").rstrip()):
             continue
-        line = read_line(text.replace("\N{NO-BREAK SPACE}", " "))
+        line = read_line(text)
+        # Masking takes three times as long as reading, so an ordinary line waits until it is kept.
+        if _level(line) is not Level.INFO:
+            text, line = _without_secrets(text, line)
         if not line.message.strip():  # blank, but for its prefix
             continue
         service = _writer(line, log)
@@ -69,18 +80,28 @@ def _records_of(log: Log, usual_service: str) -> Iterator[Record]:
             yield held
         time = held.time if held and line.time is None else line.time
         request = line.request[:100] if line.request.strip("0-") else ""
-        place = log.name, number, text[:_LONGEST_TEXT], service or usual_service
+        place = log.name, number, text, service or usual_service
         has_trace = False
         held = Record(*place, time, _level(line), line.message, request, line.status)
     if held:
         yield held
 
 
+def _without_secrets(text: str, line: Line) -> tuple[str, Line]:
+    """It is read anew: parsing or cutting a line parts a secret from what gives it away."""
+    return (text, line) if (clean := masked(text)) == text else (clean, read_line(clean))
+
+
+@lru_cache(maxsize=4096)
+def _service_called(name: str) -> str:
+    return service_name(masked(name))
+
+
 def _writer(line: Line, log: Log) -> str:
     if not log.is_shared:
         return ""
     is_trusted = not log.service or is_evidently_a_service(line.tag)
-    return service_name(line.service or (line.tag if is_trusted else ""))
+    return _service_called(line.service or (line.tag if is_trusted else ""))
 
 
 def _continues(held: Record, line: Line, has_trace: bool) -> bool:

@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from oncall_env.protocol import Text
 from oncall_env.responder.masking import masked
+from oncall_env.responder.reading.files import LONGEST_LINE
 from oncall_env.responder.reading.names import service_name
 from oncall_env.responder.store.database import Transaction
 from oncall_env.responder.store.incidents import escalate, resolve
@@ -37,13 +38,15 @@ class IncomingAlert(BaseModel):
 
     @property
     def service(self) -> str:
-        return service_name(next(filter(None, map(self.labels.get, _SERVICE_LABELS)), ""))
+        return service_name(
+            masked(next(filter(None, map(self.labels.get, _SERVICE_LABELS)), "")[:LONGEST_LINE])
+        )
 
     @property
     def text(self) -> str:
         heading = f"{self.labels.get('alertname', 'Alert')} {self.service and f'service={self.service}'}"
         lines = [heading.strip(), *map(self.annotations.get, ("summary", "description", "message"))]
-        return masked("\n".join(filter(None, lines))[:LONGEST_ALERT])
+        return masked("\n".join(filter(None, lines))[:LONGEST_LINE])[:LONGEST_ALERT]
 
 
 class Notification(BaseModel):

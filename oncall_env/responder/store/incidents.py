@@ -9,6 +9,7 @@ from sqlalchemy import select
 from oncall_env.causes import Cause
 from oncall_env.responder import CannotTriage
 from oncall_env.responder.knowledge.precedents import Precedent
+from oncall_env.responder.masking import masked
 from oncall_env.responder.store.audit import RESPONDER
 from oncall_env.responder.store.database import Database, Transaction
 from oncall_env.responder.store.tables import IncidentRow
@@ -87,6 +88,9 @@ def precedents(now: Transaction) -> list[Precedent]:
     columns = select(IncidentRow.signature, IncidentRow.confirmed_cause, IncidentRow.id)
     newest = columns.where(IncidentRow.confirmed_cause.is_not(None)).order_by(IncidentRow.id.desc())
     rows = now.session.execute(newest.limit(_MOST_PRECEDENTS)).all()
+    # An earlier release may have stored a secret, which must not spread to new reports.
     return [
-        Precedent(line, Cause(cause), f"incident {n}") for line, cause, n in reversed(rows) if line and cause
+        Precedent(masked(line), Cause(cause), f"incident {n}")
+        for line, cause, n in reversed(rows)
+        if line and cause
     ]

@@ -21,7 +21,7 @@ _DIAGNOSE = (
 )
 _CHOOSE = 'Give "commands": the whole list of the one remedy that suits the logs best, copied exactly.'
 
-Masked = Annotated[str, BeforeValidator(lambda text: " ".join(masked(str(text)[:2000]).split()))]
+Masked = Annotated[str, BeforeValidator(lambda text: " ".join(masked(str(text))[:2000].split()))]
 Answer = TypeVar("Answer", bound=BaseModel)
 
 

@@ -14,7 +14,7 @@ from oncall_env.responder.analysis.ranking import Suspect, examine
 from oncall_env.responder.knowledge.library import SHOWN, Library
 from oncall_env.responder.knowledge.precedents import signature, signature_of
 from oncall_env.responder.knowledge.web import harmless_query
-from oncall_env.responder.masking import masked
+from oncall_env.responder.masking import masked, printable
 from oncall_env.responder.reading.levels import Level, tells_of_failure
 from oncall_env.responder.reading.names import mentions
 from oncall_env.responder.triage import advisor
@@ -126,7 +126,7 @@ def _weighty(clues: list[Clue]) -> list[Clue]:
 
 def _evidence(clue: Clue) -> Evidence:
     record = clue.example
-    text = masked(f"{record.text} {record.exception}".strip())[:_LONGEST_EVIDENCE]
+    text = printable(f"{record.text} {record.exception}".strip())[:_LONGEST_EVIDENCE]
     return Evidence(
         file=masked(record.file),
         line=record.line,
