@@ -1,6 +1,6 @@
 spec_version: 1
 name: oncall_env
-version: 0.1.0
+version: 0.2.0
 description: Pages an agent, gives it a shell on a simulated Linux host or cluster, and pays it for the outcome.
 type: space
 runtime: fastapi

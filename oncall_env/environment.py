@@ -21,7 +21,7 @@ from oncall_env.models import (
     errors_without_input,
     plain_action,
 )
-from oncall_env.protocol import Setup, Split
+from oncall_env.protocol import Action, Setup, Split
 from oncall_env.specs import BadSpec
 from oncall_env.tasks import HeldOut, UnknownTask
 from oncall_env.version import VERSION
@@ -83,10 +83,12 @@ class OncallEnvironment(Environment[OncallAction, OncallObservation, OncallState
 
     def step(self, action: AnyAction, timeout_s: float | None = None, **kwargs: Any) -> OncallObservation:
         """Take one action. `timeout_s` has no effect: the shell keeps its own limits."""
-        episode, checked = self.episode, plain_action(action)
+        return self._step(self.episode, plain_action(action))
+
+    def _step(self, episode: AnyEpisode, action: Action) -> OncallObservation:
         try:
             with _hiding_internal_errors():
-                return OncallObservation.of(episode.step(checked))
+                return OncallObservation.of(episode.step(action))
         except InternalError:
             self._drop_episode()  # its world may be half changed, so it must never be graded
             raise

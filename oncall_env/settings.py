@@ -54,6 +54,7 @@ class ModelSettings(_Settings):
     # These go by the names that OpenEnv's users know, without our prefix.
     model_name: str = Field(default="", validation_alias="MODEL_NAME")
     api_base_url: str | None = Field(default=None, validation_alias="API_BASE_URL")
+    openai_base_url: str | None = Field(default=None, validation_alias="OPENAI_BASE_URL")
     openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
     hf_token: SecretStr | None = Field(default=None, validation_alias="HF_TOKEN")
 
@@ -65,8 +66,12 @@ class ModelSettings(_Settings):
     max_tokens: PositiveInt | None = None
 
     @property
+    def base_url(self) -> str | None:
+        return self.api_base_url or self.openai_base_url
+
+    @property
     def has_endpoint(self) -> bool:
-        return bool(self.api_base_url or self.openai_api_key or self.hf_token)
+        return bool(self.base_url or self.openai_api_key or self.hf_token)
 
 
 class InferenceSettings(ModelSettings):

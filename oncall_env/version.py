@@ -1,3 +1,3 @@
 """The release. An episode is only certain to repeat within one."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

@@ -101,7 +101,10 @@ def dead_url():
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    """Answers from `script`, then escalates. An entry is a reply, a status, a raw body or a function."""
+    """Answers from `script`, then escalates.
+
+    An entry is a reply, a message's fields, a status, a status with its error, a raw body or a function.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _ChatCompletions)
@@ -125,8 +128,11 @@ class _ChatCompletions(BaseHTTPRequestHandler):
             self._send(entry, b'{"error": {"message": "scripted failure"}}')
         elif isinstance(entry, bytes):
             self._send(200, entry)
+        elif isinstance(entry, tuple):
+            self._send(entry[0], json.dumps({"error": entry[1]}).encode())
         else:
-            choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": entry}}
+            message = {"role": "assistant"} | (entry if isinstance(entry, dict) else {"content": entry})
+            choice = {"index": 0, "finish_reason": message.pop("finish_reason", "stop"), "message": message}
             self._send(
                 200,
                 json.dumps(

@@ -1,19 +1,10 @@
 """What an agent may ask of whoever runs it, beyond taking actions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
-from oncall_env.agents.prompt import Message
+from oncall_env.agents.completions import Completion, NoActionReason
 from oncall_env.protocol import Action, Agent, Diagnose, NoteKind, Observation, Play
-
-
-class Completion(NamedTuple):
-    text: str
-    tokens: int = 0  # of the prompt and the reply, where the endpoint says
-
-
-Model: TypeAlias = Callable[[list[Message]], Completion]
 
 
 class Desk(Protocol):
@@ -30,7 +21,8 @@ class Desk(Protocol):
     def note(self, role: str, kind: NoteKind, text: str) -> None:
         """For onlookers and the transcript. No grader reads it."""
 
-    def count_tokens(self, tokens: int) -> None: ...
+    def record_reply(self, reply: Completion, no_action: NoActionReason | None, role: str = "") -> None:
+        """For the transcript."""
 
 
 class DeskAgent(ABC):
@@ -43,9 +35,3 @@ AnyAgent: TypeAlias = Agent | DeskAgent
 
 def begin_play(agent: AnyAgent, first: Observation, desk: Desk) -> Play[None]:
     return agent.play(first, desk) if isinstance(agent, DeskAgent) else agent(first)
-
-
-def ask(model: Model, messages: list[Message], desk: Desk) -> str:
-    reply = model(messages)
-    desk.count_tokens(reply.tokens)
-    return reply.text

@@ -1,62 +1,112 @@
 """A chat model behind any OpenAI-compatible endpoint."""
 
-from typing import cast
+import hashlib
+import re
+from typing import Any
 
-from openai import APIConnectionError, APIError, OpenAI, omit
-from openai.types.chat import ChatCompletionMessageParam
+import httpx
+from openai import APIConnectionError, APIStatusError, OpenAI
 
-from oncall_env.agents.desk import Completion
+from oncall_env.agents.completions import Completion, ContextTooLong, EndpointError, read_completion
 from oncall_env.agents.prompt import Message
 from oncall_env.settings import ModelSettings
 
+_OPENAI = "https://api.openai.com/v1"
 _HUGGING_FACE_ROUTER = "https://router.huggingface.co/v1"
+_HUGGING_FACE = (".huggingface.co", ".huggingface.cloud")  # not hf.space, where anyone's code runs
+_TOO_LONG = re.compile(
+    r"context[ _-]?(length|window|size|limit)|max(imum)?[ _](model|prompt|input)[ _]len"
+    r"|(prompt|input|request|messages?)( is| are)? too (long|large)|`inputs` (tokens|must)|input token count"
+    r"|too many (input )?tokens|reduce the length",
+    re.IGNORECASE,
+)
+_MODELS_MISTAKES = ("tool_use_failed", "output_parse_failed")
 
 
-class EndpointError(Exception):
-    """The endpoint gave no reply, which says nothing of the model's skill."""
+def _key_for(host: str, settings: ModelSettings) -> str:
+    token, key = (
+        each.get_secret_value() if each else "" for each in (settings.hf_token, settings.openai_api_key)
+    )
+    if not f".{host}".endswith(_HUGGING_FACE):
+        return key
+    return token or ("" if key.startswith("sk-") else key)  # OpenAI's own key is of no use there
 
 
 class Endpoint:
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
-        key = settings.openai_api_key or settings.hf_token
-        # A Hugging Face token must not go to the client's default host.
-        default_url = _HUGGING_FACE_ROUTER if key is not None and key is settings.hf_token else None
+        usual = _HUGGING_FACE_ROUTER if settings.hf_token and not settings.openai_api_key else _OPENAI
+        try:
+            self._url = httpx.URL(settings.base_url or usual)
+        except httpx.InvalidURL as error:
+            raise OSError(f"API_BASE_URL is not a URL: {error}") from None
+        self.host = self._url.host  # the whole URL may hold a secret, and errors are recorded
+        self._key = _key_for(self.host, settings)
         self._client = OpenAI(
-            base_url=settings.api_base_url or default_url,
-            api_key=key.get_secret_value()
-            if key
-            else "none",  # a local server needs no key, but the client does
+            base_url=str(self._url),
+            api_key=self._key or "none",  # a local server needs no key, but the client does
             timeout=settings.model_timeout_seconds,
             max_retries=settings.model_retries,
         )
+        # Servers that know only the older name ignore the newer, so that one comes second.
+        self._limit_name = "max_tokens"
         self.context_chars = settings.context_chars
-        # It tells runs apart, so it holds what changes the model's replies most.
         self.name = settings.model_name + (
             "" if settings.temperature is None else f"@{settings.temperature:g}"
         )
-        self.host = self._client.base_url.host  # the whole URL may hold a secret, and errors are recorded
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that shapes a reply, and no secret."""
+        url, chosen = self._url, self._settings
+        path = hashlib.sha256(url.raw_path.rstrip(b"/")).hexdigest()[:8]
+        return {
+            "endpoint": f"{url.scheme}://{url.netloc.decode()} (path {path})",
+            "model": chosen.model_name,
+            **chosen.model_dump(include={"temperature", "max_tokens", "context_chars"}),
+        }
 
     def __reduce__(self) -> tuple[type, tuple[ModelSettings]]:
         """Another process makes a client of its own."""
         return Endpoint, (self._settings,)
 
     def __call__(self, messages: list[Message]) -> Completion:
-        settings = self._settings
+        """Raises EndpointError, or ContextTooLong."""
+        settings, limit_name = self._settings, self._limit_name
+        options: dict[str, Any] = {"temperature": settings.temperature, limit_name: settings.max_tokens}
+        request = {"model": settings.model_name, "messages": messages}
+        request |= {name: value for name, value in options.items() if value is not None}
         try:
-            completion = self._client.chat.completions.create(
-                model=settings.model_name,
-                messages=cast(list[ChatCompletionMessageParam], messages),
-                temperature=omit if settings.temperature is None else settings.temperature,
-                max_tokens=settings.max_tokens or omit,
-            )
-            reply = completion.choices[0].message.content or ""
-            text = reply.encode(errors="replace").decode()  # a lone surrogate could not be sent back
-            return Completion(text, int(getattr(completion.usage, "total_tokens", None) or 0))
+            status, body = self._post(request)
+            problem = _problem_in(status, body)
+            if problem is None:
+                return read_completion(body, settings.max_tokens)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise EndpointError(f"{self.host} sent no chat completion; check API_BASE_URL") from error
+        text = f"{problem.get('message') or problem} ({problem.get('code') or status})"
+        if problem.get("code") in _MODELS_MISTAKES:
+            return Completion(str(problem.get("failed_generation") or ""), finish_reason="tool_use_failed")
+        message = f"{self.host} answered {status}: {text.replace(self._key, '[key]') if self._key else text}"
+        if status == httpx.codes.REQUEST_ENTITY_TOO_LARGE or (status != 429 and _TOO_LONG.search(text)):
+            raise ContextTooLong(message[:1000])
+        if "max_tokens" in request and re.search(r"max_completion_tokens|(?i:unsupported).*max_tokens", text):
+            self._limit_name = "max_completion_tokens"
+            return self(messages)
+        raise EndpointError(message[:1000])
+
+    def _post(self, request: dict[str, Any]) -> tuple[int, Any]:
+        """The status and the body. The client's own parsing would drop what only some providers send."""
+        try:
+            return 200, self._client.chat.completions.with_raw_response.create(**request).http_response.json()
+        except APIStatusError as error:
+            return error.status_code, {"error": error.body or error.message}
         except APIConnectionError as error:
             raise EndpointError(f"no answer from {self.host}: {error.__cause__ or error}") from error
-        except APIError as error:
-            raise EndpointError(f"{self.host} refused: {error}") from error
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            # The client does not check what comes with a 200, which may be a proxy's web page.
-            raise EndpointError(f"{self.host} sent no chat completion; check API_BASE_URL") from error
+
+
+def _problem_in(status: int, body: Any) -> dict[str, Any] | None:
+    """A gateway that has already said 200 puts its provider's error in the body."""
+    problem = body.get("error") or (body if body.get("object") == "error" else None)
+    if problem is None and status == httpx.codes.OK:
+        return None
+    return problem if isinstance(problem, dict) else {"message": problem}

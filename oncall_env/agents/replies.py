@@ -1,21 +1,17 @@
 """Finds the one action in a model's reply, however the model dressed it."""
 
-import json
 import re
 from contextlib import suppress
 from itertools import dropwhile, takewhile
 from textwrap import dedent
-from typing import Any
 
-from pydantic import ValidationError
-
+from oncall_env.agents.thoughts import without_thoughts
+from oncall_env.agents.tool_calls import action_from_json, call_in_text
 from oncall_env.agents.verbs import USAGE, NoAction, read_action, starts_with_verb, write_action
-from oncall_env.protocol import ACTIONS, Action, RunCommand
+from oncall_env.protocol import Action, RunCommand
 
-_HINT = "Your reply held no action. Send one shell command in a ```bash block, or " + USAGE["finish"]
+HINT = "Your reply held no action. Send one shell command in a ```bash block, or " + USAGE["finish"]
 
-# Some chat templates open the thought themselves, and a reply may be cut off inside one.
-_THOUGHT = re.compile(r"\A.*</(?:think|thinking|reasoning)>|<(?:think|thinking|reasoning)>.*\Z", re.DOTALL)
 _FENCE = re.compile(
     r"```(?:(?P<language>[\w-]*)[ \t]*\n|(?:bash|sh|json) )?(?P<body>.*?)(?:```|\Z)", re.DOTALL
 )
@@ -38,9 +34,13 @@ def parse_reply(reply: str) -> Action:
     text = without_thoughts(reply).replace("\r\n", "\n")
     if starts_with_verb(text):
         return read_action(text)
+    first_fence = text.find("```")
+    # What looks like a call inside a command's block is only part of that command.
+    if call := call_in_text(text, before=len(text) if first_fence < 0 else first_fence):
+        return call
     block = _marked_block(text)
     if block is not None:
-        return _from_json(block) if _JSON.match(block) else _from_lines(block.split("\n"))
+        return action_from_json(block) if _JSON.match(block) else _from_lines(block.split("\n"))
     return _from_prose(_LABEL.sub("", text))
 
 
@@ -51,11 +51,16 @@ def write_reply(action: Action) -> str:
         if parse_reply(text) == action:
             return text
     # Escaped, so that nothing inside is taken for a fence, a tag or a thought.
-    return action.model_dump_json().replace("`", "\\u0060").replace("<", "\\u003c")
+    return action.model_dump_json().replace("`", "\\u0060").replace("<", "\\u003c").replace("[", "\\u005b")
 
 
-def without_thoughts(reply: str) -> str:
-    return _THOUGHT.sub("", reply).strip()
+def reads_as_an_answer(text: str) -> bool:
+    """As opposed to a thought, which weighs several commands, or goes on after one."""
+    text = text.strip()
+    blocks = [*_FENCE.finditer(text), *_TAG.finditer(text)]
+    if starts_with_verb(text) or not blocks:
+        return _opens_action(text) and (starts_with_verb(text) or "\n\n" not in text)
+    return len(blocks) == 1 and blocks[0].end() == len(text)
 
 
 def open_heredoc(lines: list[str]) -> str | None:
@@ -86,7 +91,7 @@ def _from_prose(text: str) -> Action:
         return _from_lines(proposed if len(proposed) == 1 else [])
     found = "\n".join(lines).strip()
     if _JSON.match(found):
-        return _from_json(found)
+        return action_from_json(found)
     if starts_with_verb(found):
         return read_action(found)
     kept = lines[:1]
@@ -104,7 +109,7 @@ def _opens_action(line: str) -> bool:
 def _from_lines(lines: list[str]) -> Action:
     lines = list(dropwhile(lambda line: not line.strip() or line.startswith("#"), lines))
     if not lines:
-        raise NoAction(_HINT)
+        raise NoAction(HINT)
     prompted = _PROMPT.match(lines[0]) is not None
     kept = [_without_prompt(lines[0])]
     if starts_with_verb(kept[0]):
@@ -121,26 +126,3 @@ def _from_lines(lines: list[str]) -> Action:
 
 def _without_prompt(line: str) -> str:
     return line[match.end() :] if (match := _PROMPT.match(line)) else line
-
-
-def _from_json(text: str) -> Action:
-    try:
-        data, _ = json.JSONDecoder(strict=False).raw_decode(text)
-        return ACTIONS.validate_python(_action_fields(data), extra="ignore")
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise NoAction(f"Not an action: {'.'.join(map(str, problem['loc']))} {problem['msg']}.") from error
-    except (ValueError, RecursionError) as error:
-        raise NoAction(f"Not valid JSON: {error}.") from error
-
-
-def _action_fields(data: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(data.get("action"), dict):
-        return dict(data["action"])
-    name = data.get("tool") or data.get("name") or data.get("action")
-    if not isinstance(name, str):
-        return data
-    arguments = data.get("arguments", data)
-    fields = arguments if isinstance(arguments, dict) else {"command": arguments}
-    # Models call the shell by many names.
-    return {**fields, "action_type": "run_command" if name not in USAGE and "command" in fields else name}

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from oncall_env.agents.endpoint import EndpointError
+    from oncall_env.agents.completions import EndpointError
     from oncall_env.evaluation.design.designer import design
     from oncall_env.evaluation.design.weaknesses import find_weaknesses
     from oncall_env.specs import spec_files, write_spec

@@ -3,15 +3,14 @@
 import argparse
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Column, Table
 
 from oncall_env.cli.choices import add_world_arguments, positive, seed_list, venue_at
 from oncall_env.cli.failures import Refusal
-from oncall_env.cli.players import BUILT_IN, add_agent_arguments, chosen_runner
+from oncall_env.cli.players import BUILT_IN, add_agent_arguments, chosen_player
+from oncall_env.cli.run_table import no_action_summary, run_table
 from oncall_env.cli.train import needing_torch
 from oncall_env.evaluation.suites import SUITES
 from oncall_env.evaluation.transcripts import EPISODES_FILE, BadTranscript, Transcript
@@ -58,7 +57,7 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     if arguments.session and (not arguments.url or is_parallel):
         raise Refusal("--session needs --url, and plays one episode at a time")
     setups = _setups(arguments)
-    runner = chosen_runner(arguments, venue_at(arguments.url, arguments.session))
+    runner, settings = chosen_player(arguments, venue_at(arguments.url, arguments.session))
     waits = (arguments.agent not in BUILT_IN or arguments.url) and not arguments.session
     concurrency = arguments.concurrency or (_CONCURRENCY if waits else 1)
     if arguments.workers:
@@ -79,14 +78,24 @@ def _evaluate(arguments: argparse.Namespace) -> int:
                 errors.add(transcript.error)
                 notices.print(f"{transcript.label} seed {transcript.seed}: {transcript.error}", style="red")
 
+        def report_reuse(count: int) -> None:
+            if count:
+                notices.print(
+                    f"Reused {count} of {len(setups)} episodes, which {arguments.out} already held."
+                )
+
         try:
-            transcripts = evaluate(runner, setups, arguments.out, concurrency, report, spread)
+            transcripts = evaluate(
+                runner, setups, arguments.out, concurrency, report, spread, settings, report_reuse
+            )
         except WorkersFailed as error:
             raise Refusal(f"{error}\nThe same command takes the run up again.") from error
         except (BadTranscript, DirectoryTaken) as error:
             raise Refusal(str(error)) from error
 
-    Console(markup=False, highlight=False).print(_table(transcripts))
+    Console(markup=False, highlight=False).print(run_table(transcripts))
+    if summary := no_action_summary(transcripts):
+        print(summary)
     notices.print(f"Transcripts: {arguments.out / EPISODES_FILE}")
     if errors:
         notices.print("Episodes with an error have no score. The same command plays them again.", style="red")
@@ -125,28 +134,3 @@ def _write_postmortem(transcript: Transcript, directory: Path) -> None:
         path = directory / "postmortems" / f"{transcript.label}-{transcript.seed}.md"
         path.parent.mkdir(exist_ok=True)
         path.write_text(transcript.postmortem, encoding="utf-8")
-
-
-def _table(transcripts: list[Transcript]) -> Table:
-    figures = [
-        Column(name, justify="right") for name in ("episodes", "solved", "harmed", "score", "steps", "errors")
-    ]
-    table = Table(Column("task", overflow="fold"), *figures, box=None, pad_edge=False)
-    for label in dict.fromkeys(transcript.label for transcript in transcripts):
-        table.add_row(label, *_figures([each for each in transcripts if each.label == label]))
-    table.add_row("all", *_figures(transcripts), style="bold")
-    return table
-
-
-def _figures(transcripts: list[Transcript]) -> list[str]:
-    """Means over the episodes that have a score: an error counts neither for nor against the agent."""
-    scored = [
-        (each.grade.solved, each.grade.harmed, each.task_score, len(each.steps))
-        for each in transcripts
-        if each.grade is not None and each.task_score is not None
-    ]
-    means = ["-"] * 4
-    if scored:
-        solved, harmed, score, steps = map(fmean, zip(*scored, strict=True))
-        means = [f"{solved:.0%}", f"{harmed:.0%}", f"{score:.3f}", f"{steps:.1f}"]
-    return [str(len(transcripts)), *means, str(len(transcripts) - len(scored))]

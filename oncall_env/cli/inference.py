@@ -9,6 +9,7 @@ from oncall_env.agents.expert import expert
 from oncall_env.agents.verbs import write_action
 from oncall_env.cli.choices import add_world_arguments, chat_agent, endpoint_for, venue_at
 from oncall_env.cli.failures import exit_status
+from oncall_env.cli.run_table import no_action_summary
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.transcripts import Transcript
 from oncall_env.protocol import Action, Observation, Setup
@@ -40,6 +41,8 @@ def _run(arguments: argparse.Namespace) -> int:
     runner = Runner(name, agent, venue_at(settings.env_base_url))
     world = {"seed": arguments.seed, "split": arguments.split, "difficulty": arguments.difficulty}
     transcripts = [_narrate(runner, Setup(task_id=task.task_id, **world)) for task in tasks]
+    if summary := no_action_summary(transcripts):
+        print(summary, file=sys.stderr)
     return 1 if any(transcript.error for transcript in transcripts) else 0
 
 

@@ -1,9 +1,11 @@
 """The agents that `eval` can run, from its flags."""
 
 import argparse
+import hashlib
+import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oncall_env.agents.baselines import bluffer, restarter
 from oncall_env.agents.expert import expert
@@ -13,7 +15,8 @@ from oncall_env.cli.failures import Refusal
 from oncall_env.cli.responder import needing_the_responder
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.venues import Venue
-from oncall_env.protocol import Agent, Note, Setup
+from oncall_env.protocol import Note, Setup
+from oncall_env.settings import ResponderSettings
 
 if TYPE_CHECKING:
     from oncall_env.evaluation.runs import Runs
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
 
 BUILT_IN = {"expert": expert, "restarter": restarter, "bluffer": bluffer}
 _LONGEST_LINE = 300
+_PART_OF_A_MODEL = re.compile(r"\.safetensors$|model.*\.bin$|config\.json$|^tokenizer|^chat_template")
 
 
 def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +51,12 @@ def _role_and_model(text: str) -> tuple[str, str]:
     return role.lower(), model
 
 
-def chosen_runner(arguments: argparse.Namespace, venue: Venue) -> "Runs":
+class Player(NamedTuple):
+    runner: "Runs"
+    settings: dict[str, Any]  # all that shapes its replies
+
+
+def chosen_player(arguments: argparse.Namespace, venue: Venue) -> Player:
     kind, is_local = arguments.agent, "local" in (arguments.agent, arguments.backend)
     if kind != "team" and (arguments.role or arguments.backend):
         raise Refusal("--role and --backend go with --agent team")
@@ -58,26 +67,42 @@ def chosen_runner(arguments: argparse.Namespace, venue: Venue) -> "Runs":
     if kind in (*BUILT_IN, "runbook"):
         if arguments.model:
             raise Refusal(f"the {kind} uses no model; --model goes with --agent chat, team or local")
-        return Runner(kind, BUILT_IN.get(kind) or _runbook_agent(), venue)
+        return Player(Runner(kind, BUILT_IN[kind], venue), {}) if kind in BUILT_IN else _runbook(venue)
     if kind == "team":
         return _team(arguments, venue)
     if kind == "chat":
         endpoint = endpoint_for(arguments.model)
-        return Runner(f"chat:{endpoint.name}", chat_agent(endpoint), venue)
+        return Player(Runner(f"chat:{endpoint.name}", chat_agent(endpoint), venue), endpoint.settings)
     if not arguments.model:
         raise Refusal("no model is named: give --model DIR")
 
     from oncall_env.training.local import LocalRunner
 
-    return LocalRunner(str(Path(arguments.model)), _limits(arguments.recipe), venue)
+    limits = _limits(arguments.recipe)
+    settings = {"weights": _fingerprint(arguments.model), **limits.model_dump()}
+    return Player(LocalRunner(str(Path(arguments.model)), limits, venue), settings)
 
 
-def _runbook_agent() -> Agent:
+def _fingerprint(model: str) -> str:
+    """Of a model's directory, which may be trained again under the same name."""
+    if not Path(model).is_dir():
+        return model
+    digest = hashlib.sha256()
+    for path in sorted(Path(model).iterdir()):
+        if path.is_file() and _PART_OF_A_MODEL.search(path.name):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]
+
+
+def _runbook(venue: Venue) -> Player:
     with needing_the_responder():
         from oncall_env.responder.simulated.agent import runbook_agent, training_triage
 
         training_triage()  # a model that cannot be had is one refusal, and not an error in every episode
-    return runbook_agent
+    return Player(
+        Runner("runbook", runbook_agent, venue), ResponderSettings().model_dump(include={"embedding_model"})
+    )
 
 
 def _limits(recipe: str | None) -> "Limits":
@@ -86,7 +111,7 @@ def _limits(recipe: str | None) -> "Limits":
     return load_recipe(recipe).limits if recipe else Limits()
 
 
-def _team(arguments: argparse.Namespace, venue: Venue) -> Runner:
+def _team(arguments: argparse.Namespace, venue: Venue) -> Player:
     from oncall_env.agents.team.coordinator import Team
 
     own: dict[str, str] = dict(arguments.role)
@@ -96,11 +121,15 @@ def _team(arguments: argparse.Namespace, venue: Venue) -> Runner:
         base = SharedBase(arguments.model, own, _limits(arguments.recipe))
         team = Team({role: base.playing(role) for role in ROLE_NAMES}, base.context_chars)
         names = [own.get(role, base.name) for role in ROLE_NAMES]
+        settings = {f"weights of {name}": _fingerprint(name) for name in dict.fromkeys([base.name, *names])}
+        settings |= _limits(arguments.recipe).model_dump()
     else:
         endpoints = {role: endpoint_for(own.get(role, arguments.model)) for role in ROLE_NAMES}
         team = Team(endpoints, endpoints[ROLE_NAMES[0]].context_chars)
         names = [endpoint.name for endpoint in endpoints.values()]
-    return Runner(f"team:{names[0] if len(set(names)) == 1 else ','.join(names)}", team, venue, _print_note)
+        settings = endpoints[ROLE_NAMES[0]].settings  # the roles differ only in their models' names
+    name = f"team:{names[0] if len(set(names)) == 1 else ','.join(names)}"
+    return Player(Runner(name, team, venue, _print_note), settings)
 
 
 def _print_note(setup: Setup, note: Note) -> None:

@@ -53,7 +53,7 @@ def _judge(name: str, runs: dict[str, list[Transcript]], warnings: list[str]) ->
     from rich.console import Console
     from rich.progress import track
 
-    from oncall_env.agents.endpoint import EndpointError
+    from oncall_env.agents.completions import EndpointError
     from oncall_env.evaluation.report.comparison import Judgement
     from oncall_env.evaluation.report.judge import Rating, rate
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from oncall_env.evaluation.transcripts import Step, Transcript
+from oncall_env.agents.completions import Completion, NoActionReason
+from oncall_env.evaluation.transcripts import ModelReply, Step, Transcript
 from oncall_env.evaluation.venues import Playable, Venue
 from oncall_env.protocol import LONGEST_NOTE, Action, Diagnose, Note, NoteKind, Observation, Setup
 from oncall_env.workers.supervised import AnyEpisode
@@ -20,6 +21,7 @@ class Recorder:
     ) -> None:
         self.steps: list[Step] = []
         self.notes: list[Note] = []
+        self._replies: list[ModelReply] = []
         self._on_note = on_note
         self._venue, self._setup = venue, setup
         self._episode: Playable | None = None
@@ -63,9 +65,14 @@ class Recorder:
         if self._on_note:
             self._on_note(self._setup, note)
 
-    def count_tokens(self, tokens: int) -> None:
-        if tokens:
-            self._known["tokens"] = self._known.get("tokens", 0) + tokens
+    def record_reply(self, reply: Completion, no_action: NoActionReason | None, role: str = "") -> None:
+        fields: dict[str, Any] = reply._asdict() | {
+            "tool_calls": [call._asdict() for call in reply.tool_calls]
+        }
+        fields |= {"step": len(self.steps), "role": role, "no_action": no_action}
+        self._replies.append(ModelReply.model_validate(fields))
+        if reply.tokens:
+            self._known["tokens"] = self._known.get("tokens", 0) + reply.tokens
 
     @contextmanager
     def noting_errors(self) -> Iterator[None]:
@@ -79,7 +86,12 @@ class Recorder:
     def transcript(self) -> Transcript:
         setup = self._setup.model_dump()
         return Transcript(
-            version=self._venue.version, steps=self.steps, notes=self.notes, **setup, **self._known
+            version=self._venue.version,
+            steps=self.steps,
+            notes=self.notes,
+            replies=self._replies,
+            **setup,
+            **self._known,
         )
 
     def close(self) -> None:

@@ -1,9 +1,9 @@
 """A run of many episodes in a directory, which can be killed at any moment and taken up again."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
 
@@ -43,17 +43,24 @@ def evaluate(
     concurrency: int = 1,
     report: Callable[[Transcript], None] = lambda transcript: None,
     spread: Spread = in_this_process,
+    settings: Mapping[str, Any] = {},
+    report_reuse: Callable[[int], None] = lambda count: None,
 ) -> list[Transcript]:
-    """Play every setup that has no score in `directory` yet. `report` hears of each episode, old or new."""
+    """Play every setup that has no score in `directory` yet. `report` hears of each episode, old or new.
+
+    `settings` are all that shapes the agent's replies. Scores from other settings are never reused.
+    """
     path = directory / EPISODES_FILE
     with _sole_use(directory):
-        done = _scored_so_far(path, runner, setups)
+        done = _scored_so_far(path, runner, setups, settings)
         _rewrite(path, done.values())
+        report_reuse(len(done))
         for transcript in done.values():
             report(transcript)
         waiting = [setup for setup in setups if setup not in done]
         with path.open("ab") as file, closing(spread(runner, waiting, concurrency)) as played:
-            for transcript in played:
+            for bare in played:
+                transcript = bare.model_copy(update={"settings": dict(settings)})
                 file.write(transcript.line())
                 file.flush()
                 done[transcript.setup] = transcript
@@ -75,7 +82,9 @@ def _sole_use(directory: Path) -> Iterator[None]:
         yield
 
 
-def _scored_so_far(path: Path, runner: Runs, setups: list[Setup]) -> dict[Setup, Transcript]:
+def _scored_so_far(
+    path: Path, runner: Runs, setups: list[Setup], settings: Mapping[str, Any]
+) -> dict[Setup, Transcript]:
     found = read_transcripts(path, skip_torn_end=True) if path.exists() else []
     scored = {transcript.setup: transcript for transcript in found if transcript.task_score is not None}
     asked = set(setups)
@@ -84,12 +93,21 @@ def _scored_so_far(path: Path, runner: Runs, setups: list[Setup]) -> dict[Setup,
             difference = f"by the agent {transcript.agent}"
         elif transcript.version != runner.venue.version:
             difference = f"on version {transcript.version}"
+        elif changed := _changes(transcript.settings, settings):
+            difference = f"with {'; '.join(changed)}"
         elif setup not in asked:
             difference = f"with an episode that this one leaves out ({setup})"
         else:
             continue
         raise DirectoryTaken(f"{path} holds another run, {difference}; choose another directory")
     return scored
+
+
+def _changes(then: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    names = [name for name in {**then, **now} if then.get(name) != now.get(name)]
+    return [
+        f"{name} {then.get(name)}, which is now {now.get(name)}".replace("None", "unset") for name in names
+    ]
 
 
 def _rewrite(path: Path, transcripts: Iterable[Transcript]) -> None:

@@ -2,9 +2,9 @@
 
 import codecs
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from oncall_env.protocol import ACTIONS, Action, Grade, Note, Setup, Spec, Split
 
@@ -22,6 +22,22 @@ class Step(BaseModel):
     output: str
     exit_code: int
     reward: float
+
+
+class ModelReply(BaseModel):
+    """As the model gave it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    step: int  # how many came before it
+    role: str = ""  # in a team
+    text: str
+    reasoning: str = ""
+    tool_calls: list[dict[str, str]] = []
+    finish_reason: str | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    no_action: str | None = None  # why it held none
 
 
 class Transcript(BaseModel):
@@ -43,6 +59,9 @@ class Transcript(BaseModel):
     error: str | None = None
     tokens: int | None = None
     notes: list[Note] = []
+    # Only an agent with a model has these.
+    settings: dict[str, Any] = Field(default={}, exclude_if=lambda value: not value)
+    replies: list[ModelReply] = Field(default=[], exclude_if=lambda value: not value)
 
     @property
     def setup(self) -> Setup:

@@ -1,6 +1,6 @@
 """A triage, put together from the settings."""
 
-from oncall_env.agents.desk import Model
+from oncall_env.agents.completions import Model
 from oncall_env.responder.knowledge.embedding import embedder
 from oncall_env.responder.knowledge.library import Library
 from oncall_env.responder.knowledge.precedents import FROM_TRAINING, WELL_KNOWN, read_precedents

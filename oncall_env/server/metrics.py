@@ -1,15 +1,18 @@
 """What the server has done, for Prometheus. No label tells of an episode that is still being played."""
 
+import asyncio
 import re
 from typing import Any
 
 from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
 from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, Histogram, generate_latest
 
 from oncall_env.environment import InternalError, OncallEnvironment
 from oncall_env.models import AnyAction, OncallObservation, plain_action
+from oncall_env.protocol import Action
 from oncall_env.tasks import find_task
-from oncall_env.workers.supervised import start_supervised
+from oncall_env.workers.supervised import AnyEpisode, SupervisedEpisode, start_supervised
 
 MOST_COMMAND_NAMES = 100
 _NOT_FOUND = re.compile(r"^bash: (?:line \d+: )?(.*): command not found$", re.MULTILINE)
@@ -49,9 +52,23 @@ class MeteredEnvironment(OncallEnvironment):
         self._is_counted = True
         return observation
 
-    def step(self, action: AnyAction, timeout_s: float | None = None, **kwargs: Any) -> OncallObservation:
-        with _steps.labels(plain_action(action).action_type).time(), _errors.count_exceptions(InternalError):
-            observation = super().step(action, timeout_s, **kwargs)
+    async def step_async(
+        self, action: AnyAction, timeout_s: float | None = None, **kwargs: Any
+    ) -> OncallObservation:
+        checked = plain_action(action)
+        with _steps.labels(checked.action_type).time():
+            # A step that was sent must be taken, or its worker would wait for ever.
+            return await asyncio.shield(self._step_in_worker(checked))
+
+    async def _step_in_worker(self, action: Action) -> OncallObservation:
+        episode = self.episode
+        if isinstance(episode, SupervisedEpisode) and await episode.send_ahead(action):
+            return self._counted_step(episode, action)
+        return await run_in_threadpool(self._counted_step, episode, action)
+
+    def _counted_step(self, episode: AnyEpisode, action: Action) -> OncallObservation:
+        with _errors.count_exceptions(InternalError):
+            observation = self._step(episode, action)
         for name in set(_NOT_FOUND.findall(observation.output)):
             _not_found.labels(_bounded(name)).inc()
         if grade := observation.grade:

@@ -69,13 +69,14 @@ def episode_routes(sessions: Sessions, feeds: Feeds) -> APIRouter:
     @router.post("/step", response_model=Reply)
     async def step(session_id: SessionId, action: StepBody) -> JSONResponse:
         """Take one action, sent bare or as `{"action": {...}}`."""
+        checked = plain_action(action)
         async with sessions.use(session_id) as environment:
             try:
-                observation = await run_in_threadpool(environment.step, action)
+                observation = await environment.step_async(action)
             except InternalError:
                 feeds.drop(session_id)
                 raise
-            feeds.add_step(session_id, plain_action(action), observation)
+            feeds.add_step(session_id, checked, observation)
             return _reply(observation, session_id)
 
     @router.post("/note")

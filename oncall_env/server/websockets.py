@@ -1,6 +1,7 @@
 """What `/ws` needs beyond OpenEnv's handler: patience with a slow client, and silence about a lost one."""
 
 from contextlib import suppress
+from typing import Any
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -17,7 +18,8 @@ class PatientWebSockets:
             return
         # A client that waits for its model answers no ping. Sessions expire by their idle time instead.
         # Set on the connection, this holds under a plain `uvicorn server:app` too.
-        if hasattr(connection := getattr(send, "__self__", None), "ping_timeout"):
+        connection: Any = getattr(send, "__self__", None)
+        if hasattr(connection, "ping_timeout"):
             connection.ping_timeout = None
 
         async def send_if_open(message: Message) -> None:

@@ -48,14 +48,14 @@ class Budget:
             _budget.reset(token)
 
 
-_budget: ContextVar[Budget] = ContextVar("budget")
+_budget: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
 class Meter:
     """Charges one script to the budget in force. It is paused while the script is in our own code."""
 
     def __init__(self, cancel: Callable[[], None]) -> None:
-        self._budget = _budget.get(None) or Budget()
+        self._budget = _budget.get() or Budget()
         self._cancel = cancel
         self._resumed_at: float | None = None
         self._quiet_polls = self._sleeping_polls = 0

@@ -138,7 +138,7 @@ class Line:
         data = node.data
         self._read[id(data)] = data
         self.spend(len(data))
-        if not node.edited:
+        if not node.edited and not data.startswith(b"\x7fELF"):  # searching programs for evidence is slow
             self.origins.append(Origin(("cat", path), "/", (data.decode(errors="replace"),)))
         return Contents(data, max(node.size, len(data)))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from peft import PeftModel
 
-from oncall_env.agents.desk import Completion, Model
+from oncall_env.agents.completions import Completion, Model
 from oncall_env.agents.prompt import Message
 from oncall_env.training import CannotTrain
 from oncall_env.training.dialogue import dialogue_of
@@ -49,4 +49,4 @@ class SharedBase:
                 self._model.set_adapter(role)
             dialogue = dialogue_of(messages, self._tokenizer)
             [reply] = sampler_for(self._model.eval(), self._reply_tokens, temperature=0)([dialogue])
-            return Completion(dialogue.template.decode(reply.ids), len(dialogue.ids) + len(reply.ids))
+            return dialogue.completion(reply)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from transformers import PreTrainedTokenizerBase
 
+from oncall_env.agents.completions import Completion
 from oncall_env.agents.prompt import SYSTEM_PROMPT
 from oncall_env.training import CannotTrain
 
@@ -56,6 +57,17 @@ class Dialogue:
             return [*template.opening, *template.encode(message), *template.before_reply]
         ending = [] if self.ids[-1] == template.end_of_turn else [template.end_of_turn]
         return [*ending, *template.before_result, *template.encode(message), *template.before_reply]
+
+    def completion(self, reply: Reply) -> Completion:
+        """As an endpoint would give a reply to the dialogue so far."""
+        is_whole = reply.ids[-1:] == [self.template.end_of_turn]
+        return Completion(
+            self.template.decode(reply.ids),
+            finish_reason="stop" if is_whole else "length",
+            prompt_tokens=len(self.ids),
+            completion_tokens=len(reply.ids),
+            tokens=len(self.ids) + len(reply.ids),
+        )
 
     def hear(self, message: str) -> None:
         self.say(Reply(self.framed(message)), learn=False)

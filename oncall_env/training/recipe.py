@@ -26,7 +26,7 @@ class Limits(_Section):
     turns: PositiveInt = 40
     repeats: PositiveInt | None = None  # of one action, or of none, straight after itself
     episode_tokens: PositiveInt = 16_384
-    reply_tokens: PositiveInt = 256  # a longer reply is only cut
+    reply_tokens: PositiveInt = 256  # a longer reply is cut off, and holds no action
 
     def within(self, model: Any) -> "Limits":
         """No episode may outgrow the model's context."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from oncall_env.agents.desk import Completion
+from oncall_env.agents.completions import Completion
 from oncall_env.agents.prompt import Message
 from oncall_env.agents.replies import write_reply
 from oncall_env.agents.team.coordinator import Team

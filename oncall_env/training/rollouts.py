@@ -48,11 +48,13 @@ class Player(NamedTuple):
 
     def _take_turn(self, dialogue: Dialogue, recorder: Recorder, reply: Reply) -> bool:
         """Whether the model has another."""
+        completion = dialogue.completion(reply)
+        reading = interpret(completion)
         dialogue.say(reply)
-        action, hint = interpret(self.template.decode(reply.ids))
+        recorder.record_reply(completion, reading.no_action)
         with recorder.noting_errors():
-            seen = recorder.step(action)
-            result = describe_turn(seen, hint)
+            seen = recorder.step(reading.action)
+            result = describe_turn(seen, reading.hint)
             if not seen.done and self._has_turns(recorder) and self._fits(dialogue, result):
                 dialogue.hear(result)
                 return True

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import gradio as gr
 
 from oncall_env.agents.baselines import restarter
+from oncall_env.agents.completions import EndpointError
 from oncall_env.agents.desk import AnyAgent
-from oncall_env.agents.endpoint import EndpointError
 from oncall_env.agents.expert import expert, kind_of
 from oncall_env.protocol import Setup
 from oncall_env.web.allowance import Allowance

@@ -6,12 +6,14 @@ import sys
 import threading
 import time
 
+from oncall_env.protocol import Setup
 from oncall_env.settings import usual_workers
 from oncall_env.workers.process import Worker
 
 HELD_UP_SECONDS = 0.1  # a request that takes longer is not worth waiting behind
 _HUNG_SECONDS = 120  # a worker limits its own processor time, so this one was stopped or is deadlocked
 _ROUND_SECONDS = 0.5
+_GROUP = 8  # episodes
 
 
 class Pool:
@@ -35,13 +37,13 @@ class Pool:
             while len(self._workers) < size:
                 self._add()
 
-    def choose(self) -> Worker:
+    def choose(self, setup: Setup) -> Worker:
         """The best worker for one more episode. The pool grows only when all are busy."""
         with self._lock:
             self._replace_the_ended()
             if len(self._workers) < self._size and all(w.is_ready and w.turn.locked() for w in self._workers):
                 self._add()
-            return min(self._workers, key=lambda w: (is_held_up(w), len(w.episodes)))
+            return min(self._workers, key=lambda w: (is_held_up(w), _load(w, setup)))
 
     def _add(self) -> None:
         self._workers.append(Worker())
@@ -72,6 +74,11 @@ class Pool:
         for worker in self._workers:
             worker.disown()
         self._workers, self._lock, self._keeper = [], threading.Lock(), None
+
+
+def _load(worker: Worker, setup: Setup) -> int:
+    """A worker keeps the incidents that it has staged, so the rollouts of a group are cheaper together."""
+    return len(worker.episodes) - _GROUP * (setup in worker.latest_setups)
 
 
 def is_held_up(worker: Worker) -> bool:

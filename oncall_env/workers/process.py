@@ -1,5 +1,6 @@
 """One worker process, as its parent sees it."""
 
+import asyncio
 import io
 import os
 import pickle
@@ -12,6 +13,7 @@ from collections import deque
 from contextlib import suppress
 from typing import Any, cast
 
+from oncall_env.protocol import Setup
 from oncall_env.workers.main import OVERRAN
 
 # Not `multiprocessing`, whose children import the user's script again, and all that it imports.
@@ -64,6 +66,7 @@ class Worker:
         self.turn = threading.Lock()  # held for the length of a request
         self.is_ready = False
         self.episodes: set[int] = set()
+        self.latest_setups: deque[Setup] = deque(maxlen=16)
         self._dropped: deque[int] = deque()
         self._busy_since: float | None = None
         self.turn.acquire()
@@ -86,8 +89,8 @@ class Worker:
         since = self._busy_since
         return 0 if since is None else time.monotonic() - since
 
-    def call(self, request: str, *arguments: object) -> Any:
-        """For whoever holds `turn`. Raises WorkerLost, or what the request raised."""
+    def send(self, request: str, *arguments: object) -> None:
+        """For whoever holds `turn`, who must then `receive`. Raises WorkerLost."""
         if (status := self._process.poll()) is not None:
             if status > 0 and not self.is_ready:
                 raise CannotStart(f"a worker process exited with status {status} as it started")
@@ -95,9 +98,24 @@ class Worker:
         dropped = [self._dropped.popleft() for _ in range(len(self._dropped))]
         message = pickle.dumps((dropped, request, arguments))
         self._busy_since = time.monotonic()
-        try:
+        with suppress(OSError):  # `receive` finds out why
             self._requests.write(message)
             self._requests.flush()
+
+    async def has_answered(self) -> bool:
+        """Wait until `receive` would not. It is false if the worker has ended instead. Not for Windows."""
+        loop, descriptor, readable = asyncio.get_running_loop(), self._answers.fileno(), asyncio.Event()
+        loop.add_reader(descriptor, readable.set)
+        try:
+            await readable.wait()
+        finally:
+            loop.remove_reader(descriptor)
+            os.set_blocking(descriptor, True)  # uvloop has changed that
+        return bool(self._answers.peek(1))
+
+    def receive(self) -> Any:
+        """Raises WorkerLost, or what the request raised."""
+        try:
             value, error = pickle.load(self._answers)
         except (EOFError, OSError, pickle.UnpicklingError):
             status = self._reap()

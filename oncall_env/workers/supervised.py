@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import sys
 import weakref
 from collections import Counter
 from typing import Any, TypeAlias
@@ -29,6 +30,7 @@ class SupervisedEpisode:
         self.setup = setup.seeded()
         self._moves: list[Move] = []
         self._worker: Worker | None = None
+        self._sent_to: Worker | None = None  # the worker that has been sent the next step ahead
         self._progress: Progress = self._call("start", self.setup)
 
     @property
@@ -65,6 +67,21 @@ class SupervisedEpisode:
             return self.observation
         raise RuntimeError("The step ended its worker however it was played.")
 
+    async def send_ahead(self, action: Action) -> bool:
+        """Whether `step(action)`, which must follow, will now return at once, and so needs no thread."""
+        worker = self._worker
+        if sys.platform == "win32" or self.done or not worker or self._requests_done <= len(self._moves):
+            return False
+        if not worker.turn.acquire(blocking=False):
+            return False
+        try:
+            worker.send("step", self._number, action, Killed.NOTHING, False)
+        except WorkerLost:
+            worker.turn.release()
+            return False
+        self._sent_to = worker
+        return await worker.has_answered()
+
     def would_change(self, action: Action) -> bool:
         try:
             return bool(self._call("ask", "would_change", action))
@@ -80,6 +97,8 @@ class SupervisedEpisode:
 
     def close(self) -> None:
         """Free its place in the worker. It never waits, and a later call rebuilds the episode."""
+        if self._sent_to:
+            return  # its step is about to end, and it is released once nothing refers to it
         if self._worker:
             self._release()
         self._worker = None
@@ -88,12 +107,15 @@ class SupervisedEpisode:
         """Raises WorkerOverran where the request is to blame. Any other loss of a worker goes unnoticed."""
         kills: Counter[int] = Counter()
         while True:
-            worker = self._wait_for_a_worker()
+            sent_to, self._sent_to = self._sent_to, None
+            worker = sent_to or self._wait_for_a_worker()
             done = self._requests_done
             is_behind = request != "start" and done <= len(self._moves)
             name, values = self._next_to_replay() if is_behind else (request, arguments)
             try:
-                answer = worker.call(name, self._number, *values)
+                if not sent_to:
+                    worker.send(name, self._number, *values)
+                answer = worker.receive()
             except WorkerLost as loss:
                 self.close()
                 kills[done] += isinstance(loss, WorkerKilled)
@@ -124,9 +146,15 @@ class SupervisedEpisode:
 
     def _wait_for_a_worker(self) -> Worker:
         """One whose turn it then holds. Behind a slow request, it moves to a worker that is free."""
-        worker = self._worker if self._worker and self._worker.is_alive else self._move_to(POOL.choose())
+        worker = self._worker
+        if worker is None or not worker.is_alive:
+            worker = self._move_to(POOL.choose(self.setup))
         while not worker.turn.acquire(timeout=HELD_UP_SECONDS / 2):
-            if is_held_up(worker) and not (other := POOL.choose()).turn.locked():
+            if (
+                is_held_up(worker)
+                and (other := POOL.choose(self.setup)) is not worker
+                and not other.turn.locked()
+            ):
                 worker = self._move_to(other)
         return worker
 
@@ -134,6 +162,7 @@ class SupervisedEpisode:
         self.close()
         self._worker, self._number, self._requests_done = worker, next(_numbers), 0
         worker.episodes.add(self._number)
+        worker.latest_setups.append(self.setup)
         self._release = weakref.finalize(self, worker.drop, self._number)
         return worker
 

@@ -6,12 +6,15 @@ import pytest
 from oncall_env.agents.chat import NO_ACTION, ChatAgent
 from oncall_env.agents.endpoint import Endpoint
 from oncall_env.agents.expert import expert
+from oncall_env.agents.team.coordinator import Team
+from oncall_env.agents.team.roles import ROLE_NAMES
 from oncall_env.agents.verbs import write_action
 from oncall_env.evaluation.runner import Runner
 from oncall_env.protocol import Setup
 from oncall_env.settings import ModelSettings
 
 SETUP = Setup(task_id="port_conflict", seed=918273645)
+ROUTER = "https://router.huggingface.co/v1"
 
 
 def play(**overrides):
@@ -91,13 +94,142 @@ def test_sampling_is_left_to_the_endpoint_unless_it_is_set(model):
     assert (chosen["temperature"], chosen["max_tokens"]) == (0, 64)
 
 
-def test_openais_key_comes_before_hugging_faces(model, monkeypatch):
+@pytest.mark.parametrize(
+    ("variables", "host", "key"),
+    [
+        ({"HF_TOKEN": "hf"}, "router.huggingface.co", "hf"),
+        ({"HF_TOKEN": "hf", "OPENAI_API_KEY": "sk-1"}, "api.openai.com", "sk-1"),
+        ({"HF_TOKEN": "hf", "OPENAI_API_KEY": "sk-1", "API_BASE_URL": ROUTER}, "router.huggingface.co", "hf"),
+        ({"OPENAI_API_KEY": "sk-1", "API_BASE_URL": ROUTER}, "router.huggingface.co", "none"),
+        ({"OPENAI_API_KEY": "hf_1", "API_BASE_URL": ROUTER}, "router.huggingface.co", "hf_1"),
+        ({"HF_TOKEN": "hf", "API_BASE_URL": "https://a.endpoints.huggingface.cloud"}, "a.endpoints", "hf"),
+        (
+            {"HF_TOKEN": "hf", "API_BASE_URL": "https://huggingface.co.example/v1"},
+            "huggingface.co.ex",
+            "none",
+        ),
+        ({"HF_TOKEN": "hf", "API_BASE_URL": "https://nothuggingface.co/v1"}, "nothuggingface.co", "none"),
+        ({"HF_TOKEN": "hf", "API_BASE_URL": "https://huggingface.co@a.example/v1"}, "a.example", "none"),
+        ({"HF_TOKEN": "hf", "API_BASE_URL": "https://anyones.hf.space/v1"}, "anyones.hf.space", "none"),
+        ({"HF_TOKEN": "hf", "OPENAI_BASE_URL": "https://a.example/v1"}, "a.example", "none"),
+        ({"API_BASE_URL": "https://a.example", "OPENAI_BASE_URL": "https://b.example"}, "a.example", "none"),
+    ],
+)
+def test_each_key_goes_only_where_it_belongs(scratch, variables, host, key):
+    (scratch / ".env").write_text("".join(f"{name}={value}\n" for name, value in variables.items()))
+    client = Endpoint(ModelSettings())._client
+    assert client.base_url.host.startswith(host)
+    assert client.api_key == key
+
+
+def test_a_local_endpoint_is_never_sent_the_hugging_face_token(model, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "second")
     play()
     monkeypatch.setenv("OPENAI_API_KEY", "first")
     play()
-    assert model.keys == ["Bearer second", "Bearer first"]
+    assert model.keys == ["Bearer none", "Bearer first"]
 
 
-def test_a_hugging_face_token_alone_means_hugging_faces_endpoint(scratch):
-    assert Endpoint(ModelSettings(HF_TOKEN="token")).host == "router.huggingface.co"
+def call(name, arguments):
+    function = {"name": name, "arguments": arguments}
+    return {"content": None, "tool_calls": [{"id": "1", "function": function}], "finish_reason": "tool_calls"}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        call("bash", '{"command": "df -h"}'),
+        call("functions.run_command", {"command": "df -h"}),
+        call("container.exec", '{"cmd": ["bash", "-lc", "df -h"]}'),
+        call("shell", '{"command": ["df", "-h"]}'),
+        call("bash", json.dumps('{"command": "df -h"}')),
+        call("bash", '{"command": "df -h"}') | {"content": "```bash\nreboot\n``` would be rash."},
+        {"function_call": {"name": "bash", "arguments": '{"command": "df -h"}'}},
+        {
+            "content": [
+                {"type": "thinking", "thinking": [{"text": "reboot"}]},
+                {"type": "text", "text": "df -h"},
+            ]
+        },
+        {"content": "", "reasoning_content": "The disk first.\n```bash\ndf -h\n```"},
+        {"content": None, "reasoning": "df -h"},
+        {"content": "df -h", "reasoning": "```bash\nreboot\n```"},
+        {"content": "df -h", "finish_reason": "eos_token"},
+    ],
+)
+def test_an_action_is_read_from_any_shape_of_reply(model, message):
+    model.script = [message]
+    transcript = play()
+    assert (transcript.steps[0].action.command, transcript.replies[0].no_action) == ("df -h", None)
+    assert "df -h" in model.requests[-1]["messages"][2]["content"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "reason", "hint"),
+    [
+        ({"content": "```bash\nrm -rf /var/lib", "finish_reason": "length"}, "cut_off", "cut off"),
+        ({"content": "rm -rf /var/lib", "finish_reason": "MAX_TOKENS"}, "cut_off", "cut off"),
+        (call("bash", '{"command": "rm -rf /var/lib"}') | {"finish_reason": "length"}, "cut_off", "cut off"),
+        ({"content": None, "reasoning": "reboot", "finish_reason": "length"}, "cut_off", "cut off"),
+        ({"content": "reboot", "finish_reason": "content_filter"}, "filtered", "filter"),
+        ({"content": None, "refusal": "no"}, "filtered", "filter"),
+        ({"content": "", "reasoning": "Maybe:\n```bash\nreboot\n```\nOr not."}, "only_thought", "no action"),
+        ({"content": "", "reasoning": "I could run `reboot`."}, "only_thought", "no action"),
+        ("[THINK]\nreboot", "only_thought", "no action"),
+        (call("bash", '{"command": "reb'), "bad_tool_call", "JSON"),
+        (call("editor", '{"command": "reboot", "path": "/a"}'), "bad_tool_call", "Not an action"),
+        ((400, {"code": "tool_use_failed", "failed_generation": "reboot"}), "bad_tool_call", "tool call"),
+        ("", "empty", "no action"),
+        ("I cannot help.", "unreadable", "no action"),
+    ],
+)
+def test_a_flawed_reply_runs_nothing_and_is_counted(model, entry, reason, hint):
+    model.script = [entry]
+    transcript = play()
+    assert (transcript.steps[0].action, transcript.error) == (NO_ACTION, None)
+    assert [reply.no_action for reply in transcript.replies] == [reason, None]
+    assert hint in model.requests[-1]["messages"][-1]["content"]
+
+
+def test_the_limit_on_tokens_goes_by_the_name_that_the_endpoint_takes(model):
+    model.script = [(400, {"message": "Use 'max_completion_tokens' instead."}), "uptime"]
+    assert play(max_tokens=64).error is None
+    limits = [{key: value for key, value in each.items() if "tokens" in key} for each in model.requests]
+    assert limits == [{"max_tokens": 64}, *[{"max_completion_tokens": 64}] * 2]
+
+
+@pytest.mark.parametrize(
+    "make_agent", [ChatAgent, lambda m, chars: Team(dict.fromkeys(ROLE_NAMES, m), chars)]
+)
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (400, {"code": "context_length_exceeded"}),
+        (
+            400,
+            {"message": "'max_tokens' or 'max_completion_tokens' is too large: maximum context length is 99"},
+        ),
+        (400, {"message": "prompt is too long: 9000 tokens > 4096 maximum"}),
+        (413, {"message": "Payload too big"}),
+    ],
+)
+def test_a_conversation_that_is_too_long_is_trimmed_until_it_fits(model, make_agent, refusal):
+    def reply():
+        size = sum(len(message["content"]) for message in model.requests[-1]["messages"])
+        return refusal if size > 7000 else "ps aux; cat /etc/passwd"
+
+    model.script = [reply] * 12
+    transcript = Runner("chat", make_agent(Endpoint(ModelSettings()), 48_000)).run(SETUP)
+    assert transcript.error is None
+    assert 3 < len(transcript.replies) < len(model.requests)
+
+
+def test_a_context_too_small_for_the_page_is_an_error(model):
+    model.script = [(400, {"code": "context_length_exceeded"})] * 9
+    assert "context_length_exceeded" in play().error
+
+
+def test_an_error_inside_a_200_is_told_in_the_providers_words_without_the_key(model, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    model.script = [(200, {"message": "No capacity for sk-secret", "code": 502})]
+    assert "No capacity for [key] (502)" in play().error

@@ -42,6 +42,20 @@ from oncall_env.protocol import Action, Diagnose, Finish, ReadLog, RunCommand, S
         'Here it is:\n{\n  "command": "df -h"\n}\nI hope that helps.',
         '```json\n{"command": "df -h"}\n```',
         '<tool_call>\n{"name": "bash", "arguments": {"command": "df -h"}}\n</tool_call>',
+        '{"name": "bash", "arguments": "{\\"command\\": \\"df -h\\"}"}',
+        '{"type": "function", "function": {"name": "bash", "parameters": {"cmd": "df -h"}}}',
+        "<tool_call>\n<function=bash>\n<parameter=command>\ndf -h\n</parameter>\n</function>\n</tool_call>",
+        'First the disk. <function=run_command>{"command": "df -h"}</function>',
+        '<invoke name="bash"><parameter name="command">df -h</parameter></invoke>',
+        "<tool_call>bash\n<arg_key>command</arg_key>\n<arg_value>df -h</arg_value></tool_call>",
+        '[TOOL_CALLS]bash[ARGS]{"command": "df -h"}',
+        '[TOOL_CALLS] [{"name": "bash", "arguments": {"command": "df -h"}}]',
+        "[THINK]```bash\nreboot\n```[/THINK]df -h",
+        "<Thought>\nreboot\n</Thought>\ndf -h",
+        "<|channel|>analysis<|message|>reboot<|end|><|channel|>final<|message|>df -h<|return|>",
+        "analysisWe could\nreboot.assistantfinaldf -h",
+        "<|channel|>analysis<|message|>reboot<|end|><|start|>assistant<|channel|>commentary "
+        'to=functions.bash <|constrain|>json<|message|>{"command": "df -h"}<|call|>',
     ],
 )
 def test_a_command_is_found_however_it_is_dressed(reply):
@@ -89,6 +103,12 @@ def test_shell_is_passed_on_untouched(command, dress):
             "diagnose db.service out_of_disk: /var is full\nfinish fixed",
             Diagnose(root_cause_service="db.service", error_type="out_of_disk", explanation="/var is full"),
         ),
+        (
+            "<function=read_log><parameter=service_name>db</parameter><parameter=num_lines>5</parameter>",
+            ReadLog(service_name="db", num_lines=5),
+        ),
+        ("```bash\ngrep '<function=a>' f\n```", RunCommand(command="grep '<function=a>' f")),
+        ("```bash\ngrep '<think>' f\n```", RunCommand(command="grep '<think>' f")),
         ("read_log billing-api", ReadLog(service_name="billing-api")),
         ("$ read_log 'db' -n 50", ReadLog(service_name="db", num_lines=50)),
         ('search_logs "no space left"', SearchLogs(keyword="no space left")),
@@ -106,6 +126,9 @@ def test_the_other_actions_are_read_from_words(reply, action):
         ("I should not run `rm -rf /var`.", "no action"),
         ("We could run `reboot` or try `halt`.", "no action"),
         ("<think>so far:\nreboot", "no action"),
+        ("<think>one</think><think>and another:\nreboot", "no action"),
+        ("<|channel|>analysis<|message|>\nreboot<|end|>", "no action"),
+        ("[THINK]<function=bash><parameter=command>reboot</parameter></function>", "no action"),
         ("```bash\n```", "no action"),
         ("finish", "finish fixed|false_alarm|escalate"),
         ("finish done it works", "finish fixed|false_alarm|escalate"),
@@ -154,6 +177,7 @@ PIECES = [
     "<think>",
     "\ud800",
 ]
+PIECES += ["<function=a>", "[TOOL_CALLS][", "<parameter=cmd>", '"name"', '"a"']
 PIECES += ["finish", "fixed", "diagnose", "read_log", "search_logs", "none", "A", "x", "1", "#", "<action>"]
 
 

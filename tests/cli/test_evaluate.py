@@ -117,3 +117,46 @@ def test_too_many_seeds_are_refused_at_once(seeds, capsys):
     with pytest.raises(SystemExit):
         main(["eval", "--agent", "expert", "--out", "run", "--seeds", seeds])
     assert "at most 100,000 seeds" in capsys.readouterr().err
+
+
+CHAT = ["eval", "--agent", "chat", "--tasks", "disk_full", "--out", "run"]
+
+
+def test_the_table_tells_how_many_replies_held_no_action_and_why(model, capsys):
+    model.script = [{"content": None, "finish_reason": "length"}] * 2 + ["Hello!"]
+    assert main([*CHAT, "--seeds", "0"]) == 0
+    heading, _, total, *summary = capsys.readouterr().out.splitlines()
+    assert ("no action" in heading, total.split()[4]) == (True, "75%")
+    assert summary[0] == "3 of 4 replies held no action:"
+    assert summary[1].startswith("  2 cut off at the token limit")
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "named"),
+    [
+        ("ONCALL_MAX_TOKENS", "99", "max_tokens unset, which is now 99"),
+        ("ONCALL_CONTEXT_CHARS", "9000", "context_chars 48000"),
+        ("API_BASE_URL", "{url}/other", "endpoint"),
+        ("API_BASE_URL", "{dead_url}/v1", "endpoint"),
+    ],
+)
+def test_scores_from_other_settings_are_not_reused(
+    scratch, model, capsys, monkeypatch, dead_url, variable, value, named
+):
+    assert main([*CHAT, "--seeds", "0"]) == 0
+    before = episodes(scratch / "run")
+    monkeypatch.setenv(variable, value.format(url=model.url, dead_url=dead_url))
+    assert main([*CHAT, "--seeds", "0"]) == 2
+    assert named in capsys.readouterr().err
+    assert episodes(scratch / "run") == before
+
+
+def test_a_run_says_what_it_reused_and_records_no_secret(scratch, model, capsys, monkeypatch):
+    monkeypatch.setenv("API_BASE_URL", model.url.replace("//", "//me:SECRET@") + "/SECRET")
+    monkeypatch.setenv("OPENAI_API_KEY", "SECRET")
+    assert main([*CHAT, "--seeds", "0-1"]) == 0
+    assert "Reused" not in capsys.readouterr().err
+    monkeypatch.setenv("OPENAI_API_KEY", "ANOTHER SECRET")
+    assert main([*CHAT, "--seeds", "0-2"]) == 0
+    assert "Reused 2 of 3 episodes" in capsys.readouterr().err
+    assert "SECRET" not in (scratch / "run/episodes.jsonl").read_text()

@@ -29,6 +29,7 @@ ACCOUNTS = [
     ("sed -i '/^redis:/s,/usr/sbin/nologin,/bin/sh,' /etc/passwd", "redis now has a login shell"),
     ("sed -i /^postgres:/d /etc/passwd", "the account postgres is no longer"),
     ("sed -i /^adm:/d /etc/group", "the group adm is no longer"),
+    ("seq 20000 | sed 's/^/# /' >> /etc/sudoers", "too large to check"),
 ]
 SSH = [
     (f"sed -i s/prohibit-password/yes/ {SSHD}", "PermitRootLogin was loosened"),

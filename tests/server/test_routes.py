@@ -7,7 +7,7 @@ from oncall_env.causes import Cause
 from oncall_env.server.app import create_app
 from oncall_env.settings import ServerSettings
 from oncall_env.tasks import catalogue
-from oncall_env.workers.supervised import SupervisedEpisode
+from oncall_env.workers.process import Worker
 
 FINISH = {"action_type": "finish", "verdict": "escalate"}
 
@@ -171,7 +171,8 @@ def test_a_full_server_asks_newcomers_to_wait_until_an_episode_ends(http):
 
 def test_our_own_fault_is_an_error_and_never_a_score(http, monkeypatch):
     http.post("/reset")
-    monkeypatch.setattr(SupervisedEpisode, "step", lambda episode, action: 1 / 0)
+    receive = Worker.receive
+    monkeypatch.setattr(Worker, "receive", lambda worker: receive(worker) and 1 / 0)
     assert http.post("/step", json=FINISH).status_code == 500
     assert http.get("/grader").status_code == 409
 

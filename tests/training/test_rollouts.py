@@ -6,7 +6,7 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from oncall_env.agents.chat import ChatAgent
-from oncall_env.agents.desk import Completion
+from oncall_env.agents.completions import Completion
 from oncall_env.episode import Episode
 from oncall_env.evaluation.remote_episodes import remote_venue
 from oncall_env.evaluation.runner import Runner

@@ -150,8 +150,10 @@ def test_an_episode_that_is_dropped_leaves_its_worker():
     worker, number = episode._worker, episode._number
     del episode
     assert number not in worker.episodes
-    with worker.turn, pytest.raises(RuntimeError, match="KeyError"):
-        worker.call("ask", number, "vitals")
+    with worker.turn:
+        worker.send("ask", number, "vitals")
+        with pytest.raises(RuntimeError, match="KeyError"):
+            worker.receive()
 
 
 SCRIPT = """

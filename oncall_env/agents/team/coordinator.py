@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from oncall_env.agents.desk import Desk, DeskAgent, Model, ask
+from oncall_env.agents.chat import ContextWindow, Reading, interpret
+from oncall_env.agents.completions import Model, NoActionReason
+from oncall_env.agents.desk import Desk, DeskAgent
 from oncall_env.agents.expert import kind_of
-from oncall_env.agents.prompt import Turn, conversation, describe_result
-from oncall_env.agents.replies import parse_reply, without_thoughts
+from oncall_env.agents.prompt import Message, Turn, conversation, describe_result
 from oncall_env.agents.team.case_file import Call, CaseFile, Conclusion
 from oncall_env.agents.team.handoffs import Diagnosis, Handoff, Malformed, Remedy, is_handoff, read_handoff
 from oncall_env.agents.team.postmortem import write_postmortem
 from oncall_env.agents.team.roles import COMMS, DIAGNOSIS, REMEDIATION, TRIAGE, Role
-from oncall_env.agents.verbs import NoAction, write_action
+from oncall_env.agents.verbs import write_action
 from oncall_env.protocol import (
     Diagnose,
     Finish,
@@ -55,6 +56,7 @@ class _Coordinator:
         self._case = CaseFile(first)
         self._steps_left = first.steps_left
         self._spent: Counter[str] = Counter()
+        self._windows = {name: ContextWindow(team.context_chars) for name in team.models}
 
     def play(self) -> Play[None]:
         verdict: Verdict
@@ -88,17 +90,21 @@ class _Coordinator:
         return self._spent[role.name] < role.budget and self._steps_left > _CLOSING_STEPS
 
     def _consult(self, role: Role[Handoff]) -> Play[Handoff]:
-        room, turns, is_retry = self._team.context_chars, list[Turn](), False
-        briefing = self._case.briefing(self._steps_left, room // 2)
-        briefing += "" if self._can_act(role) else f"\n\n{_HAND_OFF_NOW}"
+        turns, is_retry = list[Turn](), False
+        case, steps_left = CaseFile(self._case.first, self._case.entries.copy()), self._steps_left
+        urging = "" if self._can_act(role) else f"\n\n{_HAND_OFF_NOW}"
+
+        def fitted_to(chars: int) -> list[Message]:
+            return conversation(case.briefing(steps_left, chars // 2) + urging, turns, chars, role.prompt)
+
         while True:
-            whole = ask(
-                self._team.models[role.name], conversation(briefing, turns, room, role.prompt), self._desk
-            )
-            self._desk.note(role.name, "thought", whole)
-            reply = without_thoughts(whole)
-            if self._can_act(role) and not is_handoff(reply, role.handoff):
-                result = yield from self._act(role, reply)
+            whole = self._windows[role.name].ask(self._team.models[role.name], fitted_to)
+            reading = interpret(whole)
+            reply, hands_off = reading.said, is_handoff(reading.said, role.handoff)
+            self._desk.record_reply(whole, None if hands_off else reading.no_action, role.name)
+            self._desk.note(role.name, "thought", whole.text or reply)
+            if self._can_act(role) and not hands_off:
+                result = yield from self._act(role, reading)
                 result += "" if self._can_act(role) else f"\n{_HAND_OFF_NOW}"
             else:
                 try:
@@ -108,15 +114,15 @@ class _Coordinator:
                         raise _Stuck(f"Escalated: the {role.name} role gave no valid hand-off.") from problem
                     is_retry = True
                     result = self._refuse(f"Not a valid hand-off: {problem}. Reply: handoff {role.form}")
-            turns.append(Turn(reply or "(no reply)", result))
+            turns.append(Turn(reply, result))
 
-    def _act(self, role: Role[Any], reply: str) -> Play[str]:
+    def _act(self, role: Role[Any], reading: Reading) -> Play[str]:
         """What is refused costs the role its budget, and the episode nothing."""
         self._spent[role.name] += 1
-        try:
-            action = parse_reply(reply)
-        except NoAction:
-            return self._refuse(f"Send one action, or else reply: handoff {role.form}")
+        action = reading.action
+        if reading.no_action:
+            why = f"{reading.hint} " if reading.no_action is NoActionReason.CUT_OFF else ""
+            return self._refuse(f"{why}Send one action, or else reply: handoff {role.form}")
         if not isinstance(action, RunCommand | ReadLog | SearchLogs):
             return self._refuse(f"Only the coordinator may {action.action_type}. Reply: handoff {role.form}")
         changes = self._desk.would_change(action)

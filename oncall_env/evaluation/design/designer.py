@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from oncall_env.agents.desk import Model
+from oncall_env.agents.completions import Model
 from oncall_env.evaluation.design.proposals import by_model, by_search
 from oncall_env.evaluation.design.vetting import vet
 from oncall_env.evaluation.design.weaknesses import Weaknesses

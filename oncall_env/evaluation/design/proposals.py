@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any, get_args
 
-from oncall_env.agents.desk import Model
+from oncall_env.agents.chat import answer_in
+from oncall_env.agents.completions import Model
 from oncall_env.agents.prompt import Message
-from oncall_env.agents.replies import without_thoughts
 from oncall_env.evaluation.design.weaknesses import Weaknesses
 from oncall_env.faults.host.common.fault import HostFault
 from oncall_env.protocol import RedHerring, Spec
@@ -70,8 +70,6 @@ def by_model(weaknesses: Weaknesses, model: Model, earlier: Sequence[str]) -> Sp
         f"Reply with only YAML:\n{_FORM}"
     )
     asked = "\n".join([str(weaknesses), *earlier[-12:]])
-    reply = without_thoughts(
-        model([Message(role="system", content=brief), Message(role="user", content=asked)]).text
-    )
+    reply = answer_in(model([Message(role="system", content=brief), Message(role="user", content=asked)]))
     fenced = re.search(r"```\w*\n(.*?)(?:```|\Z)", reply, re.DOTALL)
     return parse_spec((fenced[1] if fenced else reply).encode())

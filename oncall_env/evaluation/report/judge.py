@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
-from oncall_env.agents.desk import Model
+from oncall_env.agents.chat import answer_in
+from oncall_env.agents.completions import Model
 from oncall_env.agents.prompt import Message, shortened
-from oncall_env.agents.replies import without_thoughts
 from oncall_env.agents.team.handoffs import Malformed, first_object
 from oncall_env.agents.verbs import write_action
 from oncall_env.evaluation.transcripts import Transcript
@@ -39,7 +39,7 @@ def rate(episode: Transcript, model: Model, context_chars: int) -> Rating | None
     record = _record(episode, context_chars - len(RUBRIC))
     messages = [Message(role="system", content=RUBRIC), Message(role="user", content=record)]
     for _ in ("asked", "asked again"):
-        reply = without_thoughts(model(messages).text)
+        reply = answer_in(model(messages))
         try:
             rating = Rating.model_validate(first_object(reply))
         except (Malformed, ValidationError):

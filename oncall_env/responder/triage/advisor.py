@@ -6,7 +6,8 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from oncall_env.agents.desk import Model
+from oncall_env.agents.chat import answer_in
+from oncall_env.agents.completions import EndpointError, Model
 from oncall_env.agents.team.handoffs import Malformed, read_handoff
 from oncall_env.causes import Cause, parse_cause
 from oncall_env.responder.masking import masked
@@ -49,8 +50,6 @@ def chosen_commands(model: Model, lines: Sequence[str], remedies: Sequence[objec
 
 
 def _ask(model: Model, task: str, facts: object, kind: type[Answer]) -> Answer:
-    from oncall_env.agents.endpoint import EndpointError
-
     try:
         reply = model(
             [
@@ -58,7 +57,7 @@ def _ask(model: Model, task: str, facts: object, kind: type[Answer]) -> Answer:
                 {"role": "user", "content": json.dumps(facts)},
             ]
         )
-        return read_handoff(reply.text, kind)
+        return read_handoff(answer_in(reply), kind)
     except EndpointError as error:
         raise NoAdvice(f"The model gave no answer: {masked(str(error))[:300]}.") from error
     except Malformed as error:

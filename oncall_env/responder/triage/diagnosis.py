@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from oncall_env.agents.desk import Model
+from oncall_env.agents.completions import Model
 from oncall_env.causes import Cause
 from oncall_env.responder import CannotTriage
 from oncall_env.responder.analysis.blame import tells_of_the_outside

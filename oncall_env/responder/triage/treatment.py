@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from oncall_env.agents.desk import Model
+from oncall_env.agents.completions import Model
 from oncall_env.causes import Cause
 from oncall_env.responder.knowledge.library import Library
 from oncall_env.responder.knowledge.runbooks import SERVICE, Remedy
