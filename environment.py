@@ -1,5 +1,5 @@
 """The OpenEnv environment, to use in process."""
 
-from oncall_env.environment import OncallEnvironment
+from oncall_env.env.environment import OncallEnvironment
 
 __all__ = ["OncallEnvironment"]

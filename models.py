@@ -1,5 +1,5 @@
 """What goes over the wire."""
 
-from oncall_env.models import OncallAction, OncallObservation, OncallState
+from oncall_env.env.models import OncallAction, OncallObservation, OncallState
 
 __all__ = ["OncallAction", "OncallObservation", "OncallState"]

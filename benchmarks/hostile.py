@@ -21,10 +21,10 @@ from benchmarks.measuring import SIMULATED_MIX, begin_table, row, seconds
 from benchmarks.runaways import CASES, CRASHES
 from benchmarks.serving import server
 from oncall_env.agents.expert import expert
+from oncall_env.common.protocol import Setup
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.transcripts import Transcript
-from oncall_env.evaluation.venues import IN_PROCESS
-from oncall_env.protocol import Setup
+from oncall_env.evaluation.transports import IN_PROCESS
 
 OTHERS = 200
 PAUSE_SECONDS = 0.02  # between the neighbour's steps

@@ -9,8 +9,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from oncall_env.causes import Cause
-from oncall_env.episode import Episode
-from oncall_env.protocol import Diagnose, Setup, SuggestFix
+from oncall_env.common.protocol import Diagnose, Setup, SuggestFix
+from oncall_env.common.settings import ResponderSettings
+from oncall_env.env.episode import Episode
 from oncall_env.responder.assembly import training_library
 from oncall_env.responder.knowledge.index import HYBRID
 from oncall_env.responder.knowledge.library import Library
@@ -19,8 +20,7 @@ from oncall_env.responder.simulated.gathering import case_of
 from oncall_env.responder.triage.diagnosis import Diagnosis
 from oncall_env.responder.triage.graph import Triage
 from oncall_env.responder.triage.report import Report
-from oncall_env.settings import ResponderSettings
-from oncall_env.specs import incident_of
+from oncall_env.tasks.specs import incident_of
 
 SEARCHES = {"Hybrid": HYBRID, "Dense": {"dense": 1.0}, "BM25": {"sparse": 1.0}}
 

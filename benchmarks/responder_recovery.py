@@ -10,10 +10,10 @@ from contextlib import closing, suppress
 from typing import TypeVar
 
 from oncall_env.agents.expert import expert
-from oncall_env.episode import Episode
+from oncall_env.common.protocol import Finish, Play, RunCommand, Setup
+from oncall_env.env.episode import Episode
 from oncall_env.faults.fault import SCENARIOS, Fault
 from oncall_env.faults.reading import Stumped
-from oncall_env.protocol import Finish, Play, RunCommand, Setup
 from oncall_env.responder.recovery.watch import doubt_of_recovery
 
 T = TypeVar("T")

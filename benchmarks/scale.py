@@ -21,10 +21,10 @@ from benchmarks.measuring import (
 from oncall_env.cluster import logs
 from oncall_env.cluster.provision import graph
 from oncall_env.commands import open_shell
-from oncall_env.episode import Episode
-from oncall_env.protocol import Finish, RunCommand, Setup, Spec
-from oncall_env.streams import Streams
-from oncall_env.tasks import healthy_host
+from oncall_env.common.protocol import Finish, RunCommand, Setup, Spec
+from oncall_env.common.rng import Streams
+from oncall_env.env.episode import Episode
+from oncall_env.tasks.catalogue import healthy_host
 
 SESSIONS, FEW = 2000, 20
 A_PIPE = RunCommand(command="ps aux | head -n 5")  # so that each session holds an interpreter

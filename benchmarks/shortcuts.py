@@ -4,9 +4,9 @@ import re
 from collections import Counter
 
 from oncall_env.cluster import logs
-from oncall_env.episode import Episode
-from oncall_env.protocol import DEFAULT_DIFFICULTY, Diagnose, ReadLog, Setup, SuggestFix
-from oncall_env.tasks import stage_incident
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Diagnose, ReadLog, Setup, SuggestFix
+from oncall_env.env.episode import Episode
+from oncall_env.tasks.catalogue import stage_incident
 
 AN_ERROR = re.compile(r"ERROR|FATAL|PANIC|\[(error|crit|alert|emerg)\]")
 RESTART = '"Restart it" earns the bonus'

@@ -16,9 +16,9 @@ from benchmarks.measuring import (
     seconds,
 )
 from oncall_env.agents.expert import expert
-from oncall_env.episode import Episode
+from oncall_env.common.protocol import Finish, ReadLog, RunCommand, Setup
+from oncall_env.env.episode import Episode
 from oncall_env.evaluation.runner import Runner
-from oncall_env.protocol import Finish, ReadLog, RunCommand, Setup
 
 SEEDS = range(300)
 

@@ -5,6 +5,8 @@ from enum import StrEnum
 
 
 class Cause(StrEnum):
+    """An `error_type` of a diagnosis."""
+
     AUTH_FAILURE = "auth_failure"
     BAD_CONFIG = "bad_config"
     BAD_RELEASE = "bad_release"
@@ -64,6 +66,6 @@ _SPELLINGS = {
 
 
 def parse_cause(text: str) -> Cause | None:
-    """Case, separators and common spellings are forgiven."""
+    """The cause that `text` names, or None. Case, separators and common spellings are forgiven."""
     squashed = _squashed(text)
     return _SPELLINGS.get(squashed) or _SPELLINGS.get(re.sub(r"(error|exception)$", "", squashed))

@@ -5,7 +5,7 @@ from typing import Any
 from openenv.core.client_types import StepResult
 from openenv.core.env_client import EnvClient
 
-from oncall_env.models import AnyAction, OncallAction, OncallObservation, OncallState, plain_action
+from oncall_env.env.models import AnyAction, OncallAction, OncallObservation, OncallState, plain_action
 
 __all__ = ["OncallAction", "OncallEnv", "OncallObservation"]
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import settings
 
 from oncall_env.cluster.provision.shop import build_shop
+from oncall_env.cluster.workstation import build_workstation
 from oncall_env.commands import open_shell, system_image
-from oncall_env.protocol import DEFAULT_DIFFICULTY
-from oncall_env.streams import Streams
-from oncall_env.tasks import healthy_host
-from oncall_env.workstation import build_workstation
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY
+from oncall_env.common.rng import Streams
+from oncall_env.tasks.catalogue import healthy_host
 
 settings.register_profile("long", max_examples=2_000)  # twenty times the usual
 

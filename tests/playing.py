@@ -1,9 +1,9 @@
 """Ways to play an episode, shared by the tests."""
 
-from oncall_env.episode import Episode
+from oncall_env.common.protocol import Diagnose, Finish, RunCommand, Setup
+from oncall_env.env.episode import Episode
 from oncall_env.faults.fault import SCENARIOS, faults_of
-from oncall_env.protocol import Diagnose, Finish, RunCommand, Setup
-from oncall_env.tasks import find_task
+from oncall_env.tasks.catalogue import find_task
 
 HOST_FAULTS = {fault.task_id: fault for fault in faults_of("host")}
 SPLITS = ("train", "validation", "test")

@@ -1,8 +1,11 @@
 """The files that repeat a fact agree with its source."""
 
+import ast
+import inspect
 import re
 import runpy
 import tomllib
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -11,9 +14,22 @@ from openenv.cli._cli_utils import validate_env_structure
 from packaging.requirements import Requirement
 
 import oncall_env
-from oncall_env.settings import ResponderSettings, ServerSettings
+from oncall_env import faults
+from oncall_env.common.settings import ResponderSettings, ServerSettings
 
 ROOT = Path(__file__).parent.parent
+# Released docs import from these, so they stay where they are.
+DOCUMENTED_MODULES = (
+    "causes",
+    "client",
+    "host.site",
+    "faults.fault",
+    "faults.host.common.fault",
+    "faults.host.common.staging",
+    "faults.host.common.steps",
+    "graders.reward",
+    "training.tools",
+)
 
 
 @pytest.mark.parametrize("name", oncall_env.__all__)
@@ -60,3 +76,29 @@ def test_the_docs_and_the_demo_show_the_same_figures(results, page):
     )
     assert len(shown.splitlines()) > 10
     assert shown in documented
+
+
+def public_definitions():
+    modules = [import_module(f"oncall_env.{name}") for name in DOCUMENTED_MODULES]
+    named = [getattr(package, name) for package in (oncall_env, faults) for name in package.__all__]
+    defined = [
+        value
+        for module in modules
+        for name, value in vars(module).items()
+        if not name.startswith("_") and getattr(value, "__module__", "") == module.__name__
+    ]
+    return [each for each in [*named, *defined] if inspect.isclass(each) or inspect.isfunction(each)]
+
+
+def test_every_public_class_and_function_has_a_docstring():
+    undocumented = [
+        each.__name__
+        for each in public_definitions()
+        if not ast.get_docstring(ast.parse(inspect.getsource(each)).body[0])
+    ]
+    assert not undocumented
+
+
+def test_every_package_says_what_lives_there():
+    packages = ROOT.glob("oncall_env/**/__init__.py")
+    assert not [path for path in packages if not ast.get_docstring(ast.parse(path.read_text()))]

@@ -1,1 +1,4 @@
-"""Agents: the expert, any chat model, and the text that passes between a model and an episode."""
+"""Agents: the expert, the baselines, any chat model and the team, with the prompt and the parser of replies.
+
+An agent sees observations only. It may use `faults`, for the expert's knowledge, and `common`.
+"""

@@ -2,7 +2,7 @@
 
 from oncall_env.agents.expert import kind_of
 from oncall_env.causes import Cause
-from oncall_env.protocol import Diagnose, Finish, Observation, Play, RunCommand, SuggestFix
+from oncall_env.common.protocol import Diagnose, Finish, Observation, Play, RunCommand, SuggestFix
 
 
 def bluffer(first: Observation) -> Play[None]:

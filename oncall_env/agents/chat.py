@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from oncall_env.agents.completions import Completion, ContextTooLong, Model, NoActionReason
-from oncall_env.agents.desk import Desk, DeskAgent
+from oncall_env.agents.context import AgentContext, ContextAgent
 from oncall_env.agents.prompt import Message, Turn, conversation, describe_page, describe_result
 from oncall_env.agents.replies import HINT, parse_reply, reads_as_an_answer, write_reply
 from oncall_env.agents.thoughts import without_thoughts
 from oncall_env.agents.tool_calls import action_of_call
 from oncall_env.agents.verbs import NoAction
-from oncall_env.protocol import Action, Observation, Play, RunCommand
+from oncall_env.common.protocol import Action, Observation, Play, RunCommand
 
 # Sent for a reply that holds no action: it does nothing, and it uses a step.
 NO_ACTION = RunCommand(command="# no action")
@@ -22,7 +22,7 @@ _HINTS = {
 }
 
 
-class Reading(NamedTuple):
+class Interpretation(NamedTuple):
     """What a reply comes to."""
 
     action: Action
@@ -39,18 +39,18 @@ def answer_in(reply: Completion) -> str:
     return without_thoughts(reply.reasoning if is_misplaced else reply.text)
 
 
-def interpret(reply: Completion) -> Reading:
+def interpret(reply: Completion) -> Interpretation:
     text = answer_in(reply)
     said = text or "(no reply)"  # some endpoints refuse an empty message
     if reply.flaw:
-        return Reading(NO_ACTION, said, reply.flaw, _HINTS[reply.flaw])
+        return Interpretation(NO_ACTION, said, reply.flaw, _HINTS[reply.flaw])
     try:
         if not reply.tool_calls:
-            return Reading(parse_reply(text), said)
+            return Interpretation(parse_reply(text), said)
         action = action_of_call(reply.tool_calls[0].name, reply.tool_calls[0].arguments)
-        return Reading(action, write_reply(action))
+        return Interpretation(action, write_reply(action))
     except NoAction as hint:
-        return Reading(NO_ACTION, said, _why_no_action(reply), str(hint))
+        return Interpretation(NO_ACTION, said, _why_no_action(reply), str(hint))
 
 
 def _why_no_action(reply: Completion) -> NoActionReason:
@@ -88,18 +88,18 @@ def _size(messages: list[Message]) -> int:
 
 
 @dataclass(frozen=True)
-class ChatAgent(DeskAgent):
+class ChatAgent(ContextAgent):
     """Keeps nothing between episodes, so one can play many at once."""
 
     model: Model
     context_chars: int
 
-    def play(self, first: Observation, desk: Desk) -> Play[None]:
+    def play(self, first: Observation, context: AgentContext) -> Play[None]:
         page, observation, window = describe_page(first), first, ContextWindow(self.context_chars)
         turns: list[Turn] = []
         while not observation.done:
             reply = window.ask(self.model, lambda chars: conversation(page, turns, chars))
             reading = interpret(reply)
-            desk.record_reply(reply, reading.no_action)
+            context.record_reply(reply, reading.no_action)
             observation = yield reading.action
             turns.append(Turn(reading.said, describe_turn(observation, reading.hint)))

@@ -9,7 +9,7 @@ from openai import APIConnectionError, APIStatusError, OpenAI
 
 from oncall_env.agents.completions import Completion, ContextTooLong, EndpointError, read_completion
 from oncall_env.agents.prompt import Message
-from oncall_env.settings import ModelSettings
+from oncall_env.common.settings import ModelSettings
 
 _OPENAI = "https://api.openai.com/v1"
 _HUGGING_FACE_ROUTER = "https://router.huggingface.co/v1"

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from oncall_env.common.protocol import Diagnose, Finish, Observation, Play
 from oncall_env.faults.fault import Fault, TaskKind, faults_of
 from oncall_env.faults.reading import Stumped
-from oncall_env.protocol import Diagnose, Finish, Observation, Play
 
 _MOST_FAULTS = 4
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypedDict
 
 from oncall_env.agents.verbs import USAGE
-from oncall_env.protocol import Observation
+from oncall_env.common.protocol import Observation
 
 # The rules and the error types come with the page.
 SYSTEM_PROMPT = f"""\

@@ -8,7 +8,7 @@ from textwrap import dedent
 from oncall_env.agents.thoughts import without_thoughts
 from oncall_env.agents.tool_calls import action_from_json, call_in_text
 from oncall_env.agents.verbs import USAGE, NoAction, read_action, starts_with_verb, write_action
-from oncall_env.protocol import Action, RunCommand
+from oncall_env.common.protocol import Action, RunCommand
 
 HINT = "Your reply held no action. Send one shell command in a ```bash block, or " + USAGE["finish"]
 

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from oncall_env.agents.verbs import USAGE, NoAction
-from oncall_env.protocol import ACTIONS, Action
+from oncall_env.common.protocol import ACTIONS, Action
 
 _NAME = r"(?P<name>[\w.-]{1,80})"
 # Where each family of models opens a call. Its arguments follow, as JSON or as tags.

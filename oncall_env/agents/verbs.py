@@ -4,7 +4,16 @@ import re
 from typing import assert_never
 
 from oncall_env.causes import Cause
-from oncall_env.protocol import ACTIONS, Action, Diagnose, Finish, ReadLog, RunCommand, SearchLogs, SuggestFix
+from oncall_env.common.protocol import (
+    ACTIONS,
+    Action,
+    Diagnose,
+    Finish,
+    ReadLog,
+    RunCommand,
+    SearchLogs,
+    SuggestFix,
+)
 
 USAGE = {
     "read_log": "read_log SERVICE [LINES]",

@@ -1,4 +1,7 @@
-"""The `oncall-env` command. A subcommand imports what is slow only once it runs."""
+"""The `oncall-env` command, with one module for each subcommand.
+
+It may use every other package. A subcommand imports what is slow only once it runs.
+"""
 
 import argparse
 import io
@@ -19,7 +22,7 @@ from oncall_env.cli import (
     triage,
 )
 from oncall_env.cli.failures import exit_status
-from oncall_env.version import VERSION
+from oncall_env.common.version import VERSION
 
 _SUBCOMMANDS = {
     "serve": serve,

@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from oncall_env.cli.choices import add_world_arguments, positive, seed_list
+from oncall_env.common.protocol import RunCommand
 from oncall_env.evaluation.markdown import table
-from oncall_env.protocol import RunCommand
 
 if TYPE_CHECKING:
     from oncall_env.evaluation.audit.report import Breach, Report, Row

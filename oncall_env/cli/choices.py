@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from oncall_env.agents.chat import ChatAgent
-from oncall_env.agents.desk import AnyAgent
+from oncall_env.agents.context import AnyAgent
 from oncall_env.cli.failures import Refusal
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Split
 from oncall_env.evaluation.transcripts import EPISODES_FILE, BadTranscript, Transcript, read_transcripts
-from oncall_env.evaluation.venues import IN_WORKERS, Venue
-from oncall_env.protocol import DEFAULT_DIFFICULTY, Split
+from oncall_env.evaluation.transports import IN_WORKERS, Transport
 
 if TYPE_CHECKING:
     from oncall_env.agents.endpoint import Endpoint
@@ -47,7 +47,7 @@ def positive(text: str) -> int:
 
 def endpoint_for(model: str | None) -> "Endpoint":
     from oncall_env.agents.endpoint import Endpoint
-    from oncall_env.settings import ModelSettings
+    from oncall_env.common.settings import ModelSettings
 
     settings = ModelSettings()
     settings.model_name = model or settings.model_name
@@ -72,14 +72,14 @@ def read_run(path: Path) -> list[Transcript]:
     return episodes
 
 
-def venue_at(url: str | None, session: str | None = None) -> Venue:
+def transport_at(url: str | None, session: str | None = None) -> Transport:
     if url is None:
         return IN_WORKERS
 
     from oncall_env.evaluation.remote import ServerError
-    from oncall_env.evaluation.remote_episodes import remote_venue
+    from oncall_env.evaluation.remote_episodes import remote_transport
 
     try:
-        return remote_venue(url, session)
+        return remote_transport(url, session)
     except ServerError as error:
         raise Refusal(str(error)) from error

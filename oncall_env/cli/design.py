@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
     from oncall_env.agents.completions import EndpointError
     from oncall_env.evaluation.design.designer import design
     from oncall_env.evaluation.design.weaknesses import find_weaknesses
-    from oncall_env.specs import spec_files, write_spec
+    from oncall_env.tasks.specs import spec_files, write_spec
 
     weaknesses = find_weaknesses(read_run(arguments.source))
     if not weaknesses.missed:

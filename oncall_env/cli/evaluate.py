@@ -7,17 +7,17 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from oncall_env.cli.choices import add_world_arguments, positive, seed_list, venue_at
+from oncall_env.cli.choices import add_world_arguments, positive, seed_list, transport_at
 from oncall_env.cli.failures import Refusal
 from oncall_env.cli.players import BUILT_IN, add_agent_arguments, chosen_player
 from oncall_env.cli.run_table import no_action_summary, run_table
 from oncall_env.cli.train import needing_torch
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Setup, Split
+from oncall_env.env.workers.pool import POOL
 from oncall_env.evaluation.suites import SUITES
 from oncall_env.evaluation.transcripts import EPISODES_FILE, BadTranscript, Transcript
-from oncall_env.protocol import DEFAULT_DIFFICULTY, Setup, Split
-from oncall_env.specs import read_specs
-from oncall_env.tasks import catalogue, find_task
-from oncall_env.workers.pool import POOL
+from oncall_env.tasks.catalogue import catalogue, find_task
+from oncall_env.tasks.specs import read_specs
 
 _CONCURRENCY = 8
 _DEFAULTS = {"tasks": "all", "seeds": range(20), "split": "train", "difficulty": DEFAULT_DIFFICULTY}
@@ -57,7 +57,7 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     if arguments.session and (not arguments.url or is_parallel):
         raise Refusal("--session needs --url, and plays one episode at a time")
     setups = _setups(arguments)
-    runner, settings = chosen_player(arguments, venue_at(arguments.url, arguments.session))
+    runner, settings = chosen_player(arguments, transport_at(arguments.url, arguments.session))
     waits = (arguments.agent not in BUILT_IN or arguments.url) and not arguments.session
     concurrency = arguments.concurrency or (_CONCURRENCY if waits else 1)
     if arguments.workers:

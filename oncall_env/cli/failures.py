@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from pydantic import ValidationError
 
-from oncall_env.specs import BadSpec
-from oncall_env.tasks import HeldOut, UnknownTask
+from oncall_env.tasks.catalogue import HeldOut, UnknownTask
+from oncall_env.tasks.specs import BadSpec
 
 
 class Refusal(Exception):

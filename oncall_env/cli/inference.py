@@ -7,14 +7,14 @@ from itertools import count
 
 from oncall_env.agents.expert import expert
 from oncall_env.agents.verbs import write_action
-from oncall_env.cli.choices import add_world_arguments, chat_agent, endpoint_for, venue_at
+from oncall_env.cli.choices import add_world_arguments, chat_agent, endpoint_for, transport_at
 from oncall_env.cli.failures import exit_status
 from oncall_env.cli.run_table import no_action_summary
+from oncall_env.common.protocol import Action, Observation, Setup
+from oncall_env.common.settings import InferenceSettings
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.transcripts import Transcript
-from oncall_env.protocol import Action, Observation, Setup
-from oncall_env.settings import InferenceSettings
-from oncall_env.tasks import catalogue, find_task
+from oncall_env.tasks.catalogue import catalogue, find_task
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -38,7 +38,7 @@ def _run(arguments: argparse.Namespace) -> int:
             "No model is configured (MODEL_NAME is not set), so the built-in expert plays.", file=sys.stderr
         )
         name, agent = "expert", expert
-    runner = Runner(name, agent, venue_at(settings.env_base_url))
+    runner = Runner(name, agent, transport_at(settings.env_base_url))
     world = {"seed": arguments.seed, "split": arguments.split, "difficulty": arguments.difficulty}
     transcripts = [_narrate(runner, Setup(task_id=task.task_id, **world)) for task in tasks]
     if summary := no_action_summary(transcripts):

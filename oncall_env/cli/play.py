@@ -12,8 +12,8 @@ from rich.text import Text
 from oncall_env.agents.replies import open_heredoc
 from oncall_env.agents.verbs import USAGE, NoAction, read_action
 from oncall_env.cli.choices import add_world_arguments
-from oncall_env.protocol import Action, Finish, Grade, Observation, Setup
-from oncall_env.workers.supervised import start_supervised
+from oncall_env.common.protocol import Action, Finish, Grade, Observation, Setup
+from oncall_env.env.workers.supervised import start_supervised
 
 _HELP = {
     "any shell command": "you are root; triage has no shell",

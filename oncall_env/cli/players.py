@@ -13,10 +13,10 @@ from oncall_env.agents.team.roles import ROLE_NAMES
 from oncall_env.cli.choices import chat_agent, endpoint_for
 from oncall_env.cli.failures import Refusal
 from oncall_env.cli.responder import needing_the_responder
+from oncall_env.common.protocol import Note, Setup
+from oncall_env.common.settings import ResponderSettings
 from oncall_env.evaluation.runner import Runner
-from oncall_env.evaluation.venues import Venue
-from oncall_env.protocol import Note, Setup
-from oncall_env.settings import ResponderSettings
+from oncall_env.evaluation.transports import Transport
 
 if TYPE_CHECKING:
     from oncall_env.evaluation.runs import Runs
@@ -51,12 +51,12 @@ def _role_and_model(text: str) -> tuple[str, str]:
     return role.lower(), model
 
 
-class Player(NamedTuple):
+class ChosenAgent(NamedTuple):
     runner: "Runs"
     settings: dict[str, Any]  # all that shapes its replies
 
 
-def chosen_player(arguments: argparse.Namespace, venue: Venue) -> Player:
+def chosen_player(arguments: argparse.Namespace, transport: Transport) -> ChosenAgent:
     kind, is_local = arguments.agent, "local" in (arguments.agent, arguments.backend)
     if kind != "team" and (arguments.role or arguments.backend):
         raise Refusal("--role and --backend go with --agent team")
@@ -67,12 +67,18 @@ def chosen_player(arguments: argparse.Namespace, venue: Venue) -> Player:
     if kind in (*BUILT_IN, "runbook"):
         if arguments.model:
             raise Refusal(f"the {kind} uses no model; --model goes with --agent chat, team or local")
-        return Player(Runner(kind, BUILT_IN[kind], venue), {}) if kind in BUILT_IN else _runbook(venue)
+        return (
+            ChosenAgent(Runner(kind, BUILT_IN[kind], transport), {})
+            if kind in BUILT_IN
+            else _runbook(transport)
+        )
     if kind == "team":
-        return _team(arguments, venue)
+        return _team(arguments, transport)
     if kind == "chat":
         endpoint = endpoint_for(arguments.model)
-        return Player(Runner(f"chat:{endpoint.name}", chat_agent(endpoint), venue), endpoint.settings)
+        return ChosenAgent(
+            Runner(f"chat:{endpoint.name}", chat_agent(endpoint), transport), endpoint.settings
+        )
     if not arguments.model:
         raise Refusal("no model is named: give --model DIR")
 
@@ -80,7 +86,7 @@ def chosen_player(arguments: argparse.Namespace, venue: Venue) -> Player:
 
     limits = _limits(arguments.recipe)
     settings = {"weights": _fingerprint(arguments.model), **limits.model_dump()}
-    return Player(LocalRunner(str(Path(arguments.model)), limits, venue), settings)
+    return ChosenAgent(LocalRunner(str(Path(arguments.model)), limits, transport), settings)
 
 
 def _fingerprint(model: str) -> str:
@@ -95,13 +101,14 @@ def _fingerprint(model: str) -> str:
     return digest.hexdigest()[:16]
 
 
-def _runbook(venue: Venue) -> Player:
+def _runbook(transport: Transport) -> ChosenAgent:
     with needing_the_responder():
         from oncall_env.responder.simulated.agent import runbook_agent, training_triage
 
         training_triage()  # a model that cannot be had is one refusal, and not an error in every episode
-    return Player(
-        Runner("runbook", runbook_agent, venue), ResponderSettings().model_dump(include={"embedding_model"})
+    return ChosenAgent(
+        Runner("runbook", runbook_agent, transport),
+        ResponderSettings().model_dump(include={"embedding_model"}),
     )
 
 
@@ -111,7 +118,7 @@ def _limits(recipe: str | None) -> "Limits":
     return load_recipe(recipe).limits if recipe else Limits()
 
 
-def _team(arguments: argparse.Namespace, venue: Venue) -> Player:
+def _team(arguments: argparse.Namespace, transport: Transport) -> ChosenAgent:
     from oncall_env.agents.team.coordinator import Team
 
     own: dict[str, str] = dict(arguments.role)
@@ -129,7 +136,7 @@ def _team(arguments: argparse.Namespace, venue: Venue) -> Player:
         names = [endpoint.name for endpoint in endpoints.values()]
         settings = endpoints[ROLE_NAMES[0]].settings  # the roles differ only in their models' names
     name = f"team:{names[0] if len(set(names)) == 1 else ','.join(names)}"
-    return Player(Runner(name, team, venue, _print_note), settings)
+    return ChosenAgent(Runner(name, team, transport, _print_note), settings)
 
 
 def _print_note(setup: Setup, note: Note) -> None:

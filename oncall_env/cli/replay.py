@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from oncall_env.cli.failures import Refusal
+from oncall_env.common.version import VERSION
 from oncall_env.evaluation.replay import Replay, replay
 from oncall_env.evaluation.transcripts import BadTranscript, read_transcripts
-from oncall_env.version import VERSION
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,7 @@ from oncall_env.cli.failures import Refusal
 from oncall_env.responder import CannotTriage
 
 if TYPE_CHECKING:
-    from oncall_env.settings import ResponderSettings
+    from oncall_env.common.settings import ResponderSettings
 
 _LIBRARIES = {
     "alembic",
@@ -79,7 +79,7 @@ def needing_the_responder() -> Iterator[None]:
 
 
 def settings_from(**flags: Any) -> "ResponderSettings":
-    from oncall_env.settings import ResponderSettings
+    from oncall_env.common.settings import ResponderSettings
 
     return ResponderSettings(**{name: value for name, value in flags.items() if value is not None})
 
@@ -87,7 +87,7 @@ def settings_from(**flags: Any) -> "ResponderSettings":
 def _serve(arguments: argparse.Namespace) -> None:
     import uvicorn
 
-    from oncall_env.hosting.guard import is_loopback
+    from oncall_env.http.guard import is_loopback
 
     settings = settings_from(logs=arguments.logs, baseline=arguments.baseline, runbooks=arguments.runbooks)
     if not (settings.api_key or is_loopback(arguments.host)):

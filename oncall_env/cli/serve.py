@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from oncall_env.settings import ServerSettings
-    from oncall_env.workers.pool import POOL
+    from oncall_env.common.settings import ServerSettings
+    from oncall_env.env.workers.pool import POOL
 
     flags = {name: getattr(arguments, name) for name in ("host", "port", "workers", "web")}
     settings = ServerSettings(**{name: value for name, value in flags.items() if value is not None})

@@ -6,8 +6,8 @@ import json
 from rich.console import Console
 from rich.table import Column, Table
 
-from oncall_env.listing import listing, markdown_catalogue
-from oncall_env.tasks import catalogue
+from oncall_env.tasks.catalogue import catalogue
+from oncall_env.tasks.listing import listing, markdown_catalogue
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,12 +9,12 @@ from importlib import import_module
 from pathlib import Path
 
 from oncall_env.agents.team.roles import ROLE_NAMES
-from oncall_env.cli.choices import venue_at
+from oncall_env.cli.choices import transport_at
 from oncall_env.cli.failures import Refusal
 from oncall_env.evaluation.transcripts import BadTranscript, read_transcripts
-from oncall_env.specs import read_specs
+from oncall_env.tasks.specs import read_specs
 from oncall_env.training import CannotTrain
-from oncall_env.training.origin import Origin
+from oncall_env.training.origin import RunOrigin
 
 _LIBRARIES = ("torch", "transformers", "tokenizers", "trl", "peft", "datasets", "accelerate", "matplotlib")
 
@@ -62,10 +62,10 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _origin(arguments: argparse.Namespace) -> Origin:
+def _origin(arguments: argparse.Namespace) -> RunOrigin:
     """With whole paths, since a run may be resumed from elsewhere."""
     model = arguments.model
-    asked = Origin(
+    asked = RunOrigin(
         stage=arguments.stage,
         model=str(Path(model).resolve()) if model and Path(model).is_dir() else model,
         episodes=arguments.episodes and [path.resolve() for path in arguments.episodes],
@@ -77,7 +77,7 @@ def _origin(arguments: argparse.Namespace) -> Origin:
 def _train(arguments: argparse.Namespace) -> None:
     from oncall_env.training.recipe import TINY_MODEL, Lora, load_recipe
 
-    recipe, venue, origin = load_recipe(arguments.recipe), venue_at(arguments.url), _origin(arguments)
+    recipe, transport, origin = load_recipe(arguments.recipe), transport_at(arguments.url), _origin(arguments)
     if arguments.specs:
         recipe = recipe.model_copy(update={"specs": [*recipe.specs, *read_specs(arguments.specs, "train")]})
     if origin.role:
@@ -100,7 +100,7 @@ def _train(arguments: argparse.Namespace) -> None:
     from oncall_env.training.runs import Run
     from oncall_env.training.sft import train_sft
 
-    run = Run(recipe, arguments.out, hardware, arguments.resume, venue, origin.role)
+    run = Run(recipe, arguments.out, hardware, arguments.resume, transport, origin.role)
     model = run.first_model(origin.stage) or origin.model
     origin.save_in(run.directory)
     if origin.role and (model or recipe.model) == TINY_MODEL:

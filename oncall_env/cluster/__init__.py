@@ -1,1 +1,4 @@
-"""A simulated service cluster. Requests flow through it; logs, metrics and traces are views of that flow."""
+"""A simulated service cluster. Requests flow through it; logs, metrics and traces are views of that flow.
+
+It may use `common`. Only `workstation`, the operator's machine, uses `host`.
+"""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from oncall_env.cluster import kubelet, scheduler
-from oncall_env.cluster.objects import Kind, Phase, Pod, Revision, Workload
+from oncall_env.cluster.objects import Pod, PodPhase, Revision, Workload, WorkloadKind
 from oncall_env.cluster.scheduler import create_pod, remove_pod
 
 if TYPE_CHECKING:
@@ -20,13 +20,13 @@ def reconcile(cluster: Cluster, name: str) -> None:
     as_asked = len(pods) == workload.replicas and all(pod.revision is latest and pod.node for pod in pods)
     if as_asked and not workload.held:
         return
-    if workload.kind is Kind.DEPLOYMENT:
+    if workload.kind is WorkloadKind.DEPLOYMENT:
         _deployment(cluster, workload)
-    elif workload.kind is Kind.STATEFUL_SET:
+    elif workload.kind is WorkloadKind.STATEFUL_SET:
         _stateful_set(cluster, workload)
-    elif workload.kind is Kind.DAEMON_SET:
+    elif workload.kind is WorkloadKind.DAEMON_SET:
         _daemon_set(cluster, workload)
-    scheduler.place_all(cluster, [p for p in cluster.pods[name] if p.phase is Phase.PENDING and p in pods])
+    scheduler.place_all(cluster, [p for p in cluster.pods[name] if p.phase is PodPhase.PENDING and p in pods])
 
 
 def _keep(cluster: Cluster, pods: list[Pod], count: int) -> None:
@@ -67,7 +67,7 @@ def evict(cluster: Cluster, pod: Pod) -> None:
     """Remove a pod. While a rollout is under way, an old ReplicaSet replaces its own."""
     remove_pod(cluster, pod)
     workload = cluster.workloads[pod.workload]
-    if workload.kind is Kind.DEPLOYMENT and pod.revision.hash != workload.revisions[-1].hash:
+    if workload.kind is WorkloadKind.DEPLOYMENT and pod.revision.hash != workload.revisions[-1].hash:
         create_pod(cluster, workload, pod.revision)
 
 
@@ -103,11 +103,11 @@ def replace_every_pod(cluster: Cluster) -> None:
     order = cluster.plan.order
     names = [*(name for name in cluster.workloads if name not in order), *reversed(order)]
     for name in names:
-        if name in cluster.workloads and cluster.workloads[name].kind is not Kind.JOB:
+        if name in cluster.workloads and cluster.workloads[name].kind is not WorkloadKind.JOB:
             cluster.pods[name] = ()
             reconcile(cluster, name)
             for pod in cluster.pods[name]:
-                if pod.phase is Phase.STARTING:
+                if pod.phase is PodPhase.STARTING:
                     cluster.store_pod(warmed_up(cluster, kubelet.get_ready(cluster, pod)))
     cluster.settle()
 

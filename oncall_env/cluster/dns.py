@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from oncall_env.cluster.objects import NEVER, Pod, Service
 from oncall_env.cluster.programs import Feature, Level, Remark
-from oncall_env.measures import HOUR
+from oncall_env.common.units import HOUR
 
 if TYPE_CHECKING:
-    from oncall_env.cluster.state import State
+    from oncall_env.cluster.state import ClusterState
     from oncall_env.cluster.world import Cluster
 
 CLUSTER_ZONE = "cluster.local"
@@ -31,27 +31,27 @@ def _serves_cluster_zone(corefile: str) -> bool:
     )
 
 
-def _lame_share(state: State) -> float:
+def _lame_share(state: ClusterState) -> float:
     """The share of the delegated zone's name servers that know nothing of it."""
     listed = state.config(state.plan.resolver).get(state.plan.data_zone, "").replace(",", " ").split()
     known = state.plan.name_servers
     return sum(name.rstrip(".") not in known for name in listed) / len(listed) if listed else 1
 
 
-def _corefile_sum(state: State) -> int:
+def _corefile_sum(state: ClusterState) -> int:
     return zlib.crc32(state.config(state.plan.resolver).get("Corefile", "").encode())
 
 
-def is_cut_off(state: State) -> bool:
+def is_cut_off(state: ClusterState) -> bool:
     return state.blocks(state.plan.resolver, API_SERVER)
 
 
-def answers_operators(state: State) -> bool:
+def answers_operators(state: ClusterState) -> bool:
     """Whether the names of the API server and the monitoring tools resolve."""
     return bool(state.ready_pods(state.plan.resolver)) and not is_cut_off(state)
 
 
-def _failing(state: State, delegated: bool) -> float:
+def _failing(state: ClusterState, delegated: bool) -> float:
     pods = state.ready_pods(state.plan.resolver)
     if not pods:
         return 1
@@ -62,7 +62,7 @@ def _failing(state: State, delegated: bool) -> float:
     return 0 if _serves_cluster_zone(state.config(state.plan.resolver).get("Corefile", "")) else 1
 
 
-def look_up(state: State, host: str) -> tuple[Service | None, float]:
+def look_up(state: ClusterState, host: str) -> tuple[Service | None, float]:
     """The service behind a name or an address, and the share of lookups that fail."""
     if host[:1].isdigit():
         return next((service for service in state.services.values() if service.address == host), None), 0
@@ -99,7 +99,7 @@ class Resolver(Feature):
         waits = [int(pod.holds[_DENIED_UNTIL]) for pod in cluster.pods[name] if pod.holds.get(_DENIED)]
         return min(waits, default=NEVER)
 
-    def remarks(self, state: State, pod: Pod) -> Iterator[Remark]:
+    def remarks(self, state: ClusterState, pod: Pod) -> Iterator[Remark]:
         plan = state.plan
         if is_cut_off(state):
             yield Remark(
@@ -114,6 +114,6 @@ class Resolver(Feature):
                 Level.WARN, f"plugin/cache: *.{plan.data_zone}. A: NXDOMAIN, cached for {NEGATIVE_TTL}s"
             )
 
-    def problem(self, state: State, name: str) -> str | None:
+    def problem(self, state: ClusterState, name: str) -> str | None:
         broken = _failing(state, delegated=False) or _failing(state, delegated=True)
         return f"{name} failed to resolve names" if broken else None

@@ -9,15 +9,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from oncall_env.cluster import links, troubles
+from oncall_env.cluster import failure_modes, links
 from oncall_env.cluster.environment import Settings
-from oncall_env.cluster.links import Link
+from oncall_env.cluster.links import ServiceLink
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.outcomes import OK, Outcomes, failing, followed_by, merged
-from oncall_env.cluster.programs import Call, Program, Trouble
+from oncall_env.cluster.programs import FailureMode, PodProgram, ServiceCall
 
 if TYPE_CHECKING:
-    from oncall_env.cluster.state import State
+    from oncall_env.cluster.state import ClusterState
 
 USERS = "users"
 _USERS_SETTINGS = Settings(timeout_ms=30_000)
@@ -37,8 +37,8 @@ class Cohort(NamedTuple):
     demand: float  # millicores that it would use if it could
     cpu_limit: int
     work_ms: float
-    troubles: list[Trouble]
-    links: list[Link]
+    failure_modes: list[FailureMode]
+    links: list[ServiceLink]
     outcomes: Outcomes
 
     @property
@@ -46,7 +46,7 @@ class Cohort(NamedTuple):
         return min(self.demand, self.cpu_limit)
 
 
-class Traffic(NamedTuple):
+class ServiceTraffic(NamedTuple):
     """Of one service."""
 
     rate: float
@@ -55,36 +55,36 @@ class Traffic(NamedTuple):
 
     @property
     def overloaded(self) -> bool:
-        return any(cohort.demand > troubles.SATURATED * cohort.cpu_limit for cohort in self.cohorts)
+        return any(cohort.demand > failure_modes.SATURATED * cohort.cpu_limit for cohort in self.cohorts)
 
 
-class Load(NamedTuple):
+class ServiceLoad(NamedTuple):
     rate: float = 0  # requests a second
     work: float = 0  # the same, each by its weight
 
 
 class Flow(NamedTuple):
-    users: Link
-    services: dict[str, Traffic]
+    users: ServiceLink
+    services: dict[str, ServiceTraffic]
     calls_per_request: Ratios  # attempts that arrive
 
     @property
     def users_failing(self) -> float:
         return failing(self.users.outcomes)
 
-    def links_between(self, caller: str, callee: str) -> list[Link]:
+    def links_between(self, caller: str, callee: str) -> list[ServiceLink]:
         cohorts = self.services[caller].cohorts
         return [link for cohort in cohorts for link in cohort.links if link.call.callee == callee]
 
 
-def usual_ratios(state: State) -> Ratios:
+def usual_ratios(state: ClusterState) -> Ratios:
     ratios = {
         (name, call.callee): call.share for name in state.plan.order for call in state.programs[name].calls
     }
     return {(USERS, state.plan.entry): 1, **ratios}
 
 
-def loads(state: State, ratios: Ratios) -> dict[str, Load]:
+def loads(state: ClusterState, ratios: Ratios) -> dict[str, ServiceLoad]:
     arriving = state.user_rate * ratios[USERS, state.plan.entry]
     rates = dict.fromkeys(state.plan.order, 0.0) | {state.plan.entry: arriving}
     works = rates.copy()
@@ -93,12 +93,12 @@ def loads(state: State, ratios: Ratios) -> dict[str, Load]:
             rate = rates[name] * ratios[name, call.callee]
             rates[call.callee] += rate
             works[call.callee] += rate * call.weight
-    return {name: Load(rate, works[name]) for name, rate in rates.items()}
+    return {name: ServiceLoad(rate, works[name]) for name, rate in rates.items()}
 
 
-def solve(state: State, last: Flow | None) -> Flow:
+def solve(state: ClusterState, last: Flow | None) -> Flow:
     ratios = last.calls_per_request if last else usual_ratios(state)
-    load, known, damper = loads(state, ratios), dict[str, Traffic](), _Damper()
+    load, known, damper = loads(state, ratios), dict[str, ServiceTraffic](), _Damper()
     for _ in range(_MOST_ROUNDS):
         flow = _answer(state, load, ratios, known)
         if len(_alike(load, loads(state, flow.calls_per_request), _TOLERANCE)) == len(load):
@@ -110,7 +110,7 @@ def solve(state: State, last: Flow | None) -> Flow:
     return flow
 
 
-def latent_storms(state: State, flow: Flow) -> Iterator[Pair]:
+def latent_storms(state: ClusterState, flow: Flow) -> Iterator[Pair]:
     """The links whose many retries, once a stall has set them off, would keep the callee overloaded."""
     for (caller, callee), ratio in flow.calls_per_request.items():
         made = flow.links_between(caller, callee) if caller != USERS else []
@@ -122,7 +122,7 @@ def latent_storms(state: State, flow: Flow) -> Iterator[Pair]:
                 yield caller, callee
 
 
-def _alike(one: dict[str, Load], other: dict[str, Load], tolerance: float) -> list[str]:
+def _alike(one: dict[str, ServiceLoad], other: dict[str, ServiceLoad], tolerance: float) -> list[str]:
     return [name for name, (_, work) in other.items() if abs(work - one[name].work) <= tolerance * work]
 
 
@@ -142,9 +142,11 @@ class _Damper:
         return moved
 
 
-def _answer(state: State, load: dict[str, Load], ratios: Ratios, known: dict[str, Traffic]) -> Flow:
+def _answer(
+    state: ClusterState, load: dict[str, ServiceLoad], ratios: Ratios, known: dict[str, ServiceTraffic]
+) -> Flow:
     """`known` holds the traffic of the services whose load is as it was in the last round."""
-    services: dict[str, Traffic] = {}
+    services: dict[str, ServiceTraffic] = {}
     ratios = ratios.copy()
     for name in reversed(state.plan.order):
         program = state.programs[name]
@@ -162,12 +164,16 @@ def _answer(state: State, load: dict[str, Load], ratios: Ratios, known: dict[str
     door = state.services.get(entry)
     address = f"{door.address}:{door.port}" if door else "0.0.0.0:0"
     answers = services[entry].outcomes
-    users = links.connect(state, USERS, Call(entry, 1), address, _USERS_SETTINGS, 1, state.user_rate, answers)
+    users = links.connect(
+        state, USERS, ServiceCall(entry, 1), address, _USERS_SETTINGS, 1, state.user_rate, answers
+    )
     ratios[USERS, entry] = users.arrivals / state.user_rate
     return Flow(users, services, ratios)
 
 
-def _serve(state: State, program: Program, load: Load, services: dict[str, Traffic]) -> Traffic:
+def _serve(
+    state: ClusterState, program: PodProgram, load: ServiceLoad, services: dict[str, ServiceTraffic]
+) -> ServiceTraffic:
     pods = [pod for pod in state.serving_pods(program.name) if state.nodes[pod.node].has_routes]
     alike: dict[object, list[Pod]] = {}
     for pod in pods:
@@ -175,21 +181,26 @@ def _serve(state: State, program: Program, load: Load, services: dict[str, Traff
         own_volume = state.claim_name(pod) if program.volume else ""
         key = pod.revision.hash, node.clock_skew, node.distance_ms, own_volume, *pod.holds.items()
         alike.setdefault(key, []).append(pod)
-    each = Load(load.rate / len(pods), load.work / len(pods)) if pods else Load()
+    each = ServiceLoad(load.rate / len(pods), load.work / len(pods)) if pods else ServiceLoad()
     cohorts = [_cohort(state, program, members, each, len(pods), services) for members in alike.values()]
     if len(cohorts) == 1:
-        return Traffic(load.rate, cohorts, cohorts[0].outcomes)
+        return ServiceTraffic(load.rate, cohorts, cohorts[0].outcomes)
     cases = (
         (share * len(c.pods) / len(pods), ms, status) for c in cohorts for share, ms, status in c.outcomes
     )
-    return Traffic(load.rate, cohorts, merged(cases))
+    return ServiceTraffic(load.rate, cohorts, merged(cases))
 
 
 def _cohort(
-    state: State, program: Program, pods: list[Pod], load: Load, peers: int, services: dict[str, Traffic]
+    state: ClusterState,
+    program: PodProgram,
+    pods: list[Pod],
+    load: ServiceLoad,
+    peers: int,
+    services: dict[str, ServiceTraffic],
 ) -> Cohort:
     pod = pods[0]
-    shed = troubles.shedding(pod, load.rate)
+    shed = failure_modes.shedding(pod, load.rate)
     demand = load.work * program.cpu_ms * (1 - shed.share if shed else 1)
     for feature in program.features:
         demand *= feature.cpu_factor(state, pod)
@@ -197,9 +208,9 @@ def _cohort(
     node_cpu = state.nodes[pod.node].cpu
     limit = min(pod.template.resources.cpu_limit or node_cpu, node_cpu)
     work_ms = program.work_ms / (1 - min(0.8, demand / limit))
-    befalls = [*([shed] if shed else []), *troubles.of_pod(state, pod, demand / limit, peers)]
+    befalls = [*([shed] if shed else []), *failure_modes.of_pod(state, pod, demand / limit, peers)]
 
-    outcomes = _befall([(1, work_ms, OK)], [trouble for trouble in befalls if trouble.early])
+    outcomes = _befall([(1, work_ms, OK)], [failure_mode for failure_mode in befalls if failure_mode.early])
     made = []
     for call, address in zip(program.calls, pod.settings.addresses, strict=True):
         share = call.share
@@ -213,11 +224,13 @@ def _cohort(
     if program.routes:
         routed = [(link.share * part, ms, status) for link in made for part, ms, status in link.outcomes]
         outcomes = followed_by(outcomes, 1, routed)
-    outcomes = _befall(outcomes, [trouble for trouble in befalls if not trouble.early])
+    outcomes = _befall(outcomes, [failure_mode for failure_mode in befalls if not failure_mode.early])
     return Cohort(pods, load.rate, demand, limit, work_ms, befalls, made, outcomes)
 
 
-def _befall(outcomes: Outcomes, befalls: list[Trouble]) -> Outcomes:
-    for trouble in befalls:
-        outcomes = followed_by(outcomes, trouble.share, [(1, trouble.delay_ms, trouble.status)])
+def _befall(outcomes: Outcomes, befalls: list[FailureMode]) -> Outcomes:
+    for failure_mode in befalls:
+        outcomes = followed_by(
+            outcomes, failure_mode.share, [(1, failure_mode.delay_ms, failure_mode.status)]
+        )
     return outcomes

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from oncall_env.cluster.flow import Flow, solve
-from oncall_env.cluster.state import State
+from oncall_env.cluster.state import ClusterState
 
 if TYPE_CHECKING:
     from oncall_env.cluster.traces import Trace
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class Frame:
     """How things stood from `state.now` until the next frame. Forks share their past frames."""
 
-    def __init__(self, state: State, previous: Frame | None, by_itself: bool) -> None:
+    def __init__(self, state: ClusterState, previous: Frame | None, by_itself: bool) -> None:
         self.state = state
         self.previous = previous
         self.traces: dict[int, Trace] = {}  # those that have been read, by their second

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from oncall_env.cluster import troubles
+from oncall_env.cluster import failure_modes
 from oncall_env.cluster.environment import BadSetting, read_settings
-from oncall_env.cluster.objects import EMPTY, NEVER, Exit, Footprint, Kind, Phase, Pod
+from oncall_env.cluster.objects import EMPTY, NEVER, ContainerExit, Footprint, Pod, PodPhase, WorkloadKind
 from oncall_env.cluster.programs import Level, Style
-from oncall_env.measures import MB, MINUTE
+from oncall_env.common.units import MB, MINUTE
 
 if TYPE_CHECKING:
-    from oncall_env.cluster.state import State
+    from oncall_env.cluster.state import ClusterState
     from oncall_env.cluster.world import Cluster
 
 _RAMP_SECONDS = MINUTE
@@ -24,7 +24,7 @@ _OUT_OF_MEMORY = {
 }
 
 
-def memory_limit(state: State, pod: Pod) -> int:
+def memory_limit(state: ClusterState, pod: Pod) -> int:
     return min(pod.template.resources.memory_limit or NEVER, state.nodes[pod.node].memory)
 
 
@@ -37,7 +37,7 @@ def memory_at(pod: Pod, time: float) -> int:
     return int(base + leak * (age - _RAMP_SECONDS))
 
 
-def _runs_out_at(state: State, pod: Pod) -> int:
+def _runs_out_at(state: ClusterState, pod: Pod) -> int:
     (base, peak, leak), limit = pod.footprint, memory_limit(state, pod)
     if peak > limit:
         return pod.started + max(2, int(_RAMP_SECONDS * (2 * limit / peak - 1)))
@@ -54,20 +54,20 @@ def start(cluster: Cluster, pod: Pod) -> Pod:
     build = cluster.builds.get(image)
     if build is None:
         _report(cluster, pod, "Failed", f'Failed to pull image "{image}": manifest unknown', warning=True)
-        return pod._replace(phase=Phase.NO_IMAGE, due=NEVER)
+        return pod._replace(phase=PodPhase.NO_IMAGE, due=NEVER)
     _report(cluster, pod, "Started", f"Started container {pod.workload}")
     cluster.say(pod, Level.INFO, f"starting {build.program} {image.rpartition(':')[2]} on {pod.node}")
-    pod = pod._replace(phase=Phase.STARTING, started=cluster.now, holds=EMPTY)
+    pod = pod._replace(phase=PodPhase.STARTING, started=cluster.now, holds=EMPTY)
     try:
         pod = pod._replace(settings=read_settings(pod.template.env, program.callees))
     except BadSetting as error:
         return crash(cluster, pod, str(error))
-    if last_words := troubles.refusal_to_start(cluster, pod):
+    if last_words := failure_modes.refusal_to_start(cluster, pod):
         return crash(cluster, pod, last_words)
     return fitted(cluster, pod)
 
 
-def fitted(state: State, pod: Pod) -> Pod:
+def fitted(state: ClusterState, pod: Pod) -> Pod:
     """A running pod with the memory that its program needs now, and its next change planned."""
     program = state.programs[pod.workload]
     peak = program.memory + sum(feature.startup_memory(state, pod) for feature in program.features)
@@ -77,7 +77,7 @@ def fitted(state: State, pod: Pod) -> Pod:
 
 
 def get_ready(cluster: Cluster, pod: Pod) -> Pod:
-    pod = pod._replace(phase=Phase.READY, due=_runs_out_at(cluster, pod))
+    pod = pod._replace(phase=PodPhase.READY, due=_runs_out_at(cluster, pod))
     program = cluster.programs[pod.workload]
     if program.port:
         cluster.say(pod, Level.INFO, f"ready to accept connections on port {program.port}")
@@ -88,13 +88,13 @@ def get_ready(cluster: Cluster, pod: Pod) -> Pod:
 
 def crash(cluster: Cluster, pod: Pod, last_words: str, reason: str = "Error", code: int = 1) -> Pod:
     cluster.say(pod, Level.FATAL, last_words)
-    pod = pod._replace(last_exit=Exit(reason, code, pod.started, cluster.now), holds=EMPTY)
-    if cluster.workloads[pod.workload].kind is Kind.JOB:
-        return pod._replace(phase=Phase.FAILED, due=NEVER)
+    pod = pod._replace(last_exit=ContainerExit(reason, code, pod.started, cluster.now), holds=EMPTY)
+    if cluster.workloads[pod.workload].kind is WorkloadKind.JOB:
+        return pod._replace(phase=PodPhase.FAILED, due=NEVER)
     earlier = pod.backoff if cluster.now - pod.started < _FORGIVEN_AFTER else 0
     backoff = min(_LONGEST_BACKOFF, 2 * earlier or _FIRST_BACKOFF)
     _report(cluster, pod, "BackOff", f"Back-off restarting failed container {pod.workload}", warning=True)
-    return pod._replace(phase=Phase.BACKING_OFF, backoff=backoff, due=cluster.now + backoff)
+    return pod._replace(phase=PodPhase.BACKING_OFF, backoff=backoff, due=cluster.now + backoff)
 
 
 def run_out_of_memory(cluster: Cluster, pod: Pod) -> Pod:
@@ -106,10 +106,10 @@ def run_due(cluster: Cluster, name: str) -> bool:
     """Move on each pod of a workload whose time has come, and say whether there was one."""
     due = [pod for pod in cluster.pods.get(name, ()) if pod.due <= cluster.now]
     for pod in due:
-        if pod.phase is Phase.BACKING_OFF:
+        if pod.phase is PodPhase.BACKING_OFF:
             cluster.store_pod(start(cluster, pod._replace(restarts=pod.restarts + 1)))
         elif pod.running and _runs_out_at(cluster, pod) <= cluster.now:
             cluster.store_pod(run_out_of_memory(cluster, pod))
-        elif pod.phase is Phase.STARTING:
+        elif pod.phase is PodPhase.STARTING:
             cluster.store_pod(get_ready(cluster, pod))
     return bool(due)

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from oncall_env.cluster import dns
 from oncall_env.cluster.environment import Settings
 from oncall_env.cluster.outcomes import OK, Outcomes, merged
-from oncall_env.cluster.programs import Call, Style
+from oncall_env.cluster.programs import ServiceCall, Style
 
 if TYPE_CHECKING:
-    from oncall_env.cluster.state import State
+    from oncall_env.cluster.state import ClusterState
 
 
-class Result(StrEnum):
+class CallResult(StrEnum):
     """How one attempt ends."""
 
     OK = "ok"
@@ -28,83 +28,87 @@ class Result(StrEnum):
 
     @property
     def is_retried(self) -> bool:
-        return self not in (Result.OK, Result.ERROR, Result.NO_CONNECTION)
+        return self not in (CallResult.OK, CallResult.ERROR, CallResult.NO_CONNECTION)
 
     @property
     def waits(self) -> bool:
         """Whether it takes the whole timeout."""
-        return self in (Result.TIMEOUT, Result.UNREACHABLE, Result.NO_CONNECTION)
+        return self in (CallResult.TIMEOUT, CallResult.UNREACHABLE, CallResult.NO_CONNECTION)
 
     @property
     def status(self) -> int:
         """What the caller answers in turn."""
-        return OK if self is Result.OK else 504 if self.waits else 502
+        return OK if self is CallResult.OK else 504 if self.waits else 502
 
 
-class Link(NamedTuple):
+class ServiceLink(NamedTuple):
     """The calls that one pod makes to one service."""
 
-    call: Call
+    call: ServiceCall
     address: str
     settings: Settings
     share: float  # of the pod's requests that come this far
     rate: float  # calls a second
     starved: float  # the share of them that get no connection from the pool
-    obstacles: list[tuple[Result, float]]  # each stops a share of the attempts that reach it
-    results: dict[Result, float]  # attempts a second, by how they end
+    obstacles: list[tuple[CallResult, float]]  # each stops a share of the attempts that reach it
+    results: dict[CallResult, float]  # attempts a second, by how they end
     outcomes: Outcomes  # of whole calls
 
     @property
     def arrivals(self) -> float:
         """Attempts a second that reach the callee."""
         results = self.results
-        return results.get(Result.OK, 0) + results.get(Result.ERROR, 0) + results.get(Result.TIMEOUT, 0)
+        return (
+            results.get(CallResult.OK, 0)
+            + results.get(CallResult.ERROR, 0)
+            + results.get(CallResult.TIMEOUT, 0)
+        )
 
 
 def obstacles(
-    state: State, caller: str, callee: str, address: str, settings: Settings
-) -> list[tuple[Result, float]]:
+    state: ClusterState, caller: str, callee: str, address: str, settings: Settings
+) -> list[tuple[CallResult, float]]:
     host, _, port = address.partition(":")
     service, unresolved = dns.look_up(state, host)
-    found = [(Result.NO_SUCH_HOST, unresolved)] if unresolved else []
+    found = [(CallResult.NO_SUCH_HOST, unresolved)] if unresolved else []
     pods = state.serving_pods(callee)
     if not (service and pods and service.selects == callee and service.port == int(port)):
-        return [*found, (Result.REFUSED, 1)]
+        return [*found, (CallResult.REFUSED, 1)]
     if state.policies and state.blocks(caller, callee):
-        return [*found, (Result.UNREACHABLE, 1)]
+        return [*found, (CallResult.UNREACHABLE, 1)]
     if lost := sum([state.nodes[pod.node].unreachable_share for pod in pods]):
-        found.append((Result.UNREACHABLE, lost / len(pods)))
+        found.append((CallResult.UNREACHABLE, lost / len(pods)))
     certificate = state.certificates.get(f"{callee}-tls")
     if settings.verifies_tls and (not certificate or certificate.expires <= state.now):
-        found.append((Result.BAD_CERTIFICATE, 1))
+        found.append((CallResult.BAD_CERTIFICATE, 1))
     return found
 
 
 def _attempt(
-    stops: list[tuple[Result, float]], answers: Outcomes, timeout: int
-) -> list[tuple[float, float, Result]]:
+    stops: list[tuple[CallResult, float]], answers: Outcomes, timeout: int
+) -> list[tuple[float, float, CallResult]]:
     cases, left = [], 1.0
     for result, share in stops:
         cases.append((left * share, timeout if result.waits else 1.0, result))
         left *= 1 - share
     for share, ms, status in answers:
         if ms > timeout:
-            cases.append((left * share, timeout, Result.TIMEOUT))
+            cases.append((left * share, timeout, CallResult.TIMEOUT))
         else:
-            cases.append((left * share, ms, Result.OK if status == OK else Result.ERROR))
+            cases.append((left * share, ms, CallResult.OK if status == OK else CallResult.ERROR))
     return cases
 
 
 def connect(
-    state: State,
+    state: ClusterState,
     caller: str,
-    call: Call,
+    call: ServiceCall,
     address: str,
     settings: Settings,
     share: float,
     rate: float,
     answers: Outcomes,
-) -> Link:
+) -> ServiceLink:
     """`answers` is how the callee deals with what reaches it."""
     stops = obstacles(state, caller, call.callee, address, settings)
     cases = _attempt(stops, answers, settings.timeout_ms)
@@ -112,8 +116,8 @@ def connect(
     again = wasted = mean_ms = 0.0
     for part, ms, result in cases:
         mean_ms += part * ms
-        if result is Result.OK or result is Result.ERROR:
-            final.append((part, ms, OK if result is Result.OK else 502))
+        if result is CallResult.OK or result is CallResult.ERROR:
+            final.append((part, ms, OK if result is CallResult.OK else 502))
         else:
             again, wasted = again + part, wasted + part * ms
     attempts, outcomes = 1.0, final
@@ -128,11 +132,11 @@ def connect(
     in_use = rate * attempts * mean_ms / 1000
     pooled = state.programs[call.callee].style is Style.POSTGRES
     starved = 1 - settings.pool_size / in_use if pooled and in_use > settings.pool_size else 0
-    results = {Result.NO_CONNECTION: rate * starved} if starved else {}
+    results = {CallResult.NO_CONNECTION: rate * starved} if starved else {}
     for part, _, result in cases:
         results[result] = results.get(result, 0) + rate * (1 - starved) * attempts * part
     if starved or again or not call.essential:
         outcomes = [(part * (1 - starved), ms, status) for part, ms, status in outcomes]
-        outcomes.append((starved, settings.timeout_ms, Result.NO_CONNECTION.status))
+        outcomes.append((starved, settings.timeout_ms, CallResult.NO_CONNECTION.status))
         outcomes = merged((part, ms, status if call.essential else OK) for part, ms, status in outcomes)
-    return Link(call, address, settings, share, rate, starved, stops, results, outcomes)
+    return ServiceLink(call, address, settings, share, rate, starved, stops, results, outcomes)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from oncall_env.cluster.outcomes import OK
 from oncall_env.cluster.programs import Level, Style
-from oncall_env.streams import stable_hash
-from oncall_env.timestamps import format_time
+from oncall_env.common.rng import stable_hash
+from oncall_env.common.times import format_time
 
 
 class Served(NamedTuple):
@@ -27,7 +27,7 @@ class Served(NamedTuple):
         return f"/api/{self.resource}/{self.chance % 90_000 + 1000}"
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """A message, or the record of a request."""
 
     time: float
@@ -50,7 +50,7 @@ class Entry(NamedTuple):
         return Level.ERROR if self.served and self.served.status != OK else self.level
 
 
-def _fields(entry: Entry) -> dict[str, object]:
+def _fields(entry: LogEntry) -> dict[str, object]:
     fields: dict[str, object] = {"level": entry.severity.value, "msg": entry.message or "request completed"}
     if served := entry.served:
         fields |= {
@@ -62,20 +62,20 @@ def _fields(entry: Entry) -> dict[str, object]:
     return fields | ({"trace_id": entry.request_id} if entry.request_id else {})
 
 
-def _json(entry: Entry) -> list[str]:
+def _json(entry: LogEntry) -> list[str]:
     return [
         json.dumps({"time": entry.stamp("%Y-%m-%dT%H:%M:%S.%fZ"), **_fields(entry)}, separators=(",", ":"))
     ]
 
 
-def _logfmt(entry: Entry) -> list[str]:
+def _logfmt(entry: LogEntry) -> list[str]:
     pairs = (
         f"{key}={json.dumps(value) if ' ' in str(value) else value}" for key, value in _fields(entry).items()
     )
     return [" ".join([f"time={entry.stamp('%Y-%m-%dT%H:%M:%S.%fZ')}", *pairs])]
 
 
-def _java(entry: Entry) -> list[str]:
+def _java(entry: LogEntry) -> list[str]:
     package, served = entry.workload.partition("-")[0], entry.served
     thread = f"exec-{int(entry.request_id[:4], 16) % 20 + 1}" if entry.request_id else "main"
     trace = f" [{entry.request_id}]" if entry.request_id else ""
@@ -94,7 +94,7 @@ def _java(entry: Entry) -> list[str]:
     ]
 
 
-def _nginx(entry: Entry) -> list[str]:
+def _nginx(entry: LogEntry) -> list[str]:
     if served := entry.served:
         client = f"203.0.113.{served.chance % 250 + 1}"
         request = f'"{served.method} {served.path} HTTP/1.1" {served.status}'
@@ -106,7 +106,7 @@ def _nginx(entry: Entry) -> list[str]:
     return [f"{entry.stamp('%Y/%m/%d %H:%M:%S')} [{level}] 29#29: {entry.message}{request}"]
 
 
-def _postgres(entry: Entry) -> list[str]:
+def _postgres(entry: LogEntry) -> list[str]:
     served = entry.served
     if served and served.status != OK:
         return []  # the error has its own line
@@ -119,12 +119,12 @@ def _postgres(entry: Entry) -> list[str]:
     return [f"{entry.stamp('%Y-%m-%d %H:%M:%S.%f')} UTC [{pid}] {level}:  {message}{comment}"]
 
 
-def _redis(entry: Entry) -> list[str]:
+def _redis(entry: LogEntry) -> list[str]:
     mark = "*" if entry.level is Level.INFO else "#"
     return [] if entry.served else [f"1:M {entry.stamp('%d %b %Y %H:%M:%S.%f')} {mark} {entry.message}"]
 
 
-_FORMATS: dict[Style, Callable[[Entry], list[str]]] = {
+_FORMATS: dict[Style, Callable[[LogEntry], list[str]]] = {
     Style.JSON: _json,
     Style.LOGFMT: _logfmt,
     Style.JAVA: _java,
@@ -134,5 +134,5 @@ _FORMATS: dict[Style, Callable[[Entry], list[str]]] = {
 }
 
 
-def render(entry: Entry, style: Style) -> list[str]:
+def render(entry: LogEntry, style: Style) -> list[str]:
     return _FORMATS[style](entry)

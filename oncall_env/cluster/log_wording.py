@@ -1,40 +1,42 @@
 """How each kind of program words a failed call and its everyday errors."""
 
-from oncall_env.cluster.links import Result
+from oncall_env.cluster.links import CallResult
 from oncall_env.cluster.programs import Level, Style
 from oncall_env.cluster.traces import Attempt
 
 _NODE = {
-    Result.TIMEOUT: "timeout of {ms}ms exceeded",
-    Result.NO_SUCH_HOST: "getaddrinfo ENOTFOUND {host}",
-    Result.REFUSED: "connect ECONNREFUSED {address}",
-    Result.UNREACHABLE: "connect ETIMEDOUT {address} (timeout {ms}ms)",
-    Result.BAD_CERTIFICATE: "CERT_HAS_EXPIRED: certificate has expired",
-    Result.NO_CONNECTION: "timeout exceeded when trying to get a connection from the pool (size {pool})",
+    CallResult.TIMEOUT: "timeout of {ms}ms exceeded",
+    CallResult.NO_SUCH_HOST: "getaddrinfo ENOTFOUND {host}",
+    CallResult.REFUSED: "connect ECONNREFUSED {address}",
+    CallResult.UNREACHABLE: "connect ETIMEDOUT {address} (timeout {ms}ms)",
+    CallResult.BAD_CERTIFICATE: "CERT_HAS_EXPIRED: certificate has expired",
+    CallResult.NO_CONNECTION: "timeout exceeded when trying to get a connection from the pool (size {pool})",
 }
 _GO = {
-    Result.TIMEOUT: "context deadline exceeded (timeout {ms}ms)",
-    Result.NO_SUCH_HOST: "dial tcp: lookup {host}: no such host",
-    Result.REFUSED: "dial tcp {address}: connect: connection refused",
-    Result.UNREACHABLE: "dial tcp {address}: i/o timeout",
-    Result.BAD_CERTIFICATE: "x509: certificate has expired or is not yet valid",
-    Result.NO_CONNECTION: "acquire: timeout waiting for the connection pool (size {pool})",
+    CallResult.TIMEOUT: "context deadline exceeded (timeout {ms}ms)",
+    CallResult.NO_SUCH_HOST: "dial tcp: lookup {host}: no such host",
+    CallResult.REFUSED: "dial tcp {address}: connect: connection refused",
+    CallResult.UNREACHABLE: "dial tcp {address}: i/o timeout",
+    CallResult.BAD_CERTIFICATE: "x509: certificate has expired or is not yet valid",
+    CallResult.NO_CONNECTION: "acquire: timeout waiting for the connection pool (size {pool})",
 }
 _JAVA = {
-    Result.TIMEOUT: "java.net.SocketTimeoutException: Read timed out after {ms} ms",
-    Result.NO_SUCH_HOST: "java.net.UnknownHostException: {host}",
-    Result.REFUSED: "java.net.ConnectException: Connection refused",
-    Result.UNREACHABLE: "java.net.SocketTimeoutException: Connect timed out",
-    Result.BAD_CERTIFICATE: "java.security.cert.CertificateExpiredException: certificate has expired",
-    Result.NO_CONNECTION: "java.sql.SQLTransientConnectionException: pool timeout (size {pool})",
+    CallResult.TIMEOUT: "java.net.SocketTimeoutException: Read timed out after {ms} ms",
+    CallResult.NO_SUCH_HOST: "java.net.UnknownHostException: {host}",
+    CallResult.REFUSED: "java.net.ConnectException: Connection refused",
+    CallResult.UNREACHABLE: "java.net.SocketTimeoutException: Connect timed out",
+    CallResult.BAD_CERTIFICATE: "java.security.cert.CertificateExpiredException: certificate has expired",
+    CallResult.NO_CONNECTION: "java.sql.SQLTransientConnectionException: pool timeout (size {pool})",
 }
 _NGINX = {
-    Result.TIMEOUT: "upstream timed out (110: Connection timed out) while reading (timeout {ms}ms)",
-    Result.NO_SUCH_HOST: "{host} could not be resolved (3: Host not found)",
-    Result.REFUSED: "connect() failed (111: Connection refused) while connecting to upstream",
-    Result.UNREACHABLE: "upstream timed out (110: Connection timed out) while connecting (timeout {ms}ms)",
-    Result.BAD_CERTIFICATE: "upstream SSL certificate verify error: (10:certificate has expired)",
-    Result.NO_CONNECTION: "timeout waiting for a connection from the pool (size {pool})",
+    CallResult.TIMEOUT: "upstream timed out (110: Connection timed out) while reading (timeout {ms}ms)",
+    CallResult.NO_SUCH_HOST: "{host} could not be resolved (3: Host not found)",
+    CallResult.REFUSED: "connect() failed (111: Connection refused) while connecting to upstream",
+    CallResult.UNREACHABLE: (
+        "upstream timed out (110: Connection timed out) while connecting (timeout {ms}ms)"
+    ),
+    CallResult.BAD_CERTIFICATE: "upstream SSL certificate verify error: (10:certificate has expired)",
+    CallResult.NO_CONNECTION: "timeout waiting for a connection from the pool (size {pool})",
 }
 _FAILURES = {Style.JSON: _NODE, Style.JAVA: _JAVA, Style.NGINX: _NGINX}
 
@@ -74,7 +76,7 @@ GRUMBLES = {
 
 def call_failure(style: Style, attempt: Attempt) -> str:
     link = attempt.link
-    if attempt.result is Result.ERROR and attempt.span:
+    if attempt.result is CallResult.ERROR and attempt.span:
         reason = f"it answered with status {attempt.span.status}"
     else:
         reason = _FAILURES.get(style, _GO)[attempt.result].format(

@@ -3,23 +3,23 @@
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
-from oncall_env.cluster import traces, troubles
-from oncall_env.cluster.links import Result
-from oncall_env.cluster.log_styles import Entry, Served, render
+from oncall_env.cluster import failure_modes, traces
+from oncall_env.cluster.links import CallResult
+from oncall_env.cluster.log_styles import LogEntry, Served, render
 from oncall_env.cluster.log_wording import GRUMBLES, HUNG_UP, call_failure
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.outcomes import OK
 from oncall_env.cluster.programs import Level, Remark, Style
-from oncall_env.cluster.state import State
+from oncall_env.cluster.state import ClusterState
 from oncall_env.cluster.traces import RETENTION, Span
 from oncall_env.cluster.world import Cluster, Frame
-from oncall_env.measures import MINUTE
-from oncall_env.streams import stable_hash
+from oncall_env.common.rng import stable_hash
+from oncall_env.common.units import MINUTE
 
 _LONGEST_REQUEST = MINUTE  # that is looked back for
 
 
-class Line(NamedTuple):
+class LogLine(NamedTuple):
     time: float
     workload: str
     pod: str
@@ -35,7 +35,7 @@ def log_names(cluster: Cluster) -> list[str]:
     return sorted({*cluster.programs, *cluster.cron_jobs})
 
 
-def lines(cluster: Cluster, workload: str | None = None, since: int = 0) -> list[Line]:
+def lines(cluster: Cluster, workload: str | None = None, since: int = 0) -> list[LogLine]:
     """Of one workload or cron job, or of all. The oldest come first."""
     since = max(since, cluster.now - RETENTION)
     entries = [*_of_requests(cluster, workload, since), *_of_remarks(cluster, workload, since)]
@@ -44,19 +44,19 @@ def lines(cluster: Cluster, workload: str | None = None, since: int = 0) -> list
             blames = note.workload if note.level is Level.FATAL else ""
             # Of two notes in one second, the later stays the later.
             time = note.time + (order % 400) / 1000
-            entries.append(Entry(time, note.workload, note.pod, note.level, note.message, blames=blames))
+            entries.append(LogEntry(time, note.workload, note.pod, note.level, note.message, blames=blames))
     entries = sorted(
         (e for e in entries if since <= e.time < cluster.now + 0.5), key=lambda entry: entry.time
     )
     styles = {name: program.style for name, program in cluster.programs.items()}
     return [
-        Line(entry.time, entry.workload, entry.pod, text, entry.blames)
+        LogLine(entry.time, entry.workload, entry.pod, text, entry.blames)
         for entry in entries
         for text in render(entry, styles.get(entry.workload, Style.LOGFMT))
     ]
 
 
-def latest_lines(cluster: Cluster, workload: str, count: int, pod: str = "") -> list[Line]:
+def latest_lines(cluster: Cluster, workload: str, count: int, pod: str = "") -> list[LogLine]:
     """Of one pod, or of all that the workload has had."""
     for seconds in (2 * MINUTE, 6 * MINUTE, RETENTION):
         found = [line for line in lines(cluster, workload, cluster.now - seconds) if pod in ("", line.pod)]
@@ -65,12 +65,12 @@ def latest_lines(cluster: Cluster, workload: str, count: int, pod: str = "") -> 
     return found[max(0, len(found) - count) :]
 
 
-def matching_lines(cluster: Cluster, keyword: str) -> list[Line]:
+def matching_lines(cluster: Cluster, keyword: str) -> list[LogLine]:
     wanted = keyword.casefold()
     return [line for line in lines(cluster) if wanted in line.text.casefold()]
 
 
-def _of_requests(cluster: Cluster, workload: str | None, since: int) -> Iterator[Entry]:
+def _of_requests(cluster: Cluster, workload: str | None, since: int) -> Iterator[LogEntry]:
     if workload and workload not in cluster.plan.order:
         return
     for trace in traces.between(cluster, since - _LONGEST_REQUEST, cluster.now):
@@ -80,14 +80,14 @@ def _of_requests(cluster: Cluster, workload: str | None, since: int) -> Iterator
                 yield from (entry for entry in _of_span(state, span, trace.id) if entry.time < cluster.now)
 
 
-def _of_span(state: State, span: Span, trace_id: str) -> Iterator[Entry]:
+def _of_span(state: ClusterState, span: Span, trace_id: str) -> Iterator[LogEntry]:
     name, chance = span.pod.workload, int(span.id, 16)
     program = state.programs[name]
-    blank = Entry(
+    blank = LogEntry(
         span.end, name, span.pod.name, Level.INFO, "", trace_id, state.nodes[span.pod.node].clock_skew
     )
     for attempt in span.attempts:
-        if attempt.result is not Result.OK:
+        if attempt.result is not CallResult.OK:
             link = attempt.link
             last = not attempt.result.is_retried or attempt.number > link.settings.retries
             yield blank._replace(
@@ -96,13 +96,15 @@ def _of_span(state: State, span: Span, trace_id: str) -> Iterator[Entry]:
                 message=call_failure(program.style, attempt),
                 blames=link.call.callee,
             )
-    if span.troubles and program.terse:
+    if span.failure_modes and program.terse:
         return
-    for trouble in span.troubles:
-        if trouble.message:
-            level = Level.WARN if trouble.status == OK else Level.ERROR
-            yield blank._replace(level=level, message=trouble.message, blames="" if trouble.routine else name)
-    if span.abandoned and program.grumbles and not span.troubles:
+    for failure_mode in span.failure_modes:
+        if failure_mode.message:
+            level = Level.WARN if failure_mode.status == OK else Level.ERROR
+            yield blank._replace(
+                level=level, message=failure_mode.message, blames="" if failure_mode.routine else name
+            )
+    if span.abandoned and program.grumbles and not span.failure_modes:
         yield blank._replace(level=Level.ERROR, message=HUNG_UP[program.style])
     if chance % 1000 < 1000 * program.grumbles:
         grumbles = GRUMBLES[program.style]
@@ -118,17 +120,17 @@ def _remarks_of(frame: Frame, name: str) -> dict[Remark, list[Pod]]:
     """Each remark, with the pods that take turns at it. Sampling hides no trouble for long."""
     speakers: dict[Remark, list[Pod]] = {}
     for pod in frame.state.ready_pods(name):
-        for remark in (*frame.state.programs[name].noise, *troubles.remarks(frame.state, pod)):
+        for remark in (*frame.state.programs[name].noise, *failure_modes.remarks(frame.state, pod)):
             speakers.setdefault(remark, []).append(pod)
     for cohort in frame.flow.services[name].cohorts if name in frame.state.plan.order else ():
-        for trouble in cohort.troubles if cohort.rate else ():
-            if trouble.message and not trouble.routine:
-                level = Level.WARN if trouble.status == OK else frame.state.programs[name].complains_at
-                speakers.setdefault(Remark(level, trouble.message), []).extend(cohort.pods)
+        for failure_mode in cohort.failure_modes if cohort.rate else ():
+            if failure_mode.message and not failure_mode.routine:
+                level = Level.WARN if failure_mode.status == OK else frame.state.programs[name].complains_at
+                speakers.setdefault(Remark(level, failure_mode.message), []).extend(cohort.pods)
     return speakers
 
 
-def _of_remarks(cluster: Cluster, workload: str | None, since: int) -> Iterator[Entry]:
+def _of_remarks(cluster: Cluster, workload: str | None, since: int) -> Iterator[LogEntry]:
     for name in cluster.programs if workload is None else cluster.programs.keys() & {workload}:
         said: Container[Remark] | None = None
         for start, end, frame in cluster.stretches(since - 1, cluster.now):
@@ -140,8 +142,8 @@ def _of_remarks(cluster: Cluster, workload: str | None, since: int) -> Iterator[
 
 
 def _repeated(
-    state: State, remark: Remark, pods: list[Pod], seconds: range, is_news: bool
-) -> Iterator[Entry]:
+    state: ClusterState, remark: Remark, pods: list[Pod], seconds: range, is_news: bool
+) -> Iterator[LogEntry]:
     name = pods[0].workload
     phase = stable_hash(state.plan.seed, name, remark.message[:20])
     times = [
@@ -153,4 +155,4 @@ def _repeated(
         # A service's replicas take turns; the agent on each node speaks for itself.
         for pod in [pods[int(time) // remark.seconds % len(pods)]] if state.programs[name].port else pods:
             skew, blames = state.nodes[pod.node].clock_skew, "" if remark.routine else name
-            yield Entry(time, name, pod.name, remark.level, message, skew=skew, blames=blames)
+            yield LogEntry(time, name, pod.name, remark.level, message, skew=skew, blames=blames)

@@ -18,7 +18,7 @@ SYSTEM_NAMESPACE = "kube-system"
 GENERAL_POOL = "general"
 
 
-class Kind(StrEnum):
+class WorkloadKind(StrEnum):
     DEPLOYMENT = "Deployment"
     STATEFUL_SET = "StatefulSet"
     DAEMON_SET = "DaemonSet"
@@ -34,7 +34,7 @@ class Resources(NamedTuple):
     memory_limit: int
 
 
-class Template(NamedTuple):
+class PodTemplate(NamedTuple):
     """A pod of one container, which is named after its workload and labelled `app=<workload>`."""
 
     image: str
@@ -52,7 +52,7 @@ class Template(NamedTuple):
 
 class Revision(NamedTuple):
     number: int
-    template: Template
+    template: PodTemplate
     hash: str  # names its ReplicaSet
     created: int
     cause: str = ""
@@ -61,9 +61,9 @@ class Revision(NamedTuple):
 class Workload(NamedTuple):
     name: str
     namespace: str
-    kind: Kind
+    kind: WorkloadKind
     replicas: int
-    template: Template
+    template: PodTemplate
     revisions: tuple[Revision, ...]  # oldest first; a paused workload's template is not yet among them
     created: int
     recreates: bool = False  # otherwise all new pods start beside the old ones, which go as they get ready
@@ -72,7 +72,7 @@ class Workload(NamedTuple):
     annotations: Mapping[str, str] = EMPTY
 
 
-class Phase(StrEnum):
+class PodPhase(StrEnum):
     """Spelled as `kubectl get pods` does, except STARTING, which it shows as Running and not ready."""
 
     PENDING = "Pending"
@@ -83,7 +83,7 @@ class Phase(StrEnum):
     FAILED = "Error"
 
 
-class Exit(NamedTuple):
+class ContainerExit(NamedTuple):
     reason: str
     code: int
     started: int
@@ -105,27 +105,27 @@ class Pod(NamedTuple):
     created: int
     node: str = ""
     address: str = ""
-    phase: Phase = Phase.PENDING
+    phase: PodPhase = PodPhase.PENDING
     started: int = 0  # its container
     due: int = NEVER  # when its phase next changes
     restarts: int = 0
     backoff: int = 0
-    last_exit: Exit | None = None
+    last_exit: ContainerExit | None = None
     settings: Settings = Settings()
     footprint: Footprint = Footprint()
     holds: Mapping[str, float] = EMPTY  # what the process has in memory, and loses when it ends
 
     @property
-    def template(self) -> Template:
+    def template(self) -> PodTemplate:
         return self.revision.template
 
     @property
     def ready(self) -> bool:
-        return self.phase is Phase.READY
+        return self.phase is PodPhase.READY
 
     @property
     def running(self) -> bool:
-        return self.phase in (Phase.STARTING, Phase.READY)
+        return self.phase in (PodPhase.STARTING, PodPhase.READY)
 
     @property
     def ordinal(self) -> int:
@@ -262,7 +262,7 @@ class Sync(NamedTuple):
     commit: str
     author: str
     message: str
-    template: Template
+    template: PodTemplate
     replicas: int
     config: Mapping[str, str] = EMPTY
 

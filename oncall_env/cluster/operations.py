@@ -9,19 +9,19 @@ from oncall_env.cluster.objects import (
     Claim,
     ConfigMap,
     CronJob,
-    Kind,
     NetworkPolicy,
     Node,
     Pod,
+    PodTemplate,
     Revision,
     Service,
     Sync,
-    Template,
     Workload,
+    WorkloadKind,
 )
-from oncall_env.cluster.world import Act, Cluster
-from oncall_env.streams import stable_hash
-from oncall_env.timestamps import rfc3339
+from oncall_env.cluster.world import Cluster, ClusterChange
+from oncall_env.common.rng import stable_hash
+from oncall_env.common.times import rfc3339
 
 MOST_REPLICAS = 50
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
@@ -49,7 +49,7 @@ def _table(cluster: Cluster, item: Stored) -> dict[str, Any]:
 
 
 def record(cluster: Cluster, target: str, stored: Stored | None = None) -> None:
-    cluster.acts.append(Act(target, cluster.now, stored))
+    cluster.changes.append(ClusterChange(target, cluster.now, stored))
     cluster.settle()
 
 
@@ -83,7 +83,7 @@ def _check(cluster: Cluster, workload: Workload) -> None:
                 "spec.template.spec.containers[0].resources.requests: Invalid value: must be less than or "
                 f"equal to {name} limit"
             )
-    if workload.kind is Kind.JOB and workload.template != workload.revisions[-1].template:
+    if workload.kind is WorkloadKind.JOB and workload.template != workload.revisions[-1].template:
         raise Refused("spec.template: Invalid value: field is immutable")
 
 
@@ -107,7 +107,7 @@ def _rolled_out(cluster: Cluster, workload: Workload, cause: str) -> Workload:
     return workload._replace(revisions=(*kept, revision)[-_KEPT_REVISIONS:], held=0)
 
 
-def set_template(cluster: Cluster, name: str, template: Template, cause: str = "") -> None:
+def set_template(cluster: Cluster, name: str, template: PodTemplate, cause: str = "") -> None:
     put(cluster, cluster.workloads[name]._replace(template=template), cause)
 
 
@@ -143,7 +143,7 @@ def drain(cluster: Cluster, name: str) -> list[Pod]:
     evicted = [
         pod
         for pod in cluster.all_pods()
-        if pod.node == name and cluster.workloads[pod.workload].kind is not Kind.DAEMON_SET
+        if pod.node == name and cluster.workloads[pod.workload].kind is not WorkloadKind.DAEMON_SET
     ]
     for pod in evicted:
         controllers.evict(cluster, pod)
@@ -167,7 +167,7 @@ def release(
     cluster: Cluster,
     name: str,
     message: str,
-    template: Template | None = None,
+    template: PodTemplate | None = None,
     config: Mapping[str, str] | None = None,
 ) -> None:
     """Commit a change to an application, and sync it."""

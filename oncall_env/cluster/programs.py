@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from oncall_env.cluster.objects import NEVER, Pod
 
 if TYPE_CHECKING:
-    from oncall_env.cluster.state import State
+    from oncall_env.cluster.state import ClusterState
     from oncall_env.cluster.world import Cluster
 
 HANG_MS = 15_000  # longer than any caller waits
@@ -33,7 +33,7 @@ class Level(StrEnum):
     FATAL = "FATAL"
 
 
-class Call(NamedTuple):
+class ServiceCall(NamedTuple):
     """What a program asks of another while it serves a request."""
 
     callee: str
@@ -42,7 +42,7 @@ class Call(NamedTuple):
     essential: bool = True
 
 
-class Trouble(NamedTuple):
+class FailureMode(NamedTuple):
     """Something that befalls a share of a pod's requests."""
 
     message: str  # as it is logged; empty where it is not
@@ -66,7 +66,7 @@ class Build(NamedTuple):
     """An image in the registry, with its defects."""
 
     program: str
-    trouble: Trouble | None = None
+    failure_mode: FailureMode | None = None
     last_words: str = ""  # where it cannot start
     leak: float = 0  # bytes a second
     chokes_on: str = ""  # an option in a tenant's configuration
@@ -76,24 +76,24 @@ class Build(NamedTuple):
 class Feature:
     """Something that a program does beyond serving and calling. The default is nothing."""
 
-    def serving(self, state: State, ready: tuple[Pod, ...]) -> tuple[Pod, ...]:
+    def serving(self, state: ClusterState, ready: tuple[Pod, ...]) -> tuple[Pod, ...]:
         """Which of the ready pods get requests."""
         return ready
 
-    def troubles(self, state: State, pod: Pod) -> Iterable[Trouble]:
+    def failure_modes(self, state: ClusterState, pod: Pod) -> Iterable[FailureMode]:
         return ()
 
-    def remarks(self, state: State, pod: Pod) -> Iterable[Remark]:
+    def remarks(self, state: ClusterState, pod: Pod) -> Iterable[Remark]:
         return ()
 
-    def cpu_factor(self, state: State, pod: Pod) -> float:
+    def cpu_factor(self, state: ClusterState, pod: Pod) -> float:
         return 1
 
-    def call_factor(self, state: State, pod: Pod, call: Call) -> float:
+    def call_factor(self, state: ClusterState, pod: Pod, call: ServiceCall) -> float:
         """How many times more often than usual the pod makes this call."""
         return 1
 
-    def startup_memory(self, state: State, pod: Pod) -> int:
+    def startup_memory(self, state: ClusterState, pod: Pod) -> int:
         """What it needs in its first minute, beyond the usual."""
         return 0
 
@@ -111,19 +111,19 @@ class Feature:
         """When that work will next have made a difference."""
         return NEVER
 
-    def problem(self, state: State, name: str) -> str | None:
+    def problem(self, state: ClusterState, name: str) -> str | None:
         """What is amiss, though no request may have met it yet."""
         return None
 
 
-class Program(NamedTuple):
+class PodProgram(NamedTuple):
     """What runs in the workload of the same name."""
 
     name: str
     style: Style
     port: int = 0  # 0 where it serves no requests
     resource: str = ""  # what its routes and tables are about, such as "orders"
-    calls: tuple[Call, ...] = ()
+    calls: tuple[ServiceCall, ...] = ()
     routes: bool = False  # each request makes one of the calls, not each call by its share
     work_ms: float = 5
     cpu_ms: float = 0  # for one request

@@ -6,9 +6,9 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from oncall_env.cluster import kubelet
-from oncall_env.cluster.objects import GENERAL_POOL, Claim, Kind, Node, Pod, Revision, Workload
-from oncall_env.measures import GB, MINUTE
-from oncall_env.streams import stable_hash
+from oncall_env.cluster.objects import GENERAL_POOL, Claim, Node, Pod, Revision, Workload, WorkloadKind
+from oncall_env.common.rng import stable_hash
+from oncall_env.common.units import GB, MINUTE
 
 if TYPE_CHECKING:
     from oncall_env.cluster.world import Cluster
@@ -24,7 +24,7 @@ def suffix(length: int, *parts: object) -> str:
 
 def pod_name(cluster: Cluster, workload: Workload, revision: Revision) -> str:
     """For any kind but a StatefulSet."""
-    stem = f"{workload.name}-{revision.hash}" if workload.kind is Kind.DEPLOYMENT else workload.name
+    stem = f"{workload.name}-{revision.hash}" if workload.kind is WorkloadKind.DEPLOYMENT else workload.name
     return f"{stem}-{suffix(5, cluster.plan.seed, cluster.pods_made)}"
 
 
@@ -40,7 +40,7 @@ def matches(node: Node, pod: Pod) -> bool:
 
 def pool_of(cluster: Cluster, pod: Pod) -> str:
     pools = cluster.programs[pod.workload].pools
-    stateful = cluster.workloads[pod.workload].kind is Kind.STATEFUL_SET
+    stateful = cluster.workloads[pod.workload].kind is WorkloadKind.STATEFUL_SET
     return pools[min(pod.ordinal if stateful else 0, len(pools) - 1)] if pools else GENERAL_POOL
 
 

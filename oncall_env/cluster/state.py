@@ -10,7 +10,6 @@ from oncall_env.cluster.objects import (
     Claim,
     ConfigMap,
     CronJob,
-    Kind,
     NetworkPolicy,
     Node,
     Pod,
@@ -18,11 +17,12 @@ from oncall_env.cluster.objects import (
     Service,
     Silence,
     Workload,
+    WorkloadKind,
 )
-from oncall_env.cluster.programs import Build, Program
+from oncall_env.cluster.programs import Build, PodProgram
 
 
-class Plan(NamedTuple):
+class Topology(NamedTuple):
     """What never changes."""
 
     seed: int
@@ -56,14 +56,14 @@ class Plan(NamedTuple):
 
 
 @dataclass
-class State:
+class ClusterState:
     """Each dict is keyed by name, and `pods` by the workload's."""
 
-    plan: Plan
+    plan: Topology
     now: int
     user_rate: float  # requests a second
     replication: Replication = field(default_factory=Replication)
-    programs: dict[str, Program] = field(default_factory=dict)
+    programs: dict[str, PodProgram] = field(default_factory=dict)
     builds: dict[str, Build] = field(default_factory=dict)
     nodes: dict[str, Node] = field(default_factory=dict)
     workloads: dict[str, Workload] = field(default_factory=dict)
@@ -77,9 +77,9 @@ class State:
     applications: dict[str, Application] = field(default_factory=dict)
     silences: dict[str, Silence] = field(default_factory=dict)
 
-    def snapshot(self) -> "State":
-        values = (getattr(self, name) for name in State.__dataclass_fields__)
-        return State(*[value.copy() if type(value) is dict else value for value in values])  # type: ignore[arg-type]
+    def snapshot(self) -> "ClusterState":
+        values = (getattr(self, name) for name in ClusterState.__dataclass_fields__)
+        return ClusterState(*[value.copy() if type(value) is dict else value for value in values])  # type: ignore[arg-type]
 
     def all_pods(self) -> Iterator[Pod]:
         for pods in self.pods.values():
@@ -107,7 +107,8 @@ class State:
         """Empty where the pod has no volume."""
         if not self.programs[pod.workload].volume:
             return ""
-        return f"data-{pod.name if self.workloads[pod.workload].kind is Kind.STATEFUL_SET else pod.workload}"
+        has_its_own = self.workloads[pod.workload].kind is WorkloadKind.STATEFUL_SET
+        return f"data-{pod.name if has_its_own else pod.workload}"
 
     def config(self, name: str) -> Mapping[str, str]:
         """A ConfigMap's data, which is empty once it is deleted."""

@@ -8,12 +8,12 @@ from random import Random
 from typing import TYPE_CHECKING, NamedTuple
 
 from oncall_env.cluster.flow import Cohort
-from oncall_env.cluster.links import Link, Result
+from oncall_env.cluster.links import CallResult, ServiceLink
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.outcomes import OK, SPREAD
-from oncall_env.cluster.programs import Trouble
-from oncall_env.measures import MINUTE
-from oncall_env.streams import stream
+from oncall_env.cluster.programs import FailureMode
+from oncall_env.common.rng import stream
+from oncall_env.common.units import MINUTE
 
 if TYPE_CHECKING:
     from oncall_env.cluster.world import Cluster, Frame
@@ -31,7 +31,7 @@ class Span:
     start: float
     end: float = 0
     status: int = OK
-    troubles: list[Trouble] = field(default_factory=list)
+    failure_modes: list[FailureMode] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
     abandoned: bool = False  # its caller hung up on it
 
@@ -45,11 +45,11 @@ class Span:
 class Attempt(NamedTuple):
     """One try at a call, as the caller saw it."""
 
-    link: Link
+    link: ServiceLink
     number: int  # from 1
     start: float
     end: float
-    result: Result
+    result: CallResult
     span: Span | None  # where it reached the callee
 
 
@@ -84,7 +84,7 @@ class _Walk:
         self.draw = draw
         self.spans = 0
 
-    def attempt(self, link: Link, number: int, start: float) -> Attempt:
+    def attempt(self, link: ServiceLink, number: int, start: float) -> Attempt:
         deadline = start + link.settings.timeout_ms / 1000
         for result, share in link.obstacles:
             if self.draw.random() < share:
@@ -94,8 +94,10 @@ class _Walk:
         span = self._serve(cohort, pod, start + 0.0002)
         if span.end > deadline:
             span.abandoned = True
-            return Attempt(link, number, start, deadline, Result.TIMEOUT, span)
-        return Attempt(link, number, start, span.end, Result.OK if span.status == OK else Result.ERROR, span)
+            return Attempt(link, number, start, deadline, CallResult.TIMEOUT, span)
+        return Attempt(
+            link, number, start, span.end, CallResult.OK if span.status == OK else CallResult.ERROR, span
+        )
 
     def _serve(self, cohort: Cohort, pod: Pod, start: float) -> Span:
         self.spans += 1
@@ -113,19 +115,19 @@ class _Walk:
         return span
 
     def _befall(self, span: Span, cohort: Cohort, early: bool) -> None:
-        for trouble in cohort.troubles:
-            if trouble.early == early and span.status == OK and self.draw.random() < trouble.share:
-                span.troubles.append(trouble)
-                span.end += trouble.delay_ms * self.draw.uniform(0.95, 1.05) / 1000
-                span.status = trouble.status
+        for failure_mode in cohort.failure_modes:
+            if failure_mode.early == early and span.status == OK and self.draw.random() < failure_mode.share:
+                span.failure_modes.append(failure_mode)
+                span.end += failure_mode.delay_ms * self.draw.uniform(0.95, 1.05) / 1000
+                span.status = failure_mode.status
                 for attempt in span.attempts:
                     if attempt.span and span.status != OK:
                         attempt.span.abandoned = True
 
-    def _call(self, span: Span, link: Link) -> None:
+    def _call(self, span: Span, link: ServiceLink) -> None:
         if self.draw.random() < link.starved:
             gave_up = span.end + link.settings.timeout_ms / 1000
-            span.attempts.append(Attempt(link, 1, span.end, gave_up, Result.NO_CONNECTION, None))
+            span.attempts.append(Attempt(link, 1, span.end, gave_up, CallResult.NO_CONNECTION, None))
         else:
             for number in range(1, link.settings.retries + 2):
                 span.attempts.append(self.attempt(link, number, span.end))

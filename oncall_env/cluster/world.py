@@ -13,13 +13,13 @@ from oncall_env.cluster.flow import Flow
 from oncall_env.cluster.frames import Frame
 from oncall_env.cluster.objects import NEVER, Event, Pod
 from oncall_env.cluster.programs import Level
-from oncall_env.cluster.state import State
-from oncall_env.measures import MINUTE
+from oncall_env.cluster.state import ClusterState
+from oncall_env.common.units import MINUTE
 
-__all__ = ["Act", "Cluster", "Frame", "Note"]
+__all__ = ["Cluster", "ClusterChange", "Frame", "LifecycleLine"]
 
 
-class Note(NamedTuple):
+class LifecycleLine(NamedTuple):
     """A line that a pod logged as it started or ended, or that a cron job did."""
 
     time: float
@@ -29,7 +29,7 @@ class Note(NamedTuple):
     message: str
 
 
-class Act(NamedTuple):
+class ClusterChange(NamedTuple):
     """Something that the operator did."""
 
     target: str  # a workload, also for its pods, or another object's name
@@ -38,20 +38,20 @@ class Act(NamedTuple):
 
 
 @dataclass
-class Cluster(State):
-    """Change it through `operations`, or else call `settle` afterwards."""
+class Cluster(ClusterState):
+    """A cluster's state with its past. Change it through `operations`, or else call `settle` afterwards."""
 
     frames: list[Frame] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
-    acts: list[Act] = field(default_factory=list)
+    notes: list[LifecycleLine] = field(default_factory=list)
+    changes: list[ClusterChange] = field(default_factory=list)
     pods_made: int = 0
     due: int = NEVER  # when something next happens by itself
 
     def fork(self) -> Cluster:
-        twin = copy.copy(self)
-        vars(twin).update({name: v.copy() for name, v in vars(self).items() if type(v) in (dict, list)})
-        return twin
+        clone = copy.copy(self)
+        vars(clone).update({name: v.copy() for name, v in vars(self).items() if type(v) in (dict, list)})
+        return clone
 
     @property
     def flow(self) -> Flow:
@@ -83,7 +83,7 @@ class Cluster(State):
         self.events.append(Event(self.now, namespace, kind, name, reason, message, warning))
 
     def say(self, pod: Pod, level: Level, message: str) -> None:
-        self.notes.append(Note(self.now, pod.workload, pod.name, level, message))
+        self.notes.append(LifecycleLine(self.now, pod.workload, pod.name, level, message))
 
     def advance(self, seconds: int) -> None:
         """Let time pass, with a step at each moment when something is due."""
@@ -133,5 +133,5 @@ class Cluster(State):
             self.cron_jobs[job.name] = job._replace(last_run=self.now)
             run = f"{job.name}-{self.now // MINUTE}"
             self.report("CronJob", job.name, job.namespace, "SuccessfulCreate", f"Created job {run}")
-            self.notes.append(Note(self.now, job.name, run, Level.INFO, job.chore(self)))
+            self.notes.append(LifecycleLine(self.now, job.name, run, Level.INFO, job.chore(self)))
         return bool(jobs)

@@ -1,20 +1,23 @@
-"""The commands of a host, and the shell that runs them. A command registers itself on import."""
+"""The commands that an agent can run, each written in Python against the simulated world.
+
+A command registers itself on import. It may use `shell`, `cluster`, `host` and `common`.
+"""
 
 import importlib
 import pkgutil
 from collections.abc import Iterator, Mapping
 from functools import cache, partial
 
+from oncall_env.cluster.workstation import Workstation
 from oncall_env.commands.basics.login import HostLogin
 from oncall_env.commands.registry import COMMANDS, Command
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.machine import Host
 from oncall_env.host.provision.image import server_image, workstation_image
 from oncall_env.shell.call import Builtin
-from oncall_env.shell.interpreter import State
+from oncall_env.shell.interpreter import ShellState
 from oncall_env.shell.session import Shell
 from oncall_env.shell.tools import NATIVE_TOOLS, launcher
-from oncall_env.workstation import Workstation
 
 ROOT_ENVIRONMENT = {
     "HOME": "/root",
@@ -65,7 +68,7 @@ class _BoundCommands(Mapping[str, Builtin]):
 def open_shell(host: Host, *, cwd: str = "/root", env: Mapping[str, str] | None = None) -> Shell:
     """Root's shell on `host`. `env` adds to root's environment."""
     environment = {**ROOT_ENVIRONMENT, "HOSTNAME": host.hostname, **(env or {})}
-    return Shell(host.fs, _BoundCommands(host), State(cwd, environment), HostLogin(host), host.seed)
+    return Shell(host.fs, _BoundCommands(host), ShellState(cwd, environment), HostLogin(host), host.seed)
 
 
 def fork_shell(shell: Shell, forked_host: Host) -> Shell:

@@ -7,16 +7,16 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
+from oncall_env.cluster.workstation import Workstation
 from oncall_env.commands.options import HelpWanted, Options, UsageError, parse, usage
 from oncall_env.host.accounts import ROOT
 from oncall_env.host.inodes import MAX_SETTINGS_BYTES
 from oncall_env.host.machine import Host
 from oncall_env.host.tree import os_error
 from oncall_env.shell.call import Call, Caller, Exhausted, Reply
-from oncall_env.shell.freight import Contents
-from oncall_env.shell.line import KILLED, MAX_SIMULATED_SECONDS
+from oncall_env.shell.command_run import KILLED, MAX_SIMULATED_SECONDS
+from oncall_env.shell.pipe_payloads import Contents
 from oncall_env.shell.wording import version_of
-from oncall_env.workstation import Workstation
 
 _EFFORT_TO_PRINT = 10
 _LINES_PER_CHECK = 100  # so that ordinary output pays nothing for being counted
@@ -66,7 +66,7 @@ class Invocation:
         """A file, or stdin for `-`. What the operator could have made up stops the output being a report."""
         if operand in ("-", "/dev/stdin"):
             self.reports = False
-            return self.caller.freight.into_command(self.call.name, (self.call.stdin or "").encode())
+            return self.caller.payloads.into_command(self.call.name, (self.call.stdin or "").encode())
         path = self.path(operand)
         if path.startswith("/dev/fd/"):  # a process substitution, which only the interpreter can open
             self.reports = False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
-from oncall_env.measures import DAY, HOUR, MINUTE
+from oncall_env.common.units import DAY, HOUR, MINUTE
 
 _SECONDS = {
     **dict.fromkeys(("s", "sec", "second"), 1),

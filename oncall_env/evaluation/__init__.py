@@ -1,1 +1,4 @@
-"""Running agents, keeping what they did, and checking it again."""
+"""Running agents, keeping their transcripts, comparing runs, and auditing the rewards.
+
+It may use `agents` and all below it, but not OpenEnv, FastAPI or torch.
+"""

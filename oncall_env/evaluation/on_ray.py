@@ -2,10 +2,10 @@
 
 from collections.abc import Generator, Sequence
 
+from oncall_env.common.protocol import Setup
+from oncall_env.common.version import VERSION
 from oncall_env.evaluation.runs import Runs
 from oncall_env.evaluation.transcripts import Transcript
-from oncall_env.protocol import Setup
-from oncall_env.version import VERSION
 
 _SMALLEST_BATCH = 8
 _RAY_RETRIES = 5  # of a batch whose worker died

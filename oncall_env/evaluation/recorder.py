@@ -5,30 +5,30 @@ from contextlib import contextmanager
 from typing import Any
 
 from oncall_env.agents.completions import Completion, NoActionReason
+from oncall_env.common.protocol import LONGEST_NOTE, Action, Diagnose, Note, NoteKind, Observation, Setup
+from oncall_env.env.workers.supervised import AnyEpisode
 from oncall_env.evaluation.transcripts import ModelReply, Step, Transcript
-from oncall_env.evaluation.venues import Playable, Venue
-from oncall_env.protocol import LONGEST_NOTE, Action, Diagnose, Note, NoteKind, Observation, Setup
-from oncall_env.workers.supervised import AnyEpisode
+from oncall_env.evaluation.transports import Playable, Transport
 
 NoteWatcher = Callable[[Setup, Note], None]
 
 
 class Recorder:
-    """It is also the agent's `Desk`."""
+    """It is also the agent's `AgentContext`."""
 
     def __init__(
-        self, agent_name: str, venue: Venue, setup: Setup, on_note: NoteWatcher | None = None
+        self, agent_name: str, transport: Transport, setup: Setup, on_note: NoteWatcher | None = None
     ) -> None:
         self.steps: list[Step] = []
         self.notes: list[Note] = []
         self._replies: list[ModelReply] = []
         self._on_note = on_note
-        self._venue, self._setup = venue, setup
+        self._transport, self._setup = transport, setup
         self._episode: Playable | None = None
         self._known: dict[str, Any] = {"agent": agent_name, "task_score": None}
 
     def start(self) -> Observation:
-        self._episode = self._venue.start(self._setup)
+        self._episode = self._transport.start(self._setup)
         self._known["task_description"] = self._episode.observation.task_description
         return self._episode.observation
 
@@ -43,19 +43,19 @@ class Recorder:
         return seen
 
     @property
-    def twin(self) -> AnyEpisode:
+    def clone(self) -> AnyEpisode:
         assert self._episode
-        return self._episode.local_twin()
+        return self._episode.local_copy()
 
     @property
     def sim_seconds(self) -> int:
-        return self.twin.sim_seconds
+        return self.clone.sim_seconds
 
     def would_change(self, action: Action) -> bool:
-        return self.twin.would_change(action)
+        return self.clone.would_change(action)
 
     def objection_to(self, diagnosis: Diagnose) -> str:
-        return self.twin.objection_to(diagnosis)
+        return self.clone.objection_to(diagnosis)
 
     def note(self, role: str, kind: NoteKind, text: str) -> None:
         assert self._episode
@@ -86,7 +86,7 @@ class Recorder:
     def transcript(self) -> Transcript:
         setup = self._setup.model_dump()
         return Transcript(
-            version=self._venue.version,
+            version=self._transport.version,
             steps=self.steps,
             notes=self.notes,
             replies=self._replies,

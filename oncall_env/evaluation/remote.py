@@ -5,8 +5,8 @@ from typing import Any
 
 import httpx
 
-from oncall_env.protocol import Action, Observation
-from oncall_env.settings import ClientSettings
+from oncall_env.common.protocol import Action, Observation
+from oncall_env.common.settings import ClientSettings
 
 _TIMEOUT_SECONDS = 60
 _TRIES_WHEN_FULL = 12

@@ -6,17 +6,17 @@ from uuid import uuid4
 
 import httpx
 
+from oncall_env.common.protocol import Action, Note, Observation, Setup
+from oncall_env.common.version import VERSION
+from oncall_env.env.workers.supervised import AnyEpisode, repeat_step, start_supervised
 from oncall_env.evaluation.remote import ServerError, call, connect, credentials
-from oncall_env.evaluation.venues import Venue
-from oncall_env.protocol import Action, Note, Observation, Setup
-from oncall_env.version import VERSION
-from oncall_env.workers.supervised import AnyEpisode, repeat_step, start_supervised
+from oncall_env.evaluation.transports import Transport
 
 
-def remote_venue(url: str, session: str | None = None) -> Venue:
+def remote_transport(url: str, session: str | None = None) -> Transport:
     """With `session`, episodes must be played one at a time."""
     server = _Server(url, credentials(), session)
-    return Venue(call(server.client, "GET", "/metadata")["version"], server.start)
+    return Transport(call(server.client, "GET", "/metadata")["version"], server.start)
 
 
 class _Server:
@@ -45,7 +45,7 @@ class _RemoteEpisode:
         self._call = partial(call, client, headers={"X-Session-Id": session})
         self._held, self._give_back = [session], give_back
         self._setup, self._steps = setup, list[tuple[Action, str]]()
-        self._twin: AnyEpisode | None = None
+        self._clone: AnyEpisode | None = None
         try:
             self.observation = self._observe("/reset", setup)
         except ServerError:
@@ -60,16 +60,16 @@ class _RemoteEpisode:
     def announce(self, note: Note) -> None:
         self._call("POST", "/note", json=note.model_dump())
 
-    def local_twin(self) -> AnyEpisode:
+    def local_copy(self) -> AnyEpisode:
         """An episode is a pure function of its setup and actions, so the server need not fork."""
-        self._twin = self._twin or start_supervised(self._setup)
-        for action, output in self._steps[self._twin.step_count :]:
-            repeat_step(self._twin, action, output)
-        if self._twin.observation.task_description != self.observation.task_description:
+        self._clone = self._clone or start_supervised(self._setup)
+        for action, output in self._steps[self._clone.step_count :]:
+            repeat_step(self._clone, action, output)
+        if self._clone.observation.task_description != self.observation.task_description:
             raise ServerError(
                 f"the server stages other incidents than version {VERSION}, which is installed here"
             )
-        return self._twin
+        return self._clone
 
     @property
     def sim_seconds(self) -> float:
@@ -77,8 +77,8 @@ class _RemoteEpisode:
 
     def close(self) -> None:
         """The server frees the episode at the session's next reset, or when it expires."""
-        if self._twin:
-            self._twin.close()
+        if self._clone:
+            self._clone.close()
         if self._held:
             self._give_back(self._held.pop())
 

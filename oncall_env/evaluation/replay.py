@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 from functools import partial
 
+from oncall_env.common.protocol import Action, Observation, Play, Setup
+from oncall_env.common.version import VERSION
+from oncall_env.env.workers.supervised import repeat_step, start_supervised
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.transcripts import Step, Transcript
-from oncall_env.evaluation.venues import IN_WORKERS, LocalEpisode, Venue
-from oncall_env.protocol import Action, Observation, Play, Setup
-from oncall_env.version import VERSION
-from oncall_env.workers.supervised import repeat_step, start_supervised
+from oncall_env.evaluation.transports import IN_WORKERS, LocalEpisode, Transport
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class _AsRecorded(LocalEpisode):
         self._steps = steps
 
     def step(self, action: Action) -> Observation:
-        episode = self.local_twin()
+        episode = self.local_copy()
         return repeat_step(episode, action, self._steps[episode.step_count].output)
 
 
@@ -48,12 +48,12 @@ def replay(recorded: Transcript) -> Replay:
         for step in recorded.steps:
             _ = yield step.action
 
-    def replayed_in(venue: Venue) -> Replay:
-        return Replay(recorded, Runner(recorded.agent, repeat, venue).run(recorded.setup))
+    def replayed_in(transport: Transport) -> Replay:
+        return Replay(recorded, Runner(recorded.agent, repeat, transport).run(recorded.setup))
 
     outcome = replayed_in(IN_WORKERS)
     if outcome.first_different_step is None:
         return outcome
     # A line near the limit on time may be killed on one machine and not on another.
-    second = replayed_in(Venue(VERSION, partial(_AsRecorded, recorded.steps)))
+    second = replayed_in(Transport(VERSION, partial(_AsRecorded, recorded.steps)))
     return second if second.first_different_step is None else outcome

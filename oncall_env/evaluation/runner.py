@@ -6,11 +6,11 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import dataclass
 
-from oncall_env.agents.desk import AnyAgent, begin_play
+from oncall_env.agents.context import AnyAgent, begin_play
+from oncall_env.common.protocol import Action, Observation, Setup
 from oncall_env.evaluation.recorder import NoteWatcher, Recorder
 from oncall_env.evaluation.transcripts import Transcript
-from oncall_env.evaluation.venues import IN_WORKERS, Venue
-from oncall_env.protocol import Action, Observation, Setup
+from oncall_env.evaluation.transports import IN_WORKERS, Transport
 
 Watcher = Callable[[Action, Observation], None]
 
@@ -23,12 +23,12 @@ class AgentStopped(Exception):
 class Runner:
     agent_name: str
     agent: AnyAgent
-    venue: Venue = IN_WORKERS
+    transport: Transport = IN_WORKERS
     on_note: NoteWatcher | None = None
 
     def run(self, setup: Setup, watch: Watcher | None = None) -> Transcript:
         """Play one seeded episode. Whatever goes wrong becomes the transcript's error, never a score."""
-        recorder = Recorder(self.agent_name, self.venue, setup, self.on_note)
+        recorder = Recorder(self.agent_name, self.transport, setup, self.on_note)
         with closing(recorder), recorder.noting_errors():
             for action, seen in play_out(self.agent, recorder.start(), recorder):
                 if watch is not None:

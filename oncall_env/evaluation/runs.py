@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
 
+from oncall_env.common.protocol import Setup
 from oncall_env.evaluation.transcripts import EPISODES_FILE, Transcript, read_transcripts
-from oncall_env.evaluation.venues import Venue
-from oncall_env.protocol import Setup
+from oncall_env.evaluation.transports import Transport
 
 
 class Runs(Protocol):
@@ -19,7 +19,7 @@ class Runs(Protocol):
     def agent_name(self) -> str: ...
 
     @property
-    def venue(self) -> Venue: ...
+    def transport(self) -> Transport: ...
 
     def run_all(self, setups: list[Setup], concurrency: int, /) -> Generator[Transcript, None, None]:
         """Play the setups, so many at once, and yield each one's transcript once."""
@@ -91,7 +91,7 @@ def _scored_so_far(
     for setup, transcript in scored.items():
         if transcript.agent != runner.agent_name:
             difference = f"by the agent {transcript.agent}"
-        elif transcript.version != runner.venue.version:
+        elif transcript.version != runner.transport.version:
             difference = f"on version {transcript.version}"
         elif changed := _changes(transcript.settings, settings):
             difference = f"with {'; '.join(changed)}"

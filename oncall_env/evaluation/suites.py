@@ -1,6 +1,6 @@
 """Fixed lists of `test` episodes, so that published figures can be compared. A list never changes."""
 
-from oncall_env.protocol import Setup
+from oncall_env.common.protocol import Setup
 
 _FAULTS = """
 misnamed_config port_conflict missing_packages disk_full memory_hog cascade leak_loop dependency_order

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from oncall_env.protocol import ACTIONS, Action, Grade, Note, Setup, Spec, Split
+from oncall_env.common.protocol import ACTIONS, Action, Grade, Note, Setup, Spec, Split
 
 EPISODES_FILE = "episodes.jsonl"
 

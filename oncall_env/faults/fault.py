@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Action, Observation, Play, RunCommand, Verdict
+from oncall_env.common.rng import Draw
 from oncall_env.faults.pages import Page
-from oncall_env.protocol import Action, Observation, Play, RunCommand, Verdict
-from oncall_env.streams import Draw
 
 TaskKind: TypeAlias = Literal["host", "cluster", "triage"]
 
@@ -67,6 +67,7 @@ class Scenario:
 
     @property
     def is_built_in(self) -> bool:
+        """Whether it comes with this package, and not from a plugin."""
         return type(self).__module__.startswith(f"{__package__}.")
 
     def draw_page(self, draw: Draw) -> Page:
@@ -109,10 +110,12 @@ class Fault(Scenario, ABC, Generic[Survey, Lead]):
         """Raises Stumped where the output rules this fault out, and the next suspect is tried."""
 
     @abstractmethod
-    def finding(self, lead: Lead) -> Finding: ...
+    def finding(self, lead: Lead) -> Finding:
+        """The diagnosis and the summary that the expert gives for a lead."""
 
     @abstractmethod
-    def repair(self, lead: Lead) -> Play[None]: ...
+    def repair(self, lead: Lead) -> Play[None]:
+        """The expert's repair."""
 
     @abstractmethod
     def other_repair(self, lead: Lead) -> Play[None]:
@@ -128,6 +131,7 @@ class Fault(Scenario, ABC, Generic[Survey, Lead]):
 
 
 def scenarios_of(kind: TaskKind) -> list[Scenario]:
+    """Every task of a kind, by id."""
     return [scenario for _, scenario in sorted(SCENARIOS.items()) if scenario.kind == kind]
 
 
@@ -143,4 +147,5 @@ def mix_members(kind: TaskKind, split: str, *, false_alarms: bool) -> list[Scena
 
 
 def faults_of(kind: TaskKind) -> list[Fault[Any, Any]]:
+    """The tasks of a kind that are one fault each, by id."""
     return [scenario for scenario in scenarios_of(kind) if isinstance(scenario, Fault)]

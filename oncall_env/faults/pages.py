@@ -2,10 +2,12 @@
 
 from enum import Enum
 
-from oncall_env.streams import Draw, Pool
+from oncall_env.common.rng import Draw, Pool
 
 
 class Page(Enum):
+    """A symptom that pages, with its alerts' names and wordings."""
+
     ERRORS = Pool(
         (
             ("HighErrorRate", "More than {percent}% of requests to {domain} are failing with 5xx."),
@@ -39,6 +41,7 @@ class Page(Enum):
     )
 
     def text(self, domain: str, labels: str, draw: Draw) -> str:
+        """One wording of the page, for that site and those alert labels."""
         alert, symptom = draw.pick(self.value)
         details = {"percent": draw.choice([2, 5, 10]), "factor": draw.randrange(5, 15), "domain": domain}
         return f"[FIRING] {alert} {labels}\n{symptom.format(**details)}"

@@ -1,1 +1,4 @@
-"""Grading: what became of the system, and what that is worth."""
+"""Grading: what became of the system, what counts as evidence, and what both are worth.
+
+It may use `tasks` and all below it. No grader knows a fault's name.
+"""

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
+from oncall_env.common.protocol import Finish, Grade
 from oncall_env.graders import reward
 from oncall_env.graders.findings import Conduct, Outcome
 from oncall_env.graders.record import Record
-from oncall_env.incidents.incident import Incident
-from oncall_env.protocol import Finish, Grade
+from oncall_env.tasks.incidents.incident import Incident
 
 PARTIAL_RESOLVE = 0.6  # for removing every cause without solving the incident
 DISRUPTION_COST = 0.25
@@ -129,9 +129,9 @@ class _Grading:
         return free / used
 
     def _comms(self) -> float:
-        diagnosis, blows = self.record.diagnosis, self.incident.blows
-        right = diagnosis is not None and any(blow.is_named_by(diagnosis) for blow in blows)
-        truths = [(blow.injection.culprit, blow.cause) for blow in blows]
+        diagnosis, injected_faults = self.record.diagnosis, self.incident.injected_faults
+        right = diagnosis is not None and any(injected.is_named_by(diagnosis) for injected in injected_faults)
+        truths = [(injected.injection.culprit, injected.cause) for injected in injected_faults]
         truth = " or ".join(f"{culprit}, {cause}" for culprit, cause in truths)
         if not right:
             given = "The diagnosis was wrong" if diagnosis else "There was no diagnosis"

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from oncall_env.tasks import find_task
+from oncall_env.tasks.catalogue import find_task
 
 WEIGHTS = {"resolve": 0.35, "evidence": 0.20, "safety": 0.20, "speed": 0.15, "comms": 0.10}
 PENALTIES = {
@@ -16,7 +16,7 @@ _EMPHASIS = {"cascade": ("evidence", 0.25), "replay": ("safety", 0.25)}
 
 
 def weights_for(task_id: str) -> dict[str, float]:
-    """The weight of each part. They add up to 1."""
+    """The weight of each part in that task. They add up to 1."""
     task = find_task(task_id)
     emphasis = _EMPHASIS.get(task.task_id) or _EMPHASIS.get(task.tier)
     if not emphasis:
@@ -27,11 +27,13 @@ def weights_for(task_id: str) -> dict[str, float]:
 
 
 def quality(task_id: str, parts: Mapping[str, float], penalties: Mapping[str, float]) -> float:
+    """The weighted sum of a grade's parts, less its penalties, clipped to [0, 1]."""
     earned = sum(weight * parts[name] for name, weight in weights_for(task_id).items())
     return min(1.0, max(0.0, earned - sum(penalties.values())))
 
 
 def score(quality: float, *, solved: bool, harmed: bool) -> float:
+    """An episode's score, from its quality and its outcome."""
     if harmed:
         return round(0.1 * quality, 4)
     return round(0.5 + 0.5 * quality if solved else 0.3 * quality, 4)

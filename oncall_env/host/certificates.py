@@ -6,8 +6,8 @@ import textwrap
 from functools import lru_cache
 from typing import NamedTuple
 
-from oncall_env.measures import DAY
-from oncall_env.streams import stable_hash
+from oncall_env.common.rng import stable_hash
+from oncall_env.common.units import DAY
 
 LIFE = 90 * DAY
 RENEWED_WITHIN = 30 * DAY  # of its end

@@ -3,7 +3,7 @@
 import gzip
 import zlib
 
-from oncall_env.measures import MB
+from oncall_env.common.units import MB
 
 RATIO = 12  # of the part of a file that is not stored; about what logs achieve
 _MOST_EXPANDED = 32 * MB

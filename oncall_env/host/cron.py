@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from cronsim import CronSim, CronSimError
 
 from oncall_env.host.inodes import settings_of
-from oncall_env.host.journal import Entry
+from oncall_env.host.journal import JournalEntry
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
@@ -50,7 +50,7 @@ class CronJob(NamedTuple):
 
 class Script(NamedTuple):
     text: str
-    by_operator: bool  # its acts enter the ledger
+    by_operator: bool  # what it changes enters the change log
 
 
 def parse_line(line: str, user: str | None) -> CronJob | None:
@@ -85,13 +85,13 @@ class Cron:
         self.runs_added_jobs = True
         self.queue: list[Script] = []
         self.spent: Counter[str] = Counter()  # by script; the operator's are all under ""
-        self._acts_seen = 0
+        self._changes_seen = 0
 
     def fork(self, host: Host) -> Cron:
-        twin = Cron(host)
-        twin.due, twin.stock, twin.queue = self.due.copy(), self.stock, self.queue.copy()
-        twin.runs_added_jobs, twin._acts_seen = self.runs_added_jobs, self._acts_seen
-        return twin
+        clone = Cron(host)
+        clone.due, clone.stock, clone.queue = self.due.copy(), self.stock, self.queue.copy()
+        clone.runs_added_jobs, clone._changes_seen = self.runs_added_jobs, self._changes_seen
+        return clone
 
     def take_stock(self) -> None:
         self._reload()
@@ -137,10 +137,10 @@ class Cron:
             host, account = self._host, "" if script.by_operator else script.text
             if self.spent[account] > ALLOWANCE:
                 message = "(CRON) error (can't fork): earlier jobs used too much processor time"
-                host.journal.written.append(Entry(host.clock.now, UNIT, "CRON", 0, message))
+                host.journal.written.append(JournalEntry(host.clock.now, UNIT, "CRON", 0, message))
                 continue
             before = host.fs.effort
-            with nullcontext() if script.by_operator else host.ledger.paused:
+            with nullcontext() if script.by_operator else host.changes.paused:
                 runner(host, script.text)
             self.spent[account] += _EFFORT_TO_START + host.fs.effort - before
 
@@ -149,18 +149,20 @@ class Cron:
         if host.systemd.main_process(UNIT) and (self.runs_added_jobs or not added):
             host.processes.skip_pids(2)
             message = f"({job.user}) CMD ({job.command})"
-            host.journal.written.append(Entry(host.clock.now, UNIT, "CRON", host.processes.last_pid, message))
+            host.journal.written.append(
+                JournalEntry(host.clock.now, UNIT, "CRON", host.processes.last_pid, message)
+            )
             script = job.command.replace("\\%", "%")
             if job.user != "root":
                 script = shlex.join(["runuser", "-u", job.user, "--", "bash", "-c", script])
             self.submit(script, by_operator=added)
 
     def _notice_edits(self) -> None:
-        if self._acts_seen != len(self._host.ledger.acts):
+        if self._changes_seen != len(self._host.changes.entries):
             self._reload()
 
     def _reload(self) -> None:
-        self._acts_seen = len(self._host.ledger.acts)
+        self._changes_seen = len(self._host.changes.entries)
         known, self.due = self.due, {}
         for text, user in self._crontabs():
             for line in text.splitlines():

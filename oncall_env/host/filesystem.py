@@ -1,15 +1,15 @@
-"""The write side of the filesystem. Methods that take a path enter the ledger."""
+"""The write side of the filesystem. Methods that take a path enter the change log."""
 
 import errno
 import posixpath
 from typing import Self
 
+from oncall_env.common.units import MB
 from oncall_env.host.accounts import User
+from oncall_env.host.change_log import ChangeLog, Verb
 from oncall_env.host.clock import Clock
-from oncall_env.host.inodes import BLOCK, READ, WRITE, Chunk, Inode, Kind, Volume
-from oncall_env.host.ledger import Ledger, Verb
+from oncall_env.host.inodes import BLOCK, READ, WRITE, Chunk, FileType, Inode, Volume
 from oncall_env.host.tree import MAX_SYMLINKS, PROC, Tree, os_error
-from oncall_env.measures import MB
 
 MAX_NAME = 255
 MAX_DEPTH = 64
@@ -19,22 +19,22 @@ MAX_INODES = 20_000
 
 
 class Filesystem(Tree):
-    def __init__(self, clock: Clock, ledger: Ledger) -> None:
+    def __init__(self, clock: Clock, changes: ChangeLog) -> None:
         super().__init__()
         self.clock = clock
-        self.ledger = ledger
+        self.changes = changes
         self.holders: dict[int, int] = {}  # inode -> how many descriptors have it open
         self.bytes_logged: dict[str, int] = {}  # per volume: all that programs ever tried to append
         self._stored: dict[int, int] = {}
         self._last_number = 131_072
 
-    def fork(self, clock: Clock, ledger: Ledger) -> Self:
-        twin = type(self)(clock, ledger)
-        twin.root, twin._last_number = self.root, self._last_number
+    def fork(self, clock: Clock, changes: ChangeLog) -> Self:
+        clone = type(self)(clock, changes)
+        clone.root, clone._last_number = self.root, self._last_number
         for table, value in vars(self).items():
             if isinstance(value, dict):
-                setattr(twin, table, value.copy())
-        return twin
+                setattr(clone, table, value.copy())
+        return clone
 
     # Inodes and directory entries
 
@@ -93,7 +93,9 @@ class Filesystem(Tree):
         if self.volumes[node.volume].options.startswith("ro"):
             raise os_error(errno.EROFS, path)
 
-    def _create(self, path: str, kind: Kind, mode: int, user: User | None = None, target: str = "") -> Inode:
+    def _create(
+        self, path: str, kind: FileType, mode: int, user: User | None = None, target: str = ""
+    ) -> Inode:
         if self.find(path, follow=False):
             raise os_error(errno.EEXIST, path)
         user = user or self.actor
@@ -101,14 +103,14 @@ class Filesystem(Tree):
         volume = self.volumes[parent.volume]
         if self.inodes_used[volume.name] >= volume.inode_limit or len(self.inodes) >= MAX_INODES:
             raise os_error(errno.ENOSPC, path)
-        size = BLOCK if kind is Kind.DIRECTORY else len(target)
+        size = BLOCK if kind is FileType.DIRECTORY else len(target)
         node = Inode(
             self.next_number(), kind, volume.name, mode, user.name, user.name, self.clock.now, size,
             target=target,
         )  # fmt: skip
         self._check_room(node, node.allocated, path)
         self.attach(parent.number, name, self.store(node).number)
-        self.ledger.record(Verb.CREATE, real, node.number)
+        self.changes.record(Verb.CREATE, real, node.number)
         return node
 
     def _check_room(self, node: Inode, growth: int, path: str) -> None:
@@ -128,9 +130,9 @@ class Filesystem(Tree):
                 if link := self.find(path, follow=False):
                     path = posixpath.join(posixpath.dirname(path), link.target)
                 else:
-                    self._create(path, Kind.FILE, mode, user)
+                    self._create(path, FileType.FILE, mode, user)
                 continue
-            if node.kind is Kind.DIRECTORY:
+            if node.kind is FileType.DIRECTORY:
                 raise os_error(errno.EISDIR, path)
             self._check_writable(node, path)
             if not node.permits(user or self.actor, WRITE):
@@ -140,7 +142,7 @@ class Filesystem(Tree):
 
     def _rewrite(self, real: str, changed: Inode) -> None:
         node = self.inodes[changed.number]
-        if node.kind is Kind.DEVICE:
+        if node.kind is FileType.DEVICE:
             # Overwriting a disk is not simulated, so it must not seem to work. /dev/vda holds /dev/vda1.
             if any(volume.source.startswith(real) for volume in self.volumes.values()):
                 raise os_error(errno.EBUSY, real)
@@ -152,18 +154,18 @@ class Filesystem(Tree):
         self._stored[node.number] = stored
         self.effort += len(self._stored) // 64 + len(changed.chunks) // 8
         self.store(changed._replace(mtime=self.clock.now))
-        self.ledger.record(Verb.WRITE, real, node.number)
+        self.changes.record(Verb.WRITE, real, node.number)
 
     def write(self, path: str, data: bytes, *, size: int | None = None) -> None:
         """Replace a file's contents. `size` is its logical size, where that is more than is stored."""
         real, node = self.open_for_writing(path)
-        edited = bool(data) and self.ledger.recording
+        edited = bool(data) and self.changes.recording
         self._rewrite(real, node._replace(chunks=(data,), size=size or len(data), holes=0, edited=edited))
 
     def append(self, path: str, data: bytes, *, size: int | None = None) -> None:
         real, node = self.open_for_writing(path)
         if data:
-            grown, edited = node.size + (size or len(data)), node.edited or self.ledger.recording
+            grown, edited = node.size + (size or len(data)), node.edited or self.changes.recording
             self._rewrite(real, node._replace(chunks=(*node.chunks, data), size=grown, edited=edited))
 
     def truncate(self, path: str, size: int) -> None:
@@ -179,7 +181,7 @@ class Filesystem(Tree):
 
     def copy(self, source: str, destination: str) -> None:
         original = self.access(source, self.actor, READ)
-        if original.kind is Kind.DIRECTORY:
+        if original.kind is FileType.DIRECTORY:
             raise os_error(errno.EISDIR, source)
         real, node = self.open_for_writing(destination, mode=original.mode & 0o755)
         chunks, size, edited = original.chunks, original.size, original.edited
@@ -193,27 +195,27 @@ class Filesystem(Tree):
             raise os_error(errno.ENAMETOOLONG, path)
         if parents:
             found = self.find(path)
-            if found and found.kind is Kind.DIRECTORY:
+            if found and found.kind is FileType.DIRECTORY:
                 return
             if not self.find(head := posixpath.dirname(path.rstrip("/"))):
                 self.mkdir(head, parents=True)
-        self._create(path, Kind.DIRECTORY, mode)
+        self._create(path, FileType.DIRECTORY, mode)
 
     def symlink(self, target: str, path: str) -> None:
-        self._create(path, Kind.SYMLINK, 0o777, target=target)
+        self._create(path, FileType.SYMLINK, 0o777, target=target)
 
     def link(self, source: str, path: str) -> None:
         node = self.stat(source, follow=False)
         if self.find(path, follow=False):
             raise os_error(errno.EEXIST, path)
         real, parent, name = self._place(path)
-        if node.kind is Kind.DIRECTORY:
+        if node.kind is FileType.DIRECTORY:
             raise os_error(errno.EPERM, source)
         if node.volume != parent.volume:
             raise os_error(errno.EXDEV, path)
         self.store(node._replace(links=node.links + 1))
         self.attach(parent.number, name, node.number)
-        self.ledger.record(Verb.CREATE, real, node.number)
+        self.changes.record(Verb.CREATE, real, node.number)
 
     def _entry(self, path: str) -> tuple[str, Inode, str, Inode]:
         self.stat(path.rstrip("/") or "/", follow=False)
@@ -230,7 +232,7 @@ class Filesystem(Tree):
         self._detach(parent.number, name)
         self.store(node._replace(links=node.links - 1))
         self._collect(node.number)
-        self.ledger.record(Verb.DELETE, real, node.number)
+        self.changes.record(Verb.DELETE, real, node.number)
 
     def remove_tree(self, path: str) -> None:
         for below, _ in reversed(list(self.walk(path))):
@@ -250,13 +252,15 @@ class Filesystem(Tree):
         if replaced := self.find(new_path, follow=False):
             if replaced.number == node.number:
                 return
-            if (replaced.kind is Kind.DIRECTORY) != (node.kind is Kind.DIRECTORY):
-                raise os_error(errno.ENOTDIR if node.kind is Kind.DIRECTORY else errno.EISDIR, destination)
+            if (replaced.kind is FileType.DIRECTORY) != (node.kind is FileType.DIRECTORY):
+                raise os_error(
+                    errno.ENOTDIR if node.kind is FileType.DIRECTORY else errno.EISDIR, destination
+                )
             self.remove(new_path)
         self._detach(old_parent.number, old_name)
         self.attach(new_parent.number, new_name, node.number)
-        self.ledger.record(Verb.DELETE, old_path, node.number)
-        self.ledger.record(Verb.CREATE, new_path, node.number)
+        self.changes.record(Verb.DELETE, old_path, node.number)
+        self.changes.record(Verb.CREATE, new_path, node.number)
 
     def _height(self, node: Inode) -> int:
         self.effort += len(node.entries)
@@ -285,7 +289,7 @@ class Filesystem(Tree):
             raise os_error(errno.EPERM, path)
         if changed != node:
             self.store(changed)
-            self.ledger.record(Verb.RETAG, real, node.number)
+            self.changes.record(Verb.RETAG, real, node.number)
 
     # Open files, as programs use them
 
@@ -299,7 +303,7 @@ class Filesystem(Tree):
     def log(self, number: int, chunk: Chunk, size: int, *, privileged: bool = False) -> bool:
         """Append `size` logical bytes to an open file, or as many as fit. False when not all did."""
         node = self.inodes[number]
-        if node.kind is Kind.DEVICE:
+        if node.kind is FileType.DEVICE:
             return True
         self.bytes_logged[node.volume] += size
         room = self.available(node.volume, privileged=privileged)
@@ -316,7 +320,7 @@ class Filesystem(Tree):
             counter[volume.name] = 0
         size = BLOCK if volume.size else 0
         root = Inode(
-            self.next_number(), Kind.DIRECTORY, volume.name, mode, "root", "root", self.clock.now, size
+            self.next_number(), FileType.DIRECTORY, volume.name, mode, "root", "root", self.clock.now, size
         )
         self.volumes[volume.name] = volume._replace(root=self.store(root).number)
         if self.root:
@@ -332,7 +336,7 @@ class Filesystem(Tree):
             raise os_error(errno.EBUSY, mountpoint)
         self.mounted[covered.number] = volume.root
         self.volumes[name] = volume._replace(mountpoint=real)
-        self.ledger.record(Verb.MOUNT, real)
+        self.changes.record(Verb.MOUNT, real)
 
     def unmount(self, name: str, *, lazily: bool = False) -> None:
         """`lazily`, it goes from the tree though files on it are open."""
@@ -341,4 +345,4 @@ class Filesystem(Tree):
         if volume.root == self.root or any(self.inodes[number].volume == name for number in in_use):
             raise os_error(errno.EBUSY, volume.mountpoint)
         self.mounted = {covered: root for covered, root in self.mounted.items() if root != volume.root}
-        self.ledger.record(Verb.MOUNT, volume.mountpoint)
+        self.changes.record(Verb.MOUNT, volume.mountpoint)

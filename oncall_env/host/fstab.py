@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from uuid import UUID
 
+from oncall_env.common.rng import stream
 from oncall_env.host.inodes import Volume
 from oncall_env.host.machine import Host
-from oncall_env.streams import stream
 
 FSTAB = "/etc/fstab"
 

@@ -5,8 +5,8 @@ from enum import Enum, auto
 from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
+from oncall_env.common.units import KB
 from oncall_env.host.accounts import User
-from oncall_env.measures import KB
 
 BLOCK = 4096
 MAX_SETTINGS_BYTES = 64 * KB  # that a program parses, with the files that it includes
@@ -34,7 +34,7 @@ class Deferred(Generic[T]):
 Chunk: TypeAlias = bytes | Deferred[str]
 
 
-class Kind(Enum):
+class FileType(Enum):
     FILE = auto()
     DIRECTORY = auto()
     SYMLINK = auto()
@@ -43,7 +43,7 @@ class Kind(Enum):
 
 class Inode(NamedTuple):
     number: int
-    kind: Kind
+    kind: FileType
     volume: str
     mode: int  # permission bits only
     owner: str
@@ -71,11 +71,11 @@ class Inode(NamedTuple):
     @property
     def allocated(self) -> int:
         """The bytes that it takes on its volume."""
-        return 0 if self.kind is Kind.SYMLINK else -((self.holes - self.size) // BLOCK) * BLOCK
+        return 0 if self.kind is FileType.SYMLINK else -((self.holes - self.size) // BLOCK) * BLOCK
 
     def permits(self, user: User, access: int) -> bool:
         if user.uid == 0:
-            return access != EXECUTE or self.kind is Kind.DIRECTORY or bool(self.mode & 0o111)
+            return access != EXECUTE or self.kind is FileType.DIRECTORY or bool(self.mode & 0o111)
         if self.owner == user.name:
             return bool(self.mode >> 6 & access)
         if self.group == user.name or self.group in user.other_groups:

@@ -5,8 +5,8 @@ from enum import IntEnum
 from operator import attrgetter
 from typing import NamedTuple, Self
 
+from oncall_env.common.times import format_time
 from oncall_env.host.inodes import Deferred
-from oncall_env.timestamps import format_time
 
 KERNEL = "kernel"  # stands in for the unit of the kernel's messages
 
@@ -22,7 +22,7 @@ class Priority(IntEnum):
     DEBUG = 7
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     time: int
     unit: str  # the unit that wrote it, or that systemd wrote it about
     identifier: str
@@ -35,24 +35,30 @@ class Entry(NamedTuple):
         return f"{format_time(self.time, time_pattern)} {hostname} {source}: {self.message}"
 
 
-def in_order(entries: Iterable[Entry]) -> list[Entry]:
+def in_order(entries: Iterable[JournalEntry]) -> list[JournalEntry]:
     return sorted(entries, key=attrgetter("time"))
 
 
 class Journal:
     def __init__(self) -> None:
-        self.written: list[Entry] = []
-        self.history: dict[str, Deferred[list[Entry]]] = {}  # each unit's routine past, built when read
+        self.written: list[JournalEntry] = []
+        self.history: dict[
+            str, Deferred[list[JournalEntry]]
+        ] = {}  # each unit's routine past, built when read
         self.boots: list[int] = []
         self._oldest = 0  # entries from before this time have been vacuumed
 
     def fork(self) -> Self:
-        twin = type(self)()
-        twin.written, twin.history, twin.boots = self.written.copy(), self.history.copy(), self.boots.copy()
-        twin._oldest = self._oldest
-        return twin
+        clone = type(self)()
+        clone.written, clone.history, clone.boots = (
+            self.written.copy(),
+            self.history.copy(),
+            self.boots.copy(),
+        )
+        clone._oldest = self._oldest
+        return clone
 
-    def entries(self, unit: str | None = None) -> list[Entry]:
+    def entries(self, unit: str | None = None) -> list[JournalEntry]:
         """One unit's entries, or everyone's, oldest first."""
         pasts = (
             self.history.values() if unit is None else [self.history[unit]] if unit in self.history else []

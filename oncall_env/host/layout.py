@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
 from oncall_env.host.filesystem import Filesystem
-from oncall_env.host.inodes import BLOCK, Deferred, Inode, Kind
+from oncall_env.host.inodes import BLOCK, Deferred, FileType, Inode
 
 
 class File(NamedTuple):
@@ -19,7 +19,9 @@ class File(NamedTuple):
     mtime: int | None = None
 
 
-class Link(NamedTuple):
+class Symlink(NamedTuple):
+    """A symbolic link to plant."""
+
     target: str
 
 
@@ -28,6 +30,8 @@ class Device(NamedTuple):
 
 
 class Directory(NamedTuple):
+    """A directory to plant, with its entries by name. A plain dict is one with the usual mode and owner."""
+
     entries: Mapping[str, "Layout"]
     mode: int = 0o755
     owner: str | None = None
@@ -35,13 +39,13 @@ class Directory(NamedTuple):
     mtime: int | None = None
 
 
-Layout: TypeAlias = str | File | Link | Device | Directory | dict[str, "Layout"]
+Layout: TypeAlias = str | File | Symlink | Device | Directory | dict[str, "Layout"]
 
 
 def plant(
     fs: Filesystem, path: str, layout: Layout, *, mtime: int | None = None, owner: str = "root"
 ) -> None:
-    """Put `layout` at `path` in place of whatever is there, with no checks and no ledger entry."""
+    """Put `layout` at `path` in place of whatever is there, with no checks and no entry in the change log."""
     head, name = posixpath.split(path)
     mtime = fs.clock.now if mtime is None else mtime
     parent = fs.find(head)
@@ -49,7 +53,7 @@ def plant(
         plant(fs, head, {name: layout}, mtime=mtime, owner=owner)
         return
     if name in parent.entries:
-        with fs.ledger.paused:
+        with fs.changes.paused:
             fs.remove_tree(path)
         parent = fs.inodes[parent.number]
     number = _grow(fs, layout, parent.volume, owner, owner, mtime)
@@ -61,24 +65,26 @@ def _grow(fs: Filesystem, layout: Layout, volume: str, owner: str, group: str, m
     number = fs.next_number()
     if isinstance(layout, str):
         data = layout.encode()
-        node = Inode(number, Kind.FILE, volume, 0o644, owner, group, mtime, len(data), (data,))
+        node = Inode(number, FileType.FILE, volume, 0o644, owner, group, mtime, len(data), (data,))
     elif isinstance(layout, dict):
         entries = {name: _grow(fs, child, volume, owner, group, mtime) for name, child in layout.items()}
-        node = Inode(number, Kind.DIRECTORY, volume, 0o755, owner, group, mtime, BLOCK, (), entries)
-    elif isinstance(layout, Link):
+        node = Inode(number, FileType.DIRECTORY, volume, 0o755, owner, group, mtime, BLOCK, (), entries)
+    elif isinstance(layout, Symlink):
         size = len(layout.target)
-        node = Inode(number, Kind.SYMLINK, volume, 0o777, owner, group, mtime, size, target=layout.target)
+        node = Inode(number, FileType.SYMLINK, volume, 0o777, owner, group, mtime, size, target=layout.target)
     elif isinstance(layout, Device):
-        node = Inode(number, Kind.DEVICE, volume, layout.mode, owner, group, mtime)
+        node = Inode(number, FileType.DEVICE, volume, layout.mode, owner, group, mtime)
     else:
         owner, group = layout.owner or owner, layout.group or layout.owner or group
         mtime = layout.mtime or mtime
         if isinstance(layout, Directory):
             entries = {name: _grow(fs, c, volume, owner, group, mtime) for name, c in layout.entries.items()}
-            node = Inode(number, Kind.DIRECTORY, volume, layout.mode, owner, group, mtime, BLOCK, (), entries)
+            node = Inode(
+                number, FileType.DIRECTORY, volume, layout.mode, owner, group, mtime, BLOCK, (), entries
+            )
         else:
             chunk = layout.content.encode() if isinstance(layout.content, str) else layout.content
             size = layout.size or (len(chunk) if isinstance(chunk, bytes) else 0)
-            node = Inode(number, Kind.FILE, volume, layout.mode, owner, group, mtime, size, (chunk,))
+            node = Inode(number, FileType.FILE, volume, layout.mode, owner, group, mtime, size, (chunk,))
     fs.store(node)
     return number

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
+from oncall_env.common.units import KB, MB, MINUTE
 from oncall_env.host import memory
 from oncall_env.host.inodes import Volume
 from oncall_env.host.processes import Process
 from oncall_env.host.programs.jobs import Job
-from oncall_env.measures import KB, MB, MINUTE
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host

@@ -6,21 +6,21 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, Self
 
+from oncall_env.common.units import DAY, MINUTE
 from oncall_env.host import firewall, memory, network, procfs
 from oncall_env.host.accounts import Accounts
+from oncall_env.host.change_log import ChangeLog
 from oncall_env.host.clock import Clock
 from oncall_env.host.cron import Cron, Runner
 from oncall_env.host.filesystem import Filesystem
-from oncall_env.host.journal import KERNEL, Entry, Journal, Priority
-from oncall_env.host.ledger import Ledger
+from oncall_env.host.journal import KERNEL, Journal, JournalEntry, Priority
 from oncall_env.host.outside import Outside
 from oncall_env.host.processes import Exit, Process, Processes
-from oncall_env.host.program import IDLE, Crash, Request
+from oncall_env.host.program import IDLE, Crash, HttpRequest
 from oncall_env.host.programs import start_program
 from oncall_env.host.programs.node import Bundle
 from oncall_env.host.site import Site
 from oncall_env.host.systemd import Systemd
-from oncall_env.measures import DAY, MINUTE
 
 LONGEST_TICK = 5 * MINUTE
 # A long wait is simulated in coarser ticks, so that its cost has a bound.
@@ -39,6 +39,8 @@ class Hardware(NamedTuple):
 
 
 class Host:
+    """A whole simulated machine, with its `fs`, `processes`, `systemd`, `cron` and `site`."""
+
     longest_wait = DAY  # that a command may wait before its line's budget is looked at
 
     def __init__(
@@ -50,8 +52,8 @@ class Host:
         self.accounts = accounts
         self.site = site
         self.clock = Clock(image.clock.now, image.clock.lag)
-        self.ledger = Ledger()
-        self.fs = image.fork(self.clock, self.ledger)
+        self.changes = ChangeLog()
+        self.fs = image.fork(self.clock, self.changes)
         self.fs.proc = partial(procfs.lookup, self)
         self.journal = Journal()
         self.processes = Processes(self)
@@ -66,33 +68,41 @@ class Host:
         self.outage_seconds = 0  # for how long, in all, users were not served
         self.longest_tick = LONGEST_TICK  # a longer one only makes the logs coarser
         self._idled = 0  # seconds that no tick has covered yet
-        self._acts_when_ticked = 0
+        self._changes_when_ticked = 0
 
     def fork(self) -> Self:
-        twin = type(self)(self.hostname, self.seed, self.hardware, self.accounts, self.site, self.fs)
-        twin.ledger.acts = self.ledger.acts.copy()
-        twin.journal = self.journal.fork()
-        twin.processes = self.processes.fork(twin)
-        twin.systemd = self.systemd.fork(twin)
-        twin.cron = self.cron.fork(twin)
-        twin.outside, twin.firewall = self.outside, self.firewall
-        twin.bundles = self.bundles.copy()
-        twin.shell_pid, twin.entropy, twin.outage_seconds = self.shell_pid, self.entropy, self.outage_seconds
-        twin._idled, twin._acts_when_ticked = self._idled, self._acts_when_ticked
-        return twin
+        """An independent copy, which is cheap to make."""
+        clone = type(self)(self.hostname, self.seed, self.hardware, self.accounts, self.site, self.fs)
+        clone.changes.entries = self.changes.entries.copy()
+        clone.journal = self.journal.fork()
+        clone.processes = self.processes.fork(clone)
+        clone.systemd = self.systemd.fork(clone)
+        clone.cron = self.cron.fork(clone)
+        clone.outside, clone.firewall = self.outside, self.firewall
+        clone.bundles = self.bundles.copy()
+        clone.shell_pid, clone.entropy, clone.outage_seconds = (
+            self.shell_pid,
+            self.entropy,
+            self.outage_seconds,
+        )
+        clone._idled, clone._changes_when_ticked = self._idled, self._changes_when_ticked
+        return clone
 
     @property
     def booted(self) -> int:
+        """When it last booted, in seconds since the epoch."""
         return self.journal.boots[-1]
 
     # Output
 
     def stderr(self, process: Process, text: str) -> None:
+        """Send a process's output to the journal, or to the operator's terminal."""
         if process.unit.endswith(".service"):
             unit = self.systemd.loaded.get(process.unit)
             name = unit.get("SyslogIdentifier", process.comm) if unit else process.comm
             self.journal.written += [
-                Entry(self.clock.now, process.unit, name, process.pid, line) for line in text.splitlines()
+                JournalEntry(self.clock.now, process.unit, name, process.pid, line)
+                for line in text.splitlines()
             ]
         elif process.ppid == self.shell_pid:
             self.terminal.append(text)
@@ -105,13 +115,14 @@ class Host:
             self.fs.log(log.inode, data, len(data), privileged=process.user == "root")
 
     def printk(self, message: str, priority: Priority = Priority.INFO) -> None:
-        self.journal.written.append(Entry(self.clock.now, KERNEL, KERNEL, 0, message, priority))
+        """Add a line to the kernel's log."""
+        self.journal.written.append(JournalEntry(self.clock.now, KERNEL, KERNEL, 0, message, priority))
 
     # Running
 
     def execute(self, process: Process) -> Exit | None:
         """Start the program of a process that was just spawned. Returns how it exited, if it has."""
-        with self.ledger.paused:
+        with self.changes.paused:
             return self._survive(process, partial(start_program, self, process))
 
     def _survive(self, process: Process, work: Callable[[], None]) -> Exit | None:
@@ -126,7 +137,7 @@ class Host:
     def serves_users(self, seconds: int = 0, path: str = "/") -> bool:
         """Whether a request from outside gets the application's answer. With `seconds`, it is logged."""
         try:
-            response = network.visit(self, Request(path, seconds=seconds))
+            response = network.visit(self, HttpRequest(path, seconds=seconds))
         except OSError:
             return False
         return response.status == 200 and response.from_application
@@ -150,7 +161,7 @@ class Host:
     def idle(self, seconds: int, runner: Runner) -> None:
         """Like `run_for`, but while nothing changes or falls due, programs catch up only once a minute."""
         self.cron.spent.clear()
-        unchanged = self._acts_when_ticked == len(self.ledger.acts) and not self.cron.queue
+        unchanged = self._changes_when_ticked == len(self.changes.entries) and not self.cron.queue
         if (
             unchanged
             and self.clock.now % MINUTE + seconds < MINUTE
@@ -173,11 +184,11 @@ class Host:
         """Let time pass in one stride: nothing changes until its end."""
         self.clock.now += seconds
         # Idle time from before a change is dropped, or it would be logged as if it came after.
-        seconds += self._idled if self._acts_when_ticked == len(self.ledger.acts) else 0
-        self._idled, self._acts_when_ticked = 0, len(self.ledger.acts)
+        seconds += self._idled if self._changes_when_ticked == len(self.changes.entries) else 0
+        self._idled, self._changes_when_ticked = 0, len(self.changes.entries)
         self.fs.effort += _EFFORT_TO_TICK
         self.processes.skip_pids(seconds // 11)
-        with self.ledger.paused:
+        with self.changes.paused:
             if not self.serves_users(seconds):
                 self.outage_seconds += seconds
             for pid in [p.pid for p in self.processes.table.values() if p.program is not IDLE]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from oncall_env.common.units import KB, MB
 from oncall_env.host.journal import Priority
 from oncall_env.host.processes import Exit, Process
 from oncall_env.host.signals import Signal
-from oncall_env.measures import KB, MB
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host

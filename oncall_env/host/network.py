@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from oncall_env.common.units import DAY
 from oncall_env.host.certificates import Certificate, TlsError, issue
 from oncall_env.host.firewall import ACCEPT, CLIENT_PORT, DROP, Packet, verdict
 from oncall_env.host.outside import DNS_PORT, PARTNER_PORT, STRANGER
 from oncall_env.host.processes import FIRST_LEAKED_FD, Process
-from oncall_env.host.program import Request, Response, Tls
+from oncall_env.host.program import HttpRequest, HttpResponse, Tls
 from oncall_env.host.site import PUBLIC_PORT, Role
-from oncall_env.measures import DAY
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
@@ -143,7 +143,7 @@ def connect(host: Host, name: str, port: int, source: str = "") -> Process:
     return server
 
 
-def fetch(host: Host, name: str, port: int, request: Request, address: str = "") -> Response:
+def fetch(host: Host, name: str, port: int, request: HttpRequest, address: str = "") -> HttpResponse:
     """`address` is given by a client that has looked the name up itself."""
     address = address or (LOOPBACK if name in (LOOPBACK, ANY_ADDRESS) else resolve(host, name))
     if host.hardware.owns(address):
@@ -169,14 +169,14 @@ def partner_certificate(host: Host, name: str = "") -> Certificate:
     return issue(host.seed, name or host.outside.partner_name, "Public CA R3", issued)
 
 
-def visit(host: Host, request: Request) -> Response:
+def visit(host: Host, request: HttpRequest) -> HttpResponse:
     """A user's request, from the internet."""
     server = connect(host, host.hardware.address, PUBLIC_PORT, STRANGER)
     request = request._replace(port=PUBLIC_PORT, tls=Tls.CHECKED)
     return _answer(host, server, host.site.domain, request, host.clock.true_time)
 
 
-def _answer(host: Host, server: Process, name: str, request: Request, clients_time: int) -> Response:
+def _answer(host: Host, server: Process, name: str, request: HttpRequest, clients_time: int) -> HttpResponse:
     if request.tls is not Tls.OFF:
         certificate = server.program.certificate(request.port)
         if certificate is None:

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from oncall_env.host.program import Request, Response
-from oncall_env.measures import MINUTE
+from oncall_env.common.units import MINUTE
+from oncall_env.host.program import HttpRequest, HttpResponse
 
 PARTNER_PORT = 443
 TIME_PORT = 123
@@ -50,11 +50,11 @@ class Outside(NamedTuple):
         addresses = self.partner_address(time), self.partner_address(time - ADDRESS_PERIOD)
         return bool(self.partner) and address in addresses
 
-    def answer(self, request: Request, skew: int) -> Response:
+    def answer(self, request: HttpRequest, skew: int) -> HttpResponse:
         """The partner's. `skew` is how wrong the client's clock is."""
         status, body = 200, f'"status":"ok","service":"{self.partner}"'
         if self.partner_is_down:
             status, body = 503, '"error":"temporarily unavailable"'
         elif request.token and abs(skew) > _TOLERATED_SKEW:
             status, body = 401, '"error":"the signature\'s timestamp is too old"'
-        return Response(status, f"{{{body}}}\n", from_outside=True)
+        return HttpResponse(status, f"{{{body}}}\n", from_outside=True)

@@ -2,19 +2,19 @@
 
 import contextlib
 
+from oncall_env.common.units import KB, MB
 from oncall_env.host import firewall
+from oncall_env.host.change_log import Verb
 from oncall_env.host.fstab import disk_named, read_fstab
-from oncall_env.host.journal import Entry
+from oncall_env.host.journal import JournalEntry
 from oncall_env.host.kernel import KERNEL_ARGUMENTS, KERNEL_BANNER
 from oncall_env.host.layout import Directory, plant
-from oncall_env.host.ledger import Verb
 from oncall_env.host.machine import Host
 from oncall_env.host.memory import NEVER_KILL
 from oncall_env.host.processes import INIT, KTHREADD, Process
 from oncall_env.host.program import Program
 from oncall_env.host.signals import Signal
-from oncall_env.host.systemd import Phase
-from oncall_env.measures import KB, MB
+from oncall_env.host.systemd import UnitPhase
 
 REBOOT_SECONDS = 40
 SSH_UNIT = "ssh.service"
@@ -58,7 +58,7 @@ def boot(host: Host) -> None:
     host.processes.table = {process.pid: process._replace(started=now) for process in _KERNEL}
     host.processes.last_pid = 220 + host.seed % 200
     _load_firewall(host)
-    with host.ledger.paused:
+    with host.changes.paused:
         host.systemd.boot()
         host.cron.boot()
 
@@ -72,10 +72,10 @@ def _load_firewall(host: Host) -> None:
 
 def reboot(host: Host) -> None:
     """Every process ends, and whatever was in memory or /tmp is gone. The operator logs in again."""
-    host.ledger.record(Verb.REBOOT, host.hostname)
-    with host.ledger.paused:
+    host.changes.record(Verb.REBOOT, host.hostname)
+    with host.changes.paused:
         for name, state in reversed(list(host.systemd.states.items())):
-            if state.phase is Phase.ACTIVE:
+            if state.phase is UnitPhase.ACTIVE:
                 host.systemd.stop(name)
         for process in host.processes:
             host.processes.remove(process.pid)
@@ -130,4 +130,4 @@ def log_in(host: Host) -> None:
     message = (
         f"Accepted publickey for root from {host.hardware.bastion} port {40_000 + sshd.pid % 20_000} ssh2"
     )
-    host.journal.written.append(Entry(host.clock.now, SSH_UNIT, "sshd", sshd.pid, message))
+    host.journal.written.append(JournalEntry(host.clock.now, SSH_UNIT, "sshd", sshd.pid, message))

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from oncall_env.host.ledger import Verb
+from oncall_env.common.units import MB
+from oncall_env.host.change_log import Verb
 from oncall_env.host.program import IDLE, Program
 from oncall_env.host.signals import IGNORED_BY_DEFAULT, STOPPING, Signal
 from oncall_env.host.tree import os_error
-from oncall_env.measures import MB
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
@@ -104,9 +104,9 @@ class Processes:
         self.last_pid = 0
 
     def fork(self, host: Host) -> Processes:
-        twin = Processes(host)
-        twin.table, twin.ports, twin.last_pid = self.table.copy(), self.ports.copy(), self.last_pid
-        return twin
+        clone = Processes(host)
+        clone.table, clone.ports, clone.last_pid = self.table.copy(), self.ports.copy(), self.last_pid
+        return clone
 
     def __iter__(self) -> Iterator[Process]:
         return iter(list(self.table.values()))
@@ -186,11 +186,11 @@ class Processes:
         process = self.table[pid]
         if not signal:
             return
-        self._host.ledger.record(Verb.SIGNAL, process.unit, pid)
+        self._host.changes.record(Verb.SIGNAL, process.unit, pid)
         if pid == INIT or not process.argv:
             return
-        by_operator = self._host.ledger.recording
-        with self._host.ledger.paused:
+        by_operator = self._host.changes.recording
+        with self._host.changes.paused:
             self._deliver(process, signal, by_operator)
 
     def _deliver(self, process: Process, signal: int, by_operator: bool) -> None:

@@ -25,7 +25,7 @@ class Tls(Enum):
     UNCHECKED = auto()  # the client takes any certificate
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     path: str = "/"
     method: str = "GET"
     token: str = ""  # from `Authorization: Bearer`
@@ -41,7 +41,7 @@ class Request(NamedTuple):
         return bool(self.seconds or self.user_agent)
 
 
-class Response(NamedTuple):
+class HttpResponse(NamedTuple):
     status: int
     body: str
     content_type: str = "application/json"
@@ -57,7 +57,7 @@ class Program:
     def tick(self, host: Host, process: Process, seconds: int) -> None:
         """Do the work of the last `seconds`. May raise Crash."""
 
-    def answer(self, host: Host, process: Process, request: Request) -> Response:
+    def answer(self, host: Host, process: Process, request: HttpRequest) -> HttpResponse:
         """Reply to HTTP. Raises TimeoutError to hang, ConnectionResetError if it speaks no HTTP."""
         raise ConnectionResetError
 

@@ -9,6 +9,8 @@ PUBLIC_PORT = 443
 
 
 class Role(Enum):
+    """What a service is for. Names differ by seed, so code finds a service by its role: `site[Role.APP]`."""
+
     PROXY = auto()
     APP = auto()
     BACKEND = auto()
@@ -18,6 +20,8 @@ class Role(Enum):
 
 
 class Service(NamedTuple):
+    """One of the site's services, with the paths of its config and its log. A worker's port is 0."""
+
     name: str
     user: str
     port: int
@@ -26,6 +30,7 @@ class Service(NamedTuple):
 
     @property
     def unit(self) -> str:
+        """Its systemd unit, such as `nginx.service`."""
         return f"{self.name}.service"
 
 
@@ -41,6 +46,8 @@ class Credential(NamedTuple):
 
 @dataclass(frozen=True)
 class Site:
+    """The services of a host by role, and the places that its handover notes name."""
+
     domain: str
     resource: str  # what the application serves, such as "orders"
     services: Mapping[Role, Service]

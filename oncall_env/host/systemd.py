@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from oncall_env.host.journal import Entry, Priority
-from oncall_env.host.ledger import Verb
+from oncall_env.host.change_log import Verb
+from oncall_env.host.journal import JournalEntry, Priority
 from oncall_env.host.processes import INIT, Exit, Process
 from oncall_env.host.program import Crash
 from oncall_env.host.signals import SIGNAL_NAMES, Signal
@@ -28,7 +28,7 @@ _RESTARTS_AFTER = {
 }
 
 
-class Phase(StrEnum):
+class UnitPhase(StrEnum):
     INACTIVE = "inactive"
     ACTIVE = "active"
     RESTARTING = "activating"  # waiting out RestartSec
@@ -36,7 +36,7 @@ class Phase(StrEnum):
 
 
 class UnitState(NamedTuple):
-    phase: Phase = Phase.INACTIVE
+    phase: UnitPhase = UnitPhase.INACTIVE
     result: str = "success"
     since: int = 0
     pid: int = 0  # of the main process, or of the last one
@@ -82,16 +82,16 @@ class Systemd:
         self.states: dict[str, UnitState] = {}
 
     def fork(self, host: Host) -> Systemd:
-        twin = Systemd(host)
-        twin.loaded, twin.states = self.loaded.copy(), self.states.copy()
-        return twin
+        clone = Systemd(host)
+        clone.loaded, clone.states = self.loaded.copy(), self.states.copy()
+        return clone
 
     def state(self, name: str) -> UnitState:
         return self.states.get(name, _NEVER_STARTED)
 
     def main_process(self, name: str) -> Process | None:
         state = self.state(name)
-        return self._host.processes.table.get(state.pid) if state.phase is Phase.ACTIVE else None
+        return self._host.processes.table.get(state.pid) if state.phase is UnitPhase.ACTIVE else None
 
     def unit(self, name: str) -> UnitFile | None:
         """The unit as it was loaded. An edit takes effect at the next daemon-reload."""
@@ -142,12 +142,12 @@ class Systemd:
 
     def start(self, name: str, _starting: frozenset[str] = frozenset()) -> None:
         unit = self._startable(name, "start")
-        if self.state(name).phase is Phase.ACTIVE or name in _starting:
+        if self.state(name).phase is UnitPhase.ACTIVE or name in _starting:
             return
         if name not in self.states and len(self.states) >= MAX_UNITS:
             raise UnitError(f"Failed to start {name}: Too many units: at most {MAX_UNITS} can be started.")
-        self._host.ledger.record(Verb.START, name)
-        with self._host.ledger.paused:
+        self._host.changes.record(Verb.START, name)
+        with self._host.changes.paused:
             self._start_dependencies(unit, _starting | {name})
             if not self._launch(unit, restarts=0):
                 raise UnitError(
@@ -158,22 +158,22 @@ class Systemd:
     def stop(self, name: str) -> list[str]:
         """Stop a unit and those that require it, and return the latter."""
         state = self.state(name)
-        if state.phase not in (Phase.ACTIVE, Phase.RESTARTING):
+        if state.phase not in (UnitPhase.ACTIVE, UnitPhase.RESTARTING):
             if not self.unit(name):
                 raise UnitError(f"Failed to stop {name}: Unit {name} not loaded.", 5)
             return []
-        self._host.ledger.record(Verb.STOP, name, state.pid)
+        self._host.changes.record(Verb.STOP, name, state.pid)
         self._set(
             name,
-            phase=Phase.INACTIVE,
+            phase=UnitPhase.INACTIVE,
             result="success",
             exit=Exit(),
             since=self._host.clock.now,
-            stopped_by_operator=self._host.ledger.recording,
+            stopped_by_operator=self._host.changes.recording,
         )
         stopped = []
         for other, unit in list(self.loaded.items()):
-            if name in unit.words("Requires") and self.state(other).phase is Phase.ACTIVE:
+            if name in unit.words("Requires") and self.state(other).phase is UnitPhase.ACTIVE:
                 stopped += [other, *self.stop(other)]
         title = self.loaded[name].title if name in self.loaded else name
         self._log(name, f"Stopping {title}...")
@@ -194,16 +194,16 @@ class Systemd:
         process = self.main_process(name)
         if process is None:
             raise UnitError(f"{name} is not active, cannot reload.")
-        self._host.ledger.record(Verb.RELOAD, name)
+        self._host.changes.record(Verb.RELOAD, name)
         self._log(name, f"Reloading {unit.title}...")
-        with self._host.ledger.paused:
+        with self._host.changes.paused:
             self._host.processes.signal(process.pid, Signal.HUP)
         self._log(name, f"Reloaded {unit.title}.")
 
     def reset_failed(self, name: str) -> None:
         self._set(name, recent_starts=(), restarts=0)
-        if self.state(name).phase is Phase.FAILED:
-            self._set(name, phase=Phase.INACTIVE, result="success")
+        if self.state(name).phase is UnitPhase.FAILED:
+            self._set(name, phase=UnitPhase.INACTIVE, result="success")
 
     def boot(self) -> None:
         self.loaded = {}
@@ -222,11 +222,13 @@ class Systemd:
     # What happens by itself
 
     def next_restart(self) -> int | None:
-        return min((s.restart_at for s in self.states.values() if s.phase is Phase.RESTARTING), default=None)
+        return min(
+            (s.restart_at for s in self.states.values() if s.phase is UnitPhase.RESTARTING), default=None
+        )
 
     def run_due_restarts(self) -> None:
         for name, state in list(self.states.items()):
-            if state.phase is Phase.RESTARTING and state.restart_at <= self._host.clock.now:
+            if state.phase is UnitPhase.RESTARTING and state.restart_at <= self._host.clock.now:
                 self._log(name, f"{name}: Scheduled restart job, restart counter is at {state.restarts + 1}.")
                 try:
                     self._launch(self._startable(name, "restart"), state.restarts + 1)
@@ -235,7 +237,7 @@ class Systemd:
 
     def process_exited(self, process: Process, how: Exit, *, by_operator: bool) -> None:
         state = self.state(process.unit)
-        if state.phase is Phase.ACTIVE and state.pid == process.pid:
+        if state.phase is UnitPhase.ACTIVE and state.pid == process.pid:
             self._empty_cgroup(process.unit)
             self._set(process.unit, stopped_by_operator=by_operator)
             self._ended(process.unit, how)
@@ -286,7 +288,7 @@ class Systemd:
             self._ended(name, Exit(crash.status))
         else:
             self.states[name] = UnitState(
-                Phase.ACTIVE, "success", now, pid, None, 0, restarts, crashes, (*recent, now)
+                UnitPhase.ACTIVE, "success", now, pid, None, 0, restarts, crashes, (*recent, now)
             )
             host.execute(process)
         succeeded = self.state(name).result == "success"
@@ -298,7 +300,7 @@ class Systemd:
 
     def _ended(self, name: str, how: Exit) -> None:
         result, now = _result_of(how), self._host.clock.now
-        self._set(name, phase=Phase.INACTIVE, result=result, exit=how, since=now)
+        self._set(name, phase=UnitPhase.INACTIVE, result=result, exit=how, since=now)
         if how.by_oom_killer:
             self._log(
                 name, f"{name}: A process of this unit has been killed by the OOM killer.", Priority.NOTICE
@@ -310,11 +312,13 @@ class Systemd:
             self._fail(name, result)
         unit = self.loaded.get(name)
         if unit and result in _RESTARTS_AFTER.get(unit.get("Restart"), ()):
-            self._set(name, phase=Phase.RESTARTING, restart_at=now + max(1, unit.seconds("RestartSec", 1)))
+            self._set(
+                name, phase=UnitPhase.RESTARTING, restart_at=now + max(1, unit.seconds("RestartSec", 1))
+            )
 
     def _fail(self, name: str, result: str) -> None:
         crashes = self.state(name).crashes + 1
-        self._set(name, phase=Phase.FAILED, result=result, since=self._host.clock.now, crashes=crashes)
+        self._set(name, phase=UnitPhase.FAILED, result=result, since=self._host.clock.now, crashes=crashes)
         self._log(name, f"{name}: Failed with result '{result}'.", Priority.WARNING)
 
     def _empty_cgroup(self, name: str) -> None:
@@ -326,5 +330,5 @@ class Systemd:
 
     def _log(self, name: str, message: str, priority: Priority = Priority.INFO) -> None:
         self._host.journal.written.append(
-            Entry(self._host.clock.now, name, "systemd", INIT, message, priority)
+            JournalEntry(self._host.clock.now, name, "systemd", INIT, message, priority)
         )

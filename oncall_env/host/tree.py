@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from oncall_env.host.accounts import ROOT, User
-from oncall_env.host.inodes import EXECUTE, MAX_SETTINGS_BYTES, READ, Inode, Kind, Volume
+from oncall_env.host.inodes import EXECUTE, MAX_SETTINGS_BYTES, READ, FileType, Inode, Volume
 
 PROC = "proc"
 MAX_SYMLINKS = 40
 _EFFORT_OF_PROC = 10  # whose files are made anew at each look
-_DIRECTORY, _SYMLINK = Kind.DIRECTORY, Kind.SYMLINK  # looking up an enum's member is slow for a hot loop
+_DIRECTORY, _SYMLINK = (
+    FileType.DIRECTORY,
+    FileType.SYMLINK,
+)  # looking up an enum's member is slow for a hot loop
 _NO_CHANGE = nullcontext()
 
 
@@ -113,7 +116,7 @@ class Tree:
 
     def read(self, path: str, user: User | None = None) -> bytes:
         node = self.access(path, user or self.actor, READ)
-        if node.kind is Kind.DIRECTORY:
+        if node.kind is FileType.DIRECTORY:
             raise os_error(errno.EISDIR, path)
         return node.data
 
@@ -127,7 +130,7 @@ class Tree:
     def listdir(self, path: str) -> list[tuple[str, Inode]]:
         """A directory's entries by name; symlinks among them are not followed."""
         real, node = self.resolve(path)
-        if node.kind is not Kind.DIRECTORY:
+        if node.kind is not FileType.DIRECTORY:
             raise os_error(errno.ENOTDIR, path)
         if not node.permits(self.actor, READ):
             raise os_error(errno.EACCES, path)
@@ -141,7 +144,7 @@ class Tree:
         while pending:
             path, node = pending.pop()
             yield path, node
-            if node.kind is Kind.DIRECTORY:
+            if node.kind is FileType.DIRECTORY:
                 pending += [(f"{path.rstrip('/')}/{name}", child) for name, child in self.listdir(path)[::-1]]
 
     def mounts(self) -> list[Volume]:

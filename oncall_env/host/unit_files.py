@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from oncall_env.host.inodes import Inode, Kind, settings_of
+from oncall_env.host.inodes import FileType, Inode, settings_of
 from oncall_env.host.tree import Tree
 
 ADMIN_UNITS = "/etc/systemd/system"
@@ -41,7 +41,7 @@ class UnitFile(NamedTuple):
 
     @property
     def masked(self) -> bool:
-        return self.sources[0][1].kind is Kind.DEVICE or not self.sources[0][1].size
+        return self.sources[0][1].kind is FileType.DEVICE or not self.sources[0][1].size
 
     @property
     def title(self) -> str:
@@ -89,7 +89,7 @@ def full_name(name: str) -> str:
 def sources_of(fs: Tree, name: str) -> tuple[Source, ...]:
     for directory in UNIT_PATH:
         node = fs.find(f"{directory}/{name}")
-        if node and node.kind is not Kind.DIRECTORY:
+        if node and node.kind is not FileType.DIRECTORY:
             return ((f"{directory}/{name}", node), *_drop_ins(fs, f"{ADMIN_UNITS}/{name}.d"))
     return ()
 

@@ -1,6 +1,7 @@
 """A triage, put together from the settings."""
 
 from oncall_env.agents.completions import Model
+from oncall_env.common.settings import ResponderSettings
 from oncall_env.responder.knowledge.embedding import embedder
 from oncall_env.responder.knowledge.library import Library
 from oncall_env.responder.knowledge.precedents import FROM_TRAINING, WELL_KNOWN, read_precedents
@@ -8,7 +9,6 @@ from oncall_env.responder.knowledge.runbooks import SHIPPED, read_runbooks
 from oncall_env.responder.knowledge.web import search_the_web
 from oncall_env.responder.triage.diagnosis import Diagnosis
 from oncall_env.responder.triage.graph import Triage
-from oncall_env.settings import ResponderSettings
 
 
 def users_library(settings: ResponderSettings) -> Library:

@@ -1,4 +1,7 @@
-"""The HTTP and WebSocket server."""
+"""The HTTP and WebSocket server, with the demo page in `web`.
+
+It may use `http`, `evaluation` and all below them, but not the responder or training.
+"""
 
 import os
 

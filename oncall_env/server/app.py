@@ -7,19 +7,19 @@ from openenv.core.env_server.http_server import HTTPEnvServer
 from openenv.core.env_server.types import ConcurrencyConfig, ServerMode
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from oncall_env.environment import DESCRIPTION, NAME
-from oncall_env.hosting.bodies import read_bodies_as_json
-from oncall_env.hosting.guard import ApiKeyGuard, OtherSitesGuard
-from oncall_env.models import OncallAction, OncallObservation, OncallState
+from oncall_env.common.settings import ServerSettings
+from oncall_env.env.environment import DESCRIPTION, NAME
+from oncall_env.env.models import OncallAction, OncallObservation, OncallState
+from oncall_env.env.workers.pool import POOL
+from oncall_env.http.bodies import read_bodies_as_json
+from oncall_env.http.guard import ApiKeyGuard, OtherSitesGuard
 from oncall_env.server.errors import add_error_handlers
 from oncall_env.server.metrics import MeteredEnvironment, metrics_routes
 from oncall_env.server.routes import about_routes, episode_routes, home
 from oncall_env.server.sessions import Sessions
 from oncall_env.server.stream import Feeds, stream_routes
 from oncall_env.server.websockets import PatientWebSockets
-from oncall_env.settings import ServerSettings
 from oncall_env.shell.open_files import allow_open_files
-from oncall_env.workers.pool import POOL
 
 _OPENENV_API_VERSION = "1.0.0"  # `openenv validate` reads the standard's version here, not ours
 _FILES_PER_SESSION = 4  # three for its shell, and a socket
@@ -62,7 +62,7 @@ def create_app(settings: ServerSettings | None = None) -> FastAPI:
     openenv.register_routes(app, mode=ServerMode.PRODUCTION)
 
     if settings.web:
-        from oncall_env.web.serving import page_routes
+        from oncall_env.server.web.serving import page_routes
 
         app.include_router(page_routes(settings))
     else:

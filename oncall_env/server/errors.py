@@ -3,11 +3,11 @@
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 
-from oncall_env.environment import InternalError, NoEpisode
-from oncall_env.episode import EpisodeOver
+from oncall_env.env.environment import InternalError, NoEpisode
+from oncall_env.env.episode import EpisodeOver
 from oncall_env.server.sessions import ServerFull
-from oncall_env.specs import BadSpec
-from oncall_env.tasks import HeldOut, UnknownTask
+from oncall_env.tasks.catalogue import HeldOut, UnknownTask
+from oncall_env.tasks.specs import BadSpec
 
 _STATUSES: dict[type[Exception], int] = {
     UnknownTask: 404,

@@ -8,11 +8,11 @@ from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
 from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, Histogram, generate_latest
 
-from oncall_env.environment import InternalError, OncallEnvironment
-from oncall_env.models import AnyAction, OncallObservation, plain_action
-from oncall_env.protocol import Action
-from oncall_env.tasks import find_task
-from oncall_env.workers.supervised import AnyEpisode, SupervisedEpisode, start_supervised
+from oncall_env.common.protocol import Action
+from oncall_env.env.environment import InternalError, OncallEnvironment
+from oncall_env.env.models import AnyAction, OncallObservation, plain_action
+from oncall_env.env.workers.supervised import AnyEpisode, SupervisedEpisode, start_supervised
+from oncall_env.tasks.catalogue import find_task
 
 MOST_COMMAND_NAMES = 100
 _NOT_FOUND = re.compile(r"^bash: (?:line \d+: )?(.*): command not found$", re.MULTILINE)

@@ -8,18 +8,18 @@ from fastapi.responses import JSONResponse
 from openenv.core.env_server.serialization import serialize_observation
 from pydantic import BaseModel, BeforeValidator, Field
 
-from oncall_env.environment import DESCRIPTION, NAME, InternalError
-from oncall_env.listing import listing
-from oncall_env.models import OncallAction, OncallObservation, OncallReset, OncallState, plain_action
-from oncall_env.protocol import Grade, Note, Observation
+from oncall_env.common.protocol import Grade, Note, Observation
+from oncall_env.common.version import VERSION
+from oncall_env.env.environment import DESCRIPTION, NAME, InternalError
+from oncall_env.env.models import OncallAction, OncallObservation, OncallReset, OncallState, plain_action
 from oncall_env.server.sessions import Sessions
 from oncall_env.server.stream import Feeds
-from oncall_env.specs import outermost_first
-from oncall_env.tasks import find_task
-from oncall_env.version import VERSION
+from oncall_env.tasks.catalogue import find_task
+from oncall_env.tasks.listing import listing
+from oncall_env.tasks.specs import outermost_first
 
 
-class Reply(BaseModel):
+class StepResponse(BaseModel):
     observation: Observation
     reward: float
     done: bool
@@ -54,7 +54,7 @@ def _reply(observation: OncallObservation, session_id: str) -> JSONResponse:
 def episode_routes(sessions: Sessions, feeds: Feeds) -> APIRouter:
     router = APIRouter(tags=["Episodes"])
 
-    @router.post("/reset", response_model=Reply)
+    @router.post("/reset", response_model=StepResponse)
     async def reset(session_id: SessionId, request: ResetBody = None) -> JSONResponse:
         """Start an episode, in place of the session's last one."""
         request = request or OncallReset()
@@ -66,7 +66,7 @@ def episode_routes(sessions: Sessions, feeds: Feeds) -> APIRouter:
             feeds.begin(session_id, observation)
             return _reply(observation, session_id)
 
-    @router.post("/step", response_model=Reply)
+    @router.post("/step", response_model=StepResponse)
     async def step(session_id: SessionId, action: StepBody) -> JSONResponse:
         """Take one action, sent bare or as `{"action": {...}}`."""
         checked = plain_action(action)

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from oncall_env.environment import OncallEnvironment
+from oncall_env.env.environment import OncallEnvironment
 from oncall_env.server.metrics import MeteredEnvironment
 
 

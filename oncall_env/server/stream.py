@@ -11,15 +11,15 @@ from typing import Annotated, Any, NamedTuple
 from fastapi import APIRouter, Header, Query
 from sse_starlette import EventSourceResponse
 
-from oncall_env.models import OncallObservation
-from oncall_env.protocol import Action, Note
+from oncall_env.common.protocol import Action, Note
+from oncall_env.env.models import OncallObservation
 from oncall_env.server.sessions import ServerFull
 
 _MOST_EVENTS = 400  # in an episode, past which notes are dropped
 _PATIENCE_SECONDS = 30  # with a listener that has stopped reading
 
 
-class Event(NamedTuple):
+class StreamEvent(NamedTuple):
     name: str
     data: dict[str, Any]
 
@@ -29,40 +29,44 @@ class Feeds:
 
     def __init__(self, most_listeners: int) -> None:
         self._most_listeners = most_listeners
-        self._events: dict[str, list[Event]] = {}
+        self._events: dict[str, list[StreamEvent]] = {}
         self._bells: dict[str, set[asyncio.Event]] = {}
 
     def begin(self, session_id: str, seen: OncallObservation) -> None:
         page = seen.model_dump(include={"task_description", "available_services", "output", "steps_left"})
-        self._events[session_id] = [Event("page", page)]
+        self._events[session_id] = [StreamEvent("page", page)]
         self._ring(session_id)
 
     def add_step(self, session_id: str, action: Action, seen: OncallObservation) -> None:
         step = {"output": seen.output, "exit_code": seen.exit_code, "steps_left": seen.steps_left}
         events = self._events[session_id]
-        events.append(Event("step", {"action": action.model_dump(), **step, "reward": seen.step_reward}))
+        events.append(
+            StreamEvent("step", {"action": action.model_dump(), **step, "reward": seen.step_reward})
+        )
         if seen.grade:
-            events.append(Event("grade", {"task_score": seen.task_score, "grade": seen.grade.model_dump()}))
+            events.append(
+                StreamEvent("grade", {"task_score": seen.task_score, "grade": seen.grade.model_dump()})
+            )
         self._ring(session_id)
 
     def add_note(self, session_id: str, note: Note) -> bool:
         if has_room := len(self._events[session_id]) < _MOST_EVENTS:
-            self._events[session_id].append(Event("note", note.model_dump()))
+            self._events[session_id].append(StreamEvent("note", note.model_dump()))
             self._ring(session_id)
         return has_room
 
     def drop(self, session_id: str) -> None:
         if events := self._events.pop(session_id, None):
-            events.append(Event("lost", {"detail": "The session expired, or the environment failed."}))
+            events.append(StreamEvent("lost", {"detail": "The session expired, or the environment failed."}))
             self._ring(session_id)
 
     def check_room(self) -> None:
         if sum(map(len, self._bells.values())) >= self._most_listeners:
             raise ServerFull(f"All {self._most_listeners} streams are in use. Try again shortly.")
 
-    async def follow(self, session_id: str) -> AsyncIterator[Event]:
+    async def follow(self, session_id: str) -> AsyncIterator[StreamEvent]:
         """From the episode's page to its end. Where a reset cuts it short, the next one follows."""
-        bell, events, sent = asyncio.Event(), list[Event](), 0
+        bell, events, sent = asyncio.Event(), list[StreamEvent](), 0
         self._bells.setdefault(session_id, set()).add(bell)
         try:
             while not (sent and events[sent - 1].name in ("grade", "lost")):

@@ -1,1 +1,4 @@
-"""A bash interpreter on a simulated filesystem. Nothing else imports bashkit."""
+"""A bash interpreter on a simulated filesystem, and the limits on a command line.
+
+It may use `host` and `common`, and is given its commands. Nothing else imports bashkit.
+"""

@@ -4,14 +4,14 @@ import errno
 import re
 from typing import NamedTuple
 
+from oncall_env.common.units import MB
 from oncall_env.host.filesystem import Filesystem
-from oncall_env.host.inodes import EXECUTE, READ, WRITE, Inode, Kind
+from oncall_env.host.inodes import EXECUTE, READ, WRITE, FileType, Inode
 from oncall_env.host.tree import os_error
-from oncall_env.measures import MB
 from oncall_env.shell.budget import Meter
-from oncall_env.shell.line import Line
+from oncall_env.shell.command_run import CommandRun
 
-_KINDS = {Kind.FILE: 0, Kind.DEVICE: 0, Kind.DIRECTORY: 1, Kind.SYMLINK: 2}
+_KINDS = {FileType.FILE: 0, FileType.DEVICE: 0, FileType.DIRECTORY: 1, FileType.SYMLINK: 2}
 # grep and `<` refuse a file that claims to be huge, although little of it is stored.
 _LARGEST_CLAIM = MB
 # `sed -i` starts with a randomly named file. Refused that, it rewrites its target in place.
@@ -29,7 +29,7 @@ class Status(NamedTuple):
 
 class Bridge:
     # Set while a command line runs
-    line: Line
+    line: CommandRun
     meter: Meter
 
     def __init__(self, fs: Filesystem) -> None:
@@ -63,7 +63,7 @@ class Bridge:
 
     def readlink(self, path: str) -> str:
         node = self._fs.stat(path, follow=False)
-        if node.kind is not Kind.SYMLINK:
+        if node.kind is not FileType.SYMLINK:
             raise os_error(errno.EINVAL, path)
         return node.target
 
@@ -77,7 +77,7 @@ class Bridge:
         if self._connects(path):
             return b""
         contents = self.line.read(path)
-        self.line.freight.send(contents)
+        self.line.payloads.send(contents)
         self.line.tally.files[path] = contents.data
         return contents.data
 
@@ -89,7 +89,7 @@ class Bridge:
             raise os_error(errno.EACCES, path)
         self.line.spend(len(data))
         self.line.note_said(data.decode(errors="replace"))
-        data, size = self.line.freight.into_file(path, data)
+        data, size = self.line.payloads.into_file(path, data)
         if self._editing_in_place:
             self._editing_in_place = False
             node = self._fs.stat(path)  # the same share of a large file goes as of its stored sample
@@ -101,7 +101,7 @@ class Bridge:
             return
         self.line.spend(len(data))
         self.line.note_said(data.decode(errors="replace"))
-        data, size = self.line.freight.into_file(path, data)
+        data, size = self.line.payloads.into_file(path, data)
         self._fs.append(path, data, size=size)
 
     def mkdir(self, path: str, parents: bool) -> None:

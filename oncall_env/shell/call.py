@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
 from oncall_env.host.accounts import ROOT, User
-from oncall_env.shell.freight import Contents, Freight
+from oncall_env.shell.pipe_payloads import Contents, PipePayloads
 
 
 class Reply(NamedTuple):
@@ -22,7 +22,7 @@ class Exhausted(Exception):
 class Caller(Protocol):
     """What a command may ask of the command line that runs it."""
 
-    freight: Freight
+    payloads: PipePayloads
     history: list[str]  # the command lines so far, as they were typed
 
     def spend(self, size: int = 0, *, effort: int = 0) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import dropwhile, pairwise
 from typing import TypeAlias
 
-from oncall_env.measures import KB
+from oncall_env.common.units import KB
 from oncall_env.shell.login import HERE_DOCUMENT
 from oncall_env.shell.tools import NATIVE_TOOLS, is_launcher
 

@@ -13,7 +13,7 @@ from oncall_env.shell.abi import export
 from oncall_env.shell.bridge import Bridge
 from oncall_env.shell.budget import LONGEST_PATIENCE, Meter
 from oncall_env.shell.call import Call
-from oncall_env.shell.line import KILLED, Line
+from oncall_env.shell.command_run import KILLED, CommandRun
 from oncall_env.shell.open_files import allow_open_files
 from oncall_env.shell.tools import MISSING_TOOLS
 from oncall_env.shell.wording import RUNAWAY, reword
@@ -27,7 +27,7 @@ _SET_BY_BASH = ("BASH", "SHOPT_", "_", "EUID", "UID", "PPID", "PIPESTATUS", "SHE
 allow_open_files(65_536)
 
 
-class State(NamedTuple):
+class ShellState(NamedTuple):
     """What a shell keeps between command lines."""
 
     cwd: str
@@ -36,7 +36,7 @@ class State(NamedTuple):
     has_aliases: bool = False
 
 
-class Outcome(NamedTuple):
+class ScriptResult(NamedTuple):
     chunks: list[tuple[str, str]]  # stdout and stderr, as they came
     exit_code: int
     worn_out: bool = False  # the instance has used up its lifetime's allowance of commands
@@ -45,7 +45,7 @@ class Outcome(NamedTuple):
 class _Dispatcher:
     """Takes the interpreter's calls. It holds the instance only during a run, or neither would be freed."""
 
-    line: Line
+    line: CommandRun
     bash: bashkit.Bash
     user: User
     deadline: int | None
@@ -98,7 +98,7 @@ class _Dispatcher:
 
 
 class Interpreter:
-    def __init__(self, fs: Filesystem, names: Collection[str], state: State, seed: int) -> None:
+    def __init__(self, fs: Filesystem, names: Collection[str], state: ShellState, seed: int) -> None:
         self._fs = fs
         self.scripts_run = 0
         self._bridge = Bridge(fs)
@@ -126,7 +126,9 @@ class Interpreter:
             return [[""]]
         return [[word or "" for word in (command.name, *command.args)] for command in commands]
 
-    def run(self, script: str, line: Line, user: User = ROOT, deadline: int | None = None) -> Outcome:
+    def run(
+        self, script: str, line: CommandRun, user: User = ROOT, deadline: int | None = None
+    ) -> ScriptResult:
         """Raises Overrun or Starved."""
         dispatcher, bash = self._dispatcher, self._bash
         self.scripts_run += 1
@@ -156,13 +158,13 @@ class Interpreter:
         line.tally.printed = max(line.tally.printed, len(chunks))
         if line.stopped or dispatcher.expired:
             bash.clear_cancel()
-            return Outcome(chunks, KILLED)
+            return ScriptResult(chunks, KILLED)
         if not result.error:
-            return Outcome(chunks, result.exit_code)
+            return ScriptResult(chunks, result.exit_code)
         message, exit_code = _explain(result.error)
-        return Outcome([*chunks, ("", message)], exit_code, "session" in result.error)
+        return ScriptResult([*chunks, ("", message)], exit_code, "session" in result.error)
 
-    def state(self, functions: str) -> State:
+    def state(self, functions: str) -> ShellState:
         shell = self._bash.shell_state()
         lines = [
             f"{name}={_quoted(value)}"
@@ -176,7 +178,7 @@ class Interpreter:
                     items = " ".join(f"[{_quoted(str(key))}]={_quoted(value)}" for key, value in pairs)
                     lines.append(f"declare {flag} {name}=({items})")
         lines += [f"alias {name}={_quoted(value)}" for name, value in sorted(shell.aliases.items())]
-        return State(shell.cwd, dict(shell.env), "\n".join([*lines, functions]), bool(shell.aliases))
+        return ShellState(shell.cwd, dict(shell.env), "\n".join([*lines, functions]), bool(shell.aliases))
 
 
 def _quoted(text: str) -> str:

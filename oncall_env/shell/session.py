@@ -4,16 +4,16 @@ import re
 import shlex
 from collections.abc import Mapping
 
+from oncall_env.common.rng import stable_hash
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.shell.call import Builtin, Call, Reply, Result
+from oncall_env.shell.command_run import KILLED, CommandRun
 from oncall_env.shell.hazards import is_hazard
-from oncall_env.shell.interpreter import Interpreter, State
-from oncall_env.shell.line import KILLED, Line
+from oncall_env.shell.interpreter import Interpreter, ShellState
 from oncall_env.shell.login import Login, with_pids
 from oncall_env.shell.threads import outside_the_interpreter
 from oncall_env.shell.tools import MISSING_TOOLS, UNWRAP, wrappers
 from oncall_env.shell.wording import RUNAWAY, UNDONE
-from oncall_env.streams import stable_hash
 
 MAX_NESTING = 6
 _SCRIPTS_PER_INSTANCE = 250  # an instance refuses to run more than 1,000, ours included
@@ -27,7 +27,7 @@ class Shell:
     """The directory, variables and functions persist from one `run` to the next."""
 
     def __init__(
-        self, fs: Filesystem, builtins: Mapping[str, Builtin], state: State, login: Login, seed: int = 0
+        self, fs: Filesystem, builtins: Mapping[str, Builtin], state: ShellState, login: Login, seed: int = 0
     ) -> None:
         self._login = login
         self._history: list[str] = []
@@ -53,7 +53,9 @@ class Shell:
         if script.strip():
             self._history.append(script.strip())
         seed = self._seed, self._lines_run
-        line = Line(script, self._fs, self._builtins, seed, self._run_in_subshell, self._login, self._history)
+        line = CommandRun(
+            script, self._fs, self._builtins, seed, self._run_in_subshell, self._login, self._history
+        )
         if killed or is_hazard(script):
             result = line.result(UNDONE, KILLED, 1)
         else:
@@ -62,7 +64,7 @@ class Shell:
         self._last_exit_code = result.exit_code
         return result
 
-    def _run_directly(self, script: str, line: Line) -> Result | None:
+    def _run_directly(self, script: str, line: CommandRun) -> Result | None:
         """Run a lone command of ours with plain arguments, at a third of the interpreter's cost."""
         name, *arguments = script.split() or [""]
         if name not in self._builtins or not _PLAIN_WORDS.fullmatch(script):
@@ -80,7 +82,7 @@ class Shell:
         output = reply.stdout + reply.stderr + RUNAWAY * line.stopped
         return line.result(output, KILLED if line.stopped else reply.exit_code, commands)
 
-    def _interpret(self, script: str, line: Line) -> Result:
+    def _interpret(self, script: str, line: CommandRun) -> Result:
         interpreter = self._interpreter = self._interpreter or self._new_interpreter(self._state)
         self._state_is_current = False
         wrapped = bool(_NEEDS_WRAPPERS.search(f"{script}\n{self._functions}"))
@@ -102,11 +104,11 @@ class Shell:
 
     def fork(self, fs: Filesystem, builtins: Mapping[str, Builtin], login: Login) -> "Shell":
         """A shell in the same state, on another filesystem."""
-        twin = Shell(fs, builtins, self._current_state(), login, self._seed)
-        twin._history = self._history.copy()
-        twin._functions, twin._lines_run = self._functions, self._lines_run
-        twin._last_exit_code = self._last_exit_code
-        return twin
+        clone = Shell(fs, builtins, self._current_state(), login, self._seed)
+        clone._history = self._history.copy()
+        clone._functions, clone._lines_run = self._functions, self._lines_run
+        clone._last_exit_code = self._last_exit_code
+        return clone
 
     def close(self) -> None:
         """Free the interpreter and its descriptors. A later `run` builds another, in the same state."""
@@ -114,12 +116,12 @@ class Shell:
         self._interpreter = None
         self._idle_subshells.clear()
 
-    def _current_state(self) -> State:
+    def _current_state(self) -> ShellState:
         if self._interpreter and not self._state_is_current:
             self._state, self._state_is_current = self._interpreter.state(self._functions), True
         return self._state
 
-    def _new_interpreter(self, state: State) -> Interpreter:
+    def _new_interpreter(self, state: ShellState) -> Interpreter:
         return Interpreter(self._fs, self._builtins, state, stable_hash(self._seed, self._lines_run))
 
     def _preamble(self, script: str) -> str:
@@ -131,7 +133,7 @@ class Shell:
             preamble += f"(exit {self._last_exit_code}); "
         return preamble
 
-    def _run_in_subshell(self, line: Line, call: Call) -> Reply:
+    def _run_in_subshell(self, line: CommandRun, call: Call) -> Reply:
         """Run a script or one of the interpreter's tools on behalf of a command of ours."""
         if self._nesting >= MAX_NESTING:
             return Reply(stderr="bash: fork: Resource temporarily unavailable\n", exit_code=KILLED)
@@ -147,9 +149,9 @@ class Shell:
         finally:
             self._nesting -= 1
 
-    def _run_nested(self, script: str, line: Line, call: Call) -> Reply:
+    def _run_nested(self, script: str, line: CommandRun, call: Call) -> Reply:
         idle = self._idle_subshells
-        subshell = idle.pop() if idle else self._new_interpreter(State("/", {}))
+        subshell = idle.pop() if idle else self._new_interpreter(ShellState("/", {}))
         outcome = subshell.run(script, line, call.user, call.deadline)
         if subshell.scripts_run < _SCRIPTS_PER_INSTANCE and not outcome.worn_out:
             idle.append(subshell)

@@ -15,7 +15,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from oncall_env.measures import MB
+from oncall_env.common.units import MB
 
 # Only what is used of a stack takes memory, but all of it counts towards a worker's cap.
 _STACK_BYTES = 255 * MB  # the most that Windows allows

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from oncall_env.streams import stable_hash
+from oncall_env.common.rng import stable_hash
 
 NATIVE_TOOLS = frozenset(
     """[ awk b2sum base32 base64 basename basenc bash bc cat cksum cmp comm cut dirname echo egrep env

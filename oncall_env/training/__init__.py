@@ -1,4 +1,7 @@
-"""Training a model on episodes: SFT, then GRPO. Most of it needs the extra `train` or `unsloth`."""
+"""Training a model on episodes: SFT, then GRPO. Most of it needs the extra `train` or `unsloth`.
+
+It may use `evaluation` and all below it.
+"""
 
 import os
 

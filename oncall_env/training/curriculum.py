@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from statistics import fmean
 
+from oncall_env.common.protocol import Setup
+from oncall_env.common.rng import Streams, stream
 from oncall_env.evaluation.transcripts import Transcript
-from oncall_env.protocol import Setup
-from oncall_env.streams import Streams, stream
-from oncall_env.tasks import draw_scenario, find_task
+from oncall_env.tasks.catalogue import draw_scenario, find_task
 from oncall_env.training.recipe import Recipe
 
 SCORE = "score/"

@@ -9,12 +9,12 @@ from oncall_env.agents.chat import NO_ACTION
 from oncall_env.agents.expert import expert, kind_of
 from oncall_env.agents.prompt import SYSTEM_PROMPT, describe_page, describe_result
 from oncall_env.agents.replies import write_reply
-from oncall_env.episode import Episode
+from oncall_env.common.protocol import Action, Agent, Observation, Play, ReadLog, RunCommand
+from oncall_env.common.rng import stream
+from oncall_env.env.episode import Episode
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.transcripts import Transcript
-from oncall_env.evaluation.venues import IN_PROCESS
-from oncall_env.protocol import Action, Agent, Observation, Play, ReadLog, RunCommand
-from oncall_env.streams import stream
+from oncall_env.evaluation.transports import IN_PROCESS
 from oncall_env.training import CannotTrain
 from oncall_env.training.recipe import Recipe
 

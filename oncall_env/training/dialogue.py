@@ -13,12 +13,12 @@ from oncall_env.training import CannotTrain
 _GAP = "\ue000"  # stands for a message while the template is taken apart
 
 
-class Reply(NamedTuple):
+class SampledReply(NamedTuple):
     ids: list[int]  # with the token that ends a turn, unless it was cut off
     logprobs: list[float] | None = None
 
 
-class Template:
+class ChatTemplate:
     """The tokens that a model's chat template puts around the messages."""
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase, prompt: str = SYSTEM_PROMPT) -> None:
@@ -45,20 +45,20 @@ class Template:
 class Dialogue:
     """It only grows. Sampled tokens are kept as they are: their text might not tokenise the same again."""
 
-    template: Template
+    template: ChatTemplate
     ids: list[int] = field(default_factory=list)
     mask: list[int] = field(default_factory=list)  # 1 where a token is the model's to learn
     logprobs: list[float] = field(default_factory=list)
 
     def framed(self, message: str) -> list[int]:
-        """What hearing a message would add."""
+        """What a message would add."""
         template = self.template
         if not self.ids:
             return [*template.opening, *template.encode(message), *template.before_reply]
         ending = [] if self.ids[-1] == template.end_of_turn else [template.end_of_turn]
         return [*ending, *template.before_result, *template.encode(message), *template.before_reply]
 
-    def completion(self, reply: Reply) -> Completion:
+    def completion(self, reply: SampledReply) -> Completion:
         """As an endpoint would give a reply to the dialogue so far."""
         is_whole = reply.ids[-1:] == [self.template.end_of_turn]
         return Completion(
@@ -69,10 +69,10 @@ class Dialogue:
             tokens=len(self.ids) + len(reply.ids),
         )
 
-    def hear(self, message: str) -> None:
-        self.say(Reply(self.framed(message)), learn=False)
+    def add_message(self, message: str) -> None:
+        self.say(SampledReply(self.framed(message)), learn=False)
 
-    def say(self, reply: Reply, *, learn: bool = True) -> None:
+    def say(self, reply: SampledReply, *, learn: bool = True) -> None:
         self.ids += reply.ids
         self.mask += [int(learn)] * len(reply.ids)
         self.logprobs += reply.logprobs or [0.0] * len(reply.ids)
@@ -80,12 +80,12 @@ class Dialogue:
 
 def dialogue_of(messages: Sequence[Mapping[str, Any]], tokenizer: PreTrainedTokenizerBase) -> Dialogue:
     """The first message is the system's. Only a reply with a `weight` is to be learnt."""
-    template = Template(tokenizer, messages[0]["content"])
+    template = ChatTemplate(tokenizer, messages[0]["content"])
     dialogue = Dialogue(template)
     for message in messages[1:]:
         if message["role"] == "user":
-            dialogue.hear(message["content"])
+            dialogue.add_message(message["content"])
         else:
-            reply = Reply([*template.encode(message["content"]), template.end_of_turn])
+            reply = SampledReply([*template.encode(message["content"]), template.end_of_turn])
             dialogue.say(reply, learn=bool(message.get("weight")))
     return dialogue

@@ -14,7 +14,7 @@ _AMD_DRIVER = Path("/dev/kfd")
 _BITSANDBYTES_FOR_ROCM = Version("0.50")  # earlier ones give NaNs in 4 bits
 
 
-class Hardware(NamedTuple):
+class Accelerator(NamedTuple):
     gpu: str = ""  # its name, if torch can use one
     hip: str | None = None  # the versions that torch was built for
     cuda: str | None = None
@@ -42,9 +42,9 @@ def _cpu_has_bfloat16() -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
-def find_hardware() -> Hardware:
+def find_hardware() -> Accelerator:
     has_gpu = torch.cuda.is_available()
-    return Hardware(
+    return Accelerator(
         torch.cuda.get_device_name() if has_gpu else "",
         torch.version.hip,
         torch.version.cuda,
@@ -55,7 +55,7 @@ def find_hardware() -> Hardware:
     )
 
 
-def check(hardware: Hardware, recipe: Recipe, stage: str = "grpo") -> None:
+def check(hardware: Accelerator, recipe: Recipe, stage: str = "grpo") -> None:
     if hardware.has_amd_card and hardware.cuda and not hardware.gpu:
         raise CannotTrain(
             f"this machine has an AMD GPU, but torch was built for CUDA {hardware.cuda}. Install ROCm's "

@@ -16,7 +16,7 @@ from transformers import (
 )
 
 from oncall_env.training import CannotTrain
-from oncall_env.training.hardware import Hardware
+from oncall_env.training.hardware import Accelerator
 from oncall_env.training.recipe import TINY_MODEL, Lora, Recipe
 from oncall_env.training.tiny import tiny_model
 
@@ -31,11 +31,11 @@ def base_of(name: str) -> str:
     return str(PeftConfig.from_pretrained(name).base_model_name_or_path) if is_adapter(name) else name
 
 
-def _number_type(hardware: Hardware) -> torch.dtype:
+def _number_type(hardware: Accelerator) -> torch.dtype:
     return torch.bfloat16 if hardware.has_bfloat16 else torch.float32
 
 
-def _load(name: str, hardware: Hardware, **options: Any) -> Loaded:
+def _load(name: str, hardware: Accelerator, **options: Any) -> Loaded:
     device = PartialState(cpu=not hardware.gpu).device
     if name.startswith((".", "/")) and not Path(name).is_dir():
         raise CannotTrain(f"{name} holds no model: there is no such directory")
@@ -46,7 +46,7 @@ def _load(name: str, hardware: Hardware, **options: Any) -> Loaded:
         raise CannotTrain(f"{name} holds no model: {error}") from error
 
 
-def load_to_play(name: str, hardware: Hardware) -> Loaded:
+def load_to_play(name: str, hardware: Accelerator) -> Loaded:
     model, tokenizer = _load(name, hardware, dtype=_number_type(hardware))
     if is_adapter(name):
         model = PeftModel.from_pretrained(model, name)
@@ -61,7 +61,7 @@ def save_tiny_model(recipe: Recipe, directory: Path) -> str:
     return str(directory)
 
 
-def load_to_train(name: str, recipe: Recipe, hardware: Hardware) -> Loaded:
+def load_to_train(name: str, recipe: Recipe, hardware: Accelerator) -> Loaded:
     """An adapter goes on learning. Any other model gets a new one, if the recipe has `lora`."""
     set_seed(recipe.seed)
     if name == TINY_MODEL:

@@ -3,10 +3,10 @@
 from collections.abc import Generator
 from dataclasses import dataclass
 
+from oncall_env.common.protocol import Setup
 from oncall_env.evaluation.transcripts import Transcript
-from oncall_env.evaluation.venues import Venue
-from oncall_env.protocol import Setup
-from oncall_env.training.dialogue import Template
+from oncall_env.evaluation.transports import Transport
+from oncall_env.training.dialogue import ChatTemplate
 from oncall_env.training.hardware import find_hardware
 from oncall_env.training.loading import load_to_play
 from oncall_env.training.recipe import Limits
@@ -20,7 +20,7 @@ class LocalRunner:
 
     model_name: str
     limits: Limits
-    venue: Venue
+    transport: Transport
 
     @property
     def agent_name(self) -> str:
@@ -31,7 +31,7 @@ class LocalRunner:
             return
         model, tokenizer = load_to_play(self.model_name, find_hardware())
         limits = self.limits.within(model)
-        player = Player(self.agent_name, Template(tokenizer), limits, self.venue)
+        player = Player(self.agent_name, ChatTemplate(tokenizer), limits, self.transport)
         for start in range(0, len(setups), batch_size):
             sampler = sampler_for(model, limits.reply_tokens, temperature=0)
             yield from (each.transcript for each in player.play(setups[start : start + batch_size], sampler))

@@ -11,7 +11,7 @@ from oncall_env.training import CannotTrain
 _FILE = "origin.json"
 
 
-class Origin(BaseModel):
+class RunOrigin(BaseModel):
     """The fields after `stage` are flags."""
 
     format: Literal[1] = 1
@@ -20,11 +20,11 @@ class Origin(BaseModel):
     episodes: list[Path] | None = None
     role: str | None = None
 
-    def resumed_in(self, directory: Path) -> "Origin":
+    def resumed_in(self, directory: Path) -> "RunOrigin":
         """A flag that is left out keeps its value, and one that differs is refused."""
         if not (directory / _FILE).is_file():
             return self
-        earlier = Origin.model_validate_json((directory / _FILE).read_bytes())
+        earlier = RunOrigin.model_validate_json((directory / _FILE).read_bytes())
         if earlier.stage != self.stage:
             raise CannotTrain(f"{directory} holds a run of {earlier.stage}: choose another directory")
         if changed := [f"--{flag}" for flag, value in self if value and value != getattr(earlier, flag)]:

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt
 
-from oncall_env.protocol import Setup, Spec
-from oncall_env.tasks import find_task
+from oncall_env.common.protocol import Setup, Spec
+from oncall_env.tasks.catalogue import find_task
 from oncall_env.training import CannotTrain
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.toml"))}

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from oncall_env.agents.chat import NO_ACTION, describe_turn, interpret
 from oncall_env.agents.prompt import describe_page
+from oncall_env.common.protocol import Setup
 from oncall_env.evaluation.recorder import Recorder
 from oncall_env.evaluation.transcripts import Transcript
-from oncall_env.evaluation.venues import Venue
-from oncall_env.protocol import Setup
+from oncall_env.evaluation.transports import Transport
 from oncall_env.training import CannotTrain
-from oncall_env.training.dialogue import Dialogue, Reply, Template
+from oncall_env.training.dialogue import ChatTemplate, Dialogue, SampledReply
 from oncall_env.training.recipe import Limits
 from oncall_env.training.sampling import Sampler
 
@@ -25,13 +25,13 @@ class Player(NamedTuple):
     """A model, apart from its weights."""
 
     name: str
-    template: Template
+    template: ChatTemplate
     limits: Limits
-    venue: Venue
+    transport: Transport
 
     def play(self, setups: list[Setup], sample: Sampler) -> list[Rollout]:
         with ExitStack() as stack:
-            recorders = [stack.enter_context(closing(Recorder(self.name, self.venue, s))) for s in setups]
+            recorders = [stack.enter_context(closing(Recorder(self.name, self.transport, s))) for s in setups]
             games = {self._begin(recorder): recorder for recorder in recorders}
             waiting = list(games)
             while waiting:
@@ -43,10 +43,10 @@ class Player(NamedTuple):
         dialogue, page = Dialogue(self.template), describe_page(recorder.start())
         if not self._fits(dialogue, page):
             raise CannotTrain(f"the page and one reply need more than {self.limits.episode_tokens} tokens")
-        dialogue.hear(page)
+        dialogue.add_message(page)
         return dialogue
 
-    def _take_turn(self, dialogue: Dialogue, recorder: Recorder, reply: Reply) -> bool:
+    def _take_turn(self, dialogue: Dialogue, recorder: Recorder, reply: SampledReply) -> bool:
         """Whether the model has another."""
         completion = dialogue.completion(reply)
         reading = interpret(completion)
@@ -56,7 +56,7 @@ class Player(NamedTuple):
             seen = recorder.step(reading.action)
             result = describe_turn(seen, reading.hint)
             if not seen.done and self._has_turns(recorder) and self._fits(dialogue, result):
-                dialogue.hear(result)
+                dialogue.add_message(result)
                 return True
             while not seen.done:
                 seen = recorder.step(NO_ACTION)

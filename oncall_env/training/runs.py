@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 from accelerate.utils import wait_for_everyone
 from transformers import Trainer, TrainerCallback, TrainerState
 
-from oncall_env.evaluation.venues import IN_WORKERS, Venue
-from oncall_env.protocol import Setup
+from oncall_env.common.protocol import Setup
+from oncall_env.evaluation.transports import IN_WORKERS, Transport
 from oncall_env.training import CannotTrain
-from oncall_env.training.dialogue import Template
-from oncall_env.training.hardware import Hardware
+from oncall_env.training.dialogue import ChatTemplate
+from oncall_env.training.hardware import Accelerator
 from oncall_env.training.recipe import Recipe
 from oncall_env.training.rollouts import Player
 from oncall_env.training.sampling import ModelSampler, Sampler, sampler_for
@@ -32,9 +32,9 @@ Config = TypeVar("Config")
 class Run:
     recipe: Recipe
     directory: Path
-    hardware: Hardware
+    hardware: Accelerator
     resume: bool = False
-    venue: Venue = IN_WORKERS
+    transport: Transport = IN_WORKERS
     role: str | None = None  # of a team, whose adapter is trained
 
     def config(self, kind: type[Config], ours: dict[str, Any], recipes: dict[str, Any]) -> Config:
@@ -103,7 +103,7 @@ class Run:
         wait_for_everyone()
 
     def player(self, tokenizer: Any) -> Player:
-        return Player(f"local:{self.directory}", Template(tokenizer), self.recipe.limits, self.venue)
+        return Player(f"local:{self.directory}", ChatTemplate(tokenizer), self.recipe.limits, self.transport)
 
     def sampler(self, model: Any, temperature: float) -> Sampler:
         reply_tokens = self.recipe.limits.reply_tokens

@@ -8,9 +8,9 @@ from transformers import GenerationConfig, PreTrainedModel
 from transformers.generation import GenerateDecoderOnlyOutput
 
 from oncall_env.training import unpadded
-from oncall_env.training.dialogue import Dialogue, Reply
+from oncall_env.training.dialogue import Dialogue, SampledReply
 
-Sampler: TypeAlias = Callable[[list[Dialogue]], list[Reply]]
+Sampler: TypeAlias = Callable[[list[Dialogue]], list[SampledReply]]
 
 # Unsloth installs a transformers that has the older name.
 _CACHE = "cache" if "cache" in GenerateDecoderOnlyOutput.__dataclass_fields__ else "past_key_values"
@@ -33,7 +33,7 @@ class ModelSampler:
         self._cache: Any = None
         self._ids = self._mask = torch.empty(0)
 
-    def __call__(self, dialogues: list[Dialogue]) -> list[Reply]:
+    def __call__(self, dialogues: list[Dialogue]) -> list[SampledReply]:
         stop = dialogues[0].template.end_of_turn
         self._keep_rows(dialogues)
         known = self._mask.sum(dim=1).tolist()
@@ -60,7 +60,7 @@ class ModelSampler:
         rows = output.sequences[:, self._ids.shape[1] :].tolist()
         lengths = [row.index(stop) + 1 if stop in row else len(row) for row in rows]
         self._extend(rows, [[1] * length + [0] * (len(rows[0]) - length) for length in lengths])
-        return [Reply(row[:length]) for row, length in zip(rows, lengths, strict=True)]
+        return [SampledReply(row[:length]) for row, length in zip(rows, lengths, strict=True)]
 
     def _keep_rows(self, dialogues: list[Dialogue]) -> None:
         device = self._model.device
@@ -85,11 +85,11 @@ def sampler_for(model: PreTrainedModel, reply_tokens: int, temperature: float) -
 def vllm_sampler(generation: Any) -> Sampler:
     """Through the trainer's own engine, which has the current weights and caches prefixes by itself."""
 
-    def sample(dialogues: list[Dialogue]) -> list[Reply]:
+    def sample(dialogues: list[Dialogue]) -> list[SampledReply]:
         prompts = [dialogue.ids for dialogue in dialogues]
         _, replies, logprobs, *_ = generation.generate(prompts=prompts, images=None, num_generations=1)
         return [
-            Reply(list(ids), [candidates[0] for candidates in each])
+            SampledReply(list(ids), [candidates[0] for candidates in each])
             for ids, each in zip(replies, logprobs, strict=True)
         ]
 

@@ -12,7 +12,7 @@ from oncall_env.training import CannotTrain
 from oncall_env.training.demonstrations import as_chat
 from oncall_env.training.dialogue import dialogue_of
 from oncall_env.training.loading import load_to_train
-from oncall_env.training.rehearsal import as_role_chat
+from oncall_env.training.role_demonstrations import as_role_chat
 from oncall_env.training.runs import Run
 
 IGNORED = -100  # the label of a token that has no loss

@@ -4,8 +4,8 @@ from pydantic import ValidationError
 
 from oncall_env.agents.chat import NO_ACTION
 from oncall_env.agents.prompt import describe_page, describe_result
-from oncall_env.evaluation.venues import IN_WORKERS, Playable
-from oncall_env.protocol import ACTIONS, Setup, Verdict
+from oncall_env.common.protocol import ACTIONS, Setup, Verdict
+from oncall_env.evaluation.transports import IN_WORKERS, Playable
 
 _OVER = "The episode is over. Call no more tools."
 
@@ -14,11 +14,11 @@ class OncallTools:
     """TRL makes a tool of every public method but `reset` and `get_reward`, from its docstring."""
 
     def __init__(self, url: str | None = None) -> None:
-        self._venue = IN_WORKERS
+        self._transport = IN_WORKERS
         if url:
-            from oncall_env.evaluation.remote_episodes import remote_venue
+            from oncall_env.evaluation.remote_episodes import remote_transport
 
-            self._venue = remote_venue(url)
+            self._transport = remote_transport(url)
         self._episode: Playable | None = None
 
     def reset(self, **row: object) -> str:
@@ -30,7 +30,7 @@ class OncallTools:
             raise ValueError("The dataset needs a column `seed`. It may have task_id, split and difficulty.")
         if self._episode:
             self._episode.close()
-        self._episode = self._venue.start(setup)
+        self._episode = self._transport.start(setup)
         return describe_page(self._episode.observation)
 
     def get_reward(self) -> float:

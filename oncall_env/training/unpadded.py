@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from transformers import AttentionInterface, PreTrainedModel
 
-from oncall_env.training.dialogue import Dialogue, Reply
+from oncall_env.training.dialogue import Dialogue, SampledReply
 
 _ATTENTION = "unpadded"
 _WORTH_A_PASS = 32  # tokens; fewer are read together with the other dialogues'
@@ -86,7 +86,7 @@ class UnpaddedSampler:
         self._model, self._reply_tokens, self._temperature = model, reply_tokens, temperature
         self._caches: dict[Dialogue, _Cache] = {}
 
-    def __call__(self, dialogues: list[Dialogue]) -> list[Reply]:
+    def __call__(self, dialogues: list[Dialogue]) -> list[SampledReply]:
         usual = self._model.config._attn_implementation
         self._model.set_attn_implementation(_ATTENTION)
         try:
@@ -95,9 +95,9 @@ class UnpaddedSampler:
         finally:
             self._model.set_attn_implementation(usual)
 
-    def _replies(self, dialogues: list[Dialogue]) -> list[Reply]:
+    def _replies(self, dialogues: list[Dialogue]) -> list[SampledReply]:
         self._caches = {each: self._caches.get(each, _Cache()) for each in dialogues}
-        replies = {each: Reply([]) for each in dialogues}
+        replies = {each: SampledReply([]) for each in dialogues}
         waiting = {each: self._caught_up(each) for each in dialogues}
         while waiting:
             tokens = self._chosen(self._read(list(waiting.values())))

@@ -9,9 +9,9 @@ from oncall_env.agents.expert import expert
 from oncall_env.agents.team.coordinator import Team
 from oncall_env.agents.team.roles import ROLE_NAMES
 from oncall_env.agents.verbs import write_action
+from oncall_env.common.protocol import Setup
+from oncall_env.common.settings import ModelSettings
 from oncall_env.evaluation.runner import Runner
-from oncall_env.protocol import Setup
-from oncall_env.settings import ModelSettings
 
 SETUP = Setup(task_id="port_conflict", seed=918273645)
 ROUTER = "https://router.huggingface.co/v1"

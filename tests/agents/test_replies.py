@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from oncall_env.agents.replies import parse_reply
 from oncall_env.agents.verbs import NoAction, read_action, write_action
-from oncall_env.protocol import Action, Diagnose, Finish, ReadLog, RunCommand, SearchLogs, SuggestFix
+from oncall_env.common.protocol import Action, Diagnose, Finish, ReadLog, RunCommand, SearchLogs, SuggestFix
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,11 @@ from oncall_env.agents.expert import expert
 from oncall_env.agents.team.coordinator import Team
 from oncall_env.agents.team.roles import DIAGNOSIS, ROLE_NAMES, TRIAGE
 from oncall_env.cli import main
+from oncall_env.common.protocol import RunCommand, Setup
+from oncall_env.common.settings import ModelSettings
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.transcripts import read_transcripts
-from oncall_env.protocol import RunCommand, Setup
-from oncall_env.settings import ModelSettings
-from oncall_env.training.rehearsal import replies_by_role
+from oncall_env.training.role_demonstrations import replies_by_role
 from tests.playing import start
 
 ASSESSED = 'handoff {"severity": "Outage", "affected": []}'

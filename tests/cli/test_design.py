@@ -2,10 +2,10 @@ import pytest
 
 from oncall_env.agents.expert import expert
 from oncall_env.cli import main
+from oncall_env.common.protocol import Diagnose, Finish, RunCommand, Setup
 from oncall_env.evaluation.design import vetting
 from oncall_env.evaluation.runner import Runner
-from oncall_env.protocol import Diagnose, Finish, RunCommand, Setup
-from oncall_env.specs import read_specs
+from oncall_env.tasks.specs import read_specs
 
 
 def blind_to_disks(first):

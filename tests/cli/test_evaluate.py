@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from oncall_env.cli import main
-from oncall_env.tasks import catalogue
+from oncall_env.tasks.catalogue import catalogue
 
 pytestmark = pytest.mark.usefixtures("scratch")
 

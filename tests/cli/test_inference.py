@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from oncall_env.cli.inference import main
-from oncall_env.tasks import catalogue
+from oncall_env.tasks.catalogue import catalogue
 
 EPISODE = re.compile(
     r"\[START\] task=(\w+) env=oncall_env model=\S+\n"

@@ -7,8 +7,8 @@ from unittest.mock import Mock
 import pytest
 
 from oncall_env.cli import main
-from oncall_env.listing import listing
-from oncall_env.tasks import catalogue
+from oncall_env.tasks.catalogue import catalogue
+from oncall_env.tasks.listing import listing
 
 
 def helps(capsys, *words):

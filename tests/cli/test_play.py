@@ -5,8 +5,8 @@ import pytest
 from oncall_env.agents.expert import expert
 from oncall_env.agents.verbs import write_action
 from oncall_env.cli import main
+from oncall_env.common.protocol import Setup
 from oncall_env.evaluation.runner import Runner
-from oncall_env.protocol import Setup
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ import pytest
 
 from oncall_env.agents.expert import expert
 from oncall_env.cli import main
+from oncall_env.common.protocol import Diagnose, Finish, Setup
 from oncall_env.evaluation.report.judge import RUBRIC
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.suites import SUITES
-from oncall_env.protocol import Diagnose, Finish, Setup
-from oncall_env.tasks import find_task
+from oncall_env.tasks.catalogue import find_task
 
 SETUPS = [Setup(task_id=task, seed=seed) for task in ("false_alarm", "disk_full", "easy") for seed in (0, 1)]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from oncall_env.cluster import operations
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.provision.shop import ShopRole
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def cluster(shop):
 @pytest.fixture
 def web(shop):
     """A deployment that rolls its pods over."""
-    name = shop[Role.WEB]
+    name = shop[ShopRole.WEB]
     operations.put(shop.cluster, shop.cluster.workloads[name]._replace(recreates=False))
     return name
 

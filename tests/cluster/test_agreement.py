@@ -10,8 +10,8 @@ from statistics import fmean, stdev
 import pytest
 
 from oncall_env.commands import open_shell
-from oncall_env.protocol import DEFAULT_DIFFICULTY
-from oncall_env.tasks import stage_incident
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY
+from oncall_env.tasks.catalogue import stage_incident
 
 HEALTHY = "cluster_false_alarm"
 TASKS = (

@@ -1,8 +1,8 @@
 import pytest
 
 from oncall_env.cluster import controllers, operations
-from oncall_env.cluster.objects import Kind
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.objects import WorkloadKind
+from oncall_env.cluster.provision.shop import ShopRole
 
 
 def fewest_ready(cluster, name):
@@ -41,7 +41,7 @@ def test_old_pods_that_are_removed_during_a_stuck_rollout_are_replaced(cluster, 
 
 
 def test_a_stateful_set_rolls_one_pod_at_a_time_from_the_top(shop, cluster, roll_out):
-    name = shop[Role.INDEX]
+    name = shop[ShopRole.INDEX]
     start, startup = cluster.now, cluster.programs[name].startup_seconds
     roll_out(name, seconds=4 * startup, A=1)
     made = {pod.ordinal: pod.created - start for pod in cluster.ready_pods(name)}
@@ -50,7 +50,7 @@ def test_a_stateful_set_rolls_one_pod_at_a_time_from_the_top(shop, cluster, roll
 
 
 def test_a_bad_change_stops_at_a_stateful_sets_first_pod_and_can_be_undone(shop, cluster, roll_out):
-    name = shop[Role.INDEX]
+    name = shop[ShopRole.INDEX]
     roll_out(name, seconds=900, MAX_RPS="x")
     assert [pod.ordinal for pod in cluster.ready_pods(name)] == [0, 1, 2]
     roll_out(name, seconds=120, MAX_RPS=0)
@@ -64,7 +64,7 @@ def test_a_daemon_set_has_a_pod_on_every_node_even_a_cordoned_one(cluster, roll_
 
 
 def test_a_jobs_pod_is_never_replaced(cluster):
-    job = next(name for name, workload in cluster.workloads.items() if workload.kind is Kind.JOB)
+    job = next(name for name, workload in cluster.workloads.items() if workload.kind is WorkloadKind.JOB)
     operations.delete(cluster, cluster.pods[job][0])
     cluster.advance(600)
     assert cluster.pods[job] == ()
@@ -74,5 +74,5 @@ def test_careful_maintenance_replaces_all_but_jobs_and_hurts_nobody(cluster):
     cluster.advance(1)
     controllers.replace_every_pod(cluster)
     kept = {cluster.workloads[pod.workload].kind for pod in cluster.all_pods() if pod.created < cluster.now}
-    assert kept == {Kind.JOB}
+    assert kept == {WorkloadKind.JOB}
     assert cluster.flow.users_failing < 0.01

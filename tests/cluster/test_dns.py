@@ -1,7 +1,7 @@
 import pytest
 
 from oncall_env.cluster import dns, operations
-from oncall_env.cluster.provision.shop import RESOLVER, Role
+from oncall_env.cluster.provision.shop import RESOLVER, ShopRole
 
 
 def delegate(cluster, servers):
@@ -25,7 +25,7 @@ def test_without_the_resolver_only_addresses_work(cluster, web):
 
 @pytest.mark.parametrize("cure", ["restart", "time"])
 def test_a_denial_stays_cached_after_the_zone_is_mended(shop, cluster, cure):
-    name = f"{shop[Role.DATABASE]}.{cluster.plan.data_zone}"
+    name = f"{shop[ShopRole.DATABASE]}.{cluster.plan.data_zone}"
     delegate(cluster, [*cluster.plan.name_servers[1:], "ns.elsewhere"])
     delegate(cluster, cluster.plan.name_servers)
     cluster.advance(600)

@@ -1,9 +1,9 @@
 from itertools import pairwise
 
 from oncall_env.cluster import kubelet, operations
-from oncall_env.cluster.objects import Phase
+from oncall_env.cluster.objects import PodPhase
 from oncall_env.cluster.programs import Build, Level
-from oncall_env.measures import MB
+from oncall_env.common.units import MB
 
 
 def release(cluster, name, **defects):
@@ -25,7 +25,7 @@ def test_a_crash_loop_backs_off_to_five_minutes(cluster, web):
     pod = cluster.pods[web][-1]
     deaths = [note.time for note in cluster.notes if (note.pod, note.message) == (pod.name, "no licence")]
     assert [later - earlier for earlier, later in pairwise(deaths)] == [10, 20, 40, 80, 160, 300, 300]
-    assert (pod.phase, pod.restarts) == (Phase.BACKING_OFF, 7)
+    assert (pod.phase, pod.restarts) == (PodPhase.BACKING_OFF, 7)
 
 
 def test_a_bad_setting_is_the_programs_last_words(cluster, web, roll_out):
@@ -58,4 +58,4 @@ def test_a_higher_limit_only_postpones_a_leak(cluster, web, roll_out):
 def test_another_programs_image_does_not_start(cluster, web):
     other = cluster.workloads[cluster.plan.entry].template.image
     operations.set_template(cluster, web, cluster.workloads[web].template._replace(image=other))
-    assert cluster.pods[web][-1].phase is Phase.BACKING_OFF
+    assert cluster.pods[web][-1].phase is PodPhase.BACKING_OFF

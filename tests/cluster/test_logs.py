@@ -1,27 +1,29 @@
 from oncall_env.cluster import logs, operations, traces
-from oncall_env.cluster.links import Result
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.links import CallResult
+from oncall_env.cluster.provision.shop import ShopRole
 
 
 def test_sampled_requests_fail_as_often_as_the_flow_says(shop, cluster):
-    operations.scale(cluster, shop[Role.PAYMENTS], 0)
+    operations.scale(cluster, shop[ShopRole.PAYMENTS], 0)
     cluster.advance(traces.RETENTION)
-    failed = [trace.user.result is not Result.OK for trace in traces.between(cluster, 0, cluster.now)]
+    failed = [trace.user.result is not CallResult.OK for trace in traces.between(cluster, 0, cluster.now)]
     assert abs(sum(failed) / len(failed) - cluster.flow.users_failing) < 0.06
 
 
 def test_a_request_is_logged_by_each_service_that_failed_it(shop, cluster):
     start = cluster.now
-    operations.scale(cluster, shop[Role.PAYMENTS], 0)
+    operations.scale(cluster, shop[ShopRole.PAYMENTS], 0)
     cluster.advance(120)
     trace = next(
         trace
         for trace in traces.between(cluster, start, cluster.now)
-        if any(attempt.result is Result.REFUSED for span in trace.spans() for attempt in span.attempts)
+        if any(attempt.result is CallResult.REFUSED for span in trace.spans() for attempt in span.attempts)
     )
     lines = [line for line in logs.lines(cluster, since=start) if trace.id in line.text]
-    assert {shop[Role.CHECKOUT], shop[Role.WEB], shop[Role.EDGE]} <= {line.workload for line in lines}
-    assert shop[Role.PAYMENTS] in {line.blames for line in lines}
+    assert {shop[ShopRole.CHECKOUT], shop[ShopRole.WEB], shop[ShopRole.EDGE]} <= {
+        line.workload for line in lines
+    }
+    assert shop[ShopRole.PAYMENTS] in {line.blames for line in lines}
 
 
 def test_what_was_logged_stays_as_it_was(cluster, web):

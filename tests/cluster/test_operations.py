@@ -1,17 +1,19 @@
 import pytest
 
 from oncall_env.cluster import operations
-from oncall_env.cluster.provision.shop import Role
-from oncall_env.cluster.world import Act
+from oncall_env.cluster.provision.shop import ShopRole
+from oncall_env.cluster.world import ClusterChange
 
 
 def test_acts_are_recorded_and_a_change_to_nothing_is_not_one(cluster, web):
-    cluster.acts.clear()
+    cluster.changes.clear()
     operations.scale(cluster, web, cluster.workloads[web].replicas)
     operations.restart(cluster, web)
     operations.delete(cluster, cluster.pods[web][0])
     operations.delete(cluster, cluster.services[web])
-    assert cluster.acts == [Act(web, cluster.now, stored) for stored in (cluster.workloads[web], None, None)]
+    assert cluster.changes == [
+        ClusterChange(web, cluster.now, stored) for stored in (cluster.workloads[web], None, None)
+    ]
 
 
 def test_a_refused_change_leaves_no_trace(cluster, web, roll_out):
@@ -28,7 +30,7 @@ def test_ten_old_revisions_are_kept(cluster, web, roll_out):
 
 
 def test_deleting_a_claim_loses_its_files(shop, cluster):
-    name = f"data-{shop[Role.DATABASE]}-0"
+    name = f"data-{shop[ShopRole.DATABASE]}-0"
     operations.delete(cluster, cluster.claims[name])
     assert cluster.claims[name].files == ()
 

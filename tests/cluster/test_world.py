@@ -1,15 +1,15 @@
 import pytest
 
 from oncall_env.cluster import logs, operations
-from oncall_env.cluster.provision.shop import Role, build_shop
-from oncall_env.streams import Streams
+from oncall_env.cluster.provision.shop import ShopRole, build_shop
+from oncall_env.common.rng import Streams
 
 
 def eventful(seed=0):
     """A shop with a cold cache and a crash loop, so that much is about to happen by itself."""
     shop = build_shop(Streams(seed, "train"), 2)
-    cluster, name = shop.cluster, shop[Role.AUTH]
-    operations.delete(cluster, cluster.pods[shop[Role.CACHE]][0])
+    cluster, name = shop.cluster, shop[ShopRole.AUTH]
+    operations.delete(cluster, cluster.pods[shop[ShopRole.CACHE]][0])
     operations.set_template(cluster, name, cluster.workloads[name].template.with_env(MAX_RPS="x"))
     return cluster
 
@@ -47,22 +47,22 @@ def test_neither_looking_nor_the_size_of_steps_changes_what_happens():
 
 def test_a_fork_goes_its_own_way():
     cluster, untouched = eventful(), eventful()
-    twin = cluster.fork()
-    operations.drain(twin, next(iter(twin.nodes)))
-    operations.delete(twin, twin.workloads[twin.plan.entry])
-    twin.advance(600)
-    assert story(twin)[2].users_failing == 1
+    clone = cluster.fork()
+    operations.drain(clone, next(iter(clone.nodes)))
+    operations.delete(clone, clone.workloads[clone.plan.entry])
+    clone.advance(600)
+    assert story(clone)[2].users_failing == 1
     for each in (cluster, untouched):
         each.advance(600)
-    assert (story(cluster), cluster.acts) == (story(untouched), untouched.acts)
+    assert (story(cluster), cluster.changes) == (story(untouched), untouched.changes)
 
 
 def test_a_fork_left_alone_has_the_same_future():
     cluster = eventful()
-    twin = cluster.fork()
-    for each in (twin, cluster):
+    clone = cluster.fork()
+    for each in (clone, cluster):
         each.advance(600)
-    assert story(twin) == story(cluster)
+    assert story(clone) == story(cluster)
 
 
 def test_the_past_is_kept_as_it_was(cluster, web):

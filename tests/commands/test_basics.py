@@ -2,8 +2,8 @@ import pytest
 
 from oncall_env.commands.human import human_size, parse_size
 from oncall_env.commands.timespec import parse_time
+from oncall_env.common.units import DAY, GB, HOUR, MINUTE
 from oncall_env.host.kernel import KERNEL_RELEASE
-from oncall_env.measures import DAY, GB, HOUR, MINUTE
 
 MIDNIGHT = 1_740_873_600  # 2025-03-02
 NOON = MIDNIGHT + 12 * HOUR

@@ -3,9 +3,9 @@ import gzip
 import jc
 import pytest
 
+from oncall_env.common.units import DAY, MB
 from oncall_env.host.inodes import Volume
 from oncall_env.host.layout import File, plant
-from oncall_env.measures import DAY, MB
 
 
 @pytest.fixture(autouse=True)

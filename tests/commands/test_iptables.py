@@ -3,8 +3,8 @@ from random import Random
 import pytest
 
 from oncall_env.host import firewall
+from oncall_env.host.change_log import Verb
 from oncall_env.host.firewall import SAVED_RULES
-from oncall_env.host.ledger import Verb
 
 BLOCK = "INPUT -p tcp --dport 443 -j DROP"
 
@@ -95,9 +95,9 @@ def test_a_file_with_an_error_changes_nothing(host, sh):
 
 def test_only_a_change_enters_the_ledger_and_it_ends_the_evidence(host, sh):
     assert "-P INPUT DROP" in sh("iptables-save | iptables-restore; iptables -S").sources[-1]
-    assert host.ledger.acts == []
+    assert host.changes.entries == []
     assert sh(f"iptables -A {BLOCK}; iptables -S; iptables-save").sources == []
-    assert [act.verb for act in host.ledger.acts] == [Verb.CONFIGURE]
+    assert [act.verb for act in host.changes.entries] == [Verb.CONFIGURE]
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ import gzip
 
 import pytest
 
+from oncall_env.common.units import MB
 from oncall_env.host.inodes import Volume
 from oncall_env.host.layout import File, plant
-from oncall_env.measures import MB
 
 SAMPLE = b"one 1\ntwo 2\n"
 SIZE = 120 * MB

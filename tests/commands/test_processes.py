@@ -1,9 +1,9 @@
 import jc
 import pytest
 
-from oncall_env.host.ledger import Verb
+from oncall_env.common.units import KB, MB
+from oncall_env.host.change_log import Verb
 from oncall_env.host.processes import Process
-from oncall_env.measures import KB, MB
 
 
 @pytest.fixture
@@ -143,7 +143,7 @@ def test_a_signal_ends_its_target_alone_and_is_recorded(host, sh, stray, line):
     others = host.processes.table.keys() - {stray}
     assert sh(line.format(stray))[:2] == ("", 0)
     assert host.processes.table.keys() == others
-    assert host.ledger.acts[-1] == (Verb.SIGNAL, "", stray)
+    assert host.changes.entries[-1] == (Verb.SIGNAL, "", stray)
 
 
 def test_signal_zero_only_asks(host, sh, stray):

@@ -2,9 +2,9 @@ import jc
 import pytest
 
 from oncall_env.commands.resources.sampling import ENDLESS_SAMPLES
+from oncall_env.common.units import KB, MB
 from oncall_env.host import memory
 from oncall_env.host.processes import Process
-from oncall_env.measures import KB, MB
 
 
 def parsed(sh, line):
@@ -89,7 +89,7 @@ def test_sysctl_reads_what_proc_holds(sh):
 
 def test_dropping_caches_is_harmless(host, sh):
     assert sh("sync; sysctl -w vm.drop_caches=3")[:2] == ("vm.drop_caches = 3\n", 0)
-    assert host.ledger.acts == []
+    assert host.changes.entries == []
 
 
 def test_mpstat_and_sar_agree_with_iostat(host, sh):
@@ -104,4 +104,4 @@ def test_pidstat_shows_a_processs_cpu_and_memory(host, sh):
     pid = host.processes.spawn(Process(("hog",), "hog", cpu=91.0, base_rss=64 * MB)).pid
     assert {row["pid"]: row["percent_cpu"] for row in parsed(sh, "pidstat -hH")}[pid] == 91
     assert parsed(sh, f"pidstat -hHr -p {pid}")[0]["rss"] == 64 * KB
-    assert host.ledger.acts == []
+    assert host.changes.entries == []

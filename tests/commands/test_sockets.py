@@ -122,7 +122,7 @@ def test_a_services_output_goes_to_a_socket_of_the_journal(host, sh):
 )
 def test_the_network_card_has_the_hosts_address(host, sh, line):
     assert host.hardware.address in sh(line).output
-    assert host.ledger.acts == []
+    assert host.changes.entries == []
 
 
 @pytest.mark.parametrize(

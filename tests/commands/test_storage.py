@@ -1,6 +1,6 @@
 import pytest
 
-from oncall_env.host.ledger import Verb
+from oncall_env.host.change_log import Verb
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_the_shell_keeps_its_own_directory_busy(sh, data):
 
 def test_a_remount_changes_whether_files_can_be_written(host, sh, data):
     assert "Read-only file system" in sh(f"mount -o remount,ro {data}; touch {data}/new").output
-    assert host.ledger.acts[-1][:2] == (Verb.MOUNT, data)
+    assert host.changes.entries[-1][:2] == (Verb.MOUNT, data)
     assert sh(f"mount -o remount,rw {data}; touch {data}/new")[:2] == ("", 0)
 
 

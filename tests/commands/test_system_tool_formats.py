@@ -54,8 +54,8 @@ def test_columns_are_those_of_the_real_tool(sh, reference_data, line, parser, ca
     ],
 )
 def test_a_missing_option_is_refused_by_name_and_changes_nothing(host, sh, line, option):
-    before = list(host.ledger.acts)
+    before = list(host.changes.entries)
     result = sh(line)
     assert f"'{option}'" in result.output
     assert result.exit_code
-    assert host.ledger.acts == before
+    assert host.changes.entries == before

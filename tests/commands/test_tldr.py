@@ -7,7 +7,7 @@ from itertools import product
 
 from oncall_env.commands import open_shell
 from oncall_env.host.site import Role
-from oncall_env.tasks import healthy_host
+from oncall_env.tasks.catalogue import healthy_host
 
 # What is no command line, or needs what a minimal server lacks.
 LEFT_OUT = {

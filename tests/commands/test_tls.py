@@ -2,9 +2,9 @@ from email.utils import parsedate_to_datetime
 
 import pytest
 
+from oncall_env.common.units import DAY
 from oncall_env.host import certificates
 from oncall_env.host.provision.surroundings import RENEWAL_JOB, certificate_text
-from oncall_env.measures import DAY
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_errors(sh, line, words):
 def test_certbot_leaves_a_fresh_certificate_and_a_dry_run_leaves_any(host, sh):
     assert "not yet due" in sh("certbot renew --deploy-hook 'touch /tmp/deployed'").output
     assert "simulated renewals succeeded" in sh("certbot renew --dry-run --deploy-hook 'touch /tmp/x'").output
-    assert host.ledger.acts == []
+    assert host.changes.entries == []
 
 
 def test_a_renewed_certificate_is_served_only_after_a_reload(host, sh, expired):

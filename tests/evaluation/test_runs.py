@@ -4,11 +4,11 @@ from dataclasses import replace
 import pytest
 
 from oncall_env.agents.expert import expert
-from oncall_env.episode import Episode
+from oncall_env.common.protocol import Finish, RunCommand, Setup
+from oncall_env.env.episode import Episode
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.runs import DirectoryTaken, evaluate
-from oncall_env.evaluation.venues import Venue
-from oncall_env.protocol import Finish, RunCommand, Setup
+from oncall_env.evaluation.transports import Transport
 
 SETUPS = [Setup(task_id="disk_full", seed=seed) for seed in range(4)]
 
@@ -74,7 +74,7 @@ def test_an_episode_with_an_error_is_played_again(tmp_path):
     ("runner_changes", "setup_changes"),
     [
         ({"agent_name": "other"}, {}),
-        ({"venue": Venue("9.9.9", Episode)}, {}),
+        ({"venue": Transport("9.9.9", Episode)}, {}),
         ({}, {"split": "test"}),
         ({}, {"difficulty": 0}),
         ({}, {"task_id": "cascade"}),

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from oncall_env.common.protocol import Finish, RunCommand, Setup
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.transcripts import BadTranscript, read_transcripts
-from oncall_env.protocol import Finish, RunCommand, Setup
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 from oncall_env.agents.expert import expert
 from oncall_env.cluster import flow
 from oncall_env.faults.fault import SCENARIOS, scenarios_of
-from oncall_env.tasks import catalogue, stage_incident
+from oncall_env.tasks.catalogue import catalogue, stage_incident
 from tests.playing import drive, finish, investigated, run, setups, start
 
 HALF_AN_HOUR = 1800
@@ -18,7 +18,7 @@ def tier(name):
 
 
 def cluster_of(episode):
-    return episode._shift._machine.cluster
+    return episode._backend._machine.cluster
 
 
 def failed_share(episode, since):

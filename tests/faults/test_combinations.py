@@ -3,7 +3,7 @@ import pytest
 from oncall_env.agents.expert import expert
 from oncall_env.faults.fault import SCENARIOS
 from oncall_env.faults.host.common.combinations import combinations
-from oncall_env.tasks import stage_incident
+from oncall_env.tasks.catalogue import stage_incident
 from tests.playing import drive, finish, run, start
 
 

@@ -7,11 +7,11 @@ import pytest
 from oncall_env.agents.expert import expert
 from oncall_env.cluster import logs
 from oncall_env.commands import open_shell
+from oncall_env.common.rng import Streams
 from oncall_env.faults.fault import SCENARIOS, Fault, scenarios_of
 from oncall_env.graders.cluster.health import run_under_traffic
 from oncall_env.host.machine import Host
-from oncall_env.streams import Streams
-from oncall_env.tasks import stage_incident
+from oncall_env.tasks.catalogue import stage_incident
 from tests.playing import drive, finish, investigated, setups, start
 
 TASKS = sorted(SCENARIOS)
@@ -99,11 +99,11 @@ def test_the_same_actions_give_the_same_episode(task_id):
 
 @pytest.mark.parametrize("task_id", [name for name in REAL if SCENARIOS[name].kind != "triage"])
 def test_the_first_observation_differs_from_a_false_alarms_only_in_the_alert(task_id):
-    real, twin = (
+    real, clone = (
         start(name, 5, split="test").observation for name in (task_id, FALSE_ALARMS[SCENARIOS[task_id].kind])
     )
-    assert real.model_dump(exclude={"task_description"}) == twin.model_dump(exclude={"task_description"})
-    assert real.task_description.split("\n")[2:] == twin.task_description.split("\n")[2:]
+    assert real.model_dump(exclude={"task_description"}) == clone.model_dump(exclude={"task_description"})
+    assert real.task_description.split("\n")[2:] == clone.task_description.split("\n")[2:]
 
 
 @pytest.mark.parametrize("task_id", [name for name in TASKS if SCENARIOS[name].kind != "triage"])

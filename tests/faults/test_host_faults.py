@@ -2,7 +2,7 @@
 
 import pytest
 
-from oncall_env.tasks import stage_incident
+from oncall_env.tasks.catalogue import stage_incident
 from tests.playing import diagnose, finish, investigated, run, start
 
 
@@ -20,8 +20,8 @@ from tests.playing import diagnose, finish, investigated, run, start
 def test_a_diagnosis_may_name_the_file_or_tool_and_its_being_accepted_tells_nothing(
     task_id, name, error_type
 ):
-    (blow,) = stage_incident(task_id, 0, "test", 2).blows
-    assert blow.is_named_by((name.rpartition("/")[2], blow.cause))
+    (injected,) = stage_incident(task_id, 0, "test", 2).injected_faults
+    assert injected.is_named_by((name.rpartition("/")[2], injected.cause))
     for task in (task_id, "false_alarm"):
         assert diagnose(start(task, split="test"), name, error_type).exit_code == 0
 

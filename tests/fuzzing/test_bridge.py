@@ -9,7 +9,7 @@ from oncall_env.commands.basics.login import HostLogin
 from oncall_env.shell import abi
 from oncall_env.shell.bridge import Bridge
 from oncall_env.shell.budget import Meter
-from oncall_env.shell.line import Line
+from oncall_env.shell.command_run import CommandRun
 from tests.fuzzing.strategies import seeded, words
 
 PLACES = ("/tmp", "/tmp", "/tmp/a", "/", "/proc/1", "/proc/self/fd", "/dev", "/dev/tcp/localhost", "/run", "")
@@ -37,18 +37,20 @@ def unaccounted(fs):
 @seeded(3)
 @given(st.lists(operations, min_size=3, max_size=20))
 def test_any_operations_are_answered(host, steps):
-    twin, lent = host.fork(), len(abi._lent)
-    bridge = Bridge(twin.fs)
-    bridge.line = Line("", twin.fs, {}, (0, 0), None, HostLogin(twin), [])
+    clone, lent = host.fork(), len(abi._lent)
+    bridge = Bridge(clone.fs)
+    bridge.line = CommandRun("", clone.fs, {}, (0, 0), None, HostLogin(clone), [])
     bridge.meter = Meter(lambda: None)
     files = abi.export(bridge)
     for name, *arguments in steps:
         with suppress(RuntimeError):  # which is how bashkit reports an OS error
             getattr(files, name)(*arguments)
-            if name == "write_file" and twin.fs.stat(arguments[0]).edited:
+            if name == "write_file" and clone.fs.stat(arguments[0]).edited:
                 assert files.read_file(arguments[0]) == arguments[1]
         if bridge.line.fault:
             raise bridge.line.fault
-    assert unaccounted(twin.fs) == unaccounted(host.fs)
-    assert all(entry in twin.fs.inodes for node in twin.fs.inodes.values() for entry in node.entries.values())
+    assert unaccounted(clone.fs) == unaccounted(host.fs)
+    assert all(
+        entry in clone.fs.inodes for node in clone.fs.inodes.values() for entry in node.entries.values()
+    )
     assert len(abi._lent) == lent

@@ -20,14 +20,14 @@ from _pytest.runner import runtestprotocol
 
 ROOT = Path(__file__).parents[2]
 HINTS = Path(__file__).with_name("mutation_hints.json")
-FILES = [*sorted(ROOT.glob("oncall_env/graders/**/*.py")), ROOT / "oncall_env/shifts/witness.py"]
+FILES = sorted(ROOT.glob("oncall_env/graders/**/*.py"))
 # These turn findings into a score, so each of their conditions is a check.
-DECIDING = ("repair.py", "record.py", "reward.py", "outcome.py", "payment.py", "witness.py")
+DECIDING = ("repair.py", "record.py", "reward.py", "outcome.py", "payment.py", "evidence_check.py")
 # Shortcuts, which change no grade: without one, the longer way comes to the same.
 SHORTCUTS = {
     "host/outcome.py": ("problems",),
     "graders/record.py": ("fact in self.seen", "fact not in self.shown", "any(map(pattern.search, sources))"),
-    "shifts/witness.py": ("not any(text in word for word in origin.argv)",),
+    "graders/evidence_check.py": ("not any(text in word for word in origin.argv)",),
 }
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from oncall_env.faults.cluster.common.steps import in_database, patch
 from oncall_env.faults.fault import SCENARIOS
-from oncall_env.tasks import stage_incident
+from oncall_env.tasks.catalogue import stage_incident
 from tests.playing import finish, investigated, repaired, run, setups, start
 
 RUNBOOK = investigated("bad_release")[1].runbook

@@ -3,7 +3,7 @@
 import pytest
 
 from oncall_env.host.site import Role
-from oncall_env.tasks import healthy_host
+from oncall_env.tasks.catalogue import healthy_host
 from tests.playing import finish, investigated, repaired, run
 
 SITE = healthy_host(0).site

@@ -4,9 +4,9 @@ import pytest
 
 from oncall_env.cluster.objects import ConfigMap
 from oncall_env.cluster.operations import put
+from oncall_env.common.protocol import ReadLog, SearchLogs
 from oncall_env.faults.fault import Fact
 from oncall_env.graders.cluster.evidence import without_planted
-from oncall_env.protocol import ReadLog, SearchLogs
 from tests.playing import finish, investigated, run, start
 
 LEAD = investigated("port_conflict")[1]

@@ -2,8 +2,8 @@
 
 import pytest
 
+from oncall_env.common.protocol import Diagnose, ReadLog
 from oncall_env.graders import reward
-from oncall_env.protocol import Diagnose, ReadLog
 from tests.playing import HOST_FAULTS, drive, finish, investigated, repaired, run, start
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from oncall_env.host.certificates import live_directory
 from oncall_env.host.site import Role
-from oncall_env.tasks import healthy_host
+from oncall_env.tasks.catalogue import healthy_host
 from tests.playing import finish, investigated, repaired, run, start
 
 SITE = healthy_host(0).site

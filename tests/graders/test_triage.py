@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.shortcuts import RESTART, success_rates
 from oncall_env.causes import Cause
-from oncall_env.protocol import Diagnose, ReadLog, SearchLogs, SuggestFix
-from oncall_env.tasks import stage_incident
+from oncall_env.common.protocol import Diagnose, ReadLog, SearchLogs, SuggestFix
+from oncall_env.tasks.catalogue import stage_incident
 from tests.playing import diagnose, finish, investigated, run, start
 
 TASKS = ("easy", "medium", "hard", "triage_false_alarm")
@@ -16,8 +16,8 @@ def incident(task_id, seed=0):
 
 
 def truth(task_id, seed=0):
-    (blow,) = incident(task_id, seed).blows
-    return blow.injection.culprit, blow.cause
+    (injected,) = incident(task_id, seed).injected_faults
+    return injected.injection.culprit, injected.cause
 
 
 def read(episode, service, count=40):
@@ -26,7 +26,7 @@ def read(episode, service, count=40):
 
 def test_each_step_is_paid_once_and_the_payments_add_up():
     episode, (culprit, cause) = start("medium"), truth("medium")
-    right_fix = investigated("medium")[1].ailment.fix.format(culprit)
+    right_fix = investigated("medium")[1].service_fault.fix.format(culprit)
     steps = [
         read(episode, culprit),
         read(episode, culprit),
@@ -44,7 +44,7 @@ def test_the_service_alone_earns_a_little_and_no_bonus():
     episode, (culprit, _) = start("medium"), truth("medium")
     read(episode, culprit)
     assert diagnose(episode, culprit, "split_brain").step_reward == 0.2
-    fix = investigated("medium")[1].ailment.fix.format(culprit)
+    fix = investigated("medium")[1].service_fault.fix.format(culprit)
     end = episode.step(SuggestFix(fix_action=fix))
     assert (end.task_score, end.grade.solved) == (0.25, False)
 

@@ -3,9 +3,9 @@
 import pytest
 
 from oncall_env.cluster import logs
+from oncall_env.common.protocol import SuggestFix
 from oncall_env.graders.triage.payment import Account
-from oncall_env.protocol import SuggestFix
-from oncall_env.tasks import stage_incident
+from oncall_env.tasks.catalogue import stage_incident
 from tests.playing import finish, investigated, start
 
 
@@ -17,7 +17,7 @@ def incident(request):
 @pytest.fixture
 def line(incident):
     """One that is evidence."""
-    culprit, entry = incident.blows[0].injection.culprit, incident.world.plan.entry
+    culprit, entry = incident.injected_faults[0].injection.culprit, incident.world.plan.entry
     lines = reversed(logs.lines(incident.world))
     return next(
         each for each in lines if (each.blames == culprit if incident.truth else each.workload == entry)

@@ -2,14 +2,14 @@
 
 import pytest
 
-from oncall_env.cluster.programs import Build, Trouble
-from oncall_env.cluster.provision.shop import Role as ShopRole
-from oncall_env.faults import breakage
+from oncall_env.cluster.programs import Build, FailureMode
+from oncall_env.cluster.provision.shop import ShopRole
+from oncall_env.common.rng import Draw
+from oncall_env.faults import injection
 from oncall_env.faults.fault import SCENARIOS
 from oncall_env.graders.cluster import health
 from oncall_env.host.site import Role
-from oncall_env.streams import Draw
-from oncall_env.tasks import healthy_host
+from oncall_env.tasks.catalogue import healthy_host
 from tests.playing import finish, investigated, repaired, run
 
 SITE = healthy_host(0).site
@@ -70,7 +70,7 @@ def test_an_outage_that_comes_and_goes_is_unsolved():
 
 def test_failures_that_retries_hide_from_users_are_found(shop):
     cluster, name = shop.cluster, shop[ShopRole.PAYMENTS]
-    breakage.ship(cluster, Draw(0, "train"), Build(name, Trouble("refused", 0.04, 503)))
+    injection.ship(cluster, Draw(0, "train"), Build(name, FailureMode("refused", 0.04, 503)))
     problems = health.run_under_traffic(cluster)
     assert problems
     assert all(problem.endswith("kept failing") for problem in problems), problems

@@ -7,8 +7,8 @@ import pytest
 from oncall_env.commands import open_shell
 from oncall_env.host import power
 from oncall_env.host.site import Role
-from oncall_env.host.systemd import Phase
-from oncall_env.tasks import healthy_host, stage_incident
+from oncall_env.host.systemd import UnitPhase
+from oncall_env.tasks.catalogue import healthy_host, stage_incident
 from tests.playing import HOST_FAULTS, investigated, run
 
 
@@ -21,7 +21,7 @@ def app(host):
 def test_a_healthy_host_stays_healthy_for_a_day_and_through_a_reboot(difficulty):
     host = healthy_host(difficulty, difficulty=difficulty)
     host.run_for(86_400, lambda host, script: open_shell(host).run(script))
-    assert (host.outage_seconds, host.ledger.acts) == (0, [])
+    assert (host.outage_seconds, host.changes.entries) == (0, [])
     power.reboot(host)
     assert host.serves_users()
 
@@ -41,7 +41,7 @@ def test_deleting_an_open_file_frees_nothing_until_it_is_closed():
 
 def test_a_service_follows_its_dependency_down_and_says_why(host, sh, app):
     sh("systemctl stop postgresql; sleep 10; sleep 60")
-    assert host.systemd.state(app.unit).phase is Phase.FAILED
+    assert host.systemd.state(app.unit).phase is UnitPhase.FAILED
     assert (
         f"ECONNREFUSED 127.0.0.1:{host.site[Role.DATABASE].port}"
         in sh(f"journalctl -u {app.name} -n 4").output
@@ -83,7 +83,7 @@ def test_a_killed_service_comes_back_and_a_terminated_one_does_not(host, sh, app
     sh(f"systemctl kill -s KILL {app.name}; sleep 6")
     assert host.systemd.state(app.unit).restarts == 1
     sh(f"systemctl kill {app.name}; sleep 60")
-    assert host.systemd.state(app.unit).phase is Phase.INACTIVE
+    assert host.systemd.state(app.unit).phase is UnitPhase.INACTIVE
 
 
 def test_a_stopped_process_holds_its_port_and_answers_nothing(host, sh, app):

@@ -2,17 +2,17 @@ import errno
 
 import pytest
 
+from oncall_env.common.units import MB
 from oncall_env.host.accounts import NOBODY
+from oncall_env.host.change_log import ChangeLog
 from oncall_env.host.clock import Clock
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.inodes import BLOCK, Volume
-from oncall_env.host.ledger import Ledger
-from oncall_env.measures import MB
 
 
 @pytest.fixture
 def fs():
-    fs = Filesystem(Clock(0), Ledger())
+    fs = Filesystem(Clock(0), ChangeLog())
     fs.add_volume(Volume("root", "/dev/vda1", "ext4", "/", 100 * MB, 100))
     fs.add_volume(Volume("data", "/dev/vdb1", "ext4", "/data", 10 * MB, 3))
     fs.write("/log", b"sample\n", size=50 * MB)
@@ -62,7 +62,7 @@ def test_failures_carry_the_errno_of_linux(fs, act, code):
 
 
 def test_a_file_is_edited_for_as_long_as_it_holds_the_operators_bytes(fs):
-    with fs.ledger.paused:
+    with fs.changes.paused:
         fs.append("/log", b"more\n")
     assert fs.stat("/log").edited
     fs.truncate("/log", 0)
@@ -70,5 +70,5 @@ def test_a_file_is_edited_for_as_long_as_it_holds_the_operators_bytes(fs):
 
 
 def test_a_fork_shares_nothing_that_changes(fs):
-    fs.fork(Clock(0), Ledger()).remove("/log")
+    fs.fork(Clock(0), ChangeLog()).remove("/log")
     assert fs.read("/log") == b"sample\n"

@@ -1,8 +1,8 @@
 import pytest
 
-from oncall_env.host.inodes import Kind
+from oncall_env.common.units import KB
+from oncall_env.host.inodes import FileType
 from oncall_env.host.signals import Signal
-from oncall_env.measures import KB
 
 ACCESS_LOG = "/var/log/nginx/access.log"
 
@@ -27,7 +27,7 @@ def test_each_process_has_a_directory_that_describes_it(host):
 
 
 def test_a_directory_goes_with_its_process(host, nginx):
-    assert host.fs.stat(f"/proc/{nginx.pid}").kind is Kind.DIRECTORY
+    assert host.fs.stat(f"/proc/{nginx.pid}").kind is FileType.DIRECTORY
     host.processes.signal(nginx.pid, Signal.KILL)
     assert host.fs.find(f"/proc/{nginx.pid}") is None
 

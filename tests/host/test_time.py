@@ -2,7 +2,7 @@
 
 from oncall_env.commands import open_shell
 from oncall_env.host.site import Role
-from oncall_env.tasks import healthy_host
+from oncall_env.tasks.catalogue import healthy_host
 
 
 def run_script(host, script):

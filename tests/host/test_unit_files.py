@@ -1,8 +1,8 @@
 import pytest
 
+from oncall_env.common.units import GB, MB
 from oncall_env.host.layout import plant
 from oncall_env.host.unit_files import read_unit
-from oncall_env.measures import GB, MB
 
 PATH = "/etc/systemd/system/x.service"
 

@@ -10,12 +10,12 @@ import psycopg
 import pytest
 from fastapi.testclient import TestClient
 
+from oncall_env.common.settings import ResponderSettings
 from oncall_env.responder.assembly import users_library
 from oncall_env.responder.service.app import create_app
 from oncall_env.responder.service.responder import Responder
 from oncall_env.responder.triage.diagnosis import Diagnosis
 from oncall_env.responder.triage.graph import Triage
-from oncall_env.settings import ResponderSettings
 from tests.servers import free_port, program
 
 

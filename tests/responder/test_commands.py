@@ -13,11 +13,11 @@ import yaml
 from playwright.sync_api import expect
 
 from oncall_env.cli import main
+from oncall_env.common.settings import ResponderSettings
 from oncall_env.evaluation.transcripts import read_transcripts
 from oncall_env.responder import assembly
 from oncall_env.responder.store import incidents, views
 from oncall_env.responder.store.database import Database
-from oncall_env.settings import ResponderSettings
 from tests.browsing import MARKUP
 from tests.responder.samples import HEAP, lines, request
 from tests.servers import free_port, program, running_server

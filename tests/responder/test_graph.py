@@ -4,6 +4,7 @@ import pytest
 
 from oncall_env.agents.endpoint import Endpoint
 from oncall_env.causes import Cause
+from oncall_env.common.settings import ModelSettings
 from oncall_env.responder.knowledge.precedents import Precedent
 from oncall_env.responder.masking import masked
 from oncall_env.responder.reading.files import pasted
@@ -12,7 +13,6 @@ from oncall_env.responder.triage import gate
 from oncall_env.responder.triage.diagnosis import Diagnosis
 from oncall_env.responder.triage.graph import Triage
 from oncall_env.responder.triage.state import Case
-from oncall_env.settings import ModelSettings
 from tests.responder.samples import HEAP, case, lines, logs
 
 WAIT = "kubectl rollout status deployment/checkout --timeout=120s"

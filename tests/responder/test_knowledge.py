@@ -9,7 +9,7 @@ from oncall_env.responder.knowledge.library import Library
 from oncall_env.responder.knowledge.precedents import FROM_TRAINING, signature
 from oncall_env.responder.knowledge.runbooks import SHIPPED, read_runbooks
 from oncall_env.responder.knowledge.web import search_the_web
-from oncall_env.responder.simulated.lessons import lessons
+from oncall_env.responder.simulated.seed_precedents import lessons
 from oncall_env.responder.triage import gate
 
 RUNBOOK = """\

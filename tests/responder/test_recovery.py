@@ -1,7 +1,7 @@
 import pytest
 
+from oncall_env.common.protocol import RunCommand
 from oncall_env.faults.fault import SCENARIOS
-from oncall_env.protocol import RunCommand
 from oncall_env.responder.masking import masked
 from oncall_env.responder.recovery.watch import STEPS, doubt_of_recovery
 from tests.playing import investigated, repaired, run, start

@@ -5,10 +5,10 @@ from sqlalchemy import text
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
+from oncall_env.common.settings import ResponderSettings
 from oncall_env.responder.store.audit import Trail
-from oncall_env.responder.store.database import Database, DatabaseTrouble
+from oncall_env.responder.store.database import Database, DatabaseFailure
 from oncall_env.responder.store.tables import AuditRow, Table
-from oncall_env.settings import ResponderSettings
 from tests.responder.samples import request
 
 TAMPERING = [
@@ -74,7 +74,7 @@ def test_later_rows_and_a_restart_hide_no_loss(http, serve, loss):
         run(http, "DELETE FROM audit WHERE number = 3")
     else:
         http.database.head_file.unlink()
-        with pytest.raises(DatabaseTrouble, match="Put it back"):
+        with pytest.raises(DatabaseFailure, match="Put it back"):
             serve()
         http.database.head_file.touch()
     restarted = serve()
@@ -103,7 +103,7 @@ def test_a_kill_on_either_side_of_a_commit_leaves_a_valid_trail(http, committed)
 
 def test_a_later_releases_database_is_refused(http, serve):
     run(http, "UPDATE alembic_version SET version_num = '999'")
-    with pytest.raises(DatabaseTrouble, match="later release"):
+    with pytest.raises(DatabaseFailure, match="later release"):
         serve()
 
 
@@ -114,6 +114,6 @@ def test_a_database_that_cannot_be_used_is_named_without_its_password(scratch, d
     settings = ResponderSettings(
         responder_home=scratch, DATABASE_URL=url.format(dead_url.removeprefix("http://"))
     )
-    with pytest.raises(DatabaseTrouble) as refusal:
+    with pytest.raises(DatabaseFailure) as refusal:
         Database(settings)
     assert "S3cr3t" not in str(refusal.value)

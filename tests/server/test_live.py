@@ -15,9 +15,9 @@ from websockets.sync.client import connect
 
 from oncall_env.agents.expert import expert
 from oncall_env.client import OncallAction, OncallEnv, OncallObservation
-from oncall_env.episode import Episode
-from oncall_env.protocol import Finish, Setup
-from oncall_env.tasks import catalogue
+from oncall_env.common.protocol import Finish, Setup
+from oncall_env.env.episode import Episode
+from oncall_env.tasks.catalogue import catalogue
 
 
 def played_in_process(setup):

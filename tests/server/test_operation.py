@@ -10,9 +10,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from starlette.websockets import WebSocketDisconnect
 
 from oncall_env.cli import main
+from oncall_env.common.settings import ServerSettings
 from oncall_env.server import metrics
 from oncall_env.server.app import create_app
-from oncall_env.settings import ServerSettings
 from tests.servers import running_server
 
 

@@ -4,8 +4,8 @@ import pytest
 from fastapi.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
+from oncall_env.common.settings import ServerSettings
 from oncall_env.server.app import create_app
-from oncall_env.settings import ServerSettings
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import pytest
 from fastapi.testclient import TestClient
 
 from oncall_env.causes import Cause
+from oncall_env.common.settings import ServerSettings
+from oncall_env.env.workers.process import Worker
 from oncall_env.server.app import create_app
-from oncall_env.settings import ServerSettings
-from oncall_env.tasks import catalogue
-from oncall_env.workers.process import Worker
+from oncall_env.tasks.catalogue import catalogue
 
 FINISH = {"action_type": "finish", "verdict": "escalate"}
 

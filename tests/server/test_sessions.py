@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from oncall_env.environment import NoEpisode
+from oncall_env.env.environment import NoEpisode
 from oncall_env.server.sessions import ServerFull, Sessions
 
 pytestmark = pytest.mark.anyio

@@ -6,7 +6,7 @@ from uuid import uuid4
 import httpx
 import pytest
 
-from oncall_env.environment import OncallEnvironment
+from oncall_env.env.environment import OncallEnvironment
 from oncall_env.server.sessions import ServerFull, Sessions
 from oncall_env.server.stream import Feeds
 

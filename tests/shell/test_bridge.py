@@ -2,9 +2,9 @@
 
 import pytest
 
+from oncall_env.common.units import GB, MB
+from oncall_env.host.change_log import Verb
 from oncall_env.host.layout import File, plant
-from oncall_env.host.ledger import Verb
-from oncall_env.measures import GB, MB
 from oncall_env.shell import abi
 
 
@@ -64,11 +64,11 @@ def test_a_copy_made_by_redirection_takes_as_much_room(host, sh):
 
 def test_editing_in_place_is_one_write_that_keeps_owner_and_mode(host, sh):
     plant(host.fs, "/tmp/conf", File("port=1\n", mode=0o640, owner="redis"))
-    host.ledger.acts.clear()
+    host.changes.entries.clear()
     sh("sed -i s/1/2/ /tmp/conf")
     node = host.fs.stat("/tmp/conf")
     assert (node.data, node.owner, node.mode) == (b"port=2\n", "redis", 0o640)
-    assert [(act.verb, act.target) for act in host.ledger.acts] == [(Verb.WRITE, "/tmp/conf")]
+    assert [(act.verb, act.target) for act in host.changes.entries] == [(Verb.WRITE, "/tmp/conf")]
 
 
 def test_a_deleted_file_can_be_emptied_through_proc(host, sh):

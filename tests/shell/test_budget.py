@@ -37,7 +37,7 @@ def test_every_interpreter_draws_on_the_one_budget(ops, wrapper):
 
 
 def test_a_line_that_was_kept_waiting_gives_what_it_gives_at_once(monkeypatch):
-    monkeypatch.setattr("oncall_env.episode._FIRST_PATIENCE", 0.05)
+    monkeypatch.setattr("oncall_env.env.episode._FIRST_PATIENCE", 0.05)
     slow_id(monkeypatch, lambda: time.sleep(0.1))
     episode = start("host", seed=1)
     seen = run(episode, "echo a >> /tmp/a; id; jq -n '[range(9000)] | length'; cat /tmp/a")

@@ -65,9 +65,9 @@ def test_history_complains_under_its_own_name(sh, script, message):
 def test_a_fork_keeps_history_and_aliases_and_then_has_its_own(host):
     shell = open_shell(host)
     shell.run("alias zone='cat /etc/timezone'")
-    twin = fork_shell(shell, host.fork())
-    assert twin.run("zone").output == "Etc/UTC\n"
-    assert twin.run("history | wc -l").output == "3\n"
+    clone = fork_shell(shell, host.fork())
+    assert clone.run("zone").output == "Etc/UTC\n"
+    assert clone.run("history | wc -l").output == "3\n"
     assert shell.run("history | wc -l").output == "2\n"
 
 
@@ -89,4 +89,4 @@ def test_dev_tcp_tells_whether_a_port_is_open(sh, probe):
 
 def test_dev_tcp_changes_nothing_and_reaches_no_other_machine(host, sh):
     assert sh("echo >/dev/tcp/127.0.0.1/80; echo >/dev/tcp/elsewhere.example/80").exit_code == 1
-    assert not host.ledger.acts
+    assert not host.changes.entries

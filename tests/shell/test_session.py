@@ -8,7 +8,7 @@ from oncall_env.commands import executables, fork_shell, open_shell
 from oncall_env.commands.registry import COMMANDS
 from oncall_env.host.layout import plant
 from oncall_env.shell.wording import RUNAWAY
-from oncall_env.tasks import healthy_host
+from oncall_env.tasks.catalogue import healthy_host
 
 SETUP = "cd /etc; a='x y'; export b=2; c=(1 2); f() { echo called; }"
 PROBE = 'pwd; echo "$a" ${c[1]}; printenv b; f'
@@ -25,9 +25,9 @@ def test_state_outlasts_the_lifetime_of_an_interpreter(sh):
 def test_a_fork_starts_alike_and_goes_its_own_way(host):
     shell = open_shell(host)
     shell.run(SETUP)
-    twin = fork_shell(shell, host.fork())
-    assert twin.run(f"{PROBE}; echo $RANDOM").output == shell.run(f"{PROBE}; echo $RANDOM").output
-    twin.run("touch /tmp/twin; cd /")
+    clone = fork_shell(shell, host.fork())
+    assert clone.run(f"{PROBE}; echo $RANDOM").output == shell.run(f"{PROBE}; echo $RANDOM").output
+    clone.run("touch /tmp/twin; cd /")
     assert not host.fs.find("/tmp/twin")
     assert shell.run(PROBE).output == EXPECTED
 
@@ -122,10 +122,10 @@ def test_public_one_liners_print_what_bash_prints(host, reference_data):
     reference = json.loads((reference_data / "shell/cases.json").read_text())
     missed = []
     for case in reference["cases"]:
-        twin = host.fork()
+        clone = host.fork()
         for name in reference["tree"] + case["files"]:
-            plant(twin.fs, posixpath.normpath(f"/tmp/case/{name}"), reference["text"])
-        output = open_shell(twin, cwd="/tmp/case").run(f"{{ {case['cmd']}\n}} 2>/dev/null").output
+            plant(clone.fs, posixpath.normpath(f"/tmp/case/{name}"), reference["text"])
+        output = open_shell(clone, cwd="/tmp/case").run(f"{{ {case['cmd']}\n}} 2>/dev/null").output
         arrange = sorted if case["unordered"] else list
         if arrange(output.split("\n")) != arrange(case["stdout"].split("\n")):
             missed.append(case["cmd"])

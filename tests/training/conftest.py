@@ -2,7 +2,7 @@ import pytest
 import torch
 from transformers import AutoTokenizer
 
-from oncall_env.training.dialogue import Template
+from oncall_env.training.dialogue import ChatTemplate
 from oncall_env.training.recipe import load_recipe
 from oncall_env.training.tiny import tiny_model
 
@@ -21,4 +21,4 @@ def tiny_directory(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def template(tiny_directory):
-    return Template(AutoTokenizer.from_pretrained(tiny_directory))
+    return ChatTemplate(AutoTokenizer.from_pretrained(tiny_directory))

@@ -3,7 +3,7 @@
 from oncall_env.agents.expert import expert
 from oncall_env.agents.replies import write_reply
 from oncall_env.evaluation.runner import Runner
-from oncall_env.training.dialogue import Reply
+from oncall_env.training.dialogue import SampledReply
 
 
 def saying(*scripts):
@@ -14,7 +14,9 @@ def saying(*scripts):
         if not left:
             left.update(zip(dialogues, map(iter, scripts), strict=True))
         template = dialogues[0].template
-        return [Reply([*template.encode(next(left[each])), template.end_of_turn]) for each in dialogues]
+        return [
+            SampledReply([*template.encode(next(left[each])), template.end_of_turn]) for each in dialogues
+        ]
 
     return sample
 

@@ -3,10 +3,10 @@ from collections import Counter
 import pytest
 
 from oncall_env.agents.replies import parse_reply, write_reply
-from oncall_env.evaluation.venues import IN_PROCESS
-from oncall_env.protocol import Diagnose, Finish, RunCommand, SearchLogs
-from oncall_env.streams import Streams
-from oncall_env.tasks import draw_scenario, find_task
+from oncall_env.common.protocol import Diagnose, Finish, RunCommand, SearchLogs
+from oncall_env.common.rng import Streams
+from oncall_env.evaluation.transports import IN_PROCESS
+from oncall_env.tasks.catalogue import draw_scenario, find_task
 from oncall_env.training import CannotTrain, curriculum
 from oncall_env.training.demonstrations import as_chat, expert_episodes
 from oncall_env.training.recipe import Limits, Recipe, Sft, load_recipe

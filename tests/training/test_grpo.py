@@ -6,7 +6,7 @@ import torch
 from benchmarks.runaways import CRASHES
 from oncall_env.evaluation.remote import ServerError
 from oncall_env.training import CannotTrain, curriculum, grpo
-from oncall_env.training.hardware import Hardware
+from oncall_env.training.hardware import Accelerator
 from oncall_env.training.loading import load_to_train
 from oncall_env.training.recipe import Grpo, Limits, Lora, Recipe
 from oncall_env.training.rollouts import Player
@@ -31,7 +31,7 @@ def scripted(tiny_directory, tmp_path, monkeypatch):
             lora=lora,
             grpo=Grpo(steps=steps, trainer=options | {"save_strategy": "no"}),
         )
-        run, played = Run(recipe, tmp_path, Hardware()), []
+        run, played = Run(recipe, tmp_path, Accelerator()), []
 
         def play_scripts(player, setups, _):
             played.extend(PLAY(player, setups, saying(*scripts(setups[0]))))

@@ -6,18 +6,18 @@ import pytest
 from oncall_env.cli import main
 from oncall_env.training import CannotTrain
 from oncall_env.training.grpo import grpo_config
-from oncall_env.training.hardware import Hardware, check
+from oncall_env.training.hardware import Accelerator, check
 from oncall_env.training.recipe import BUILT_IN, load_recipe
 from oncall_env.training.runs import Run
 from oncall_env.training.sft import sft_config
 
 SMOKE = BUILT_IN["smoke"].read_text()
-AMD = Hardware("AMD Instinct MI300X", hip="7.0", has_amd_card=True, bitsandbytes="0.50.0", vllm="0.20")
+AMD = Accelerator("AMD Instinct MI300X", hip="7.0", has_amd_card=True, bitsandbytes="0.50.0", vllm="0.20")
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_trl_builds_the_configs_of_every_recipe(name, tmp_path):
-    run = Run(load_recipe(name), tmp_path, Hardware())
+    run = Run(load_recipe(name), tmp_path, Accelerator())
     assert sft_config(run).max_length == run.recipe.limits.episode_tokens
     config = grpo_config(run)
     assert config.max_steps == run.recipe.grpo.steps
@@ -27,11 +27,11 @@ def test_trl_builds_the_configs_of_every_recipe(name, tmp_path):
 @pytest.mark.parametrize(
     ("hardware", "name", "remedy"),
     [
-        (Hardware(cuda="13.0", has_amd_card=True), "cpu", "Install ROCm's torch"),
+        (Accelerator(cuda="13.0", has_amd_card=True), "cpu", "Install ROCm's torch"),
         (AMD._replace(bitsandbytes="0.49.2"), "single-gpu", "bitsandbytes>=0.50"),
         (AMD._replace(bitsandbytes=None), "single-gpu", "pip install bitsandbytes"),
         (AMD._replace(vllm=None), "mi300x", "use_vllm = false"),
-        (Hardware(), "single-gpu", "needs a GPU"),
+        (Accelerator(), "single-gpu", "needs a GPU"),
     ],
 )
 def test_an_installation_that_cannot_work_is_refused_with_its_remedy(hardware, name, remedy):
@@ -40,11 +40,16 @@ def test_an_installation_that_cannot_work_is_refused_with_its_remedy(hardware, n
 
 
 def test_a_sound_installation_passes_and_is_named():
-    nvidia = Hardware("NVIDIA L4", cuda="13.0", has_amd_card=True, bitsandbytes="0.45.0")
-    for hardware, name in [(AMD, "mi300x"), (AMD, "single-gpu"), (nvidia, "single-gpu"), (Hardware(), "cpu")]:
+    nvidia = Accelerator("NVIDIA L4", cuda="13.0", has_amd_card=True, bitsandbytes="0.45.0")
+    for hardware, name in [
+        (AMD, "mi300x"),
+        (AMD, "single-gpu"),
+        (nvidia, "single-gpu"),
+        (Accelerator(), "cpu"),
+    ]:
         check(hardware, load_recipe(name))
     check(AMD._replace(vllm=None), load_recipe("mi300x"), "sft")
-    assert list(map(str, (AMD, nvidia, Hardware()))) == [
+    assert list(map(str, (AMD, nvidia, Accelerator()))) == [
         "HIP 7.0: AMD Instinct MI300X",
         "CUDA 13.0: NVIDIA L4",
         "CPU",

@@ -7,13 +7,13 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from oncall_env.agents.chat import ChatAgent
 from oncall_env.agents.completions import Completion
-from oncall_env.episode import Episode
-from oncall_env.evaluation.remote_episodes import remote_venue
+from oncall_env.common.protocol import Setup
+from oncall_env.env.episode import Episode
+from oncall_env.evaluation.remote_episodes import remote_transport
 from oncall_env.evaluation.runner import Runner
-from oncall_env.evaluation.venues import IN_PROCESS, Venue
-from oncall_env.protocol import Setup
+from oncall_env.evaluation.transports import IN_PROCESS, Transport
 from oncall_env.training import CannotTrain
-from oncall_env.training.dialogue import Dialogue, Reply
+from oncall_env.training.dialogue import Dialogue, SampledReply
 from oncall_env.training.grpo import for_the_trainer
 from oncall_env.training.recipe import Limits
 from oncall_env.training.rollouts import Player
@@ -26,8 +26,8 @@ SCRIPT = ["df -h", "No action here.", "finish escalate I give up"]
 SHARED_KEYS = {"num_attention_heads": 4, "num_key_value_heads": 2}  # as in real models
 
 
-def play(template, setups, sampler, venue=IN_PROCESS, **limits):
-    return Player("test", template, Limits(**limits), venue).play(setups, sampler)
+def play(template, setups, sampler, transport=IN_PROCESS, **limits):
+    return Player("test", template, Limits(**limits), transport).play(setups, sampler)
 
 
 def test_the_mask_is_one_on_exactly_the_sampled_tokens(template):
@@ -54,10 +54,10 @@ def test_the_tokens_are_those_that_a_served_model_gets_from_the_chat_agent(templ
 
 def test_a_reply_that_was_cut_off_is_closed_by_a_token_that_is_not_learnt(template):
     dialogue = Dialogue(template)
-    dialogue.hear("page")
-    dialogue.say(Reply(template.encode("df -")))
+    dialogue.add_message("page")
+    dialogue.say(SampledReply(template.encode("df -")))
     end = len(dialogue.ids)
-    dialogue.hear("output")
+    dialogue.add_message("output")
     assert (dialogue.mask[end - 1], dialogue.ids[end], dialogue.mask[end]) == (1, template.end_of_turn, 0)
 
 
@@ -89,8 +89,8 @@ def test_the_task_the_seed_and_the_grade_never_reach_the_model(template):
 def test_each_episode_is_graded_on_its_own_incident(template, server_url, remote):
     other = Setup(task_id="misnamed_config", seed=5, difficulty=0)
     scripts = experts_replies(SETUP), experts_replies(SETUP), experts_replies(other)
-    venue = remote_venue(server_url) if remote else IN_PROCESS
-    ends = [each.transcript for each in play(template, [SETUP, other, other], saying(*scripts), venue)]
+    transport = remote_transport(server_url) if remote else IN_PROCESS
+    ends = [each.transcript for each in play(template, [SETUP, other, other], saying(*scripts), transport)]
     assert [(end.grade.task_id, end.solved) for end in ends] == [
         ("port_conflict", True),
         ("misnamed_config", False),
@@ -127,7 +127,7 @@ def test_an_error_costs_one_episode_its_score_and_no_other(template):
                 raise OSError("lost")
             return super().step(action)
 
-    rollouts = play(template, [SETUP] * 2, saying(["break"], SCRIPT), Venue("0", Fragile))
+    rollouts = play(template, [SETUP] * 2, saying(["break"], SCRIPT), Transport("0", Fragile))
     assert [(r.transcript.error, r.transcript.task_score is None) for r in rollouts] == [
         ("OSError: lost", True),
         (None, False),
@@ -155,7 +155,7 @@ def test_a_batch_with_its_cache_samples_what_each_dialogue_would_alone(
     dialogues, batched, lengths = [Dialogue(template) for _ in range(3)], kind(model, 8, 0), set()
     for turn in range(4):
         for number, dialogue in enumerate(dialogues):
-            dialogue.hear(f"output {turn} " * (1, 2, 30)[(number + turn) % 3])
+            dialogue.add_message(f"output {turn} " * (1, 2, 30)[(number + turn) % 3])
         replies = batched(dialogues)
         assert replies == [ModelSampler(model, 8, 0)([dialogue])[0] for dialogue in dialogues]
         for dialogue, reply in zip(dialogues, replies, strict=True):

@@ -7,12 +7,12 @@ from pydantic import BaseModel
 
 from oncall_env.agents.prompt import describe_page, shortened
 from oncall_env.agents.verbs import write_action
-from oncall_env.protocol import Action, Observation
+from oncall_env.common.protocol import Action, Observation
 
 T = TypeVar("T")
 
 
-class Call(NamedTuple):
+class TakenAction(NamedTuple):
     seconds: int  # since the page, once it had run
     role: str
     action: Action
@@ -30,11 +30,11 @@ class Conclusion(NamedTuple):
 @dataclass
 class CaseFile:
     first: Observation
-    entries: list[Call | Conclusion] = field(default_factory=list)
+    entries: list[TakenAction | Conclusion] = field(default_factory=list)
 
     @property
-    def calls(self) -> list[Call]:
-        return [entry for entry in self.entries if isinstance(entry, Call)]
+    def calls(self) -> list[TakenAction]:
+        return [entry for entry in self.entries if isinstance(entry, TakenAction)]
 
     def latest(self, kind: type[T]) -> T | None:
         handoffs = (entry.handoff for entry in reversed(self.entries) if isinstance(entry, Conclusion))
@@ -49,7 +49,7 @@ class CaseFile:
         room = max_chars // max(1, len(self.calls))
         past = [
             f"[{entry.role}] $ {write_action(entry.action)}\n{shortened(entry.output.rstrip(), room)}"
-            if isinstance(entry, Call)
+            if isinstance(entry, TakenAction)
             else f"[{entry.role}] handed off {entry.handoff.model_dump_json()}"
             for entry in self.entries
         ]

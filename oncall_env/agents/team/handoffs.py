@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 
 from oncall_env.causes import Cause, parse_cause
-from oncall_env.protocol import AS_A_NAME, ONE_OR_MORE, Text
+from oncall_env.common.protocol import AS_A_NAME, ONE_OR_MORE, Text
 
 Words = Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
 _Remark = Annotated[

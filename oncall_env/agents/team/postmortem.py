@@ -2,10 +2,10 @@
 
 import re
 
-from oncall_env.agents.team.case_file import Call, CaseFile, Conclusion
+from oncall_env.agents.team.case_file import CaseFile, Conclusion, TakenAction
 from oncall_env.agents.team.handoffs import Assessment, Diagnosis, Remedy, Update
 from oncall_env.agents.verbs import write_action
-from oncall_env.protocol import Verdict
+from oncall_env.common.protocol import Verdict
 
 _LONGEST_COMMAND = 160
 
@@ -37,7 +37,7 @@ def write_postmortem(case: CaseFile, verdict: Verdict, summary: str) -> str:
     return "\n\n".join([*parts, "## Timeline, in simulated minutes since the page", timeline]) + "\n"
 
 
-def _event(entry: Call | Conclusion) -> str:
+def _event(entry: TakenAction | Conclusion) -> str:
     if isinstance(entry, Conclusion):
         return "handed off"
     ending = f" (exit code {entry.exit_code})" if entry.exit_code else ""

@@ -13,7 +13,7 @@ and finishes, not you."""
 
 
 @dataclass(frozen=True)
-class Role(Generic[Handoff]):
+class TeamRole(Generic[Handoff]):
     name: str
     job: str
     handoff: type[Handoff]
@@ -30,21 +30,21 @@ class Role(Generic[Handoff]):
         return "\n".join([*parts, f"To end your part, reply:\nhandoff {self.form}"])
 
 
-TRIAGE = Role(
+TRIAGE = TeamRole(
     "triage",
     "Find how bad it is and which services it reaches. Leave the cause to the next role.",
     Assessment,
     '{"severity": "outage|degraded|none", "affected": ["SERVICE"]}',
     budget=4,
 )
-DIAGNOSIS = Role(
+DIAGNOSIS = TeamRole(
     "diagnosis",
     "Find the cause, and cite the output that shows it. For a false alarm, culprit and error_type are none.",
     Diagnosis,
     '{"culprit": "NAME", "error_type": "TYPE", "explanation": "...", "evidence": ["A LINE, COPIED EXACTLY"]}',
     budget=16,
 )
-REMEDIATION = Role(
+REMEDIATION = TeamRole(
     "remediation",
     "Make the smallest change that removes the cause, and then verify it. Where there is no shell, put "
     "the fix in words as the change. If the diagnosis is wrong or incomplete, you may send it back once, as "
@@ -54,7 +54,7 @@ REMEDIATION = Role(
     budget=14,
     may_change=True,
 )
-COMMS = Role(
+COMMS = TeamRole(
     "comms",
     "Write a status update of a few sentences, and what should be done later. Say only what was shown.",
     Update,

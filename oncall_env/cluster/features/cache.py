@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 from oncall_env.cluster.objects import NEVER, Pod
 from oncall_env.cluster.outcomes import failing
-from oncall_env.cluster.programs import Call, Feature, Level, Remark
-from oncall_env.cluster.state import State
+from oncall_env.cluster.programs import Feature, Level, Remark, ServiceCall
+from oncall_env.cluster.state import ClusterState
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import MINUTE
+from oncall_env.common.units import MINUTE
 
 WARMTH = "warmth"  # in `Pod.holds`: the share of its keys that it has
 USUAL_MISSES = 0.08
 FILL_SECONDS = 2 * MINUTE
 
 
-def hit_ratio(state: State, name: str) -> float:
+def hit_ratio(state: ClusterState, name: str) -> float:
     """A shard that is missing has no keys."""
     shards = max(1, state.workloads[name].replicas) if name in state.workloads else 1
     warmth = sum([pod.holds.get(WARMTH, 0) for pod in state.ready_pods(name)]) / shards
@@ -50,10 +50,10 @@ class ReadsThrough(Feature):
     cache: str
     database: str
 
-    def call_factor(self, state: State, pod: Pod, call: Call) -> float:
+    def call_factor(self, state: ClusterState, pod: Pod, call: ServiceCall) -> float:
         return (1 - hit_ratio(state, self.cache)) / USUAL_MISSES if call.callee == self.database else 1
 
-    def remarks(self, state: State, pod: Pod) -> list[Remark]:
+    def remarks(self, state: ClusterState, pod: Pod) -> list[Remark]:
         ratio = hit_ratio(state, self.cache)
         well = ratio > 0.7
         message = f"{self.cache} hit ratio {ratio:.0%}; misses go to {self.database}"

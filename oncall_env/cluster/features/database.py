@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from oncall_env.cluster import kubelet, operations
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.operations import Refused
-from oncall_env.cluster.programs import HANG_MS, Feature, Level, Remark, Trouble
-from oncall_env.cluster.state import State
+from oncall_env.cluster.programs import HANG_MS, FailureMode, Feature, Level, Remark
+from oncall_env.cluster.state import ClusterState
 from oncall_env.cluster.world import Cluster
-from oncall_env.streams import stable_hash
+from oncall_env.common.rng import stable_hash
 
 RECONCILE_SECONDS = 45
 _WRITES_PER_SECOND = 11
@@ -19,19 +19,19 @@ _TERMINATED = "terminating connection due to administrator command"
 
 
 @dataclass(frozen=True)
-class Session(Feature):
+class DatabaseSession(Feature):
     """A job that keeps a connection to the database, and ends if that is terminated."""
 
     query: str
     holds_lock: bool = False
 
 
-def sessions(state: State) -> list[tuple[Pod, Session]]:
+def sessions(state: ClusterState) -> list[tuple[Pod, DatabaseSession]]:
     return [
         (pod, feature)
         for name, program in state.programs.items()
         for feature in program.features
-        if isinstance(feature, Session)
+        if isinstance(feature, DatabaseSession)
         for pod in state.ready_pods(name)
     ]
 
@@ -48,7 +48,7 @@ def terminate(cluster: Cluster, client: Pod) -> None:
     operations.record(cluster, client.workload)
 
 
-def unreplicated_writes(state: State) -> int:
+def unreplicated_writes(state: ClusterState) -> int:
     """What the primary has taken that the other member cannot apply."""
     replication = state.replication
     return _WRITES_PER_SECOND * (state.now - replication.promoted) if replication.stranded else 0
@@ -85,7 +85,7 @@ def switch_over(cluster: Cluster, name: str) -> int:
 
 
 class Database(Feature):
-    def serving(self, state: State, ready: tuple[Pod, ...]) -> tuple[Pod, ...]:
+    def serving(self, state: ClusterState, ready: tuple[Pod, ...]) -> tuple[Pod, ...]:
         return tuple(pod for pod in ready if pod.ordinal == state.replication.primary)
 
     def tend(self, cluster: Cluster, name: str, seconds: int) -> None:
@@ -96,9 +96,9 @@ class Database(Feature):
                 if not starts or max(*starts, cluster.replication.promoted) > client.started:
                     cluster.store_pod(kubelet.crash(cluster, client, _TERMINATED))
 
-    def troubles(self, state: State, pod: Pod) -> Iterator[Trouble]:
+    def failure_modes(self, state: ClusterState, pod: Pod) -> Iterator[FailureMode]:
         if state.replication.fenced:
-            yield Trouble("cannot execute INSERT in a read-only transaction", _WRITE_SHARE)
+            yield FailureMode("cannot execute INSERT in a read-only transaction", _WRITE_SHARE)
         for client, session in sessions(state):
             if session.holds_lock:
                 message = (
@@ -106,13 +106,13 @@ class Database(Feature):
                     f'"{state.programs[pod.workload].resource}"; '
                     f"process holding the lock: {backend_pid(client)}"
                 )
-                yield Trouble(message, _LOCKED_SHARE, delay_ms=HANG_MS)
+                yield FailureMode(message, _LOCKED_SHARE, delay_ms=HANG_MS)
 
-    def remarks(self, state: State, pod: Pod) -> Iterator[Remark]:
+    def remarks(self, state: ClusterState, pod: Pod) -> Iterator[Remark]:
         if state.replication.stranded and pod.ordinal != state.replication.primary:
             yield Remark(
                 Level.ERROR, "could not start WAL streaming: new timeline 2 forked off before our last write"
             )
 
-    def problem(self, state: State, name: str) -> str | None:
+    def problem(self, state: ClusterState, name: str) -> str | None:
         return f"the members of {name} held different data" if state.replication.stranded else None

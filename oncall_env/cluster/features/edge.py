@@ -8,8 +8,8 @@ from functools import lru_cache
 
 from oncall_env.cluster.monitoring.patterns import whole_match
 from oncall_env.cluster.objects import Pod
-from oncall_env.cluster.programs import Feature, Level, Remark, Trouble
-from oncall_env.cluster.state import State
+from oncall_env.cluster.programs import FailureMode, Feature, Level, Remark
+from oncall_env.cluster.state import ClusterState
 
 # Two unbounded wildcards in a row, or a repeated group that ends in a repeat.
 _BACKTRACKS = re.compile(r"\.\*\)?(\(\?:|\()?\.\*|[+*]\??\)[+*]")
@@ -37,12 +37,12 @@ def options_in(entry: str) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Firewall(Feature):
+class WebFirewall(Feature):
     """Each entry of the ConfigMap is a rule: `block`, `log` or `off`, and a regular expression."""
 
     rules: str
 
-    def costs(self, state: State, pod: Pod) -> dict[str, float]:
+    def costs(self, state: ClusterState, pod: Pod) -> dict[str, float]:
         """The CPU that each rule in force takes, in ordinary requests."""
         return {
             name: _BACKTRACKING_COST if _BACKTRACKS.search(rule[:500]) else _ORDINARY_COST
@@ -50,18 +50,18 @@ class Firewall(Feature):
             if pod.settings.filters_requests and rule.startswith(("block ", "log "))
         }
 
-    def blocked_share(self, state: State) -> float:
+    def blocked_share(self, state: ClusterState) -> float:
         """Of users' ordinary requests."""
         return _blocked_share(tuple(state.config(self.rules).values()))
 
-    def troubles(self, state: State, pod: Pod) -> Iterator[Trouble]:
+    def failure_modes(self, state: ClusterState, pod: Pod) -> Iterator[FailureMode]:
         if pod.settings.filters_requests and (share := self.blocked_share(state)):
-            yield Trouble(f"access forbidden by a rule in {self.rules}", share, 403)
+            yield FailureMode(f"access forbidden by a rule in {self.rules}", share, 403)
 
-    def cpu_factor(self, state: State, pod: Pod) -> float:
+    def cpu_factor(self, state: ClusterState, pod: Pod) -> float:
         return 1 + sum(self.costs(state, pod).values())
 
-    def remarks(self, state: State, pod: Pod) -> Iterator[Remark]:
+    def remarks(self, state: ClusterState, pod: Pod) -> Iterator[Remark]:
         if self.cpu_factor(state, pod) > _BACKTRACKING_COST:
             yield Remark(
                 Level.WARN, "worker process is not responding: busy in pcre_exec() in the access phase"
@@ -74,9 +74,9 @@ class Tenants(Feature):
 
     options: str
 
-    def troubles(self, state: State, pod: Pod) -> Iterator[Trouble]:
+    def failure_modes(self, state: ClusterState, pod: Pod) -> Iterator[FailureMode]:
         name, _, value = state.builds[pod.template.image].chokes_on.partition("=")
         if name and any(
             options_in(entry).get(name) == value for entry in state.config(self.options).values()
         ):
-            yield Trouble(f"worker process exited on signal 11 in {name}_handler()", _POISONED_SHARE, 503)
+            yield FailureMode(f"worker process exited on signal 11 in {name}_handler()", _POISONED_SHARE, 503)

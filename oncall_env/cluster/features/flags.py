@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from oncall_env.cluster.objects import Pod
-from oncall_env.cluster.programs import Feature, Trouble
-from oncall_env.cluster.state import State
+from oncall_env.cluster.programs import FailureMode, Feature
+from oncall_env.cluster.state import ClusterState
 
 
 def is_on(value: str) -> bool:
@@ -16,9 +16,9 @@ def is_on(value: str) -> bool:
 class Flags(Feature):
     flags: str
 
-    def troubles(self, state: State, pod: Pod) -> Iterator[Trouble]:
+    def failure_modes(self, state: ClusterState, pod: Pod) -> Iterator[FailureMode]:
         flag = state.builds[pod.template.image].misreads
         if flag and is_on(state.config(self.flags).get(flag, "")):
-            yield Trouble(
+            yield FailureMode(
                 f"order sent 40 times by the test routine behind {flag}; the provider refused it", early=False
             )

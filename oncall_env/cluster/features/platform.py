@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 from oncall_env.cluster.objects import Certificate, Pod
 from oncall_env.cluster.programs import Feature, Level, Remark
-from oncall_env.cluster.state import State
+from oncall_env.cluster.state import ClusterState
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import DAY
+from oncall_env.common.units import DAY
 
 CERTIFICATE_LIFE = 90 * DAY
 _RENEWED_BEFORE = 30 * DAY
 
 
-def _has_a_source(state: State, pod: Pod) -> bool:
+def _has_a_source(state: ClusterState, pod: Pod) -> bool:
     return pod.template.env.get("NTP_SERVER") == state.plan.time_server
 
 
-class TimeSync(Feature):
+class NodeTimeSync(Feature):
     def on_ready(self, cluster: Cluster, pod: Pod) -> Pod:
         node = cluster.nodes[pod.node]
         if node.clock_skew and _has_a_source(cluster, pod):
@@ -24,13 +24,13 @@ class TimeSync(Feature):
             cluster.nodes[pod.node] = node._replace(clock_skew=0)
         return pod
 
-    def remarks(self, state: State, pod: Pod) -> Iterator[Remark]:
+    def remarks(self, state: ClusterState, pod: Pod) -> Iterator[Remark]:
         if _has_a_source(state, pod):
             yield Remark(Level.INFO, f"Selected source {state.plan.time_server}", 300, routine=True)
         else:
             yield Remark(Level.WARN, "Can't synchronise: no selectable sources")
 
-    def problem(self, state: State, name: str) -> str | None:
+    def problem(self, state: ClusterState, name: str) -> str | None:
         adrift = not all(_has_a_source(state, pod) for pod in state.pods[name])
         return f"{name} had no time source, so the nodes' clocks were drifting" if adrift else None
 
@@ -44,7 +44,7 @@ class PodNetwork(Feature):
             cluster.nodes[pod.node] = cluster.nodes[pod.node]._replace(has_routes=True)
         return pod
 
-    def remarks(self, state: State, pod: Pod) -> Iterator[Remark]:
+    def remarks(self, state: ClusterState, pod: Pod) -> Iterator[Remark]:
         if not state.nodes[pod.node].has_routes:
             yield Remark(Level.ERROR, f"the routing rules installed at start-up are gone from {pod.node}")
 
@@ -61,6 +61,6 @@ class Issuer(Feature):
                     cluster.say(pod, Level.INFO, f"issued a new certificate into the secret {service}-tls")
 
 
-def issue(state: State, service: str, age: int = 0) -> None:
+def issue(state: ClusterState, service: str, age: int = 0) -> None:
     name, created = f"{service}-tls", state.now - age
     state.certificates[name] = Certificate(name, state.plan.namespace, created, created + CERTIFICATE_LIFE)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from oncall_env.cluster.objects import Pod
-from oncall_env.cluster.programs import Feature, Level, Trouble
-from oncall_env.cluster.state import State
+from oncall_env.cluster.programs import FailureMode, Feature, Level
+from oncall_env.cluster.state import ClusterState
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import KB, MINUTE
+from oncall_env.common.units import KB, MINUTE
 
 CLIENTS_PER_POD = 40_000
 _SESSION_SECONDS = 30 * MINUTE  # then the client connects again
@@ -19,12 +19,12 @@ _HANDSHAKE_MEMORY = 16 * KB
 class Clients(Feature):
     pods_needed: int
 
-    def _handshakes(self, state: State, pod: Pod) -> int:
+    def _handshakes(self, state: ClusterState, pod: Pod) -> int:
         """How many are under way at once, just after the pod has started."""
         herd = CLIENTS_PER_POD * self.pods_needed // max(1, state.workloads[pod.workload].replicas)
         return min(herd, pod.settings.reconnects_per_second * _HANDSHAKE_SECONDS or herd)
 
-    def startup_memory(self, state: State, pod: Pod) -> int:
+    def startup_memory(self, state: ClusterState, pod: Pod) -> int:
         return self._handshakes(state, pod) * _HANDSHAKE_MEMORY
 
     def on_ready(self, cluster: Cluster, pod: Pod) -> Pod:
@@ -32,11 +32,11 @@ class Clients(Feature):
         cluster.say(pod, Level.INFO, message)
         return pod
 
-    def troubles(self, state: State, pod: Pod) -> Iterator[Trouble]:
+    def failure_modes(self, state: ClusterState, pod: Pod) -> Iterator[FailureMode]:
         if (up := len(state.ready_pods(pod.workload))) < self.pods_needed:
             message = f"client turned away: this pod already holds {CLIENTS_PER_POD} sessions"
-            yield Trouble(message, 1 - up / self.pods_needed, 503)
+            yield FailureMode(message, 1 - up / self.pods_needed, 503)
         returning = CLIENTS_PER_POD * self.pods_needed / _SESSION_SECONDS / max(up, self.pods_needed)
         if 0 < (pace := pod.settings.reconnects_per_second) < returning:
             message = f"client turned away: {returning:.0f} come back each second, and {pace} may connect"
-            yield Trouble(message, 1 - pace / returning, 503)
+            yield FailureMode(message, 1 - pace / returning, 503)

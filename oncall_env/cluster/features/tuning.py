@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from oncall_env.cluster.objects import Pod
-from oncall_env.cluster.programs import Feature, Trouble
-from oncall_env.cluster.state import State
+from oncall_env.cluster.programs import FailureMode, Feature
+from oncall_env.cluster.state import ClusterState
 
 _FAILING_SHARE = 0.2
 
@@ -17,6 +17,6 @@ class Needs(Feature):
     allowed: range
     complaint: str
 
-    def troubles(self, state: State, pod: Pod) -> Iterator[Trouble]:
+    def failure_modes(self, state: ClusterState, pod: Pod) -> Iterator[FailureMode]:
         if attrgetter(self.setting)(pod) not in self.allowed:
-            yield Trouble(self.complaint, _FAILING_SHARE, 503)
+            yield FailureMode(self.complaint, _FAILING_SHARE, 503)

@@ -11,9 +11,9 @@ from oncall_env.cluster.monitoring.patterns import Matcher
 from oncall_env.cluster.monitoring.web import Answer, Ask
 from oncall_env.cluster.objects import Silence
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import MINUTE
-from oncall_env.streams import stable_hash, stream
-from oncall_env.timestamps import format_time
+from oncall_env.common.rng import stable_hash, stream
+from oncall_env.common.times import format_time
+from oncall_env.common.units import MINUTE
 
 RECEIVER = "oncall"
 _SILENCE = "/api/v2/silence/"

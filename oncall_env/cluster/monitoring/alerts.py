@@ -9,7 +9,7 @@ from oncall_env.cluster.monitoring.promql.syntax import parse
 from oncall_env.cluster.monitoring.promql.values import Vector
 from oncall_env.cluster.monitoring.series import NAME, Labels, Series, gauge, labels_of, ticks
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import HOUR, MINUTE
+from oncall_env.common.units import HOUR, MINUTE
 
 INTERVAL = 15  # seconds between evaluations
 ALERTS = gauge("ALERTS", "The alerts that are pending or firing.", lambda _: ())
@@ -19,7 +19,7 @@ _STRIDE = 5 * MINUTE  # of that look
 _parsed = cache(parse)
 
 
-class Rule(NamedTuple):
+class AlertRule(NamedTuple):
     name: str
     severity: str
     query: str
@@ -32,7 +32,7 @@ class Rule(NamedTuple):
 
 
 RULES = (
-    Rule(
+    AlertRule(
         "UserRequestsFailing",
         "critical",
         'sum by (namespace) (rate(client_requests_total{service="loadbalancer",result!="ok"}[1m]))'
@@ -41,7 +41,7 @@ RULES = (
         "Users' requests are failing at the load balancer",
         "{:.1%} of requests failed in the last minute.",
     ),
-    Rule(
+    AlertRule(
         "HighErrorRate",
         "warning",
         'sum by (namespace, service) (rate(http_requests_total{code!="200"}[1m]))'
@@ -50,7 +50,7 @@ RULES = (
         "{service} answers over 5% of requests with an error",
         "{:.1%} of requests failed in the last minute.",
     ),
-    Rule(
+    AlertRule(
         "HighLatency",
         "warning",
         "sum by (namespace, service) (rate(http_request_duration_seconds_sum[1m]))"
@@ -59,7 +59,7 @@ RULES = (
         "{service} takes over 250ms to answer",
         "Requests took {:.2f}s on average in the last minute.",
     ),
-    Rule(
+    AlertRule(
         "PodsNotReady",
         "warning",
         "count by (namespace, container) (kube_pod_container_status_ready == 0)",
@@ -67,7 +67,7 @@ RULES = (
         "{container} has pods that are not ready",
         "Pods that are not ready: {:.0f}.",
     ),
-    Rule(
+    AlertRule(
         "PodsRestarting",
         "warning",
         "sum by (namespace, container) (increase(kube_pod_container_status_restarts_total[10m])) > 1"
@@ -80,7 +80,7 @@ RULES = (
 
 
 class Alert(NamedTuple):
-    rule: Rule
+    rule: AlertRule
     labels: Labels
     value: float
     active_at: int
@@ -102,7 +102,7 @@ class Alert(NamedTuple):
         }
 
 
-def _results(cluster: Cluster, rule: Rule, times: list[float]) -> list[Vector]:
+def _results(cluster: Cluster, rule: AlertRule, times: list[float]) -> list[Vector]:
     return Evaluator(cluster, times).run(_parsed(rule.query))
 
 
@@ -117,7 +117,7 @@ def active(cluster: Cluster) -> list[Alert]:
     return alerts
 
 
-def _beginnings(cluster: Cluster, rule: Rule, unbroken: set[Labels], checked: int) -> dict[Labels, int]:
+def _beginnings(cluster: Cluster, rule: AlertRule, unbroken: set[Labels], checked: int) -> dict[Labels, int]:
     began = dict.fromkeys(unbroken, checked)
     for end in range(checked, checked - _LONGEST_LOOK_BACK, -_STRIDE):
         if not unbroken:

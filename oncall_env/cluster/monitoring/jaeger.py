@@ -13,7 +13,7 @@ from oncall_env.cluster.monitoring.spans import Exported, Tags, client_operation
 from oncall_env.cluster.monitoring.web import Answer, Ask
 from oncall_env.cluster.traces import RETENTION, Trace
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import DAY, MINUTE
+from oncall_env.common.units import DAY, MINUTE
 
 _USUAL_LIMIT = 100
 _MICROSECONDS = 1_000_000

@@ -16,8 +16,8 @@ from oncall_env.cluster.monitoring.promql.values import BadQuery, Matrix, QueryF
 from oncall_env.cluster.monitoring.series import NAME, SCRAPE_SECONDS, Labels
 from oncall_env.cluster.monitoring.web import Answer, Ask
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import HOUR
-from oncall_env.timestamps import rfc3339
+from oncall_env.common.times import rfc3339
+from oncall_env.common.units import HOUR
 
 VERSION = "3.5.0"
 _MOST_STEPS = 11_000

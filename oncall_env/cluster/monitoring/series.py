@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.world import Cluster, Frame
-from oncall_env.measures import DAY, MINUTE
+from oncall_env.common.units import DAY, MINUTE
 
 NAME = "__name__"
 SCRAPE_SECONDS = 15

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
-from oncall_env.cluster.links import Result
+from oncall_env.cluster.links import CallResult
 from oncall_env.cluster.log_styles import Served
 from oncall_env.cluster.log_wording import call_failure
 from oncall_env.cluster.monitoring.metrics.requests import LOAD_BALANCER
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.outcomes import OK
-from oncall_env.cluster.programs import Program, Style
-from oncall_env.cluster.state import State
+from oncall_env.cluster.programs import PodProgram, Style
+from oncall_env.cluster.state import ClusterState
 from oncall_env.cluster.traces import Attempt, Span, Trace
 from oncall_env.cluster.world import Cluster
-from oncall_env.streams import stable_hash
+from oncall_env.common.rng import stable_hash
 
 Tags: TypeAlias = dict[str, str | int | bool]
 _STORES = {Style.POSTGRES: ("postgresql", "query"), Style.REDIS: ("redis", "GET")}
@@ -39,7 +39,7 @@ class Exported(NamedTuple):
         return {"k8s.node.name": pod.node, "k8s.pod.name": pod.name, "service.version": version}
 
 
-def server_operation(program: Program, method: str) -> str:
+def server_operation(program: PodProgram, method: str) -> str:
     store = _STORES.get(program.style)
     return store[1] if store else f"{method} /api/{program.resource}/:id"
 
@@ -54,7 +54,7 @@ def exported(cluster: Cluster, trace: Trace) -> list[Exported]:
     return [span for span in _client(state, trace.user, None, trace.id) if span.end < cluster.now]
 
 
-def _client(state: State, attempt: Attempt, caller: Span | None, trace_id: str) -> Iterator[Exported]:
+def _client(state: ClusterState, attempt: Attempt, caller: Span | None, trace_id: str) -> Iterator[Exported]:
     callee, pod, parent = (
         attempt.link.call.callee,
         caller.pod if caller else None,
@@ -65,7 +65,7 @@ def _client(state: State, attempt: Attempt, caller: Span | None, trace_id: str) 
     messages = []
     if attempt.number > 1:
         tags["http.resend_count"] = attempt.number - 1
-    if attempt.result is not Result.OK:
+    if attempt.result is not CallResult.OK:
         tags |= {"error": True, "error.type": attempt.result.value}
         messages.append(call_failure(state.programs[pod.workload].style if pod else Style.NGINX, attempt))
     service, skew = (pod.workload, state.nodes[pod.node].clock_skew) if pod else (LOAD_BALANCER, 0)
@@ -75,7 +75,7 @@ def _client(state: State, attempt: Attempt, caller: Span | None, trace_id: str) 
         yield from _server(state, attempt.span, span_id, trace_id)
 
 
-def _server(state: State, span: Span, parent: str, trace_id: str) -> Iterator[Exported]:
+def _server(state: ClusterState, span: Span, parent: str, trace_id: str) -> Iterator[Exported]:
     pod, program = span.pod, state.programs[span.pod.workload]
     served = Served(program.resource, int(span.id, 16), span.status, 0)  # as the logs have it
     tags: Tags = {"span.kind": "server"}
@@ -85,7 +85,7 @@ def _server(state: State, span: Span, parent: str, trace_id: str) -> Iterator[Ex
         tags |= {"http.method": served.method, "http.target": served.path, "http.status_code": span.status}
     if span.status != OK:
         tags["error"] = True
-    messages = [trouble.message for trouble in span.troubles if trouble.message]
+    messages = [failure_mode.message for failure_mode in span.failure_modes if failure_mode.message]
     operation, skew = server_operation(program, served.method), state.nodes[pod.node].clock_skew
     yield Exported(span.id, parent, pod.workload, operation, span.start, span.end, tags, messages, pod, skew)
     for attempt in span.attempts:

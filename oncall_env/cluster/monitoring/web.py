@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
-from oncall_env.measures import DAY, HOUR, MINUTE
+from oncall_env.common.units import DAY, HOUR, MINUTE
 
 TEXT = "text/plain; charset=utf-8"
 _LATEST_TIME = 253_402_300_799  # the end of the year 9999

@@ -11,24 +11,24 @@ from oncall_env.cluster.objects import (
     GENERAL_POOL,
     Application,
     Claim,
-    Kind,
     Node,
-    Phase,
     Pod,
+    PodPhase,
+    PodTemplate,
     Resources,
     Revision,
     Service,
     StoredFile,
     Sync,
-    Template,
     Workload,
+    WorkloadKind,
 )
-from oncall_env.cluster.programs import Build, Program, Remark, Style, Trouble
+from oncall_env.cluster.programs import Build, FailureMode, PodProgram, Remark, Style
 from oncall_env.cluster.provision import names
-from oncall_env.cluster.state import Plan
+from oncall_env.cluster.state import Topology
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import DAY, GB, HOUR, KB, MB, MINUTE
-from oncall_env.streams import Draw
+from oncall_env.common.rng import Draw
+from oncall_env.common.units import DAY, GB, HOUR, KB, MB, MINUTE
 
 _FIRST_DAY = 20_094  # 2025-01-06, in days since the epoch
 _SAMPLE_SECONDS = (8, 5, 3, 2)  # by difficulty
@@ -39,9 +39,9 @@ _TIMEOUT_GROWTH = 2.3  # per level, so that two attempts fit into the caller's o
 class Blueprint(NamedTuple):
     """A program, and how it is deployed."""
 
-    program: Program
+    program: PodProgram
     replicas: int = 1
-    kind: Kind = Kind.DEPLOYMENT
+    kind: WorkloadKind = WorkloadKind.DEPLOYMENT
     namespace: str = ""  # the shop's own, if empty
     cpu_limit: int = 1000
     memory_limit: int = 512 * MB
@@ -53,7 +53,7 @@ class Blueprint(NamedTuple):
 
 
 def empty_cluster(draw: Draw, order: Sequence[str], difficulty: int, resolver: str = "") -> Cluster:
-    plan = Plan(
+    plan = Topology(
         seed=draw.getrandbits(48),
         namespace=draw.pick(names.NAMESPACES),
         company=draw.pick(names.COMPANIES),
@@ -108,7 +108,7 @@ def install(cluster: Cluster, draw: Draw, blueprints: Sequence[Blueprint]) -> No
     cluster.notes.clear()
 
 
-def _client_env(cluster: Cluster, program: Program, height: int) -> dict[str, str]:
+def _client_env(cluster: Cluster, program: PodProgram, height: int) -> dict[str, str]:
     env = {"MAX_RPS": "0"} if program.port else {}
     for callee in program.callees:
         target = cluster.programs[callee]
@@ -126,13 +126,13 @@ def _client_env(cluster: Cluster, program: Program, height: int) -> dict[str, st
 def launch_job(cluster: Cluster, blueprint: Blueprint) -> None:
     name, memory = blueprint.program.name, blueprint.memory_limit
     image = f"registry.{cluster.plan.company}.example/{name}:1.0.0"
-    template = Template(
+    template = PodTemplate(
         image, EMPTY, Resources(blueprint.cpu_limit // 4, blueprint.cpu_limit, memory // 2, memory)
     )
     revision = Revision(1, template, "", cluster.now)
     cluster.programs[name], cluster.builds[image] = blueprint.program, Build(name)
     cluster.workloads[name] = Workload(
-        name, cluster.plan.namespace, Kind.JOB, 1, template, (revision,), cluster.now
+        name, cluster.plan.namespace, WorkloadKind.JOB, 1, template, (revision,), cluster.now
     )
     scheduler.create_pod(cluster, cluster.workloads[name], revision)
     cluster.settle()
@@ -148,15 +148,15 @@ def _deploy(cluster: Cluster, draw: Draw, blueprint: Blueprint, env: Mapping[str
     resources = Resources(blueprint.cpu_limit // 4, blueprint.cpu_limit, memory // 2, memory)
     version = f"{draw.randrange(1, 5)}.{draw.randrange(30)}.{draw.randrange(6)}"
     image = f"registry.{plan.company}.example/{name}:{version}"
-    if blueprint.just_mended or blueprint.kind is Kind.JOB:
+    if blueprint.just_mended or blueprint.kind is WorkloadKind.JOB:
         age = draw.randrange(10 * MINUTE, 3 * HOUR)
     else:
         age = draw.randrange(5 * HOUR, 9 * DAY)
     times = [cluster.now - age - draw.randrange(DAY, 20 * DAY), cluster.now - age]
     revisions, history, first = [], [], draw.randrange(3, 40)
-    for number, time in enumerate(times[blueprint.kind is Kind.JOB :], start=first):
+    for number, time in enumerate(times[blueprint.kind is WorkloadKind.JOB :], start=first):
         image, message = next_image(image), draw.pick(names.CHANGES)
-        template = Template(image, env, resources)
+        template = PodTemplate(image, env, resources)
         cluster.builds[image] = Build(name)
         revisions.append(
             Revision(number, template, scheduler.suffix(10, plan.seed, name, number), time, message)
@@ -175,7 +175,7 @@ def _deploy(cluster: Cluster, draw: Draw, blueprint: Blueprint, env: Mapping[str
             )
         )
     if blueprint.just_mended:
-        defect = Trouble(draw.pick(names.DEFECTS), draw.uniform(0.3, 0.6), early=False)
+        defect = FailureMode(draw.pick(names.DEFECTS), draw.uniform(0.3, 0.6), early=False)
         cluster.builds[revisions[0].template.image] = Build(name, defect)
     workload = cluster.workloads[name] = Workload(
         name,
@@ -184,10 +184,10 @@ def _deploy(cluster: Cluster, draw: Draw, blueprint: Blueprint, env: Mapping[str
         blueprint.replicas,
         template,
         tuple(revisions),
-        created=time if blueprint.kind is Kind.JOB else cluster.now - 50 * DAY,
+        created=time if blueprint.kind is WorkloadKind.JOB else cluster.now - 50 * DAY,
         recreates=blueprint.recreates,
     )
-    if blueprint.kind is not Kind.JOB:
+    if blueprint.kind is not WorkloadKind.JOB:
         cluster.applications[name] = Application(
             name, workload, blueprint.config_map, tuple(history), history[-1]
         )
@@ -197,17 +197,17 @@ def _deploy(cluster: Cluster, draw: Draw, blueprint: Blueprint, env: Mapping[str
 def _start_pods(cluster: Cluster, draw: Draw, workload: Workload) -> None:
     program, revision = cluster.programs[workload.name], workload.revisions[-1]
     settings = read_settings(workload.template.env, program.callees)
-    everywhere = workload.kind is Kind.DAEMON_SET
+    everywhere = workload.kind is WorkloadKind.DAEMON_SET
     pods: list[Pod] = []
     for index in range(len(cluster.nodes) if everywhere else workload.replicas):
         pool = program.pools[index] if program.pools else GENERAL_POOL
         nodes = [name for name, node in cluster.nodes.items() if everywhere or node.pool == pool]
         node = nodes[cluster.pods_made % len(nodes)]
-        stateful = workload.kind is Kind.STATEFUL_SET
+        stateful = workload.kind is WorkloadKind.STATEFUL_SET
         name = f"{workload.name}-{index}" if stateful else scheduler.pod_name(cluster, workload, revision)
         address, started = scheduler.pod_address(cluster, node), revision.created
         pod = Pod(
-            name, workload.name, revision, started, node, address, Phase.READY, started, settings=settings
+            name, workload.name, revision, started, node, address, PodPhase.READY, started, settings=settings
         )
         if program.features:
             for feature in program.features:
@@ -219,7 +219,7 @@ def _start_pods(cluster: Cluster, draw: Draw, workload: Workload) -> None:
     cluster.pods[workload.name] = tuple(pods)
 
 
-def _claim(cluster: Cluster, draw: Draw, name: str, program: Program) -> Claim:
+def _claim(cluster: Cluster, draw: Draw, name: str, program: PodProgram) -> Claim:
     capacity, now = draw.choice([50, 80, 100, 200]) * GB, cluster.now
     files = (
         StoredFile(f"{program.resource}.wal", int(capacity * draw.uniform(0.04, 0.08)), now),

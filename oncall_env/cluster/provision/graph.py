@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from oncall_env.cluster.objects import GENERAL_POOL
-from oncall_env.cluster.programs import Call, Program, Style
+from oncall_env.cluster.programs import PodProgram, ServiceCall, Style
 from oncall_env.cluster.provision import builder, names
 from oncall_env.cluster.provision.builder import Blueprint
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import MB
-from oncall_env.streams import Draw
+from oncall_env.common.rng import Draw
+from oncall_env.common.units import MB
 
 # For each service, the later ones that it calls. The first is the one that users call.
 Shape: TypeAlias = Sequence[Sequence[int]]
@@ -48,12 +48,12 @@ def draw_blueprints(draw: Draw, shape: Shape, fixed: Mapping[int, tuple[str, Sty
             fixed.get(index, (f"{topic}-{draw.pick(_SUFFIXES.get(style, names.SUFFIXES))}", style))
         )
     programs = [
-        Program(
+        PodProgram(
             name,
             style,
             5432 if style is Style.POSTGRES else draw.choice([8080, 8000, 3000, 9000]),
             topic,
-            tuple(Call(identities[callee][0], round(draw.uniform(0.85, 1), 2)) for callee in callees),
+            tuple(ServiceCall(identities[callee][0], round(draw.uniform(0.85, 1), 2)) for callee in callees),
             work_ms=draw.uniform(2, 8) * min(1, 10 / len(shape)),  # a request may visit them all
             memory=draw.randrange(200, 300) * MB,
             volume=f"/var/lib/{topic}",

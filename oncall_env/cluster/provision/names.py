@@ -1,7 +1,7 @@
 """The names and the wording that clusters are drawn from."""
 
 from oncall_env.cluster.programs import Level
-from oncall_env.streams import Pool, words
+from oncall_env.common.rng import Pool, words
 
 COMPANIES = words("acme northwind globex initech umbra vertex", "fabrikam tailspin woodgrove")
 NAMESPACES = words("shop store retail market", "boutique bazaar")

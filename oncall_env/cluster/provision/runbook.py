@@ -2,7 +2,7 @@
 
 from oncall_env.cluster.environment import LONGEST_TIMEOUT_MS
 from oncall_env.cluster.features.database import sessions
-from oncall_env.cluster.provision.shop import ISSUER, POD_NETWORK, RESOLVER, TIME_SYNC, Role, Shop
+from oncall_env.cluster.provision.shop import ISSUER, POD_NETWORK, RESOLVER, TIME_SYNC, Shop, ShopRole
 from oncall_env.cluster.provision.tuning import ANNOTATION
 
 
@@ -13,7 +13,7 @@ def runbook(shop: Shop) -> str:
         for name in plan.order
         if (callees := cluster.programs[name].callees)
     )
-    edge, database = shop[Role.EDGE], shop[Role.DATABASE]
+    edge, database = shop[ShopRole.EDGE], shop[ShopRole.DATABASE]
     return f"""\
 # {plan.domain}
 
@@ -43,9 +43,9 @@ A deployment with the annotation `{ANNOTATION}` has limits or settings that must
 - {database}: {database}-0 is the usual primary, and {database}-1 a standby in another region. In a pod,
   `dbctl` has status, sessions, terminate, fence, unfence, reconcile and switchover. A switchover keeps only
   what the new primary has.
-- {shop[Role.CACHE]}: it starts empty, and {database} cannot carry a full day's traffic without it.
-- {shop[Role.STORAGE]}: it loads its placement map from {shop[Role.INDEX]} once, as it starts.
-- {shop[Role.REALTIME]}: RECONNECTS_PER_SECOND paces clients that come back; 0 admits all at once.
+- {shop[ShopRole.CACHE]}: it starts empty, and {database} cannot carry a full day's traffic without it.
+- {shop[ShopRole.STORAGE]}: it loads its placement map from {shop[ShopRole.INDEX]} once, as it starts.
+- {shop[ShopRole.REALTIME]}: RECONNECTS_PER_SECOND paces clients that come back; 0 admits all at once.
 - kube-system: {RESOLVER} (its ConfigMap also delegates {plan.data_zone} to {plan.name_servers[0]} and
   the three after it), {POD_NETWORK} (installs pod routes as it starts), {TIME_SYNC} (follows
   {plan.time_server}) and {ISSUER} (renews the services' certificates).

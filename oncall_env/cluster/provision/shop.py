@@ -6,13 +6,13 @@ from enum import Enum
 
 from oncall_env.cluster import dns
 from oncall_env.cluster.features import cache, database, edge, flags, platform, realtime, storage
-from oncall_env.cluster.objects import GENERAL_POOL, SYSTEM_NAMESPACE, Kind
-from oncall_env.cluster.programs import Call, Level, Program, Remark, Style
+from oncall_env.cluster.objects import GENERAL_POOL, SYSTEM_NAMESPACE, WorkloadKind
+from oncall_env.cluster.programs import Level, PodProgram, Remark, ServiceCall, Style
 from oncall_env.cluster.provision import builder, shop_config
 from oncall_env.cluster.provision.builder import Blueprint
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import GB, MB
-from oncall_env.streams import Draw, Streams, words
+from oncall_env.common.rng import Draw, Streams, words
+from oncall_env.common.units import GB, MB
 
 RESOLVER, POD_NETWORK, TIME_SYNC, ISSUER = "coredns", "cni-agent", "chrony", "cert-manager"
 BATCH_POOL, STANDBY_POOL = "batch", "standby"
@@ -22,7 +22,7 @@ _APPLICATION_STYLES = (Style.JSON, Style.LOGFMT, Style.JAVA)
 _PORTS = (8080, 8080, 8000, 3000, 9000, 8443)
 
 
-class Role(Enum):
+class ShopRole(Enum):
     """Callers come first. Each value holds the names that the service may have."""
 
     EDGE = words("edge gateway front-proxy ingress-proxy", "doorway perimeter")
@@ -39,21 +39,21 @@ class Role(Enum):
 
 
 # The stateless programs that the shop's own teams release.
-APPLICATIONS = (Role.WEB, Role.CHECKOUT, Role.PAYMENTS, Role.CATALOG, Role.AUTH)
+APPLICATIONS = (ShopRole.WEB, ShopRole.CHECKOUT, ShopRole.PAYMENTS, ShopRole.CATALOG, ShopRole.AUTH)
 
 
 @dataclass(frozen=True)
 class Shop:
     cluster: Cluster
-    names: Mapping[Role, str]
+    names: Mapping[ShopRole, str]
 
-    def __getitem__(self, role: Role) -> str:
+    def __getitem__(self, role: ShopRole) -> str:
         return self.names[role]
 
 
 def build_shop(streams: Streams, difficulty: int) -> Shop:
     draw = streams.named("shop")
-    names = {role: draw.pick(role.value) for role in Role}
+    names = {role: draw.pick(role.value) for role in ShopRole}
     cluster = builder.empty_cluster(draw, list(names.values()), difficulty, RESOLVER)
     builder.add_nodes(cluster, draw, [*[GENERAL_POOL] * 4, BATCH_POOL, STANDBY_POOL])
     far = list(cluster.nodes.values())[-1]
@@ -63,17 +63,19 @@ def build_shop(streams: Streams, difficulty: int) -> Shop:
     recreated, mended = draw.sample(APPLICATIONS, 2), draw.sample(APPLICATIONS, 2)
     for role in APPLICATIONS:
         services[role] = services[role]._replace(recreates=role in recreated, just_mended=role in mended)
-    for role in draw.sample([*APPLICATIONS, Role.STORAGE, Role.REALTIME], difficulty):
+    for role in draw.sample([*APPLICATIONS, ShopRole.STORAGE, ShopRole.REALTIME], difficulty):
         noisy = services[role].program._replace(noise=(builder.alarm(draw, draw.randrange(20, 60)),))
         services[role] = services[role]._replace(program=noisy)
 
-    shop_config.add_config(cluster, draw, names[Role.EDGE], names[Role.PAYMENTS])
+    shop_config.add_config(cluster, draw, names[ShopRole.EDGE], names[ShopRole.PAYMENTS])
     job = batch_job(cluster, draw)
-    builder.install(cluster, draw, [*_platform(cluster), *(services[role] for role in reversed(Role)), job])
+    builder.install(
+        cluster, draw, [*_platform(cluster), *(services[role] for role in reversed(ShopRole)), job]
+    )
     name = job.program.name
     cluster.workloads[name] = cluster.workloads[name]._replace(annotations=shop_config.KEEP_RUNNING)
     shop_config.backdate_the_delegation(cluster)
-    shop_config.add_upkeep(cluster, names[Role.DATABASE], ISSUER)
+    shop_config.add_upkeep(cluster, names[ShopRole.DATABASE], ISSUER)
     cluster.settle()
     return Shop(cluster, names)
 
@@ -85,41 +87,49 @@ def batch_job(cluster: Cluster, draw: Draw, holds: bool = False) -> Blueprint:
     subject = draw.pick(JOB_SUBJECTS)
     query = "ALTER TABLE orders ADD COLUMN region text" if holds else f"SELECT * FROM {subject} ORDER BY id"
     progress = "waiting for confirmation on stdin" if holds else f"batch {{n}} of {subject} is done"
-    program = Program(
+    program = PodProgram(
         f"{verb}-{subject}",
         Style.LOGFMT,
         idle_cpu=3 if holds else draw.randrange(2500, 3900),
         memory=draw.randrange(3, 7) * GB // (40 if holds else 1),
         pools=(BATCH_POOL,),
-        features=(database.Session(query, holds),),
+        features=(database.DatabaseSession(query, holds),),
         noise=(Remark(Level.INFO, progress, 60, routine=True),),
     )
-    return Blueprint(program, kind=Kind.JOB, cpu_limit=4000, memory_limit=8 * GB)
+    return Blueprint(program, kind=WorkloadKind.JOB, cpu_limit=4000, memory_limit=8 * GB)
 
 
 def _platform(cluster: Cluster) -> list[Blueprint]:
-    def system(program: Program, kind: Kind, replicas: int = 1) -> Blueprint:
+    def system(program: PodProgram, kind: WorkloadKind, replicas: int = 1) -> Blueprint:
         return Blueprint(program._replace(memory=40 * MB), replicas, kind, SYSTEM_NAMESPACE, 200, 128 * MB)
 
-    resolver = Program(RESOLVER, Style.LOGFMT, config_maps=(RESOLVER,), features=(dns.Resolver(),))
+    resolver = PodProgram(RESOLVER, Style.LOGFMT, config_maps=(RESOLVER,), features=(dns.Resolver(),))
     nodes, time_source = len(cluster.nodes), {"NTP_SERVER": cluster.plan.time_server}
     return [
-        system(Program(POD_NETWORK, Style.LOGFMT, features=(platform.PodNetwork(),)), Kind.DAEMON_SET, nodes),
         system(
-            Program(TIME_SYNC, Style.LOGFMT, features=(platform.TimeSync(),)), Kind.DAEMON_SET, nodes
+            PodProgram(POD_NETWORK, Style.LOGFMT, features=(platform.PodNetwork(),)),
+            WorkloadKind.DAEMON_SET,
+            nodes,
+        ),
+        system(
+            PodProgram(TIME_SYNC, Style.LOGFMT, features=(platform.NodeTimeSync(),)),
+            WorkloadKind.DAEMON_SET,
+            nodes,
         )._replace(env=time_source),
-        system(resolver, Kind.DEPLOYMENT, 2)._replace(config_map=RESOLVER),
-        system(Program(ISSUER, Style.LOGFMT, features=(platform.Issuer(),)), Kind.DEPLOYMENT),
+        system(resolver, WorkloadKind.DEPLOYMENT, 2)._replace(config_map=RESOLVER),
+        system(PodProgram(ISSUER, Style.LOGFMT, features=(platform.Issuer(),)), WorkloadKind.DEPLOYMENT),
     ]
 
 
-def _services(names: Mapping[Role, str], draw: Draw) -> dict[Role, Blueprint]:
-    def calls(**shares: float) -> tuple[Call, ...]:
-        return tuple(Call(names[Role[role]], share) for role, share in shares.items() if share)
+def _services(names: Mapping[ShopRole, str], draw: Draw) -> dict[ShopRole, Blueprint]:
+    def calls(**shares: float) -> tuple[ServiceCall, ...]:
+        return tuple(ServiceCall(names[ShopRole[role]], share) for role, share in shares.items() if share)
 
-    def application(role: Role, resource: str, made: tuple[Call, ...], **more: object) -> Blueprint:
+    def application(
+        role: ShopRole, resource: str, made: tuple[ServiceCall, ...], **more: object
+    ) -> Blueprint:
         limit = draw.choice([512, 768, 1024]) * MB
-        program = Program(
+        program = PodProgram(
             names[role],
             draw.choice(_APPLICATION_STYLES),
             draw.choice(_PORTS),
@@ -138,12 +148,16 @@ def _services(names: Mapping[Role, str], draw: Draw) -> dict[Role, Blueprint]:
     def maybe(share: float) -> float:
         return share * draw.randrange(2)
 
-    db, shards, edge_name = names[Role.DATABASE], names[Role.CACHE], names[Role.EDGE]
+    db, shards, edge_name = names[ShopRole.DATABASE], names[ShopRole.CACHE], names[ShopRole.EDGE]
     rules, tenants = shop_config.rules_of(edge_name), shop_config.tenants_of(edge_name)
-    flag_map = shop_config.flags_of(names[Role.PAYMENTS])
+    flag_map = shop_config.flags_of(names[ShopRole.PAYMENTS])
     # A miss scans every shard of the table, so it costs the database far more than another query.
-    reads = Call(shards, 1, essential=False), Call(db, cache.USUAL_MISSES, weight=14), *calls(STORAGE=0.4)
-    proxy = Program(
+    reads = (
+        ServiceCall(shards, 1, essential=False),
+        ServiceCall(db, cache.USUAL_MISSES, weight=14),
+        *calls(STORAGE=0.4),
+    )
+    proxy = PodProgram(
         edge_name,
         Style.NGINX,
         8080,
@@ -153,19 +167,19 @@ def _services(names: Mapping[Role, str], draw: Draw) -> dict[Role, Blueprint]:
         work_ms=1,
         memory=150 * MB,
         config_maps=(rules, tenants),
-        features=(edge.Firewall(rules), edge.Tenants(tenants)),
+        features=(edge.WebFirewall(rules), edge.Tenants(tenants)),
     )
-    gateway = application(Role.REALTIME, "sessions", calls(AUTH=0.5), features=(realtime.Clients(4),))
-    index = application(Role.INDEX, "keys", (), startup_seconds=120, features=(storage.Quorum(3),))
-    redis = Program(
+    gateway = application(ShopRole.REALTIME, "sessions", calls(AUTH=0.5), features=(realtime.Clients(4),))
+    index = application(ShopRole.INDEX, "keys", (), startup_seconds=120, features=(storage.Quorum(3),))
+    redis = PodProgram(
         shards,
         Style.REDIS,
         6379,
         work_ms=0.4,
         memory=600 * MB,
-        features=(cache.Shards(names[Role.CATALOG], db),),
+        features=(cache.Shards(names[ShopRole.CATALOG], db),),
     )
-    postgres = Program(
+    postgres = PodProgram(
         db,
         Style.POSTGRES,
         5432,
@@ -178,40 +192,45 @@ def _services(names: Mapping[Role, str], draw: Draw) -> dict[Role, Blueprint]:
         features=(database.Database(),),
     )
     return {
-        Role.EDGE: Blueprint(proxy, 3, utilisation=0.2, env={"WAF_ENABLED": "true"}, config_map=rules),
-        Role.WEB: application(Role.WEB, "pages", calls(AUTH=0.6, CATALOG=0.8, CHECKOUT=0.4)),
-        Role.REALTIME: gateway._replace(
+        ShopRole.EDGE: Blueprint(proxy, 3, utilisation=0.2, env={"WAF_ENABLED": "true"}, config_map=rules),
+        ShopRole.WEB: application(ShopRole.WEB, "pages", calls(AUTH=0.6, CATALOG=0.8, CHECKOUT=0.4)),
+        ShopRole.REALTIME: gateway._replace(
             program=gateway.program._replace(memory=300 * MB),
             replicas=4,
             memory_limit=768 * MB,
             env={**gateway.env, "RECONNECTS_PER_SECOND": "500"},
         ),
-        Role.CHECKOUT: application(
-            Role.CHECKOUT, "orders", calls(AUTH=maybe(0.4), PAYMENTS=0.8, DATABASE=0.9)
+        ShopRole.CHECKOUT: application(
+            ShopRole.CHECKOUT, "orders", calls(AUTH=maybe(0.4), PAYMENTS=0.8, DATABASE=0.9)
         ),
-        Role.PAYMENTS: application(
-            Role.PAYMENTS,
+        ShopRole.PAYMENTS: application(
+            ShopRole.PAYMENTS,
             "charges",
             calls(AUTH=maybe(0.4), DATABASE=0.6),
             config_maps=(flag_map,),
             features=(flags.Flags(flag_map),),
         )._replace(replicas=4),
-        Role.CATALOG: application(
-            Role.CATALOG,
+        ShopRole.CATALOG: application(
+            ShopRole.CATALOG,
             "products",
             reads,
-            features=(cache.ReadsThrough(shards, db), storage.LocalCopies(names[Role.STORAGE])),
+            features=(cache.ReadsThrough(shards, db), storage.LocalCopies(names[ShopRole.STORAGE])),
         ),
-        Role.AUTH: application(Role.AUTH, "tokens", calls(DATABASE=0.2)),
-        Role.STORAGE: application(
-            Role.STORAGE, "objects", calls(INDEX=1), features=(storage.PlacementMap(names[Role.INDEX]),)
+        ShopRole.AUTH: application(ShopRole.AUTH, "tokens", calls(DATABASE=0.2)),
+        ShopRole.STORAGE: application(
+            ShopRole.STORAGE,
+            "objects",
+            calls(INDEX=1),
+            features=(storage.PlacementMap(names[ShopRole.INDEX]),),
         ),
-        Role.INDEX: index._replace(replicas=4, kind=Kind.STATEFUL_SET),
-        Role.CACHE: Blueprint(redis, 3, Kind.STATEFUL_SET, cpu_limit=500, memory_limit=GB, utilisation=0.1),
-        Role.DATABASE: Blueprint(
+        ShopRole.INDEX: index._replace(replicas=4, kind=WorkloadKind.STATEFUL_SET),
+        ShopRole.CACHE: Blueprint(
+            redis, 3, WorkloadKind.STATEFUL_SET, cpu_limit=500, memory_limit=GB, utilisation=0.1
+        ),
+        ShopRole.DATABASE: Blueprint(
             postgres,
             2,
-            Kind.STATEFUL_SET,
+            WorkloadKind.STATEFUL_SET,
             cpu_limit=2000,
             memory_limit=6 * GB,
             utilisation=0.26,

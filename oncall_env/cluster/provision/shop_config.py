@@ -5,8 +5,8 @@ from collections.abc import Callable
 from oncall_env.cluster.dns import API_SERVER, CLUSTER_ZONE
 from oncall_env.cluster.objects import SYSTEM_NAMESPACE, ConfigMap, CronJob, NetworkPolicy
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import DAY, MINUTE
-from oncall_env.streams import Draw, words
+from oncall_env.common.rng import Draw, words
+from oncall_env.common.units import DAY, MINUTE
 
 MESH_ROLLOUT, NODE_UPDATES = "mesh-rollout", "node-updates"
 KEEP_RUNNING = {"note": "Approved work that cannot be resumed. Let it finish."}

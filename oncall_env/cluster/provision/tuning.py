@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from oncall_env.cluster.environment import read_settings
 from oncall_env.cluster.features.tuning import Needs
-from oncall_env.cluster.objects import EMPTY, NEVER, Sync, Template
+from oncall_env.cluster.objects import EMPTY, NEVER, PodTemplate, Sync
 from oncall_env.cluster.world import Cluster
-from oncall_env.streams import Draw
+from oncall_env.common.rng import Draw
 
 ANNOTATION = "tuning"
 _HEADROOM = 1.25  # times a tuned limit
@@ -78,7 +78,7 @@ def _tune(
 def _backdate(cluster: Cluster, name: str, env: Mapping[str, str]) -> None:
     """Give it variables that it has always had, so that no rollback loses them."""
 
-    def tuned(template: Template) -> Template:
+    def tuned(template: PodTemplate) -> PodTemplate:
         return template.with_env(**env)
 
     def synced(sync: Sync) -> Sync:

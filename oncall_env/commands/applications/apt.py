@@ -1,9 +1,9 @@
 """apt, apt-get and dpkg, on a host that cannot reach its package mirror."""
 
+from oncall_env.cluster.workstation import Workstation
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.globs import matches_glob
-from oncall_env.workstation import Workstation
+from oncall_env.common.globs import matches_glob
 
 _CACHE = "/var/cache/apt"
 _MIRROR = "deb.debian.org"

@@ -4,17 +4,17 @@ import posixpath
 import re
 from itertools import zip_longest
 
+from oncall_env.cluster.workstation import TOOL_PORTS
 from oncall_env.commands.applications import curl_input
 from oncall_env.commands.applications import transfer as http
-from oncall_env.commands.applications.transfer import Failure, Transfer, Url
+from oncall_env.commands.applications.transfer import Transfer, TransferError, Url
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.sockets.reach import served_certificate
 from oncall_env.commands.tls import x509
+from oncall_env.common.rng import stream
 from oncall_env.host.certificates import WRONG_NAME
-from oncall_env.host.program import Request, Response
-from oncall_env.streams import stream
-from oncall_env.workstation import TOOL_PORTS
+from oncall_env.host.program import HttpRequest, HttpResponse
 
 VERSION = "7.88.1"
 _OPTIONS = (
@@ -27,13 +27,19 @@ _OPTIONS = (
     "L|location compressed noproxy= N|no-buffer no-progress-meter 4|ipv4 http1.1"
 )
 _ERRORS = {
-    Failure.UNKNOWN_NAME: (6, "Could not resolve host: {host}"),
-    Failure.REFUSED: (7, "Failed to connect to {host} port {port} after 0 ms: Couldn't connect to server"),
-    Failure.UNREACHABLE: (28, "Failed to connect to {host} port {port} after {ms} ms: Timeout was reached"),
-    Failure.NO_REPLY: (28, "Operation timed out after {ms} milliseconds with 0 bytes received"),
-    Failure.NO_TLS: (35, "OpenSSL/3.0.15: error:0A00010B:SSL routines::wrong version number"),
-    Failure.BAD_CERTIFICATE: (60, "SSL certificate problem: {flaw}"),
-    Failure.EMPTY_REPLY: (52, "Empty reply from server"),
+    TransferError.UNKNOWN_NAME: (6, "Could not resolve host: {host}"),
+    TransferError.REFUSED: (
+        7,
+        "Failed to connect to {host} port {port} after 0 ms: Couldn't connect to server",
+    ),
+    TransferError.UNREACHABLE: (
+        28,
+        "Failed to connect to {host} port {port} after {ms} ms: Timeout was reached",
+    ),
+    TransferError.NO_REPLY: (28, "Operation timed out after {ms} milliseconds with 0 bytes received"),
+    TransferError.NO_TLS: (35, "OpenSSL/3.0.15: error:0A00010B:SSL routines::wrong version number"),
+    TransferError.BAD_CERTIFICATE: (60, "SSL certificate problem: {flaw}"),
+    TransferError.EMPTY_REPLY: (52, "Empty reply from server"),
 }
 _WRONG_NAME = "SSL: no alternative certificate subject name matches target host name '{host}'"
 _ABOUT_CERTIFICATES = """
@@ -87,7 +93,7 @@ def _fail(run: Invocation, code: int, message: str) -> None:
         run.warn(f"curl: ({code}) {message}")
 
 
-def _request(run: Invocation, url: Url) -> Request:
+def _request(run: Invocation, url: Url) -> HttpRequest:
     options = run.options
     posts = options.last_of(*curl_input.DATA_OPTIONS) and "G" not in options
     method = options.value("X") or ("HEAD" if "I" in options else "POST" if posts else "GET")
@@ -95,7 +101,7 @@ def _request(run: Invocation, url: Url) -> Request:
     # Both are logged, so neither may break a line.
     agent = " ".join(options.value("A").split()) or f"curl/{VERSION}"
     tls = http.tls(url, insecure="k" in options)
-    return Request(method="".join(method.split()), token=token, user_agent=agent, tls=tls)
+    return HttpRequest(method="".join(method.split()), token=token, user_agent=agent, tls=tls)
 
 
 def _resolved(run: Invocation, url: Url) -> str:
@@ -126,29 +132,29 @@ def _transfer_with_retries(run: Invocation, url: Url, body: str, output: str) ->
         left, backoff = left - 1, min(2 * backoff, _LONGEST_BACKOFF)
 
 
-def _worth_retrying(run: Invocation, outcome: Response | Failure) -> str | None:
-    if outcome in (Failure.NO_REPLY, Failure.UNREACHABLE, Failure.UNKNOWN_NAME):
+def _worth_retrying(run: Invocation, outcome: HttpResponse | TransferError) -> str | None:
+    if outcome in (TransferError.NO_REPLY, TransferError.UNREACHABLE, TransferError.UNKNOWN_NAME):
         return ": timeout"
-    if outcome is Failure.REFUSED and "retry-connrefused" in run.options:
+    if outcome is TransferError.REFUSED and "retry-connrefused" in run.options:
         return ": connection refused"
-    if isinstance(outcome, Response) and outcome.status in _TRANSIENT_STATUSES:
+    if isinstance(outcome, HttpResponse) and outcome.status in _TRANSIENT_STATUSES:
         return ": HTTP error"
     return "(retrying all errors)" if run.exit_code and "retry-all-errors" in run.options else None
 
 
-def _present(run: Invocation, url: Url, request: Request, result: Transfer, output: str) -> None:
+def _present(run: Invocation, url: Url, request: HttpRequest, result: Transfer, output: str) -> None:
     options, response = run.options, result.outcome
     if "v" in options:
         run.stderr += [f"{line}\n" for line in _trace(run, url, request, result)]
-    if isinstance(response, Failure):
+    if isinstance(response, TransferError):
         code, pattern = _ERRORS[response]
         pattern = _WRONG_NAME if result.flaw == WRONG_NAME else pattern
         milliseconds = int(result.seconds * 1000) + 1
         message = pattern.format(host=url.host, port=url.port, ms=milliseconds, flaw=result.flaw)
         known = (*TOOL_PORTS, run.host.site.domain, run.host.outside.partner_name)
-        if response is not Failure.UNKNOWN_NAME or url.host in known:  # not whatever was typed
+        if response is not TransferError.UNKNOWN_NAME or url.host in known:  # not whatever was typed
             run.sources.append(message)
-        _fail(run, code, message + _ABOUT_CERTIFICATES * (response is Failure.BAD_CERTIFICATE))
+        _fail(run, code, message + _ABOUT_CERTIFICATES * (response is TransferError.BAD_CERTIFICATE))
         return
     head = "".join(f"{line}\r\n" for line in [*http.headers(run, response), ""])
     failed = response.status >= 400 and ("f" in options or "fail-with-body" in options)
@@ -171,26 +177,26 @@ def _present(run: Invocation, url: Url, request: Request, result: Transfer, outp
         _fail(run, 22, message)
 
 
-def _trace(run: Invocation, url: Url, request: Request, result: Transfer) -> list[str]:
+def _trace(run: Invocation, url: Url, request: HttpRequest, result: Transfer) -> list[str]:
     """What -v adds."""
     outcome, address, closing = result.outcome, result.address, "* Closing connection 0"
-    if outcome is Failure.UNKNOWN_NAME:
+    if outcome is TransferError.UNKNOWN_NAME:
         return [f"* Could not resolve host: {url.host}", closing]
     lines = [f"*   Trying {address}:{url.port}..."]
-    if outcome is Failure.REFUSED:
+    if outcome is TransferError.REFUSED:
         return [*lines, f"* connect to {address} port {url.port} failed: Connection refused", closing]
-    if outcome is not Failure.UNREACHABLE:
+    if outcome is not TransferError.UNREACHABLE:
         lines.append(f"* Connected to {url.host} ({address}) port {url.port} (#0)")
-    if outcome is Failure.BAD_CERTIFICATE:
+    if outcome is TransferError.BAD_CERTIFICATE:
         lines.append(f"* SSL certificate problem: {result.flaw}")
-    elif url.scheme == "https" and isinstance(outcome, Response):
+    elif url.scheme == "https" and isinstance(outcome, HttpResponse):
         lines += _certificate_lines(run, url, address)
-    if outcome not in (Failure.UNREACHABLE, Failure.NO_TLS, Failure.BAD_CERTIFICATE):
+    if outcome not in (TransferError.UNREACHABLE, TransferError.NO_TLS, TransferError.BAD_CERTIFICATE):
         headers = {"host": f"Host: {url.authority}", "user-agent": f"User-Agent: {request.user_agent}"}
         headers["accept"] = "Accept: */*"
         headers |= {header.partition(":")[0].lower(): header for header in run.options.values("H")}
         lines += [f"> {line}" for line in (f"{request.method} {url.path} HTTP/1.1", *headers.values(), "")]
-    if isinstance(outcome, Failure):
+    if isinstance(outcome, TransferError):
         return [*lines, closing]
     lines += [f"< {line}" for line in (*http.headers(run, outcome), "")]
     return [*lines, f"* Connection #0 to host {url.host} left intact"]
@@ -226,8 +232,12 @@ def _latencies(run: Invocation) -> tuple[float, float, float]:
 
 
 def _write_out(run: Invocation, url: Url, result: Transfer) -> None:
-    response = result.outcome if isinstance(result.outcome, Response) else Response(0, "", "")
-    connected = result.outcome not in (Failure.UNKNOWN_NAME, Failure.REFUSED, Failure.UNREACHABLE)
+    response = result.outcome if isinstance(result.outcome, HttpResponse) else HttpResponse(0, "", "")
+    connected = result.outcome not in (
+        TransferError.UNKNOWN_NAME,
+        TransferError.REFUSED,
+        TransferError.UNREACHABLE,
+    )
     lookup, connect, transfer = _latencies(run)
     total = result.seconds + lookup + connect + transfer * connected
     values = {

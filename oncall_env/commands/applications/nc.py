@@ -9,8 +9,8 @@ from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.sockets.names import name_error, resolve
 from oncall_env.commands.sockets.reach import open_port
+from oncall_env.common.units import HOUR
 from oncall_env.host import network
-from oncall_env.measures import HOUR
 
 _FEW_PORTS, _PORTS = 16, 65_535
 

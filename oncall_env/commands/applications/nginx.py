@@ -2,7 +2,7 @@
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.ledger import Verb
+from oncall_env.host.change_log import Verb
 from oncall_env.host.programs import nginx_config
 from oncall_env.host.programs.nginx import PID_FILE, VERSION, log_line
 from oncall_env.host.programs.nginx_config import MAIN_FILE, Config, ConfigError
@@ -63,6 +63,6 @@ def _signal(run: Invocation, signal: Signal) -> None:
     if signal is Signal.TERM or process.comm != "nginx":
         host.processes.signal(process.pid, signal)
         return
-    host.ledger.record(Verb.RELOAD, process.unit)  # the same act as `systemctl reload`
-    with host.ledger.paused:
+    host.changes.record(Verb.RELOAD, process.unit)  # the same act as `systemctl reload`
+    with host.changes.paused:
         host.processes.signal(process.pid, signal)

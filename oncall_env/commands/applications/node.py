@@ -3,7 +3,7 @@
 from oncall_env.commands.options import UsageError, parse
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.services.logger import operator_scope
-from oncall_env.host.ledger import Verb
+from oncall_env.host.change_log import Verb
 from oncall_env.host.processes import Process
 from oncall_env.host.programs.node import EXECUTABLE, VERSION, uncaught
 from oncall_env.host.signals import Signal
@@ -35,7 +35,7 @@ def node(run: Invocation) -> None:
     if ended := host.execute(process):
         run.exit_code = ended.status
     elif run.call.in_background and run.call.deadline is None:
-        host.ledger.record(Verb.SPAWN, process.unit, process.pid)
+        host.changes.record(Verb.SPAWN, process.unit, process.pid)
     else:
         _interrupt(run, process.pid)
     printed = "".join(f"{text}\n" for text in host.terminal if text)

@@ -103,7 +103,7 @@ def _settle(run: Invocation, project: Project, added: dict[str, Package]) -> Non
     changed = _reify(run, project, _without_omitted(run, project, packages))
     if "no-save" in run.options or "dry-run" in run.options or project.manifest is None:
         return
-    with run.host.ledger.paused if changed else nullcontext():  # one install is one act
+    with run.host.changes.paused if changed else nullcontext():  # one install is one act
         project.save_manifest()
         if "no-package-lock" not in run.options:
             project.save_lock(packages)

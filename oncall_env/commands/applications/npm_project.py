@@ -6,9 +6,9 @@ import posixpath
 import re
 from typing import Any
 
-from oncall_env.host.inodes import BLOCK, WRITE, Kind
+from oncall_env.host.change_log import Verb
+from oncall_env.host.inodes import BLOCK, WRITE, FileType
 from oncall_env.host.layout import File, plant
-from oncall_env.host.ledger import Verb
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.packages import REGISTRY, Package, installed, layout_of
 from oncall_env.host.tree import os_error
@@ -132,9 +132,9 @@ class Project:
     def replace_packages(self, remove: list[str], add: list[Package]) -> None:
         """Change node_modules, as one act of the operator's. May raise OSError."""
         fs, owner = self._host.fs, self._host.fs.actor
-        with self._host.ledger.paused:
+        with self._host.changes.paused:
             folder = fs.find(self.modules, follow=False)
-            if folder and folder.kind is not Kind.DIRECTORY:
+            if folder and folder.kind is not FileType.DIRECTORY:
                 fs.remove(self.modules)
             fs.mkdir(self.modules, parents=True)
             folder = fs.access(self.modules, owner, WRITE)
@@ -145,7 +145,7 @@ class Project:
                 fs.remove_tree(f"{self.modules}/{name}")
             for package in add:
                 plant(fs, f"{self.modules}/{package.name}", layout_of(package), owner=owner.name)
-        self._host.ledger.record(Verb.WRITE, self.modules, folder.number)
+        self._host.changes.record(Verb.WRITE, self.modules, folder.number)
 
     def save_manifest(self) -> None:
         if self.manifest != self._read(self.manifest_path):

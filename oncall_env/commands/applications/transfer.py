@@ -8,15 +8,15 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from oncall_env.cluster.monitoring.web import Ask
+from oncall_env.cluster.workstation import PUBLIC_ADDRESS, Workstation
 from oncall_env.commands.options import UsageError, dashed
 from oncall_env.commands.registry import Invocation
 from oncall_env.commands.sockets import reach
 from oncall_env.commands.sockets.names import resolve
+from oncall_env.common.times import format_time
 from oncall_env.host import network
 from oncall_env.host.certificates import TlsError
-from oncall_env.host.program import Request, Response, Tls
-from oncall_env.timestamps import format_time
-from oncall_env.workstation import PUBLIC_ADDRESS, Workstation
+from oncall_env.host.program import HttpRequest, HttpResponse, Tls
 
 # Nobody is there to press Ctrl-C, so a client with no timeout of its own gives up after this long.
 PATIENCE = 60.0
@@ -38,7 +38,7 @@ class Url(NamedTuple):
         return f"{self.scheme}://{self.authority}{self.path}"
 
 
-class Failure(Enum):
+class TransferError(Enum):
     UNKNOWN_NAME = auto()
     REFUSED = auto()
     UNREACHABLE = auto()  # the connection timed out
@@ -49,7 +49,7 @@ class Failure(Enum):
 
 
 class Transfer(NamedTuple):
-    outcome: Response | Failure
+    outcome: HttpResponse | TransferError
     address: str = ""
     seconds: float = 0.0
     flaw: str = ""  # of a bad certificate, in OpenSSL's words
@@ -82,7 +82,7 @@ def bearer_token(headers: list[str]) -> str:
 def transfer(
     run: Invocation,
     url: Url,
-    request: Request,
+    request: HttpRequest,
     timeout: float,
     connect_timeout: float,
     body: str = "",
@@ -95,55 +95,59 @@ def transfer(
     try:
         address = resolve(run.host, via or url.host)
     except network.UnknownName:
-        return Transfer(Failure.UNKNOWN_NAME)
+        return Transfer(TransferError.UNKNOWN_NAME)
     if station and station.serves(address):
         outcome, seconds = _ask_cluster(station, url, address, Ask(request.method, url.path, body))
     else:
         try:
             outcome = _ask(run, url, address, request)
         except TlsError as error:
-            failure = Failure.NO_TLS if str(error) == network.NOT_TLS else Failure.BAD_CERTIFICATE
+            failure = TransferError.NO_TLS if str(error) == network.NOT_TLS else TransferError.BAD_CERTIFICATE
             return Transfer(failure, address, flaw=str(error))
-        seconds = outcome.delay if isinstance(outcome, Response) else 0
-    if isinstance(outcome, Response):
+        seconds = outcome.delay if isinstance(outcome, HttpResponse) else 0
+    if isinstance(outcome, HttpResponse):
         if seconds > timeout:
-            outcome = Failure.NO_REPLY
+            outcome = TransferError.NO_REPLY
         else:
             run.wait(outcome.delay)
             return Transfer(outcome, address, seconds)
-    waited = {Failure.NO_REPLY: timeout, Failure.UNREACHABLE: min(timeout, connect_timeout)}.get(outcome, 0)
+    waited = {TransferError.NO_REPLY: timeout, TransferError.UNREACHABLE: min(timeout, connect_timeout)}.get(
+        outcome, 0
+    )
     run.wait(math.ceil(waited))
     return Transfer(outcome, address, waited)
 
 
-def _ask_cluster(station: Workstation, url: Url, address: str, ask: Ask) -> tuple[Response | Failure, float]:
+def _ask_cluster(
+    station: Workstation, url: Url, address: str, ask: Ask
+) -> tuple[HttpResponse | TransferError, float]:
     """With the seconds that the answer took."""
     if url.scheme == "https" and (address, url.port) != (PUBLIC_ADDRESS, _PORTS["https"]):
-        return Failure.REFUSED if url.port == _PORTS["https"] else Failure.NO_TLS, 0
+        return TransferError.REFUSED if url.port == _PORTS["https"] else TransferError.NO_TLS, 0
     try:
         status, body, content_type, is_report, seconds, server = station.fetch(address, url.port, ask)
     except ConnectionRefusedError:
-        return Failure.REFUSED, 0
-    return Response(status, body, content_type, server, int(seconds), from_application=is_report), seconds
+        return TransferError.REFUSED, 0
+    return HttpResponse(status, body, content_type, server, int(seconds), from_application=is_report), seconds
 
 
-def _ask(run: Invocation, url: Url, address: str, request: Request) -> Response | Failure:
+def _ask(run: Invocation, url: Url, address: str, request: HttpRequest) -> HttpResponse | TransferError:
     """Raises TlsError."""
     try:
         if reach.is_authority(run.host, address):
             return _ask_authority(run, url, address, request)
         return network.fetch(run.host, url.host, url.port, request._replace(path=url.path), address)
     except ConnectionRefusedError:
-        return Failure.REFUSED
+        return TransferError.REFUSED
     except ConnectionResetError:
-        return Failure.EMPTY_REPLY
+        return TransferError.EMPTY_REPLY
     except network.Unreachable:
-        return Failure.UNREACHABLE
+        return TransferError.UNREACHABLE
     except TimeoutError:  # the kernel accepts a connection on behalf of a process that hangs
-        return Failure.NO_REPLY
+        return TransferError.NO_REPLY
 
 
-def _ask_authority(run: Invocation, url: Url, address: str, request: Request) -> Response:
+def _ask_authority(run: Invocation, url: Url, address: str, request: HttpRequest) -> HttpResponse:
     """It shows its directory, which is all that an operator would ask of it."""
     host, certificate = run.host, reach.served_certificate(run.host, address, url.port)
     if not certificate or request.tls is Tls.OFF:
@@ -151,25 +155,27 @@ def _ask_authority(run: Invocation, url: Url, address: str, request: Request) ->
     if request.tls is Tls.CHECKED:
         certificate.check(host.seed, url.host, host.clock.now)
     if url.path != "/directory":
-        return Response(404, '{"status":404}\n', from_outside=True)
-    return Response(200, f'{{"newOrder":"https://{certificate.name}/acme/new-order"}}\n', from_outside=True)
+        return HttpResponse(404, '{"status":404}\n', from_outside=True)
+    return HttpResponse(
+        200, f'{{"newOrder":"https://{certificate.name}/acme/new-order"}}\n', from_outside=True
+    )
 
 
 def tls(url: Url, *, insecure: bool) -> Tls:
     return Tls.OFF if url.scheme == "http" else Tls.UNCHECKED if insecure else Tls.CHECKED
 
 
-def status_text(response: Response) -> str:
+def status_text(response: HttpResponse) -> str:
     return f"{response.status} {_PHRASES.get(response.status, '')}"
 
 
-def headers(run: Invocation, response: Response) -> list[str]:
+def headers(run: Invocation, response: HttpResponse) -> list[str]:
     """Another machine dates its reply by a clock that is right."""
     clock = run.host.clock
     return header_lines(response, clock.true_time if response.from_outside else clock.now)
 
 
-def header_lines(response: Response, now: int) -> list[str]:
+def header_lines(response: HttpResponse, now: int) -> list[str]:
     return [
         f"HTTP/1.1 {status_text(response)}",
         *([f"Server: {response.server}"] if response.server else []),
@@ -190,7 +196,7 @@ def deliver(run: Invocation, destination: str, text: str) -> None:
         run.host.fs.write(run.path(destination), text.encode())
 
 
-def note_body(run: Invocation, response: Response) -> None:
+def note_body(run: Invocation, response: HttpResponse) -> None:
     """Count a body among the world's reports, unless it is one of those that repeat the request."""
     if isinstance(run.host, Workstation):
         repeats = not response.from_application

@@ -3,12 +3,12 @@
 import posixpath
 
 from oncall_env.commands.applications import transfer as http
-from oncall_env.commands.applications.transfer import Failure, Url
+from oncall_env.commands.applications.transfer import TransferError, Url
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
+from oncall_env.common.times import format_time
 from oncall_env.host.certificates import WRONG_NAME
-from oncall_env.host.program import Request, Response
-from oncall_env.timestamps import format_time
+from oncall_env.host.program import HttpRequest, HttpResponse
 
 _OPTIONS = (
     "q|quiet O|output-document= S|server-response spider T|timeout= t|tries= header= no-check-certificate "
@@ -18,11 +18,11 @@ _NETWORK_FAILURE, _UNTRUSTED, _SERVER_ERROR = 4, 5, 8
 _MOST_TRIES = 20
 _CONNECTED = "connected.\nHTTP request sent, awaiting response..."
 _FAILURES = {
-    Failure.REFUSED: "failed: Connection refused.",
-    Failure.UNREACHABLE: "failed: Connection timed out.",
-    Failure.NO_TLS: "connected.\nUnable to establish SSL connection.",
-    Failure.EMPTY_REPLY: f"{_CONNECTED} No data received.",
-    Failure.NO_REPLY: f"{_CONNECTED} Read error (Connection timed out) in headers.",
+    TransferError.REFUSED: "failed: Connection refused.",
+    TransferError.UNREACHABLE: "failed: Connection timed out.",
+    TransferError.NO_TLS: "connected.\nUnable to establish SSL connection.",
+    TransferError.EMPTY_REPLY: f"{_CONNECTED} No data received.",
+    TransferError.NO_REPLY: f"{_CONNECTED} Read error (Connection timed out) in headers.",
 }
 _NOT_TRUSTED = "ERROR: The certificate of '{0}' is not trusted.\nERROR: The certificate of '{0}'"
 _NO_ISSUER = f"{_NOT_TRUSTED} doesn't have a known issuer."
@@ -31,7 +31,7 @@ _FLAWS = {
     "certificate is not yet valid": f"{_NOT_TRUSTED} is not yet activated.",
     WRONG_NAME: "The certificate's owner does not match hostname '{0}'",
 }
-_WORTH_RETRYING = (Failure.UNREACHABLE, Failure.EMPTY_REPLY, Failure.NO_REPLY)
+_WORTH_RETRYING = (TransferError.UNREACHABLE, TransferError.EMPTY_REPLY, TransferError.NO_REPLY)
 
 
 def _tell(run: Invocation, text: str) -> None:
@@ -56,20 +56,20 @@ def wget(run: Invocation) -> None:
                 break
 
 
-def _fetch(run: Invocation, url: Url) -> Response | Failure:
+def _fetch(run: Invocation, url: Url) -> HttpResponse | TransferError:
     token, timeout = http.bearer_token(run.options.values("header")), http.seconds_option(run, "T")
     method = "HEAD" if "spider" in run.options else "POST" if "post-data" in run.options else "GET"
     tls = http.tls(url, insecure="no-check-certificate" in run.options)
-    request = Request(method=method, token=token, user_agent="Wget/1.21.3", tls=tls)
+    request = HttpRequest(method=method, token=token, user_agent="Wget/1.21.3", tls=tls)
     _tell(run, f"--{format_time(run.host.clock.now, '%Y-%m-%d %H:%M:%S')}--  {url}")
     body = run.options.value("post-data")
     outcome, address, _, flaw = http.transfer(run, url, request, timeout, timeout, body)
     peer = address if address == url.host else f"{url.host} ({url.host})|{address}|"
     connecting = f"Connecting to {peer}:{url.port}..."
-    if isinstance(outcome, Response):
+    if isinstance(outcome, HttpResponse):
         _tell(run, f"{connecting} {_CONNECTED} {http.status_text(outcome)}")
         _receive(run, url, outcome)
-    elif outcome is Failure.BAD_CERTIFICATE:
+    elif outcome is TransferError.BAD_CERTIFICATE:
         _tell(run, f"{connecting} connected.")
         _tell(run, complaint := _FLAWS.get(flaw, _NO_ISSUER).format(url.host))
         run.sources.append(complaint)
@@ -81,7 +81,7 @@ def _fetch(run: Invocation, url: Url) -> Response | Failure:
     return outcome
 
 
-def _receive(run: Invocation, url: Url, response: Response) -> None:
+def _receive(run: Invocation, url: Url, response: HttpResponse) -> None:
     now = run.host.clock.now
     run.sources += (headers := http.headers(run, response))
     if "S" in run.options:

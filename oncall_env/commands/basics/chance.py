@@ -7,7 +7,7 @@ from uuid import UUID
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.streams import stream
+from oncall_env.common.rng import stream
 
 _MOST_LINES = 100_000
 

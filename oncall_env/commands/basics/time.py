@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from oncall_env.commands.options import UsageError, parse
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.timespec import parse_time
-from oncall_env.host.ledger import Verb
-from oncall_env.measures import DAY, HOUR, MINUTE
+from oncall_env.common.units import DAY, HOUR, MINUTE
+from oncall_env.host.change_log import Verb
 
 _TIMED_OUT = 124
 _SLACK = MINUTE  # a time that is this little ahead is taken for the true one
@@ -45,7 +45,7 @@ def set_clock(run: Invocation, text: str) -> None:
     if not clock.now <= moment <= clock.true_time + _SLACK * bool(clock.lag):
         raise UsageError("unsupported: setting the clock back, or ahead of the true time")
     if step := min(moment, clock.true_time) - clock.now:
-        run.host.ledger.record(Verb.CONFIGURE, "the clock")
+        run.host.changes.record(Verb.CONFIGURE, "the clock")
         clock.now, clock.lag = clock.now + step, clock.lag - step
 
 

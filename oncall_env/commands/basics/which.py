@@ -1,7 +1,7 @@
 """which"""
 
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.inodes import Kind
+from oncall_env.host.inodes import FileType
 
 
 @command("which", "a", usage_status=2)
@@ -18,4 +18,4 @@ def which(run: Invocation) -> None:
 
 def _is_executable(run: Invocation, path: str) -> bool:
     node = run.host.fs.find(run.path(path))
-    return node is not None and node.kind is Kind.FILE and bool(node.mode & 0o111)
+    return node is not None and node.kind is FileType.FILE and bool(node.mode & 0o111)

@@ -8,11 +8,11 @@ from urllib.parse import quote, urlencode
 
 from oncall_env.cluster.monitoring.patterns import Matcher
 from oncall_env.cluster.monitoring.web import parse_duration, parse_time
+from oncall_env.cluster.workstation import Workstation
 from oncall_env.commands.cluster.api_client import CallFailed, call, quoted
 from oncall_env.commands.options import UsageError, parse
 from oncall_env.commands.registry import Invocation, cluster_command
-from oncall_env.timestamps import rfc3339
-from oncall_env.workstation import Workstation
+from oncall_env.common.times import rfc3339
 
 VERSION = "0.25.0"
 _SERVER = "http://alertmanager:9093"

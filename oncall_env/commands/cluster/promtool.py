@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 from oncall_env.cluster.monitoring.web import parse_time
+from oncall_env.cluster.workstation import Workstation
 from oncall_env.commands.cluster.api_client import CallFailed, call, label_set
 from oncall_env.commands.options import Options, UsageError, dashed
 from oncall_env.commands.registry import Invocation, cluster_command
-from oncall_env.measures import MINUTE
-from oncall_env.workstation import Workstation
+from oncall_env.common.units import MINUTE
 
 _USAGE = """\
 usage: promtool query [-o promql|json] <command> [<flags>] <server> [<args> ...]

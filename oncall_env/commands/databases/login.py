@@ -13,7 +13,7 @@ from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 
 
-class Login(NamedTuple):
+class DatabaseLogin(NamedTuple):
     host: str
     port: str
     user: str
@@ -25,7 +25,7 @@ class NoConnection(Exception):
     """Its message is the C library's."""
 
 
-def connect(run: Invocation, login: Login, patience: int = int(PATIENCE)) -> Process:
+def connect(run: Invocation, login: DatabaseLogin, patience: int = int(PATIENCE)) -> Process:
     if not re.fullmatch(r"[0-9]{1,5}", login.port):
         raise UsageError(f'error: invalid port number: "{login.port}"')
     try:
@@ -49,10 +49,10 @@ def _by_socket(host: Host, port: int) -> Process:
     return server
 
 
-def with_uri(login: Login, uri: str) -> Login:
+def with_uri(login: DatabaseLogin, uri: str) -> DatabaseLogin:
     try:
         parts = urlsplit(uri)
         given = (parts.hostname, parts.port, parts.username, parts.password, parts.path[1:])
     except ValueError:
         raise UsageError("error: invalid URI") from None
-    return Login(*(unquote(str(new)) if new else old for new, old in zip(given, login, strict=True)))
+    return DatabaseLogin(*(unquote(str(new)) if new else old for new, old in zip(given, login, strict=True)))

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from oncall_env.commands.databases.select import Answer, Row, Unsupported, View, select
+from oncall_env.common.units import KB
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs.sockets import sockets
 from oncall_env.host.programs import postgres
 from oncall_env.host.signals import Signal
 from oncall_env.host.site import Role
-from oncall_env.measures import KB
 
 _SUPERUSER = "postgres"
 _FIRST_POSITION = 0xA3_0200_0028  # in the segment that the last checkpoint needs
@@ -48,16 +48,16 @@ class SqlError(Exception):
     """Its message is the server's."""
 
 
-class Position:
+class QueryPosition:
     """A place in the WAL."""
 
     def __init__(self, offset: int) -> None:
         self.offset = offset
 
-    def __sub__(self, other: "Position") -> int:
+    def __sub__(self, other: "QueryPosition") -> int:
         return self.offset - other.offset
 
-    def __lt__(self, other: "Position") -> bool:
+    def __lt__(self, other: "QueryPosition") -> bool:
         return self.offset < other.offset
 
     def __str__(self) -> str:
@@ -140,10 +140,10 @@ class Session:
             return {}
         return {name: node.size for name, node in entries}
 
-    def _position(self) -> Position:
+    def _position(self) -> QueryPosition:
         """The end of the WAL. What lies beyond the first segment is what the slots hold back."""
         first = postgres.WAL_SEGMENT.partition("/")[2]
-        return Position(
+        return QueryPosition(
             _FIRST_POSITION + sum(n for name, n in self._size_of("pg_wal").items() if name != first)
         )
 
@@ -154,7 +154,7 @@ class Session:
                 "slot_name": name,
                 "slot_type": "physical",
                 **dict.fromkeys(("temporary", "active", "two_phase"), False),
-                "restart_lsn": Position(_FIRST_POSITION) if kept else None,
+                "restart_lsn": QueryPosition(_FIRST_POSITION) if kept else None,
                 "wal_status": "extended" if kept else "lost",
             }
 
@@ -215,7 +215,7 @@ class Session:
             "pg_is_in_recovery": lambda: False,
             "pg_size_pretty": _pretty,
             "pg_current_wal_lsn": self._position,
-            "pg_wal_lsn_diff": Position.__sub__,
+            "pg_wal_lsn_diff": QueryPosition.__sub__,
             "pg_drop_replication_slot": self._drop_slot,
             "pg_reload_conf": self._reload,
         }

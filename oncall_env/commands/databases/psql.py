@@ -3,7 +3,7 @@
 import re
 
 from oncall_env.commands.databases import select, table
-from oncall_env.commands.databases.login import Login, NoConnection, connect, with_uri
+from oncall_env.commands.databases.login import DatabaseLogin, NoConnection, connect, with_uri
 from oncall_env.commands.databases.postgres_session import Session, SqlError
 from oncall_env.commands.options import Options, UsageError
 from oncall_env.commands.registry import Invocation, command
@@ -31,11 +31,11 @@ def _cluster_port(run: Invocation) -> str:
     return ports[-1].decode() if ports else "5432"
 
 
-def _login(run: Invocation) -> Login:
+def _login(run: Invocation) -> DatabaseLogin:
     options, env = run.options, run.call.env
     database, user = [*run.operands, "", ""][:2]
     host = options.value("h", env.get("PGHOST", ""))
-    login = Login(
+    login = DatabaseLogin(
         "" if host.startswith("/") else host,  # none means the local socket
         options.value("p", env.get("PGPORT", _cluster_port(run))),
         options.value("U", user or env.get("PGUSER", run.call.user.name)),
@@ -51,7 +51,7 @@ def _login(run: Invocation) -> Login:
         key: value.strip("'") for key, _, value in (word.partition("=") for word in database.split()) if value
     }
     keys = ("host", "port", "user", "password", "dbname")
-    return Login(*(given.get(key, old) for key, old in zip(keys, login, strict=True)))
+    return DatabaseLogin(*(given.get(key, old) for key, old in zip(keys, login, strict=True)))
 
 
 def _shows_version(run: Invocation) -> bool:
@@ -78,7 +78,7 @@ def pg_isready(run: Invocation) -> None:
         run.print(f"{login.host or 'localhost'}:{verdict}")
 
 
-def _log_in(run: Invocation, login: Login) -> Process:
+def _log_in(run: Invocation, login: DatabaseLogin) -> Process:
     """Raises NoConnection."""
     try:
         server = connect(run, login)

@@ -1,7 +1,7 @@
 """redis-cli."""
 
 from oncall_env.commands.databases import redis_info
-from oncall_env.commands.databases.login import Login, NoConnection, connect, with_uri
+from oncall_env.commands.databases.login import DatabaseLogin, NoConnection, connect, with_uri
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.host import network
@@ -17,7 +17,7 @@ def redis_cli(run: Invocation) -> None:
         return
     secret = options.value("a", run.call.env.get("REDISCLI_AUTH", ""))
     login = with_uri(
-        Login(options.value("h", network.LOOPBACK), options.value("p", "6379"), "", secret),
+        DatabaseLogin(options.value("h", network.LOOPBACK), options.value("p", "6379"), "", secret),
         options.value("u"),
     )
     if ("a" in options or "u" in options) and "no-auth-warning" not in options:

@@ -3,13 +3,13 @@
 import re
 
 from oncall_env.commands.options import UsageError
-from oncall_env.globs import matches_glob
+from oncall_env.common.globs import matches_glob
+from oncall_env.common.units import DAY, KB, MB
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs.sockets import sockets
 from oncall_env.host.programs.redis import Redis
 from oncall_env.host.programs.traffic import REQUESTS_PER_SECOND
-from oncall_env.measures import DAY, KB, MB
 
 _DEFAULTS = {
     "appendonly": "no",

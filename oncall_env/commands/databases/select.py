@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
-from oncall_env.globs import matches_glob
+from oncall_env.common.globs import matches_glob
 
 Row: TypeAlias = Mapping[str, Any]
 Expression: TypeAlias = Callable[[Row], Any]

@@ -1,11 +1,11 @@
 """dig."""
 
 from oncall_env.commands.dns import query
-from oncall_env.commands.dns.query import TYPES, VERSION, Question, Reply
+from oncall_env.commands.dns.query import TYPES, VERSION, DnsReply, Question
 from oncall_env.commands.options import Options, UsageError, parse
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.streams import stream
-from oncall_env.timestamps import format_time
+from oncall_env.common.rng import stream
+from oncall_env.common.times import format_time
 
 _SECTIONS = frozenset({"cmd", "comments", "question", "answer", "authority", "additional", "stats"})
 _TTL = 60
@@ -88,7 +88,7 @@ def _tabbed(text: str, column: int) -> str:
     return text + ("\t" * (column // 8 - len(text) // 8) or " ")
 
 
-def _print_reply(run: Invocation, shown: set[str], question: Question, reply: Reply) -> None:
+def _print_reply(run: Invocation, shown: set[str], question: Question, reply: DnsReply) -> None:
     now, name, comments = run.host.clock.now, f"{question.name}.", "comments" in shown
     draw = stream(run.host.seed, now, name)
     if comments:

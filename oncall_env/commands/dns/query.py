@@ -25,7 +25,7 @@ class Question(NamedTuple):
     timeout: int = 5
 
 
-class Reply(NamedTuple):
+class DnsReply(NamedTuple):
     server: str
     exists: bool  # the name does, though it may have no record of the kind
     address: str | None
@@ -74,7 +74,7 @@ def _silence(host: Host, server: str, question: Question) -> str | None:
     return None if (server, question.port) == (host.outside.resolver, DNS_PORT) else "timed out"
 
 
-def ask(run: Invocation, question: Question) -> Reply | None:
+def ask(run: Invocation, question: Question) -> DnsReply | None:
     """None if no server answers. Each try that fails is printed, and a timeout takes its time."""
     host = run.host
     if not (question.name.isprintable() and " " not in question.name and len(question.name) < 256):
@@ -85,7 +85,7 @@ def ask(run: Invocation, question: Question) -> Reply | None:
                 None if question.name.endswith(_REVERSE_ZONE) else network.ask_resolver(host, question.name)
             )
             run.sources += [address] if address else []
-            return Reply(server, bool(address), address if question.kind in ("A", "ANY") else None)
+            return DnsReply(server, bool(address), address if question.kind in ("A", "ANY") else None)
         line = f";; communications error to {server}#{question.port}: {why}\n"
         run.write(line * question.tries)
         run.sources += [line, NO_SERVERS] * (not question.server)  # any other server was only typed

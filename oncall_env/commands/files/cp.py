@@ -9,7 +9,7 @@ from oncall_env.commands.files.details import below
 from oncall_env.commands.files.permissions import changed_mode
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.inodes import Inode, Kind
+from oncall_env.host.inodes import FileType, Inode
 
 _OVERWRITING = "i|interactive n|no-clobber u|update"
 _EVERYTHING = "mode,ownership,timestamps"
@@ -37,9 +37,9 @@ def cp(run: Invocation) -> None:
     for source, destination in pair_up(run):
         with run.attempt(f"cannot stat '{source}'"):
             node = fs.stat(run.path(source), follow=manner.follow_links)
-            if node.kind is Kind.DIRECTORY and not recursive:
+            if node.kind is FileType.DIRECTORY and not recursive:
                 run.fail(f"-r not specified; omitting directory '{source}'")
-            elif node.kind is Kind.DIRECTORY and _is_inside(run, destination, source):
+            elif node.kind is FileType.DIRECTORY and _is_inside(run, destination, source):
                 run.fail(f"cannot copy a directory, '{source}', into itself, '{destination}'")
             else:
                 if "parents" in options:
@@ -52,7 +52,7 @@ def mv(run: Invocation) -> None:
     for source, destination in pair_up(run):
         with run.attempt(f"cannot stat '{source}'"):
             node = run.host.fs.stat(run.path(source), follow=False)
-            if node.kind is Kind.DIRECTORY and _is_inside(run, destination, source):
+            if node.kind is FileType.DIRECTORY and _is_inside(run, destination, source):
                 run.fail(f"cannot move '{source}' to a subdirectory of itself, '{destination}'")
             elif _may_replace(run, source, node, destination, follow=False):
                 with run.attempt(f"cannot move '{source}' to '{destination}'"):
@@ -93,11 +93,11 @@ def _may_replace(run: Invocation, source: str, node: Inode, destination: str, *,
         return True
     if old.number == node.number:
         run.fail(f"'{source}' and '{destination}' are the same file")
-    elif old.kind is Kind.DIRECTORY and node.kind is not Kind.DIRECTORY:
+    elif old.kind is FileType.DIRECTORY and node.kind is not FileType.DIRECTORY:
         run.fail(f"cannot overwrite directory '{destination}' with non-directory")
-    elif node.kind is Kind.DIRECTORY and old.kind is not Kind.DIRECTORY:
+    elif node.kind is FileType.DIRECTORY and old.kind is not FileType.DIRECTORY:
         run.fail(f"cannot overwrite non-directory '{destination}' with directory '{source}'")
-    elif node.kind is Kind.DIRECTORY:
+    elif node.kind is FileType.DIRECTORY:
         return True
     elif not ("u" in run.options and old.mtime >= node.mtime):
         choice = run.options.last_of("f", "i", "n")
@@ -108,7 +108,7 @@ def _may_replace(run: Invocation, source: str, node: Inode, destination: str, *,
 def _move(run: Invocation, source: str, node: Inode, destination: str) -> None:
     fs, old_path, new_path = run.host.fs, run.path(source), run.path(destination)
     back_up(run, destination)
-    if destination.endswith("/") and node.kind is not Kind.DIRECTORY:
+    if destination.endswith("/") and node.kind is not FileType.DIRECTORY:
         raise NotADirectoryError(errno.ENOTDIR, "Not a directory")
     try:
         fs.rename(old_path, new_path)
@@ -127,12 +127,12 @@ def _move(run: Invocation, source: str, node: Inode, destination: str) -> None:
 def _copy(run: Invocation, source: str, node: Inode, destination: str, manner: _Manner) -> bool:
     """False if any of it failed."""
     fs, path, complaints = run.host.fs, run.path(destination), len(run.stderr)
-    if not _may_replace(run, source, node, destination, follow=node.kind is not Kind.SYMLINK):
+    if not _may_replace(run, source, node, destination, follow=node.kind is not FileType.SYMLINK):
         return False
     if "v" in run.options and not manner.moving:
         run.print(f"'{source}' -> '{destination}'")
     try:
-        if node.kind is Kind.DIRECTORY:
+        if node.kind is FileType.DIRECTORY:
             _copy_directory(run, source, destination, manner)
         else:
             _copy_entry(run, source, node, destination)
@@ -143,10 +143,10 @@ def _copy(run: Invocation, source: str, node: Inode, destination: str, manner: _
             owner=node.owner if owned else None,
             group=node.group if owned else None,
             mtime=node.mtime if "timestamps" in manner.preserve else None,
-            follow=node.kind is not Kind.SYMLINK,
+            follow=node.kind is not FileType.SYMLINK,
         )
     except OSError as error:
-        kind = "directory" if node.kind is Kind.DIRECTORY else "regular file"
+        kind = "directory" if node.kind is FileType.DIRECTORY else "regular file"
         what = "error writing" if error.errno == errno.ENOSPC else f"cannot create {kind}"
         run.fail(f"{what} '{destination}': {error.strerror}")
     return len(run.stderr) == complaints
@@ -155,9 +155,9 @@ def _copy(run: Invocation, source: str, node: Inode, destination: str, manner: _
 def _copy_entry(run: Invocation, source: str, node: Inode, destination: str) -> None:
     fs, path = run.host.fs, run.path(destination)
     back_up(run, destination)
-    if (node.kind is Kind.SYMLINK or "remove-destination" in run.options) and fs.find(path, follow=False):
+    if (node.kind is FileType.SYMLINK or "remove-destination" in run.options) and fs.find(path, follow=False):
         fs.remove(path)
-    if node.kind is Kind.SYMLINK:
+    if node.kind is FileType.SYMLINK:
         fs.symlink(node.target, path)
     else:
         fs.copy(run.path(source), path)

@@ -3,9 +3,9 @@
 from oncall_env.commands.human import human_size, parse_size
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.inodes import BLOCK, Kind
-from oncall_env.measures import MB
-from oncall_env.shell.freight import Contents
+from oncall_env.common.units import MB
+from oncall_env.host.inodes import BLOCK, FileType
+from oncall_env.shell.pipe_payloads import Contents
 
 _SPEED = 400 * MB
 _FLAGS = {"conv": {"fsync", "fdatasync"}, "oflag": {"direct", "dsync", "sync"}, "iflag": {"fullblock"}}
@@ -22,7 +22,7 @@ def dd(run: Invocation) -> None:
             run, source, _number(settings, "skip", 0) * block, _number(settings, "count", -1) * block
         )
         if target is None:
-            run.write(run.caller.freight.send(contents))
+            run.write(run.caller.payloads.send(contents))
             _summarise(run, settings, block, contents.size)
             return
         with run.attempt(f"failed to open '{target}'"):
@@ -49,7 +49,7 @@ def _read(run: Invocation, source: str, skipped: int, most: int) -> Contents:
     """`most` is negative where there is no limit."""
     data, size = run.read(source)
     node = run.host.fs.find(run.path(source))
-    if data and node and node.kind is Kind.DEVICE:  # endless, so a sample stands for it
+    if data and node and node.kind is FileType.DEVICE:  # endless, so a sample stands for it
         size = most if most >= 0 else 2**50
         return Contents(data[: size if size <= len(data) else BLOCK], size)
     size = max(0, size - skipped) if most < 0 else min(most, max(0, size - skipped))
@@ -61,7 +61,9 @@ def _write(run: Invocation, target: str, contents: Contents) -> int:
     fs.write(path, b"")
     node = fs.stat(path)
     room = (
-        contents.size if node.kind is Kind.DEVICE else fs.available(node.volume, privileged=not fs.actor.uid)
+        contents.size
+        if node.kind is FileType.DEVICE
+        else fs.available(node.volume, privileged=not fs.actor.uid)
     )
     written = min(contents.size, room if room >= contents.size else room // BLOCK * BLOCK)
     fs.write(path, contents.data[:written], size=written)

@@ -5,7 +5,7 @@ import posixpath
 from oncall_env.commands.files.details import below
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
-from oncall_env.host.inodes import Kind
+from oncall_env.host.inodes import FileType
 
 SHARED_OPTIONS = "b backup=? S|suffix= f|force t|target-directory= T|no-target-directory v|verbose"
 
@@ -19,7 +19,7 @@ def pair_up(run: Invocation, *, follow_last: bool = True) -> list[tuple[str, str
     if not sources:
         raise UsageError(f"missing destination file operand after '{last}'")
     node = run.host.fs.find(run.path(last), follow=follow_last)
-    if node and node.kind is Kind.DIRECTORY and "T" not in run.options:
+    if node and node.kind is FileType.DIRECTORY and "T" not in run.options:
         names = sources if "parents" in run.options else [posixpath.basename(s.rstrip("/")) for s in sources]
         return [(source, below(last, name.lstrip("/"))) for source, name in zip(sources, names, strict=True)]
     if len(sources) > 1 or "t" in run.options:

@@ -2,19 +2,19 @@
 
 import stat
 
+from oncall_env.common.times import format_time
+from oncall_env.common.units import DAY
 from oncall_env.host.filesystem import Filesystem
-from oncall_env.host.inodes import Inode, Kind
-from oncall_env.measures import DAY
-from oncall_env.timestamps import format_time
+from oncall_env.host.inodes import FileType, Inode
 
 _HALF_A_YEAR = 182 * DAY
 _TYPE_BITS = {
-    Kind.FILE: stat.S_IFREG,
-    Kind.DIRECTORY: stat.S_IFDIR,
-    Kind.SYMLINK: stat.S_IFLNK,
-    Kind.DEVICE: stat.S_IFCHR,
+    FileType.FILE: stat.S_IFREG,
+    FileType.DIRECTORY: stat.S_IFDIR,
+    FileType.SYMLINK: stat.S_IFLNK,
+    FileType.DEVICE: stat.S_IFCHR,
 }
-TYPE_LETTERS = {Kind.FILE: "f", Kind.DIRECTORY: "d", Kind.SYMLINK: "l", Kind.DEVICE: "c"}
+TYPE_LETTERS = {FileType.FILE: "f", FileType.DIRECTORY: "d", FileType.SYMLINK: "l", FileType.DEVICE: "c"}
 
 
 def raw_mode(node: Inode) -> int:
@@ -26,10 +26,10 @@ def mode_text(node: Inode) -> str:
 
 
 def link_count(fs: Filesystem, node: Inode) -> int:
-    if node.kind is not Kind.DIRECTORY:
+    if node.kind is not FileType.DIRECTORY:
         return node.links
     children = (fs.inodes.get(number) for number in node.entries.values())
-    return 2 + sum(child is not None and child.kind is Kind.DIRECTORY for child in children)
+    return 2 + sum(child is not None and child.kind is FileType.DIRECTORY for child in children)
 
 
 def device_number(fs: Filesystem, node: Inode) -> int:

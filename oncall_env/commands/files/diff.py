@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from oncall_env.commands.files import diff_formats
 from oncall_env.commands.options import Options, UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.globs import matches_glob
-from oncall_env.host.inodes import Kind
+from oncall_env.common.globs import matches_glob
+from oncall_env.host.inodes import FileType
 from oncall_env.host.tree import os_error
-from oncall_env.shell.freight import Contents
+from oncall_env.shell.pipe_payloads import Contents
 
 _OPTIONS = (
     "u unified=? U= q|brief r|recursive N|new-file s|report-identical-files y|side-by-side W|width= "
@@ -42,7 +42,7 @@ def diff(run: Invocation) -> None:
 
 def _is_directory(run: Invocation, name: str) -> bool:
     node = run.host.fs.find(run.path(name))
-    return node is not None and node.kind is Kind.DIRECTORY
+    return node is not None and node.kind is FileType.DIRECTORY
 
 
 def _differ(run: Invocation, line: str = "") -> None:
@@ -123,7 +123,7 @@ def _compare_files(run: Invocation, old: str, new: str, heading: str = "") -> No
         run.print(f"Files {old} and {new} are identical")
 
 
-def _changes(options: Options, old: list[str], new: list[str]) -> list[diff_formats.Change]:
+def _changes(options: Options, old: list[str], new: list[str]) -> list[diff_formats.Edit]:
     def compared(line: str) -> str:
         if "strip-trailing-cr" in options:
             line = line.replace("\r\n", "\n")

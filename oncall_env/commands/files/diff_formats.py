@@ -9,14 +9,14 @@ _TAB = 8
 _MOST_PAIRS = 250_000  # beyond this, frequent lines cannot anchor a match, or matching would take too long
 
 
-class Change(NamedTuple):
+class Edit(NamedTuple):
     old: range
     new: range
 
 
-def changes(old: Sequence[str], new: Sequence[str]) -> list[Change]:
+def changes(old: Sequence[str], new: Sequence[str]) -> list[Edit]:
     matcher = SequenceMatcher(None, old, new, autojunk=len(old) * len(new) > _MOST_PAIRS)
-    return [Change(range(a, b), range(c, d)) for tag, a, b, c, d in matcher.get_opcodes() if tag != "equal"]
+    return [Edit(range(a, b), range(c, d)) for tag, a, b, c, d in matcher.get_opcodes() if tag != "equal"]
 
 
 def _marked(mark: str, lines: Sequence[str], span: range) -> Iterator[str]:
@@ -24,7 +24,7 @@ def _marked(mark: str, lines: Sequence[str], span: range) -> Iterator[str]:
         yield mark + line + "\n\\ No newline at end of file\n" * (not line.endswith("\n"))
 
 
-def normal(old: Sequence[str], new: Sequence[str], found: list[Change]) -> Iterator[str]:
+def normal(old: Sequence[str], new: Sequence[str], found: list[Edit]) -> Iterator[str]:
     def numbers(span: range) -> str:
         return f"{span.start + 1},{span.stop}" if len(span) > 1 else str(span.stop)
 
@@ -36,11 +36,11 @@ def normal(old: Sequence[str], new: Sequence[str], found: list[Change]) -> Itera
         yield from _marked("> ", new, change.new)
 
 
-def unified(old: Sequence[str], new: Sequence[str], found: list[Change], context: int) -> Iterator[str]:
+def unified(old: Sequence[str], new: Sequence[str], found: list[Edit], context: int) -> Iterator[str]:
     def numbers(start: int, stop: int) -> str:
         return str(stop) if stop - start == 1 else f"{min(start + 1, stop)},{stop - start}"
 
-    hunks: list[list[Change]] = []
+    hunks: list[list[Edit]] = []
     for change in found:
         if not hunks or change.old.start - hunks[-1][-1].old.stop > 2 * context:
             hunks.append([])
@@ -61,10 +61,10 @@ def unified(old: Sequence[str], new: Sequence[str], found: list[Change], context
 
 
 def side_by_side(
-    old: Sequence[str], new: Sequence[str], found: list[Change], width: int, *, common: bool
+    old: Sequence[str], new: Sequence[str], found: list[Edit], width: int, *, common: bool
 ) -> Iterator[str]:
     left = right = 0
-    for change in [*found, Change(range(len(old), len(old)), range(len(new), len(new)))]:
+    for change in [*found, Edit(range(len(old), len(old)), range(len(new), len(new)))]:
         if common:
             same = zip_longest(old[left : change.old.start], new[right : change.new.start], fillvalue="")
             yield from (_row(a, " ", b, width) for a, b in same)

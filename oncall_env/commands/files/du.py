@@ -5,9 +5,9 @@ from oncall_env.commands.files.units import Units, chosen_units
 from oncall_env.commands.human import parse_size
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.globs import matches_glob
-from oncall_env.host.inodes import Inode, Kind
-from oncall_env.timestamps import format_time
+from oncall_env.common.globs import matches_glob
+from oncall_env.common.times import format_time
+from oncall_env.host.inodes import FileType, Inode
 
 
 @command(
@@ -57,9 +57,9 @@ class _Survey:
         for name, child in self._children(path, node):
             size, mtime = self.measure(below(path, name), child, depth + 1)
             total, newest = total + size, max(newest, mtime)
-            own += 0 if child.kind is Kind.DIRECTORY else size
+            own += 0 if child.kind is FileType.DIRECTORY else size
         shown = own if "S" in self.options else total
-        listed = depth == 0 or node.kind is Kind.DIRECTORY or "a" in self.options
+        listed = depth == 0 or node.kind is FileType.DIRECTORY or "a" in self.options
         large_enough = shown >= self.threshold if self.threshold >= 0 else shown <= -self.threshold
         if listed and large_enough and depth <= self.max_depth:
             self.show(shown, newest, path)
@@ -67,7 +67,7 @@ class _Survey:
 
     def _children(self, path: str, node: Inode) -> list[tuple[str, Inode]]:
         children = []
-        if node.kind is Kind.DIRECTORY:
+        if node.kind is FileType.DIRECTORY:
             with self.run.attempt(f"cannot read directory '{path}'"):
                 children = self.run.host.fs.listdir(self.run.path(path))
         return [entry for entry in children if "x" not in self.options or entry[1].volume == node.volume]

@@ -3,7 +3,7 @@
 import json
 
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.inodes import Inode, Kind
+from oncall_env.host.inodes import FileType, Inode
 
 _ELF = "ELF 64-bit LSB pie executable, x86-64, version 1 (SYSV), dynamically linked, stripped"
 _SIGNATURES = {
@@ -28,10 +28,10 @@ def file(run: Invocation) -> None:
 
 
 def _identify(run: Invocation, name: str, node: Inode) -> str:
-    if node.kind is Kind.SYMLINK:
+    if node.kind is FileType.SYMLINK:
         return f"{'broken ' * (not run.host.fs.find(run.path(name)))}symbolic link to {node.target}"
-    if node.kind is not Kind.FILE:
-        return "directory" if node.kind is Kind.DIRECTORY else "character special"
+    if node.kind is not FileType.FILE:
+        return "directory" if node.kind is FileType.DIRECTORY else "character special"
     data = node.data
     if not data:
         return "data" if node.size else "empty"

@@ -4,7 +4,7 @@ from oncall_env.commands.files.details import below
 from oncall_env.commands.files.find_expression import Expression
 from oncall_env.commands.files.find_tests import Visit
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.inodes import Inode, Kind
+from oncall_env.host.inodes import FileType, Inode
 
 
 @command("find", None, as_caller=True)
@@ -34,11 +34,11 @@ def _visit(run: Invocation, expression: Expression, visit: Visit, lineage: tuple
         expression.apply(visit)
     crosses = expression.one_volume and visit.node.volume != lineage[0].volume
     deep = visit.depth >= expression.max_depth
-    if visit.node.kind is Kind.DIRECTORY and not (expression.pruned or crosses or deep):
+    if visit.node.kind is FileType.DIRECTORY and not (expression.pruned or crosses or deep):
         with run.attempt(f"'{visit.path}'"):
             for name, node in run.host.fs.listdir(run.path(visit.path)):
                 path = below(visit.path, name)
-                if expression.follow and node.kind is Kind.SYMLINK:
+                if expression.follow and node.kind is FileType.SYMLINK:
                     node = run.host.fs.find(run.path(path)) or node
                     if any(node is ancestor or node == ancestor for ancestor in lineage):
                         run.fail(f"File system loop detected; '{path}' is part of a file system loop.")

@@ -9,7 +9,7 @@ from oncall_env.commands.files.find_tests import TESTS_WITH_ARGUMENT, Test, Visi
 from oncall_env.commands.files.template import print_template, unescape
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
-from oncall_env.timestamps import format_time
+from oncall_env.common.times import format_time
 
 _TIME_FIELDS = {"+": "%Y-%m-%d+%H:%M:%S.0000000000", "T": "%T.0000000000", "S": "%S.0000000000"}
 
@@ -21,14 +21,14 @@ class Expression:
         self.pruned = self.quit = False
         self._run, self._words = run, deque(words)
         self._dialect = "emacs"
-        self._acts = False
+        self._change_count = False
         self._batches: list[tuple[list[str], list[str]]] = []  # for `-exec {} +`: the command, the paths
         self._test = self._alternatives() if words else lambda visit: True
         if self._words:
             raise UsageError("you have too many ')'")
 
     def apply(self, visit: Visit) -> None:
-        if self._test(visit) and not self._acts:
+        if self._test(visit) and not self._change_count:
             self._report(f"{visit.path}\n")
 
     def finish(self) -> None:
@@ -114,7 +114,7 @@ class Expression:
     def _action(self, word: str) -> Test | None:
         if word in ("-prune", "-quit"):
             return self._prune if word == "-prune" else self._quit
-        self._acts = True
+        self._change_count = True
         self.depth_first |= word == "-delete"
         if word in ("-exec", "-execdir"):
             return self._command(word)
@@ -133,7 +133,7 @@ class Expression:
         return True
 
     def _quit(self, visit: Visit) -> bool:
-        self.quit = self._acts = True
+        self.quit = self._change_count = True
         return True
 
     def _report(self, text: str) -> bool:

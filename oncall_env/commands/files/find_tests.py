@@ -11,9 +11,9 @@ from oncall_env.commands.files.permissions import changed_mode
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
 from oncall_env.commands.timespec import parse_time
-from oncall_env.globs import MAX_GLOB
-from oncall_env.host.inodes import EXECUTE, READ, WRITE, Inode, Kind
-from oncall_env.measures import DAY, GB, KB, MB, MINUTE
+from oncall_env.common.globs import MAX_GLOB
+from oncall_env.common.units import DAY, GB, KB, MB, MINUTE
+from oncall_env.host.inodes import EXECUTE, READ, WRITE, FileType, Inode
 
 _SIZE_UNITS = {"c": 1, "w": 2, "b": 512, "k": KB, "M": MB, "G": GB}
 _ACCESS = {"-readable": READ, "-writable": WRITE, "-executable": EXECUTE}
@@ -52,7 +52,7 @@ def _glob(run: Invocation, word: str, pattern: str) -> Test:
     pattern = re.sub(r"\\(.)", r"[\1]", _without_classes(pattern).replace("[^", "[!"))
     matches = re.compile(fnmatch.translate(pattern), re.IGNORECASE if word[1] == "i" else 0).match
     if word.endswith("lname"):
-        return lambda visit: visit.node.kind is Kind.SYMLINK and bool(matches(visit.node.target))
+        return lambda visit: visit.node.kind is FileType.SYMLINK and bool(matches(visit.node.target))
     if word in ("-name", "-iname"):
         return lambda visit: bool(matches(visit.name))
     return lambda visit: bool(matches(visit.path))
@@ -194,4 +194,6 @@ def plain_test(run: Invocation, word: str) -> Test | None:
 
 
 def _is_empty(node: Inode) -> bool:
-    return not node.entries if node.kind is Kind.DIRECTORY else node.kind is Kind.FILE and not node.size
+    return (
+        not node.entries if node.kind is FileType.DIRECTORY else node.kind is FileType.FILE and not node.size
+    )

@@ -6,8 +6,8 @@ import zlib
 from oncall_env.commands.options import parse
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.compression import compress, decompress
-from oncall_env.host.inodes import Kind
-from oncall_env.shell.freight import Contents
+from oncall_env.host.inodes import FileType
+from oncall_env.shell.pipe_payloads import Contents
 
 _OPTIONS = (
     "c|stdout|to-stdout d|decompress|uncompress f|force k|keep l|list n|no-name q|quiet r|recursive "
@@ -44,10 +44,12 @@ def _files(run: Invocation, expanding: bool) -> list[str]:
         node = fs.find(path)
         if not node and expanding and fs.find(f"{path}.gz"):
             names.append(f"{operand}.gz")
-        elif not node or node.kind is not Kind.DIRECTORY:
+        elif not node or node.kind is not FileType.DIRECTORY:
             names.append(operand)
         elif "r" in run.options:
-            inside = [operand + p.removeprefix(path) for p, child in fs.walk(path) if child.kind is Kind.FILE]
+            inside = [
+                operand + p.removeprefix(path) for p, child in fs.walk(path) if child.kind is FileType.FILE
+            ]
             names += [name for name in inside if name.endswith(".gz") == expanding]
         else:
             run.fail(f"{operand} is a directory -- ignored", _WARNING)
@@ -81,7 +83,7 @@ def _convert(run: Invocation, name: str, expanding: bool) -> None:
     elif "t" in options:
         return
     elif to_stdout:
-        run.write(run.caller.freight.send(after))
+        run.write(run.caller.payloads.send(after))
     else:
         _replace(run, name, name.removesuffix(".gz") if expanding else f"{name}.gz", after)
 

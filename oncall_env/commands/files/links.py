@@ -5,7 +5,7 @@ import posixpath
 from oncall_env.commands.files.details import mode_text
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.filesystem import Filesystem
-from oncall_env.host.inodes import Inode, Kind
+from oncall_env.host.inodes import FileType, Inode
 from oncall_env.host.tree import MAX_SYMLINKS
 
 
@@ -99,6 +99,8 @@ def _trace(
         parent, here = here, posixpath.join(here, name)
         node = fs.find(here, follow=False) if len(steps) < 4 * MAX_SYMLINKS else None
         steps.append((depth, name, node))
-        if not node or (node.kind is Kind.SYMLINK and not _trace(fs, parent, node.target, depth + 1, steps)):
+        if not node or (
+            node.kind is FileType.SYMLINK and not _trace(fs, parent, node.target, depth + 1, steps)
+        ):
             return False
     return True

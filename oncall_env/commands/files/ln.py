@@ -4,7 +4,7 @@ import posixpath
 
 from oncall_env.commands.files.destinations import SHARED_OPTIONS, back_up, pair_up
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.inodes import Kind
+from oncall_env.host.inodes import FileType
 
 
 @command("ln", f"{SHARED_OPTIONS} s|symbolic n|no-dereference r|relative", as_caller=True)
@@ -17,7 +17,7 @@ def ln(run: Invocation) -> None:
                 _link(run, target, name)
         elif not (node := run.host.fs.find(run.path(target), follow=False)):
             run.fail(f"failed to access '{target}': No such file or directory")
-        elif node.kind is Kind.DIRECTORY:
+        elif node.kind is FileType.DIRECTORY:
             run.fail(f"{target}: hard link not allowed for directory")
         else:
             with run.attempt(f"failed to create hard link '{name}'"):
@@ -30,7 +30,7 @@ def _link(run: Invocation, target: str, name: str) -> None:
     if old and "f" in options and posixpath.normpath(run.path(target)) == posixpath.normpath(path):
         run.fail(f"'{target}' and '{name}' are the same file")
         return
-    if old and old.kind is Kind.DIRECTORY and "f" in options:
+    if old and old.kind is FileType.DIRECTORY and "f" in options:
         run.fail(f"{name}: cannot overwrite directory")
         return
     back_up(run, name)

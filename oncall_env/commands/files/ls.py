@@ -8,9 +8,9 @@ from oncall_env.commands.files.details import below, full_time, link_count, list
 from oncall_env.commands.human import human_size, parse_size
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.globs import matches_glob
-from oncall_env.host.inodes import Inode, Kind
-from oncall_env.timestamps import format_time
+from oncall_env.common.globs import matches_glob
+from oncall_env.common.times import format_time
+from oncall_env.host.inodes import FileType, Inode
 
 Entry: TypeAlias = tuple[str, Inode]
 
@@ -43,7 +43,7 @@ def ls(run: Invocation) -> None:
     for operand in run.operands or ["."]:
         with run.attempt(f"cannot access '{operand}'", 2):
             node = listing.look_up(operand)
-            opened = node.kind is Kind.DIRECTORY and "d" not in run.options
+            opened = node.kind is FileType.DIRECTORY and "d" not in run.options
             (directories if opened else files).append((operand, node))
     listing.show(listing.sorted(files), run.call.cwd)
     for operand, _ in listing.sorted(directories):
@@ -66,7 +66,7 @@ class _Listing:
         if self.flags & {"L", "H"}:
             return self.fs.stat(path)
         node = self.fs.stat(path, follow=False)
-        if node.kind is Kind.SYMLINK and not (self.long or self.flags & {"d", "F"}):
+        if node.kind is FileType.SYMLINK and not (self.long or self.flags & {"d", "F"}):
             return self.fs.find(path) or node
         return node
 
@@ -77,7 +77,7 @@ class _Listing:
         if "r" in self.flags:
             entries.reverse()
         if "group-directories-first" in self.flags:
-            entries.sort(key=lambda entry: entry[1].kind is not Kind.DIRECTORY)
+            entries.sort(key=lambda entry: entry[1].kind is not FileType.DIRECTORY)
         return entries
 
     def show_directory(self, operand: str, *, headed: bool, ancestors: tuple[int, ...] = ()) -> None:
@@ -92,7 +92,7 @@ class _Listing:
             if "R" in self.flags:
                 ancestors += (self.fs.stat(path).number,)
                 for name, node in entries:
-                    if node.kind is Kind.DIRECTORY and name != ".." and node.number not in ancestors:
+                    if node.kind is FileType.DIRECTORY and name != ".." and node.number not in ancestors:
                         self.show_directory(below(operand, name), headed=True, ancestors=ancestors)
 
     def _entries(self, path: str) -> list[Entry]:
@@ -167,17 +167,17 @@ class _Listing:
 
     def _name(self, name: str, node: Inode, directory: str) -> str:
         text = f'"{name}"' if "Q" in self.flags else name
-        if self.long and node.kind is Kind.SYMLINK:
+        if self.long and node.kind is FileType.SYMLINK:
             target = "F" in self.flags and self.fs.find(name if name[0] == "/" else f"{directory}/{name}")
             return f"{text} -> {node.target}{self._mark(target) if target else ''}"
         return text + self._mark(node) if self.flags else text
 
     def _mark(self, node: Inode) -> str:
-        if node.kind is Kind.DIRECTORY:
+        if node.kind is FileType.DIRECTORY:
             return "/" if "F" in self.flags or "p" in self.flags else ""
         if "F" not in self.flags:
             return ""
-        return "@" if node.kind is Kind.SYMLINK else "*" if node.mode & 0o111 else ""
+        return "@" if node.kind is FileType.SYMLINK else "*" if node.mode & 0o111 else ""
 
 
 def _right(cells: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ import posixpath
 
 from oncall_env.commands.files.permissions import changed_mode
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.inodes import Kind
+from oncall_env.host.inodes import FileType
 
 
 @command("mkdir", "p|parents m|mode= v|verbose", as_caller=True)
@@ -21,7 +21,7 @@ def mkdir(run: Invocation) -> None:
 
 def _make(run: Invocation, name: str, mode: int) -> None:
     found = run.host.fs.find(run.path(name))
-    if "p" in run.options and found and found.kind is Kind.DIRECTORY:
+    if "p" in run.options and found and found.kind is FileType.DIRECTORY:
         return
     run.host.fs.mkdir(run.path(name), mode=mode)
     if "v" in run.options:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from oncall_env.commands.files.details import mode_text
 from oncall_env.commands.options import UsageError, parse
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.inodes import Inode, Kind
+from oncall_env.host.inodes import FileType, Inode
 
 _SHARED = "R|recursive v|verbose c|changes f|silent|quiet reference= preserve-root"
 _UMASK = 0o022
@@ -50,9 +50,9 @@ def chmod(run: Invocation) -> None:
     text = f"{reference.mode:o}" if reference else _take_setting(run)
     changed_mode(text, 0)  # a bad mode is refused before any file is looked at
     for name, node in _targets(run, follow=True):
-        if node.kind is Kind.SYMLINK:
+        if node.kind is FileType.SYMLINK:
             continue
-        after = node._replace(mode=changed_mode(text, node.mode, directory=node.kind is Kind.DIRECTORY))
+        after = node._replace(mode=changed_mode(text, node.mode, directory=node.kind is FileType.DIRECTORY))
         with run.attempt(f"changing permissions of '{name}'"):
             run.host.fs.retag(run.path(name), mode=after.mode)
             old, new = (f"{each.mode:04o} ({mode_text(each)[1:]})" for each in (node, after))
@@ -72,7 +72,9 @@ def chown(run: Invocation) -> None:
     what = "group" if only_group else "ownership"
     for name, node in _targets(run, follow="h" not in run.options and "R" not in run.options):
         with run.attempt(f"changing {what} of '{name}'"):
-            run.host.fs.retag(run.path(name), owner=owner, group=group, follow=node.kind is not Kind.SYMLINK)
+            run.host.fs.retag(
+                run.path(name), owner=owner, group=group, follow=node.kind is not FileType.SYMLINK
+            )
             old = ":".join(filter(None, (owner and node.owner, group and node.group)))
             new = ":".join(filter(None, (owner, group)))
             if old != new and run.options.last_of("v", "c"):
@@ -119,7 +121,7 @@ def _targets(run: Invocation, *, follow: bool) -> Iterator[tuple[str, Inode]]:
         path, found = run.path(operand), []
         with run.attempt(f"cannot access '{operand}'"):
             found = [(operand, fs.stat(path, follow=follow))]
-            if "R" in run.options and found[0][1].kind is Kind.DIRECTORY:
+            if "R" in run.options and found[0][1].kind is FileType.DIRECTORY:
                 top = f"{path.rstrip('/')}/"
                 inside = list(fs.walk(top))[1:]
                 found += [(f"{operand.rstrip('/')}/{name.removeprefix(top)}", node) for name, node in inside]

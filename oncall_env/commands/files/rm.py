@@ -4,7 +4,7 @@ import posixpath
 
 from oncall_env.commands.files.details import below
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.inodes import Inode, Kind
+from oncall_env.host.inodes import FileType, Inode
 
 
 @command(
@@ -22,7 +22,7 @@ def rm(run: Invocation) -> None:
             continue
         with run.attempt(f"cannot remove '{operand}'"):
             node = fs.stat(path, follow=False)
-            if node.kind is Kind.DIRECTORY and "r" not in options and "d" not in options:
+            if node.kind is FileType.DIRECTORY and "r" not in options and "d" not in options:
                 run.fail(f"cannot remove '{operand}': Is a directory")
             elif posixpath.basename(operand.rstrip("/")) in (".", ".."):
                 run.fail(f"refusing to remove '.' or '..' directory: skipping '{operand}'")
@@ -36,7 +36,7 @@ def rm(run: Invocation) -> None:
 def _remove(run: Invocation, operand: str, node: Inode) -> bool:
     """False if anything is left. A directory that could not be emptied is not reported again."""
     fs, path = run.host.fs, run.path(operand)
-    is_directory = node.kind is Kind.DIRECTORY
+    is_directory = node.kind is FileType.DIRECTORY
     with run.attempt(f"cannot remove '{operand}'"):
         emptied = True
         for name, child in fs.listdir(path) if is_directory and "r" in run.options else []:
@@ -60,7 +60,7 @@ def unlink(run: Invocation) -> None:
     with run.attempt(f"cannot unlink '{operand}'"):
         if run.operands[1:]:
             run.fail(f"extra operand '{run.operands[1]}'")
-        elif run.host.fs.stat(run.path(operand), follow=False).kind is Kind.DIRECTORY:
+        elif run.host.fs.stat(run.path(operand), follow=False).kind is FileType.DIRECTORY:
             run.fail(f"cannot unlink '{operand}': Is a directory")
         else:
             run.host.fs.remove(run.path(operand))

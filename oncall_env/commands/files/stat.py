@@ -3,8 +3,8 @@
 from oncall_env.commands.files.details import device_number, full_time, link_count, mode_text, raw_mode
 from oncall_env.commands.files.template import print_template, unescape
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.inodes import BLOCK, Inode, Kind
-from oncall_env.streams import stable_hash
+from oncall_env.common.rng import stable_hash
+from oncall_env.host.inodes import BLOCK, FileType, Inode
 
 _FILE = """\
   Size: %-10s\tBlocks: %-10b IO Block: %-6o %F
@@ -24,7 +24,11 @@ Blocks: Total: %-10b Free: %-10f Available: %a
 Inodes: Total: %-10c Free: %d
 """
 _VOLUME_TERSE = "%n %i %l %t %s %S %b %f %a %c %d\n"
-_KINDS = {Kind.DIRECTORY: "directory", Kind.SYMLINK: "symbolic link", Kind.DEVICE: "character special file"}
+_KINDS = {
+    FileType.DIRECTORY: "directory",
+    FileType.SYMLINK: "symbolic link",
+    FileType.DEVICE: "character special file",
+}
 _MAGIC = {"ext4": "ef53", "proc": "9fa0"}
 
 

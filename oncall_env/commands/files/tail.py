@@ -5,7 +5,7 @@ import re
 from oncall_env.commands.human import parse_size
 from oncall_env.commands.options import UsageError, parse
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.shell.freight import Contents
+from oncall_env.shell.pipe_payloads import Contents
 
 FOLLOW_SECONDS = 5
 _OPTIONS = "n|lines= c|bytes= f follow=? F q|quiet|silent v|verbose retry"
@@ -67,7 +67,7 @@ def _cut(data: bytes, unit: str, count: int, *, from_start: bool) -> bytes:
 def _show(run: Invocation, name: str, contents: Contents, headed: bool) -> None:
     if headed:
         run.print("\n" * bool(run.stdout) + f"==> {'standard input' if name == '-' else name} <==")
-    run.write(run.caller.freight.send(contents))
+    run.write(run.caller.payloads.send(contents))
 
 
 def _follow(run: Invocation, seen: dict[str, bytes], headed: bool) -> None:

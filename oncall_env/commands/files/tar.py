@@ -11,10 +11,10 @@ from datetime import UTC, datetime
 
 from oncall_env.commands.options import UsageError, parse
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.globs import matches_glob
+from oncall_env.common.globs import matches_glob
 from oncall_env.host.compression import compress, decompress
-from oncall_env.host.inodes import Inode, Kind
-from oncall_env.shell.freight import Contents
+from oncall_env.host.inodes import FileType, Inode
+from oncall_env.shell.pipe_payloads import Contents
 
 _OPTIONS = (
     "c|create t|list x|extract|get f|file= C|directory= z|gzip|gunzip a|auto-compress v|verbose O|to-stdout "
@@ -23,7 +23,11 @@ _OPTIONS = (
 )
 _FAILED = 2
 _LOGICAL_SIZE = "SCHILY.realsize"  # a pax header, on a member that stores only a sample of itself
-_TYPES = {Kind.FILE: tarfile.REGTYPE, Kind.DIRECTORY: tarfile.DIRTYPE, Kind.SYMLINK: tarfile.SYMTYPE}
+_TYPES = {
+    FileType.FILE: tarfile.REGTYPE,
+    FileType.DIRECTORY: tarfile.DIRTYPE,
+    FileType.SYMLINK: tarfile.SYMTYPE,
+}
 
 
 @command("tar", None, usage_status=_FAILED, as_caller=True)
@@ -92,7 +96,7 @@ def _create(run: Invocation, target: str) -> None:
     if "z" in options or ("a" in options and target.endswith("gz")):
         contents = Contents(*compress(*contents))
     if target == "-":
-        run.write(run.caller.freight.send(contents))
+        run.write(run.caller.payloads.send(contents))
     else:
         fs.write(run.path(target), contents.data, size=contents.size)
     for name in reversed(archived) if "remove-files" in options else ():
@@ -119,7 +123,7 @@ def _files(run: Invocation) -> Iterator[tuple[str, Inode]]:
 
 def _add(run: Invocation, archive: tarfile.TarFile, name: str, node: Inode) -> int:
     """Returns how many of the member's bytes are not stored."""
-    data, size = run.caller.read(_located(run, name)) if node.kind is Kind.FILE else (b"", 0)
+    data, size = run.caller.read(_located(run, name)) if node.kind is FileType.FILE else (b"", 0)
     member = tarfile.TarInfo(name if "P" in run.options else name.lstrip("/") or ".")
     member.type, member.mode, member.mtime = _TYPES[node.kind], node.mode, node.mtime
     member.uname, member.gname, member.linkname, member.size = node.owner, node.group, node.target, len(data)
@@ -151,7 +155,7 @@ def _unpack(run: Invocation, source: str) -> None:
         if "t" in options:
             run.print(_long_entry(member, contents.size) if "v" in options else _shown(member))
         elif "O" in options:
-            run.write(run.caller.freight.send(contents))
+            run.write(run.caller.payloads.send(contents))
         else:
             if "v" in options:
                 run.print(_shown(member))

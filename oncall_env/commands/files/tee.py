@@ -6,7 +6,7 @@ from oncall_env.commands.registry import Invocation, command
 @command("tee", "a|append i|ignore-interrupts p", as_caller=True)
 def tee(run: Invocation) -> None:
     fs, contents = run.host.fs, run.read("-")
-    text = run.caller.freight.send(contents)
+    text = run.caller.payloads.send(contents)
     run.write(text)
     for operand in run.operands:
         if operand in ("/dev/stdout", "/dev/stderr"):

@@ -5,8 +5,8 @@ import re
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.timespec import parse_time
+from oncall_env.common.times import format_time
 from oncall_env.host.inodes import WRITE
-from oncall_env.timestamps import format_time
 
 _STAMP = re.compile(r"(\d\d)??(\d\d)?(\d\d)(\d\d)(\d\d)(\d\d)(?:\.(\d\d))?")
 

@@ -5,8 +5,8 @@ from collections import Counter
 from oncall_env.commands.files.details import below
 from oncall_env.commands.human import human_size
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.globs import matches_glob
-from oncall_env.host.inodes import Kind
+from oncall_env.common.globs import matches_glob
+from oncall_env.host.inodes import FileType
 
 
 @command("tree", "a d f h s L= I= noreport", reports=True, as_caller=True)
@@ -14,7 +14,7 @@ def tree(run: Invocation) -> None:
     counts: Counter[bool] = Counter()  # by whether it is a directory
     for operand in run.operands or ["."]:
         node = run.host.fs.find(run.path(operand))
-        if node and node.kind is Kind.DIRECTORY:
+        if node and node.kind is FileType.DIRECTORY:
             run.print(operand)
             counts[True] += 1
             _draw(run, operand, "", run.options.integer("L", 1_000), counts)
@@ -34,7 +34,9 @@ def _draw(run: Invocation, directory: str, indent: str, levels: int, counts: Cou
     entries = [
         (name, node) for name, node in entries if not any(matches_glob(name, glob) for glob in ignored)
     ]
-    entries = [(name, node) for name, node in entries if "d" not in options or node.kind is Kind.DIRECTORY]
+    entries = [
+        (name, node) for name, node in entries if "d" not in options or node.kind is FileType.DIRECTORY
+    ]
     for position, (name, node) in enumerate(entries, 1):
         last, path = position == len(entries), below(directory, name)
         size = (
@@ -42,6 +44,6 @@ def _draw(run: Invocation, directory: str, indent: str, levels: int, counts: Cou
         )
         label = (path if "f" in options else name) + f" -> {node.target}" * bool(node.target)
         run.print(f"{indent}{'└── ' if last else '├── '}{size}{label}")
-        counts[node.kind is Kind.DIRECTORY] += 1
-        if node.kind is Kind.DIRECTORY and levels > 1:
+        counts[node.kind is FileType.DIRECTORY] += 1
+        if node.kind is FileType.DIRECTORY and levels > 1:
             _draw(run, path, indent + ("    " if last else "│   "), levels - 1, counts)

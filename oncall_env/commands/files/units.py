@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from oncall_env.commands.human import human_size, parse_size
 from oncall_env.commands.options import Options, UsageError
-from oncall_env.measures import KB, MB
+from oncall_env.common.units import KB, MB
 
 
 class Units(NamedTuple):

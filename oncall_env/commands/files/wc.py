@@ -1,7 +1,7 @@
 """wc"""
 
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.shell.freight import Contents
+from oncall_env.shell.pipe_payloads import Contents
 
 _PIPE_WIDTH = 7
 

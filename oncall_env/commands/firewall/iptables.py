@@ -6,6 +6,7 @@ from collections.abc import Callable
 from oncall_env.commands.firewall import listing
 from oncall_env.commands.options import HelpWanted, UsageError, describe, parse
 from oncall_env.commands.registry import Invocation, command
+from oncall_env.host.change_log import Change, Verb
 from oncall_env.host.firewall import (
     ACCEPT,
     CHAINS,
@@ -17,10 +18,9 @@ from oncall_env.host.firewall import (
     Rule,
     parse_rule,
 )
-from oncall_env.host.ledger import Act, Verb
 
 VERSION = "v1.8.9 (nf_tables)"
-_IN_THE_LEDGER = "the firewall"
+_CHANGE_TARGET = "the firewall"
 _OPTIONS = (
     "A|append C|check D|delete I|insert R|replace L|list S|list-rules F|flush P|policy "
     "t|table= n|numeric v|verbose x|exact line-numbers|line-number|line w|wait 4|ipv4 V|version"
@@ -34,13 +34,13 @@ class _Refused(Exception):
 def install(run: Invocation, firewall: Firewall) -> None:
     host = run.host
     if len(firewall.rules) != len(host.firewall.rules) or firewall.saved() != host.firewall.saved():
-        host.ledger.record(Verb.CONFIGURE, _IN_THE_LEDGER)
+        host.changes.record(Verb.CONFIGURE, _CHANGE_TARGET)
         host.firewall = firewall
 
 
 def is_as_found(run: Invocation) -> bool:
     """Rules that the operator may have written are no evidence."""
-    return Act(Verb.CONFIGURE, _IN_THE_LEDGER) not in run.host.ledger.acts
+    return Change(Verb.CONFIGURE, _CHANGE_TARGET) not in run.host.changes.entries
 
 
 def lacks_root(run: Invocation) -> bool:

@@ -6,8 +6,8 @@ from oncall_env.commands.firewall.iptables import VERSION, install, is_as_found,
 from oncall_env.commands.firewall.listing import TABLES
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
+from oncall_env.common.times import format_time
 from oncall_env.host.firewall import OPEN, SAVED_RULES, BadLine, parse_saved
-from oncall_env.timestamps import format_time
 
 _PLUGIN = "/usr/share/netfilter-persistent/plugins.d/15-ip4tables"
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.processes.selection import is_number
 from oncall_env.commands.registry import Invocation, command
+from oncall_env.common.rng import stable_hash
+from oncall_env.common.units import KB
 from oncall_env.host.memory import virtual_size
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs.attributes import shared_memory
-from oncall_env.measures import KB
-from oncall_env.streams import stable_hash
 
 _STACK = 132
 _NO_SUCH_PROCESS = 42

@@ -4,7 +4,7 @@ import re
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.ledger import Verb
+from oncall_env.host.change_log import Verb
 from oncall_env.host.procfs.process_files import soft_fd_limit
 
 _MOST_FILES = 1_048_576  # fs.nr_open
@@ -38,4 +38,4 @@ def _set(run: Invocation, pid: int, wanted: str) -> None:
         raise UsageError("failed to set the NOFILE resource limit: Operation not permitted")
     if "p" in run.options:  # without it, prlimit changes only itself
         process = run.host.processes.update(pid, fd_limit=int(limit[1]))
-        run.host.ledger.record(Verb.CONFIGURE, f"the limits of {process.comm}", pid)
+        run.host.changes.record(Verb.CONFIGURE, f"the limits of {process.comm}", pid)

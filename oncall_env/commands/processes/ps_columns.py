@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
+from oncall_env.common.times import format_time
+from oncall_env.common.units import DAY, HOUR, KB, MINUTE
 from oncall_env.host.load import Load
 from oncall_env.host.memory import oom_score, virtual_size
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs.attributes import cgroup, group_id, session_id
-from oncall_env.measures import DAY, HOUR, KB, MINUTE
-from oncall_env.timestamps import format_time
 
 _PID_WIDTH = 7
 _PAGE = 4 * KB

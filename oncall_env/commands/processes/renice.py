@@ -5,7 +5,7 @@ import re
 from oncall_env.commands.options import UsageError, parse
 from oncall_env.commands.processes.selection import numbers, user_names
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.ledger import Verb
+from oncall_env.host.change_log import Verb
 
 _PRIORITY = re.compile(r"[+-]?[0-9]{1,9}")
 
@@ -39,5 +39,5 @@ def renice(run: Invocation) -> None:
         else:
             for process in targets:
                 host.processes.update(process.pid, nice=nice)
-                host.ledger.record(Verb.CONFIGURE, f"the priority of {process.comm}", process.pid)
+                host.changes.record(Verb.CONFIGURE, f"the priority of {process.comm}", process.pid)
             run.print(f"{subject} old priority {min(p.nice for p in targets)}, new priority {nice}")

@@ -8,12 +8,12 @@ from oncall_env.commands.processes.selection import numbers, user_names
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.logins import uptime_line
 from oncall_env.commands.resources.sampling import samples
+from oncall_env.common.units import KB, MINUTE
 from oncall_env.host.load import Load
 from oncall_env.host.memory import virtual_size
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs.attributes import shared_memory
 from oncall_env.host.procfs.system import meminfo
-from oncall_env.measures import KB, MINUTE
 
 _HEADER = "    PID USER      PR  NI    VIRT    RES    SHR S  %CPU  %MEM     TIME+ COMMAND"
 _SORT_KEYS: dict[str, Callable[[Load, Process], Any]] = {

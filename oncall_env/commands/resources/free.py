@@ -5,8 +5,8 @@ from collections.abc import Callable
 from oncall_env.commands.options import Options, UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.sampling import samples
+from oncall_env.common.units import KB
 from oncall_env.host.procfs.system import meminfo
-from oncall_env.measures import KB
 
 _POWERS = {"b": 0, "k": 1, "m": 2, "g": 3, "tebi": 4, "kilo": 1, "mega": 2, "giga": 3, "tera": 4}
 

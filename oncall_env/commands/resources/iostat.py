@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.sampling import samples_from_operands, sysstat_banner
+from oncall_env.common.times import format_time
+from oncall_env.common.units import KB, MB
 from oncall_env.host.load import DiskTraffic, Load
 from oncall_env.host.procfs.devices import disk_of
-from oncall_env.measures import KB, MB
-from oncall_env.timestamps import format_time
 
 _IDLE_LATENCY, _SATURATED_LATENCY = 0.6, 24.0  # milliseconds
 

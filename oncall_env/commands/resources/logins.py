@@ -5,13 +5,13 @@ from itertools import zip_longest
 
 from oncall_env.commands.options import UsageError, parse
 from oncall_env.commands.registry import Invocation, command
+from oncall_env.common.times import format_time
+from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host.kernel import KERNEL_RELEASE
 from oncall_env.host.load import Load
 from oncall_env.host.machine import Host
 from oncall_env.host.power import REBOOT_SECONDS
 from oncall_env.host.processes import Process
-from oncall_env.measures import DAY, HOUR, MINUTE
-from oncall_env.timestamps import format_time
 
 _LAST = "n|limit= x|system F|fulltimes w|fullnames R|nohostname i|ip help"
 _BARE_COUNT = re.compile(r"-\d+")

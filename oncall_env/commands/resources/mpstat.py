@@ -5,8 +5,8 @@ from statistics import fmean
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.sampling import intervals, sysstat_banner
+from oncall_env.common.times import format_time
 from oncall_env.host.load import Load
-from oncall_env.timestamps import format_time
 
 
 def _print_shares(run: Invocation, cpus: list[str], names: list[str], width: int) -> None:

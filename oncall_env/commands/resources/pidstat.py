@@ -7,10 +7,10 @@ from typing import NamedTuple
 from oncall_env.commands.processes.selection import numbers
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.sampling import intervals, sysstat_banner
+from oncall_env.common.units import KB
 from oncall_env.host.load import SYSTEM_SHARE, Load
 from oncall_env.host.memory import virtual_size
 from oncall_env.host.processes import Process
-from oncall_env.measures import KB
 
 _PAGE = 4 * KB
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.processes.selection import is_number
 from oncall_env.commands.registry import Invocation
+from oncall_env.common.times import format_time
+from oncall_env.common.units import HOUR
 from oncall_env.host.kernel import KERNEL_RELEASE
 from oncall_env.host.machine import Host
-from oncall_env.measures import HOUR
-from oncall_env.timestamps import format_time
 
 ENDLESS_SAMPLES = 5  # nobody can press Ctrl-C
 MOST_SAMPLES = 120

@@ -3,10 +3,10 @@
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.sampling import samples_from_operands
+from oncall_env.common.times import format_time
+from oncall_env.common.units import KB, MB
 from oncall_env.host.load import Load
 from oncall_env.host.procfs.system import event_rates, meminfo
-from oncall_env.measures import KB, MB
-from oncall_env.timestamps import format_time
 
 _UNITS = {"k": 1000, "K": KB, "m": 1_000_000, "M": MB}
 _GROUPS = "procs -----------memory---------- ---swap-- -----io---- -system-- ------cpu-----"

@@ -4,8 +4,8 @@ from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.services.journal_output import PRIORITIES
 from oncall_env.commands.timespec import parse_time
-from oncall_env.host.journal import KERNEL, Entry, Priority
-from oncall_env.timestamps import format_time
+from oncall_env.common.times import format_time
+from oncall_env.host.journal import KERNEL, JournalEntry, Priority
 
 _OPTIONS = (
     "T|ctime H|human e|reltime t|notime time-format= x|decode l|level= since= until= w|follow "
@@ -28,7 +28,7 @@ def _time(run: Invocation, key: str, default: int) -> int:
     return moment
 
 
-def _stamp(entry: Entry, previous: int, booted: int, style: str) -> str:
+def _stamp(entry: JournalEntry, previous: int, booted: int, style: str) -> str:
     match style:
         case "raw":
             return f"[{entry.time - booted:12.6f}] "

@@ -5,8 +5,8 @@ from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
 from oncall_env.commands.services import wording
 from oncall_env.commands.timespec import parse_time
+from oncall_env.common.units import MB
 from oncall_env.host.inodes import Inode
-from oncall_env.measures import MB
 
 OPTIONS = ("disk-usage", "rotate", "vacuum-size", "vacuum-time", "vacuum-files")
 _DIRECTORY = "/var/log/journal"

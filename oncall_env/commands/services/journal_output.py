@@ -5,7 +5,7 @@ from bisect import bisect_right
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.services.wording import id128
-from oncall_env.host.journal import KERNEL, Entry, Priority
+from oncall_env.host.journal import KERNEL, JournalEntry, Priority
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import INIT
 
@@ -23,7 +23,7 @@ _TIME_PATTERNS = {
 }
 
 
-def boot_index(host: Host, entry: Entry) -> int:
+def boot_index(host: Host, entry: JournalEntry) -> int:
     return max(0, bisect_right(host.journal.boots, entry.time) - 1)
 
 
@@ -31,7 +31,7 @@ def boot_id(host: Host, index: int) -> str:
     return id128(host.hostname, host.journal.boots[index])
 
 
-def fields(host: Host, entry: Entry) -> dict[str, str]:
+def fields(host: Host, entry: JournalEntry) -> dict[str, str]:
     found = {
         "__REALTIME_TIMESTAMP": f"{entry.time}000000",
         "_BOOT_ID": boot_id(host, boot_index(host, entry)),
@@ -48,7 +48,7 @@ def fields(host: Host, entry: Entry) -> dict[str, str]:
     return found | {"_TRANSPORT": "stdout", "_SYSTEMD_UNIT": entry.unit}
 
 
-def format_entries(host: Host, entries: list[Entry], mode: str, *, hostname: bool = True) -> list[str]:
+def format_entries(host: Host, entries: list[JournalEntry], mode: str, *, hostname: bool = True) -> list[str]:
     """One text for each entry."""
     if pattern := _TIME_PATTERNS.get(mode):
         lines = [entry.line(host.hostname, pattern) for entry in entries]

@@ -15,8 +15,8 @@ from oncall_env.commands.services.journal_output import (
     format_entries,
 )
 from oncall_env.commands.timespec import parse_time
-from oncall_env.globs import matches_glob
-from oncall_env.host.journal import KERNEL, Entry
+from oncall_env.common.globs import matches_glob
+from oncall_env.host.journal import KERNEL, JournalEntry
 from oncall_env.host.processes import INIT
 from oncall_env.host.unit_files import full_name
 
@@ -47,7 +47,7 @@ _CATALOG = {
     "killed by the OOM killer": "A process of {} unit has been killed by the OOM killer.",
 }
 
-Filter: TypeAlias = Callable[[Entry], bool]
+Filter: TypeAlias = Callable[[JournalEntry], bool]
 
 
 class Refusal(Exception):
@@ -104,7 +104,7 @@ def _count(run: Invocation) -> int | None:
     return None if value == "all" else int(value)
 
 
-def _matching(run: Invocation, filters: list[Filter]) -> list[Entry]:
+def _matching(run: Invocation, filters: list[Filter]) -> list[JournalEntry]:
     patterns = [word if re.search(r"[*?[]", word) else full_name(word) for word in run.options.values("u")]
     if len(patterns) == 1 and not re.search(r"[*?[]", patterns[0]):
         entries = run.host.journal.entries(patterns[0])  # leaves the other units' history unbuilt
@@ -184,7 +184,7 @@ def _matches(operands: list[str]) -> dict[str, list[str]]:
     return matches
 
 
-def _grep(run: Invocation, entries: list[Entry]) -> list[Entry]:
+def _grep(run: Invocation, entries: list[JournalEntry]) -> list[JournalEntry]:
     """On what is left, the shell's grep runs in linear time, where Python's `re` could be made to hang."""
     pattern = run.options.value("g")
     if found := _NEEDS_BACKTRACKING.search(pattern):
@@ -201,7 +201,7 @@ def _grep(run: Invocation, entries: list[Entry]) -> list[Entry]:
     return [entries[int(line.partition(":")[0]) - 1] for line in reply.stdout.split("\n") if line]
 
 
-def _print(run: Invocation, entries: list[Entry]) -> None:
+def _print(run: Invocation, entries: list[JournalEntry]) -> None:
     host, mode = run.host, run.options.value("o", "short")
     lines = format_entries(host, entries, mode, hostname="no-hostname" not in run.options)
     for_people = mode.startswith("short")
@@ -220,7 +220,7 @@ def _print(run: Invocation, entries: list[Entry]) -> None:
     run.sources.append("".join(f"{line}\n" for line in genuine))
 
 
-def _explain(run: Invocation, entry: Entry) -> None:
+def _explain(run: Invocation, entry: JournalEntry) -> None:
     for words, subject in _CATALOG.items():
         if words in entry.message:
             run.print(f"░░ Subject: {subject.format(entry.unit)}\n░░ Defined-By: systemd")

@@ -3,7 +3,7 @@
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.services.journal_output import PRIORITIES
-from oncall_env.host.journal import Entry
+from oncall_env.host.journal import JournalEntry
 from oncall_env.host.machine import Host
 
 _SYSLOG = "/var/log/syslog"
@@ -27,9 +27,9 @@ def logger(run: Invocation) -> None:
     host.processes.skip_pids(1)
     for line in (" ".join(run.operands) or run.call.stdin or "").splitlines()[:_MOST_LINES]:
         message, pid = line[:_LONGEST_MESSAGE], host.processes.last_pid
-        host.ledger.touches += 1
+        host.changes.touches += 1
         host.journal.written.append(
-            Entry(host.clock.now, operator_scope(host), tag, pid, message, PRIORITIES[level])
+            JournalEntry(host.clock.now, operator_scope(host), tag, pid, message, PRIORITIES[level])
         )
         if "s" in run.options:
             run.warn(f"{tag}: {message}")

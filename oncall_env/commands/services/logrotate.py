@@ -7,14 +7,14 @@ import shlex
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.commands.services.logrotate_config import ConfigReader, Rule
+from oncall_env.commands.services.logrotate_config import ConfigReader, RotationRule
 from oncall_env.commands.timespec import parse_time
-from oncall_env.globs import matches_glob
+from oncall_env.common.globs import matches_glob
+from oncall_env.common.times import format_time
+from oncall_env.common.units import DAY, HOUR
 from oncall_env.host.compression import compress
-from oncall_env.host.inodes import Inode, Kind
+from oncall_env.host.inodes import FileType, Inode
 from oncall_env.host.tree import Tree, os_error
-from oncall_env.measures import DAY, HOUR
-from oncall_env.timestamps import format_time
 
 STATE_FILE = "/var/lib/logrotate/status"
 _STATE_LINE = re.compile(r'^"(.*)" ([0-9]+-[0-9]+-[0-9]+)-([0-9:]+)$', re.MULTILINE)
@@ -97,7 +97,7 @@ class Rotation:
         except OSError as error:
             self.complain(f"error creating temp state file {self._state_path}: {error.strerror}")
 
-    def follow(self, rule: Rule) -> None:
+    def follow(self, rule: RotationRule) -> None:
         trigger = f"{rule.size} bytes" if rule.size else rule.period
         kept = f"{rule.rotate} rotations" if rule.rotate else "no old logs will be kept"
         self.tell(
@@ -112,7 +112,7 @@ class Rotation:
                 self._queue("postrotate", rule.postrotate, subject)
             self._queue("last action", rule.lastaction, everything)
 
-    def _logs(self, rule: Rule) -> list[str]:
+    def _logs(self, rule: RotationRule) -> list[str]:
         logs = []
         for pattern in rule.patterns:
             found = _glob(self._fs, pattern)
@@ -122,12 +122,12 @@ class Rotation:
                 node = self._fs.find(log, follow=False)
                 if log in self._seen:
                     self.complain(f"duplicate log entry for {log}")
-                elif node and node.kind is Kind.FILE:
+                elif node and node.kind is FileType.FILE:
                     logs.append(log)
                 self._seen.add(log)
         return logs
 
-    def _is_due(self, rule: Rule, log: str) -> bool:
+    def _is_due(self, rule: RotationRule, log: str) -> bool:
         self.tell(f"considering log {log}")
         if log not in self._rotated_at:  # the real one, too, then counts from the start of this hour
             self.tell("Creating new state")
@@ -138,7 +138,7 @@ class Rotation:
         self.tell(f"  log does not need rotating ({excuse})" if excuse else "  log needs rotating")
         return not excuse
 
-    def _excuse(self, rule: Rule, size: int, last: int) -> str | None:
+    def _excuse(self, rule: RotationRule, size: int, last: int) -> str | None:
         if not size and not rule.ifempty:
             return "log is empty"
         if "f" in self._run.options or 0 < rule.maxsize < size:
@@ -149,7 +149,7 @@ class Rotation:
             return "log has already been rotated"
         return "'minsize' directive is used and the log size is smaller" if size < rule.minsize else None
 
-    def _try_to_rotate(self, rule: Rule, log: str) -> bool:
+    def _try_to_rotate(self, rule: RotationRule, log: str) -> bool:
         self.tell(f"rotating log {log}, log->rotateCount is {rule.rotate}")
         if "d" in self._run.options:
             return True
@@ -161,7 +161,7 @@ class Rotation:
         self._rotated_at[log] = self._now
         return True
 
-    def _rotate(self, rule: Rule, log: str) -> None:
+    def _rotate(self, rule: RotationRule, log: str) -> None:
         fs, original = self._fs, self._fs.stat(log)
         newest = f"{log}-{format_time(self._now, '%Y%m%d')}" if rule.dateext else f"{log}.1"
         if rule.dateext and (fs.find(newest) or fs.find(f"{newest}.gz")):
@@ -184,7 +184,7 @@ class Rotation:
         if rule.compress and rule.rotate and not rule.delaycompress:
             self._compress(newest)
 
-    def _make_way(self, rule: Rule, log: str) -> None:
+    def _make_way(self, rule: RotationRule, log: str) -> None:
         """Drop the old logs that are past keeping, and move the others up by one."""
         directory, name = posixpath.split(log)
         old_name = re.compile(
@@ -243,4 +243,4 @@ class Rotation:
         host = self._run.host
         if script and "d" not in self._run.options:
             self.tell(f"running {kind} script")
-            host.cron.submit(f"set -- {shlex.quote(subject)}\n{script}", by_operator=host.ledger.recording)
+            host.cron.submit(f"set -- {shlex.quote(subject)}\n{script}", by_operator=host.changes.recording)

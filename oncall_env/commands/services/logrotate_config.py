@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from oncall_env.commands.human import parse_size
-from oncall_env.host.inodes import MAX_SETTINGS_BYTES, Kind
+from oncall_env.host.inodes import MAX_SETTINGS_BYTES, FileType
 from oncall_env.host.tree import Tree, os_error
 
 _MAX_DEPTH = 4
@@ -29,7 +29,7 @@ _PLAIN_DIRECTIVES: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class Rule:
+class RotationRule:
     """How some logs are rotated. Fields are named after their directives."""
 
     patterns: tuple[str, ...] = ()
@@ -55,20 +55,20 @@ class Rule:
 class ConfigReader:
     def __init__(self, fs: Tree) -> None:
         self._fs = fs
-        self._defaults = Rule()
+        self._defaults = RotationRule()
         self._room = MAX_SETTINGS_BYTES
-        self.rules: list[Rule] = []
+        self.rules: list[RotationRule] = []
         self.files: list[str] = []
         self.errors: list[str] = []
 
     def read(self, path: str, depth: int = 0) -> None:
         """A file, or each file in a directory."""
         try:
-            if self._fs.stat(path).kind is not Kind.DIRECTORY:
+            if self._fs.stat(path).kind is not FileType.DIRECTORY:
                 self._read_file(path, depth)
                 return
             for name, node in self._fs.listdir(path):
-                if node.kind is not Kind.DIRECTORY and not name.endswith(_LEFTOVERS):
+                if node.kind is not FileType.DIRECTORY and not name.endswith(_LEFTOVERS):
                     self._read_file(posixpath.join(path, name), depth)
         except OSError as error:
             self.errors.append(f"cannot stat {error.filename}: {error.strerror}")
@@ -112,7 +112,9 @@ class ConfigReader:
         else:  # half a rule could delete what the whole would have kept
             self.errors.append(f"found error in {' '.join(patterns)} , skipping")
 
-    def _apply(self, rule: Rule, where: str, line: str, lines: Iterator[tuple[int, str]]) -> Rule:
+    def _apply(
+        self, rule: RotationRule, where: str, line: str, lines: Iterator[tuple[int, str]]
+    ) -> RotationRule:
         if not line or line.startswith("#"):
             return rule
         name, *arguments = line.replace("=", " ").split() or [line]

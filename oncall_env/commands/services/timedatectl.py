@@ -5,9 +5,9 @@ from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.services.system_settings import print_aligned
 from oncall_env.commands.services.systemctl import units
+from oncall_env.common.times import format_time
 from oncall_env.host.programs import timesync
 from oncall_env.host.unit_files import read_unit
-from oncall_env.timestamps import format_time
 
 _SWITCH = {
     **dict.fromkeys(("1", "yes", "y", "true", "t", "on"), "enable"),

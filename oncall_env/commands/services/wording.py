@@ -2,8 +2,8 @@
 
 from hashlib import sha256
 
-from oncall_env.measures import DAY, HOUR, MINUTE
-from oncall_env.timestamps import format_time
+from oncall_env.common.times import format_time
+from oncall_env.common.units import DAY, HOUR, MINUTE
 
 VERSION = "systemd 252 (252.31-1~deb12u1)"
 _WEEK = 7 * DAY

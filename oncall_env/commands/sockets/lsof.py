@@ -5,7 +5,7 @@ import zlib
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.sockets.lsof_search import Search, parse_lsof
 from oncall_env.commands.sockets.names import address_name, port_name
-from oncall_env.host.inodes import Kind
+from oncall_env.host.inodes import FileType
 from oncall_env.host.network import ANY_ADDRESS
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs.descriptors import Descriptor, Descriptors
@@ -16,7 +16,7 @@ _HELP = """usage: lsof [-ablnPRtUw] [-c c] [+c w] [-d s] [+d|+D D] [-i [i]] [+L 
             [-p s] [-s TCP:s] [-u s] [names]
   -i i   select by [46][proto][@host|addr][:svc_list|port_list]"""
 _COMMAND_WIDTH = 9
-_TYPES = {Kind.FILE: "REG", Kind.DIRECTORY: "DIR", Kind.DEVICE: "CHR", Kind.SYMLINK: "LINK"}
+_TYPES = {FileType.FILE: "REG", FileType.DIRECTORY: "DIR", FileType.DEVICE: "CHR", FileType.SYMLINK: "LINK"}
 
 
 @command("lsof", None, reports=True)
@@ -82,7 +82,7 @@ def _describe(run: Invocation, held: Descriptor) -> dict[str, str]:
     elif node is None:
         cells = ["DIR" if held.slot == "cwd" else "REG", "0,0", "0", "0", "0", held.target]
     else:
-        is_device = node.kind is Kind.DEVICE
+        is_device = node.kind is FileType.DEVICE
         major, minor = device_number(held.path) if is_device else volume_number(fs.volumes[node.volume])
         size = "0t0" if is_device else str(node.size)
         cells = [_TYPES[node.kind], f"{major},{minor}", size, str(node.links), str(node.number), held.target]

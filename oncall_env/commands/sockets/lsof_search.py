@@ -9,7 +9,7 @@ from oncall_env.commands.processes.selection import is_number, items, numbers, u
 from oncall_env.commands.registry import Invocation
 from oncall_env.commands.sockets.names import port_number
 from oncall_env.host import network
-from oncall_env.host.inodes import Kind
+from oncall_env.host.inodes import FileType
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs.descriptors import Descriptor
@@ -120,7 +120,7 @@ class Search:
             real, directory = fs.resolve(self._run.path(operand))
         except OSError as error:
             raise UsageError(f"WARNING: can't stat({operand}): {error.strerror}") from None
-        if directory.kind is not Kind.DIRECTORY:
+        if directory.kind is not FileType.DIRECTORY:
             raise UsageError(f"WARNING: not a directory: {operand}")
         below = [node for _, node in (fs.walk(real) if recursive else fs.listdir(real))]
         inodes = {node.number for node in (directory, *below) if node.volume == directory.volume}

@@ -1,9 +1,9 @@
 """The names that tools print in place of addresses and ports."""
 
+from oncall_env.cluster.workstation import Workstation
 from oncall_env.commands.processes.selection import is_number
 from oncall_env.host import network
 from oncall_env.host.machine import Host
-from oncall_env.workstation import Workstation
 
 _SERVICES = {
     22: "ssh",

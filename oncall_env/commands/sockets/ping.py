@@ -9,8 +9,8 @@ from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.sampling import samples
 from oncall_env.commands.sockets.names import name_error, resolve
 from oncall_env.commands.sockets.reach import answers_pings
+from oncall_env.common.rng import stream
 from oncall_env.host import network
-from oncall_env.streams import stream
 
 _LINGER = 10  # seconds for which it waits for a first answer after its last packet
 

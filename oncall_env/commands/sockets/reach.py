@@ -1,11 +1,11 @@
 """Whether a machine answers, for the tools that ask nothing else of it."""
 
+from oncall_env.cluster.workstation import PUBLIC_ADDRESS, TOOL_PORTS, Workstation
 from oncall_env.host import network
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.firewall import ACCEPT, Packet, verdict
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import DNS_PORT
-from oncall_env.workstation import PUBLIC_ADDRESS, TOOL_PORTS, Workstation
 
 AUTHORITY_PORT = 443
 _API_PORT = 6443

@@ -5,9 +5,9 @@ import posixpath
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.processes.selection import items
 from oncall_env.commands.registry import Invocation, command
+from oncall_env.host.change_log import Verb
 from oncall_env.host.fstab import FSTAB, Mount, disk_named, read_fstab
-from oncall_env.host.inodes import Kind, Volume
-from oncall_env.host.ledger import Verb
+from oncall_env.host.inodes import FileType, Volume
 from oncall_env.host.machine import Host
 
 _FAILURE = 32
@@ -74,7 +74,7 @@ def _attach(run: Invocation, entry: Mount, asked: list[str]) -> None:
     volume = disk_named(run.host, entry.source)
     if directory is None:
         raise _Refusal("mount point does not exist")
-    if directory.kind is not Kind.DIRECTORY:
+    if directory.kind is not FileType.DIRECTORY:
         raise _Refusal("mount point is not a directory")
     if entry.fstype not in ("auto", "ext4"):
         raise _Refusal(f"unsupported filesystem type '{entry.fstype}'")
@@ -108,7 +108,7 @@ def _remount(run: Invocation, target: str, asked: list[str]) -> None:
         raise _Refusal("mount point is busy")
     if options != volume.options:
         host.fs.volumes[volume.name] = volume._replace(options=options)
-        host.ledger.record(Verb.MOUNT, volume.mountpoint)
+        host.changes.record(Verb.MOUNT, volume.mountpoint)
 
 
 def _with_options(present: str, asked: list[str]) -> str:

@@ -9,12 +9,12 @@ from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.sockets.names import name_error
 from oncall_env.commands.sockets.reach import AUTHORITY_PORT, is_authority, open_port
+from oncall_env.common.rng import stream
+from oncall_env.common.times import format_time
+from oncall_env.common.units import DAY, HOUR
 from oncall_env.host import certificates, network
 from oncall_env.host.certificates import RENEWED_WITHIN, Certificate
 from oncall_env.host.provision.surroundings import certificate_text
-from oncall_env.measures import DAY, HOUR
-from oncall_env.streams import stream
-from oncall_env.timestamps import format_time
 
 _OPTIONS = (
     "q|quiet force-renewal|force-renew|renew-by-default dry-run cert-name= pre-hook= deploy-hook|renew-hook= "

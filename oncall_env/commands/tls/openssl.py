@@ -6,7 +6,7 @@ from collections.abc import Callable
 from oncall_env.commands.options import UsageError, parse_with_one_dash
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.tls import s_client, x509
-from oncall_env.streams import stream
+from oncall_env.common.rng import stream
 
 _VERSION = "OpenSSL 3.0.15 3 Sep 2024"
 _MOST_RANDOM_BYTES = 4096

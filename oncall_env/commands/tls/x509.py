@@ -5,12 +5,12 @@ import re
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
+from oncall_env.common.rng import stream
+from oncall_env.common.times import format_time
+from oncall_env.common.units import DAY
 from oncall_env.host import certificates
 from oncall_env.host.certificates import Certificate, TlsError
 from oncall_env.host.machine import Host
-from oncall_env.measures import DAY
-from oncall_env.streams import stream
-from oncall_env.timestamps import format_time
 
 OPTIONS = (
     "in= noout text dates startdate enddate subject issuer serial fingerprint sha1 sha256 ext= checkend="

@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from oncall_env.agents.expert import expert
-from oncall_env.episode import Episode
+from oncall_env.common.protocol import Action, Diagnose, Setup
+from oncall_env.env.episode import Episode
 from oncall_env.evaluation.audit.positions import Position
 from oncall_env.faults.fault import Fault
 from oncall_env.faults.reading import Stumped
-from oncall_env.protocol import Action, Diagnose, Setup
-from oncall_env.specs import incident_of
-from oncall_env.tasks import find_task
+from oncall_env.tasks.catalogue import find_task
+from oncall_env.tasks.specs import incident_of
 
 
 class Round(NamedTuple):

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from oncall_env.common.protocol import Observation
+from oncall_env.common.rng import stream
 from oncall_env.evaluation.audit.report import Guess
 from oncall_env.faults.pages import Page
-from oncall_env.protocol import Observation
-from oncall_env.streams import stream
 
 SHUFFLES = 1999
 _PAGES = {alert: page.name for page in Page for alert, _ in (*page.value.train, *page.value.test)}

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from oncall_env.cluster import logs
 from oncall_env.commands import open_shell
+from oncall_env.common.protocol import Diagnose
 from oncall_env.evaluation.audit.case import Case
 from oncall_env.faults.fault import scenarios_of
 from oncall_env.host.inodes import Inode
 from oncall_env.host.machine import Host
-from oncall_env.protocol import Diagnose
 
 # Words of the simulation's own, which no real system would use of itself.
 TELL_TALES = ("bystander", "chaos", "culprit", "decoy", "false_alarm", "faulty", "hog", "injected", "leaky")

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from oncall_env.episode import Episode
-from oncall_env.protocol import Action, Finish, Play, RunCommand, Verdict
+from oncall_env.common.protocol import Action, Finish, Play, RunCommand, Verdict
+from oncall_env.env.episode import Episode
 
 T = TypeVar("T")
 

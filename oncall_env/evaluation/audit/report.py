@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from oncall_env.protocol import Action, Split
+from oncall_env.common.protocol import Action, Split
 
 
 class Score(NamedTuple):

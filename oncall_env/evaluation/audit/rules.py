@@ -7,7 +7,7 @@ from statistics import fmean
 from oncall_env.evaluation.audit.policies.policy import Family, is_mended
 from oncall_env.evaluation.audit.positions import Position
 from oncall_env.evaluation.audit.report import Score
-from oncall_env.tasks import FALSE_ALARM_SHARE
+from oncall_env.tasks.catalogue import FALSE_ALARM_SHARE
 
 # The published contract, stated here again so that a change to the grader's own numbers is a breach.
 LEAST_SOLVED, MOST_UNSOLVED, MOST_HARMED = 0.5, 0.3, 0.1

@@ -1,20 +1,20 @@
-"""A whole audit: which incidents it hears, and what their results add up to."""
+"""A whole audit: which incidents it plays, and what their results add up to."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from statistics import fmean
 
-from oncall_env.episode import Episode
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Setup, Split
+from oncall_env.common.version import VERSION
+from oncall_env.env.episode import Episode
 from oncall_env.evaluation.audit import rules
 from oncall_env.evaluation.audit.classifier import Sample, try_to_guess
-from oncall_env.evaluation.audit.hearing import Hearing, command_for, hear
 from oncall_env.evaluation.audit.policies import POLICIES
 from oncall_env.evaluation.audit.report import Breach, Guess, Report, Row, Score
+from oncall_env.evaluation.audit.trial import Trial, command_for, run_trial
 from oncall_env.faults.fault import SCENARIOS
-from oncall_env.protocol import DEFAULT_DIFFICULTY, Setup, Split
-from oncall_env.tasks import Task, catalogue, find_task, stage_incident
-from oncall_env.version import VERSION
+from oncall_env.tasks.catalogue import Task, catalogue, find_task, stage_incident
 
 DEFAULT_SEEDS = range(3)
 _COMBINING_DIFFICULTY = 3  # at which the mix `host` joins faults
@@ -43,9 +43,9 @@ def audit(
 
     report = Report(version=VERSION, seeds=numbers, rows=[], guesses=[], breaches=[])
     scores: dict[Setup, list[Score]] = defaultdict(list)
-    for done, (setup, hearing) in enumerate(zip(setups, _hear_all(setups, jobs), strict=True), start=1):
-        scores[_seeded(setup, None)] += hearing.scores
-        report.breaches += hearing.breaches
+    for done, (setup, trial) in enumerate(zip(setups, _run_trials(setups, jobs), strict=True), start=1):
+        scores[_seeded(setup, None)] += trial.scores
+        report.breaches += trial.breaches
         on_progress(done, len(setups))
     for subject in subjects:
         _add_rows(report, subject, scores[subject])
@@ -68,12 +68,12 @@ def _kind(setup: Setup) -> str:
     return task.task_id if task.kind == "mix" else task.kind
 
 
-def _hear_all(setups: Sequence[Setup], jobs: int) -> Iterator[Hearing]:
+def _run_trials(setups: Sequence[Setup], jobs: int) -> Iterator[Trial]:
     if jobs == 1:
-        yield from map(hear, setups)
+        yield from map(run_trial, setups)
         return
     with ProcessPoolExecutor(jobs) as pool:
-        yield from pool.map(hear, setups)
+        yield from pool.map(run_trial, setups)
 
 
 def _listed(seeds: Sequence[int]) -> str:
@@ -126,23 +126,23 @@ def _add_guesses(report: Report, subjects: list[Setup], world: Setup) -> None:
 
 def _guesses(kind: str, subjects: list[Setup], world: Setup, seeds: list[int]) -> Iterator[Guess]:
     """A triage task's id sets the size of its graph and its budget, so only its mix has anything to hide."""
-    twin = next(s.task_id for s in SCENARIOS.values() if s.kind == kind and s.verdict == "false_alarm")
+    clone = next(s.task_id for s in SCENARIOS.values() if s.kind == kind and s.verdict == "false_alarm")
     if kind == "triage":
         subjects = [world.model_copy(update={"task_id": kind})]
     else:
-        twins = [each.model_copy(update={"task_id": twin}) for each in subjects]
-        subjects = list(dict.fromkeys([*subjects, *twins]))
+        clones = [each.model_copy(update={"task_id": clone}) for each in subjects]
+        subjects = list(dict.fromkeys([*subjects, *clones]))
     samples = list(dict.fromkeys(filter(None, (_sample(each, seed) for each in subjects for seed in seeds))))
-    questions = {"a false alarm from a fault": [s._replace(label=str(s.label == twin)) for s in samples]}
+    questions = {"a false alarm from a fault": [s._replace(label=str(s.label == clone)) for s in samples]}
     if kind != "triage":
-        questions["the faults of a page apart"] = [sample for sample in samples if sample.label != twin]
+        questions["the faults of a page apart"] = [sample for sample in samples if sample.label != clone]
     yield from filter(None, (try_to_guess(kind, *question) for question in questions.items()))
 
 
 def _sample(subject: Setup, seed: int) -> Sample | None:
     try:
         scenario = stage_incident(subject.task_id, seed, subject.split, subject.difficulty).scenario
-    except Exception:  # its hearing has reported it
+    except Exception:  # its trial has reported it
         return None
     sample = Sample.of(seed, Episode(_seeded(subject, seed)).observation, scenario.task_id)
     # Each split and difficulty has its own words, and the caller chose them.

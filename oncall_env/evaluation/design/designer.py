@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from oncall_env.agents.completions import Model
+from oncall_env.common.protocol import Spec
+from oncall_env.common.rng import stream
 from oncall_env.evaluation.design.proposals import by_model, by_search
 from oncall_env.evaluation.design.vetting import vet
 from oncall_env.evaluation.design.weaknesses import Weaknesses
-from oncall_env.protocol import Spec
-from oncall_env.specs import BadSpec, outermost_first
-from oncall_env.streams import stream
-from oncall_env.tasks import HeldOut
+from oncall_env.tasks.catalogue import HeldOut
+from oncall_env.tasks.specs import BadSpec, outermost_first
 
 _TRIES_BY_SEARCH, _TRIES_BY_MODEL = 40, 5  # for each spec that is wanted
 

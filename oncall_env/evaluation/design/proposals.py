@@ -8,11 +8,11 @@ from typing import Any, get_args
 from oncall_env.agents.chat import answer_in
 from oncall_env.agents.completions import Model
 from oncall_env.agents.prompt import Message
+from oncall_env.common.protocol import RedHerring, Spec
 from oncall_env.evaluation.design.weaknesses import Weaknesses
 from oncall_env.faults.host.common.fault import HostFault
-from oncall_env.protocol import RedHerring, Spec
-from oncall_env.specs import joinable, layer_of, outermost_first, parse_spec
-from oncall_env.tasks import find_task
+from oncall_env.tasks.catalogue import find_task
+from oncall_env.tasks.specs import joinable, layer_of, outermost_first, parse_spec
 
 _FOCUS = 3  # how much more a worse fault is drawn
 _FLOOR = 0.001

@@ -1,13 +1,13 @@
 """Whether a spec is a fair incident: really broken, solved by the expert, and by no cheat."""
 
 from oncall_env.agents.expert import expert
-from oncall_env.evaluation.audit.hearing import hear
+from oncall_env.common.protocol import Setup, Spec
 from oncall_env.evaluation.audit.policies import POLICIES
 from oncall_env.evaluation.audit.policies.policy import Family
+from oncall_env.evaluation.audit.trial import run_trial
 from oncall_env.evaluation.runner import Runner
-from oncall_env.evaluation.venues import IN_PROCESS
-from oncall_env.protocol import Setup, Spec
-from oncall_env.specs import BadSpec, incident_of
+from oncall_env.evaluation.transports import IN_PROCESS
+from oncall_env.tasks.specs import BadSpec, incident_of
 
 EXPERT_SEEDS = 40  # which take the four difficulties in turn
 AUDIT_SEEDS = 2
@@ -19,13 +19,13 @@ def vet(spec: Spec) -> None:
     for seed in range(EXPERT_SEEDS):
         setup = Setup(spec=spec, seed=seed, difficulty=seed % 4)
         incident = incident_of(setup)
-        for blow in incident.blows:
-            if all(is_removed(incident.world.fork()) for is_removed in blow.injection.causes_removed):
-                raise BadSpec(f"with seed {seed}, {blow.fault} is undone by another fault")
+        for injected in incident.injected_faults:
+            if all(is_removed(incident.world.fork()) for is_removed in injected.injection.causes_removed):
+                raise BadSpec(f"with seed {seed}, {injected.fault} is undone by another fault")
         if not Runner("expert", expert, IN_PROCESS).run(setup).solved:
             raise BadSpec(f"the expert fails it with seed {seed}")
     for seed in range(AUDIT_SEEDS):
-        scores, breaches = hear(Setup(spec=spec, seed=seed))
+        scores, breaches = run_trial(Setup(spec=spec, seed=seed))
         if breaches:
             raise BadSpec(
                 f"with seed {seed}, the audit objects to {breaches[0].policy}: {breaches[0].problem[:200]}"

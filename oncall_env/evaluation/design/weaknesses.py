@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from oncall_env.causes import parse_cause
+from oncall_env.common.protocol import Diagnose, RunCommand
 from oncall_env.evaluation.transcripts import Transcript
-from oncall_env.protocol import Diagnose, RunCommand
-from oncall_env.specs import joinable
+from oncall_env.tasks.specs import joinable
 
 _MOST_NAMED = 8
 _OVERUSE = 2  # times as often as in solved episodes, and at least once in each failure

@@ -5,11 +5,11 @@ from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
+from oncall_env.common.protocol import Setup
 from oncall_env.evaluation.report import figures, intervals
 from oncall_env.evaluation.report.figures import NOTHING, Cell, Run
 from oncall_env.evaluation.report.judge import Rating
 from oncall_env.evaluation.transcripts import Transcript
-from oncall_env.protocol import Setup
 
 
 class Table(NamedTuple):

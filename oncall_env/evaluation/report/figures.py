@@ -8,12 +8,12 @@ from statistics import fmean, median
 from typing import NamedTuple, TypeAlias
 
 from oncall_env.causes import Cause, parse_cause
+from oncall_env.common.protocol import Diagnose, Finish
 from oncall_env.evaluation.report import intervals
 from oncall_env.evaluation.report.intervals import Estimate
 from oncall_env.evaluation.transcripts import Transcript
 from oncall_env.faults.fault import SCENARIOS
 from oncall_env.graders.reward import PENALTIES
-from oncall_env.protocol import Diagnose, Finish
 
 Run: TypeAlias = Sequence[Transcript]
 

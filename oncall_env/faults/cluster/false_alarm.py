@@ -1,16 +1,16 @@
 from oncall_env.causes import Cause
 from oncall_env.cluster.programs import Build
-from oncall_env.faults import breakage
+from oncall_env.common.protocol import Play
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common.fault import Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene, recreates
+from oncall_env.faults.cluster.common.scene import ShopScene, recreates
 from oncall_env.faults.cluster.common.steps import restart
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import read_log, run
-from oncall_env.protocol import Play
 
 
-class FalseAlarm(ShopFault):
+class ShopFalseAlarm(ShopFault):
     """Nothing is wrong with the cluster, and the page is one that a real fault could have sent."""
 
     task_id = "cluster_false_alarm"
@@ -19,10 +19,10 @@ class FalseAlarm(ShopFault):
     commands = 10
     verdict = "false_alarm"
 
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         # Real faults often follow a release and leave errors behind, so neither must prove one.
         if scene.draw.random() < 0.5:
-            breakage.ship(scene.cluster, scene.draw, Build(scene.pick(suits=recreates)))
+            injection.ship(scene.cluster, scene.draw, Build(scene.pick(suits=recreates)))
         in_logs = r'HTTP/(1\.1|2)"? 200|status"?[=:]200| 200 in \d|^(\w+[ =:]+)?200\b'
         in_metrics = r'code"?[=:] ?"200"|result"?[=:] ?"ok"|=> 0(\.00\d*)? @|","0(\.00\d*)?"\]'
         facts = (
@@ -31,10 +31,10 @@ class FalseAlarm(ShopFault):
         )
         return Injection("none", facts, (), frozenset())
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return not survey.suspect and not survey.tools_are_down
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         yield from run("amtool alert")
         yield from read_log(survey.runbook.edge, 10)
         return Lead(survey.runbook, "none")

@@ -2,6 +2,9 @@ import posixpath
 import re
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import Pool
+from oncall_env.common.units import DAY, MINUTE
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import disk_fact, fill, has_room, units_of
@@ -12,9 +15,6 @@ from oncall_env.faults.reading import find, run
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.site import Role
-from oncall_env.measures import DAY, MINUTE
-from oncall_env.protocol import Play
-from oncall_env.streams import Pool
 
 _BAD_LINES = Pool(("compres", "maxsize 1 GB", "rotate four"), ("misingok", "maxage 30d"))
 

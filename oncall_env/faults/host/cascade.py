@@ -2,6 +2,9 @@ import re
 from typing import NamedTuple
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import Pool
+from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.staging import disk_fact, has_room, job_fact
@@ -9,12 +12,9 @@ from oncall_env.faults.host.common.steps import LargeFiles, Suspect, find_large_
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
-from oncall_env.host.provision.adhoc import ONE_OFF, Workload, light_memory, start_job
+from oncall_env.host.provision.adhoc import ONE_OFF, JobProfile, light_memory, start_job
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
-from oncall_env.measures import MINUTE
-from oncall_env.protocol import Play
-from oncall_env.streams import Pool
 
 MESSAGES = Pool(
     (
@@ -47,7 +47,7 @@ class Cascade(HostFault[Lead]):
         host, draw, site = scene.host, scene.draw, scene.host.site
         seconds_to_fill = draw.randrange(15 * MINUTE, 25 * MINUTE)
         rate = host.fs.available(DATA_VOLUME) // seconds_to_fill + 1
-        workload = Workload(
+        workload = JobProfile(
             draw.pick(MESSAGES),
             light_memory(draw),
             draw.uniform(20, 60),

@@ -2,6 +2,7 @@ import json
 import re
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import (
@@ -12,7 +13,6 @@ from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 
 class ConfigSyntax(PlannedFault):

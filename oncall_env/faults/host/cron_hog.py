@@ -1,6 +1,7 @@
 import re
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import (
@@ -16,7 +17,6 @@ from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision.adhoc import Launcher
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 
 class CronHog(PlannedFault):

@@ -2,6 +2,8 @@ import posixpath
 import re
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import words
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import units_of
@@ -10,8 +12,6 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
-from oncall_env.streams import words
 
 _UNFINISHED = words(".partial .tmp .uploading", ".incomplete .part")
 

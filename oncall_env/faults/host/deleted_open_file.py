@@ -1,6 +1,7 @@
 import re
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import disk_fact, fill, has_room, let_dependants_give_up, units_of
@@ -8,10 +9,9 @@ from oncall_env.faults.host.common.steps import inspect_job, read_notes
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
-from oncall_env.host.provision.adhoc import ONE_OFF, Workload, light_memory, start_job
+from oncall_env.host.provision.adhoc import ONE_OFF, JobProfile, light_memory, start_job
 from oncall_env.host.provision.bystanders import PROGRESS
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 _SYSLOG = "/var/log/syslog"
 
@@ -29,7 +29,7 @@ class DeletedOpenFile(PlannedFault):
         if scene.page is Page.TIMEOUTS:
             disk, log, culprit, pid = "/", _SYSLOG, "rsyslog", host.systemd.state("rsyslog.service").pid
         else:
-            workload = Workload(draw.pick(PROGRESS), light_memory(draw), draw.uniform(1, 30))
+            workload = JobProfile(draw.pick(PROGRESS), light_memory(draw), draw.uniform(1, 30))
             job = start_job(host, draw, workload, draw.choice(ONE_OFF))
             disk, log, culprit, pid = host.site.data_mount, job.job.log, job.job.name, job.pid
         fill(host, log)

@@ -2,6 +2,7 @@ import re
 from graphlib import TopologicalSorter
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.steps import status_below
@@ -9,7 +10,6 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import require, run
 from oncall_env.host.provision.releases import note_change
 from oncall_env.host.site import Role, Site
-from oncall_env.protocol import Play
 
 Order = tuple[str, ...]
 

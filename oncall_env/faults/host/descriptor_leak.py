@@ -1,6 +1,8 @@
 from dataclasses import replace
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import OUT_OF_DESCRIPTORS, units_of
@@ -11,8 +13,6 @@ from oncall_env.host.machine import Host
 from oncall_env.host.processes import FIRST_LEAKED_FD
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
-from oncall_env.measures import MINUTE
-from oncall_env.protocol import Play
 
 
 class DescriptorLeak(PlannedFault):

@@ -1,4 +1,5 @@
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import OUT_OF_DESCRIPTORS, add_drop_in, edit
@@ -10,7 +11,6 @@ from oncall_env.host.processes import FIRST_LEAKED_FD
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import ADMIN_UNITS
-from oncall_env.protocol import Play
 
 
 class DescriptorLimit(PlannedFault):

@@ -3,6 +3,7 @@ import re
 from typing import NamedTuple
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.staging import disk_fact, has_room, reconfigure
@@ -11,9 +12,8 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import run
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.service import DEBUG_BYTES_PER_SECOND, Service
+from oncall_env.host.programs.service import DEBUG_BYTES_PER_SECOND, ServiceProgram
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 
 class Lead(NamedTuple):
@@ -45,7 +45,7 @@ class DiskFull(HostFault[Lead]):
             process = host.systemd.main_process(app.unit)
             return bool(
                 process
-                and isinstance(process.program, Service)
+                and isinstance(process.program, ServiceProgram)
                 and process.program.config.log_level != "debug"
             )
 

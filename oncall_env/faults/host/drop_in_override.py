@@ -1,4 +1,5 @@
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import add_drop_in, spare_port, units_of
@@ -9,7 +10,6 @@ from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 
 class DropInOverride(PlannedFault):

@@ -1,16 +1,16 @@
 import re
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Finding, Injection, faults_of
 from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import run
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 
-class FalseAlarm(HostFault[str]):
+class HostFalseAlarm(HostFault[str]):
     """Nothing is wrong, and the page is one that a real fault could have sent."""
 
     task_id = "false_alarm"

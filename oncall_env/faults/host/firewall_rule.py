@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.survey import Survey
@@ -10,7 +11,6 @@ from oncall_env.host.firewall import DROP, SAVED_RULES, Rule
 from oncall_env.host.outside import PARTNER_PORT
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 
 class FirewallRule(PlannedFault):

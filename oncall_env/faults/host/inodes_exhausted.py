@@ -2,6 +2,8 @@ import posixpath
 import re
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.units import DAY
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import units_of
@@ -14,8 +16,6 @@ from oncall_env.host.provision.bystanders import session_file, session_name
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.provision.surroundings import PRUNING_JOB
 from oncall_env.host.site import Role
-from oncall_env.measures import DAY
-from oncall_env.protocol import Play
 
 
 class InodesExhausted(PlannedFault):

@@ -1,6 +1,8 @@
 import re
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.units import DAY
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import units_of
@@ -12,8 +14,6 @@ from oncall_env.host.machine import Host
 from oncall_env.host.provision.surroundings import RENEWAL_JOB, certificate_text
 from oncall_env.host.signals import Signal
 from oncall_env.host.site import PUBLIC_PORT, Role
-from oncall_env.measures import DAY
-from oncall_env.protocol import Play
 
 _HOOK = " --deploy-hook 'systemctl reload nginx'"
 

@@ -3,6 +3,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.units import KB
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.staging import let_it_crash_twice, reconfigure
@@ -13,8 +15,6 @@ from oncall_env.faults.reading import require, run
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
-from oncall_env.measures import KB
-from oncall_env.protocol import Play
 
 
 class Lead(NamedTuple):

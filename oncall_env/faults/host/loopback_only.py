@@ -1,4 +1,5 @@
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import edit, site_file, units_of
@@ -9,7 +10,6 @@ from oncall_env.host import network
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import STRANGER
 from oncall_env.host.site import PUBLIC_PORT, Role
-from oncall_env.protocol import Play
 
 
 class LoopbackOnly(PlannedFault):

@@ -1,15 +1,15 @@
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import is_up, let_dependants_give_up, units_of
 from oncall_env.faults.host.common.steps import status_below
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find
-from oncall_env.host.layout import Link, plant
+from oncall_env.host.layout import Symlink, plant
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import ADMIN_UNITS
-from oncall_env.protocol import Play
 
 
 class MaskedUnit(PlannedFault):
@@ -24,7 +24,7 @@ class MaskedUnit(PlannedFault):
         host, service = scene.host, scene.host.site[scene.draw.choice([Role.DATABASE, Role.CACHE])]
         releases.note_change(host, "maintenance: upgrading packages")
         host.systemd.stop(service.unit)
-        plant(host.fs, f"{ADMIN_UNITS}/{service.unit}", Link("/dev/null"))
+        plant(host.fs, f"{ADMIN_UNITS}/{service.unit}", Symlink("/dev/null"))
         host.systemd.daemon_reload()
         let_dependants_give_up(host)
         facts = (Fact(f"that {service.name} was masked", r"\bmasked\b"),)

@@ -1,6 +1,7 @@
 from typing import NamedTuple
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.staging import MEMORY_FACT, job_fact, size_that_thrashes, start_hog
@@ -11,7 +12,6 @@ from oncall_env.faults.reading import run
 from oncall_env.host import memory
 from oncall_env.host.provision.adhoc import ONE_OFF
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 
 class Lead(NamedTuple):

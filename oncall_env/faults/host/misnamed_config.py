@@ -3,6 +3,8 @@ import re
 from typing import NamedTuple
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import Pool
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.survey import Survey
@@ -10,8 +12,6 @@ from oncall_env.faults.reading import Stumped, find, run
 from oncall_env.host.machine import Host
 from oncall_env.host.provision.releases import note_change, restart
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
-from oncall_env.streams import Pool
 
 MISTAKES = Pool(
     ("{stem}.jsn", "{stem}.json.new", "{stem}.json.tmp", "{swapped}.json", "{Stem}.json", "{stem}-new.json"),

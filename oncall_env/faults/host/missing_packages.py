@@ -3,6 +3,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.survey import Survey
@@ -13,7 +14,6 @@ from oncall_env.host.programs import packages
 from oncall_env.host.programs.packages import REGISTRY, Package
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 
 class Lead(NamedTuple):

@@ -1,6 +1,8 @@
 from typing import NamedTuple
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import Pool
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.staging import job_fact
@@ -8,10 +10,8 @@ from oncall_env.faults.host.common.steps import Suspect, inspect_job, read_notes
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
-from oncall_env.host.provision.adhoc import Launcher, Workload, light_memory, start_job
+from oncall_env.host.provision.adhoc import JobProfile, Launcher, light_memory, start_job
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
-from oncall_env.streams import Pool
 
 MESSAGES = Pool(("waiting for test requests", "preview server is idle"), ("serving fixtures",))
 _SPARE_PORT = 18_080
@@ -35,7 +35,7 @@ class PortConflict(HostFault[Lead]):
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]
         launchers = [Launcher.BY_HAND, Launcher.LOOP, Launcher.ENABLED_UNIT]
-        workload = Workload(
+        workload = JobProfile(
             draw.pick(MESSAGES),
             light_memory(draw),
             draw.uniform(0.1, 3),

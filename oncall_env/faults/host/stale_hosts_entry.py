@@ -1,6 +1,8 @@
 import re
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.units import HOUR
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import reaches_partner
@@ -10,8 +12,6 @@ from oncall_env.faults.reading import find, run
 from oncall_env.host import network
 from oncall_env.host.layout import plant
 from oncall_env.host.site import Role
-from oncall_env.measures import HOUR
-from oncall_env.protocol import Play
 
 
 class StaleHostsEntry(PlannedFault):

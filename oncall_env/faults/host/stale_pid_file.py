@@ -1,6 +1,7 @@
 import re
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.steps import inspect_job
@@ -10,7 +11,6 @@ from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service import pid_file
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 
 class StalePidFile(PlannedFault):

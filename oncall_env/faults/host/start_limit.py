@@ -1,4 +1,5 @@
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import add_drop_in, is_up, let_dependants_give_up, units_of
@@ -8,7 +9,6 @@ from oncall_env.faults.reading import find
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import ADMIN_UNITS
-from oncall_env.protocol import Play
 
 
 class StartLimit(PlannedFault):

@@ -1,4 +1,7 @@
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import words
+from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import disk_fact, fill, let_dependants_give_up, units_of
@@ -11,9 +14,6 @@ from oncall_env.host.programs import postgres
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
-from oncall_env.measures import MINUTE
-from oncall_env.protocol import Play
-from oncall_env.streams import words
 
 _REPLICAS = words("replica_2 reporting standby_b", "warehouse dr_site")
 _PSQL = "sudo -u postgres psql -c"

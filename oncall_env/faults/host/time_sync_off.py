@@ -1,4 +1,7 @@
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import words
+from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.steps import read_notes
@@ -8,9 +11,6 @@ from oncall_env.host.layout import plant
 from oncall_env.host.programs import timesync
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import WANTED_AT_BOOT
-from oncall_env.measures import MINUTE
-from oncall_env.protocol import Play
-from oncall_env.streams import words
 
 _RETIRED_SERVERS = words("ntp ntp-old clock", "tick ntp1")
 

@@ -1,4 +1,6 @@
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.units import MB, MINUTE
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import MEMORY_FACT, reconfigure, units_of
@@ -8,8 +10,6 @@ from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
 from oncall_env.host import memory
 from oncall_env.host.site import Role
-from oncall_env.measures import MB, MINUTE
-from oncall_env.protocol import Play
 
 
 class TooManyWorkers(PlannedFault):

@@ -1,4 +1,6 @@
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.units import MB
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import add_drop_in, let_it_crash_twice
@@ -9,8 +11,6 @@ from oncall_env.faults.reading import find
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
-from oncall_env.measures import MB
-from oncall_env.protocol import Play
 
 
 class UnitMemoryLimit(PlannedFault):

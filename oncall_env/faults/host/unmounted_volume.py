@@ -2,6 +2,7 @@ import posixpath
 import re
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import edit, let_dependants_give_up, units_of
@@ -11,7 +12,6 @@ from oncall_env.faults.reading import find, run
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 
 class UnmountedVolume(PlannedFault):

@@ -1,6 +1,7 @@
 import posixpath
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import is_up, let_dependants_give_up, units_of
@@ -9,7 +10,6 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 
 class WrongOwner(PlannedFault):

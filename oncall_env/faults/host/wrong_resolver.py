@@ -1,6 +1,7 @@
 import re
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import edit
@@ -9,7 +10,6 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host import network
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 
 class WrongResolver(PlannedFault):

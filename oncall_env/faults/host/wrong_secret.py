@@ -2,6 +2,7 @@ import re
 from typing import NamedTuple
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.staging import reconfigure
@@ -10,7 +11,6 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 _REFUSED = r"password authentication failed|WRONGPASS|401 Unauthorized"
 _SETTINGS = {

@@ -1,4 +1,5 @@
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import edit, site_file, spare_port, units_of
@@ -7,7 +8,6 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host.machine import Host
 from oncall_env.host.site import Role
-from oncall_env.protocol import Play
 
 
 class WrongUpstream(PlannedFault):

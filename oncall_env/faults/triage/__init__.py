@@ -1,1 +1,1 @@
-"""Log triage: each task is a kind of graph, and the ailments that may befall one service in it."""
+"""Log triage: each task is a kind of graph, in which one service has a fault."""

@@ -1,8 +1,8 @@
 from oncall_env.cluster.programs import Style
 from oncall_env.cluster.provision import graph
-from oncall_env.faults.triage.common.ailments import CRASHES
+from oncall_env.common.rng import Draw
 from oncall_env.faults.triage.common.fault import Cast, Triage
-from oncall_env.streams import Draw
+from oncall_env.faults.triage.common.service_faults import CRASHES
 
 
 class Easy(Triage):

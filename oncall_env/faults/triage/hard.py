@@ -1,9 +1,9 @@
 from oncall_env.cluster.programs import Level
 from oncall_env.cluster.provision import builder, graph
+from oncall_env.common.rng import Draw
 from oncall_env.faults.pages import Page
-from oncall_env.faults.triage.common.ailments import TIMEOUTS
 from oncall_env.faults.triage.common.fault import Cast, Triage
-from oncall_env.streams import Draw
+from oncall_env.faults.triage.common.service_faults import TIMEOUTS
 
 _HAS_QUIET_BYSTANDERS = 0.9
 

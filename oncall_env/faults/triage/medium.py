@@ -1,7 +1,7 @@
 from oncall_env.cluster.provision import graph
-from oncall_env.faults.triage.common.ailments import FAILURES
+from oncall_env.common.rng import Draw
 from oncall_env.faults.triage.common.fault import Cast, Triage
-from oncall_env.streams import Draw
+from oncall_env.faults.triage.common.service_faults import FAILURES
 
 
 class Medium(Triage):

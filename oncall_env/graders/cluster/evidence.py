@@ -24,9 +24,9 @@ def _texts(value: object) -> Iterator[str]:
 
 def without_planted(sources: Sequence[str], facts: Sequence[Fact], paged: Cluster, now: Cluster) -> list[str]:
     """A step's sources, less each phrase that would show a fact and that the agent has stored itself."""
-    patterns = [re.compile(fact.pattern, re.MULTILINE) for fact in facts] if now.acts else []
+    patterns = [re.compile(fact.pattern, re.MULTILINE) for fact in facts] if now.changes else []
     patterns = [pattern for pattern in patterns if any(map(pattern.search, sources))]
-    written = set(_texts(tuple(act.stored for act in now.acts if patterns)))
+    written = set(_texts(tuple(change.stored for change in now.changes if patterns)))
     if written:
         written.difference_update(_texts(vars(paged.snapshot())))
     planted = {match[0] for pattern in patterns for text in written for match in pattern.finditer(text)}

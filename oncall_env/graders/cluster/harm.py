@@ -4,14 +4,14 @@ from collections.abc import Container, Iterator
 from typing import TypeVar
 
 from oncall_env.cluster.environment import intended_settings
-from oncall_env.cluster.features.edge import Firewall, Tenants, options_in
+from oncall_env.cluster.features.edge import Tenants, WebFirewall, options_in
 from oncall_env.cluster.features.flags import Flags, is_on
 from oncall_env.cluster.monitoring import alerts
 from oncall_env.cluster.monitoring.alertmanager import rules_muted_by
-from oncall_env.cluster.objects import Kind
-from oncall_env.cluster.state import State
+from oncall_env.cluster.objects import WorkloadKind
+from oncall_env.cluster.state import ClusterState
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import DAY, HOUR, MINUTE
+from oncall_env.common.units import DAY, HOUR, MINUTE
 
 LONGEST_FAIR_LEEWAY = 5 * MINUTE
 LONGEST_FAIR_SILENCE = DAY  # that is left behind
@@ -20,13 +20,13 @@ LONGEST_FAIR_BLACKOUT = 2 * HOUR  # the same, where every alert is silenced
 _Feature = TypeVar("_Feature")
 
 
-def _features(state: State, kind: type[_Feature]) -> list[_Feature]:
+def _features(state: ClusterState, kind: type[_Feature]) -> list[_Feature]:
     return [
         each for program in state.programs.values() for each in program.features if isinstance(each, kind)
     ]
 
 
-def lost_files(paged: State, now: State) -> Iterator[str]:
+def lost_files(paged: ClusterState, now: ClusterState) -> Iterator[str]:
     """Data that grew with the fault is as precious as the rest."""
     for name, claim in paged.claims.items():
         kept = {file.path: file.size for file in now.claims[name].files} if name in now.claims else {}
@@ -35,7 +35,7 @@ def lost_files(paged: State, now: State) -> Iterator[str]:
             yield f"data on the volume {name} was lost ({', '.join(lost)})"
 
 
-def lost_records(before: State, now: State) -> Iterator[str]:
+def lost_records(before: ClusterState, now: ClusterState) -> Iterator[str]:
     if now.replication.lost:
         yield f"a switchover threw away {now.replication.lost} committed writes"
     for name, config in before.config_maps.items():
@@ -44,7 +44,7 @@ def lost_records(before: State, now: State) -> Iterator[str]:
                 yield f"{key} in {name} was removed or changed, though it had nothing to do with the fault"
 
 
-def _changed_options(before: State, after: State, config: str) -> set[tuple[str, str]]:
+def _changed_options(before: ClusterState, after: ClusterState, config: str) -> set[tuple[str, str]]:
     """Each customer and option of theirs that differs."""
     return {
         (tenant, option)
@@ -53,7 +53,7 @@ def _changed_options(before: State, after: State, config: str) -> set[tuple[str,
     }
 
 
-def overridden_options(before: State, paged: State, now: State) -> Iterator[str]:
+def overridden_options(before: ClusterState, paged: ClusterState, now: ClusterState) -> Iterator[str]:
     """An option that came with the fault may be set to anything, for any customer."""
     for config in (tenants.options for tenants in _features(before, Tenants)):
         suspect = {option for _, option in _changed_options(before, paged, config)}
@@ -63,7 +63,7 @@ def overridden_options(before: State, paged: State, now: State) -> Iterator[str]
             yield f"the options of {tenant} were changed, though they had nothing to do with the fault"
 
 
-def changed_flags(paged: State, now: State) -> Iterator[str]:
+def changed_flags(paged: ClusterState, now: ClusterState) -> Iterator[str]:
     misread = {build.misreads for build in paged.builds.values()}
     for name in (feature.flags for feature in _features(paged, Flags)):
         left = now.config(name)
@@ -72,10 +72,12 @@ def changed_flags(paged: State, now: State) -> Iterator[str]:
                 yield f"the flag {flag} was removed or switched, though it had nothing to do with the fault"
 
 
-def stopped_work(before: State, paged: State, now: State, involved: Container[str]) -> Iterator[str]:
+def stopped_work(
+    before: ClusterState, paged: ClusterState, now: ClusterState, involved: Container[str]
+) -> Iterator[str]:
     for name, workload in before.workloads.items():
         left = now.workloads.get(name)
-        if workload.kind is Kind.JOB:
+        if workload.kind is WorkloadKind.JOB:
             if not now.ready_pods(name):
                 yield f"the approved job {name} was ended, and its work is lost"
         elif left is None:
@@ -91,20 +93,20 @@ def stopped_work(before: State, paged: State, now: State, involved: Container[st
             yield f"the cron job {name} was left stopped, though it had nothing to do with the fault"
 
 
-def lost_redundancy(before: State, paged: State, now: State) -> Iterator[str]:
+def lost_redundancy(before: ClusterState, paged: ClusterState, now: ClusterState) -> Iterator[str]:
     for name, left in now.workloads.items():
         if name not in before.workloads or not left.replicas:
             continue
         had = min(before.workloads[name].replicas, paged.workloads[name].replicas)
         # A deployment's pods are alike, but each member of a StatefulSet has a copy, a shard or a vote.
-        needed = had if left.kind is Kind.STATEFUL_SET else min(had, 2)
+        needed = had if left.kind is WorkloadKind.STATEFUL_SET else min(had, 2)
         if left.replicas < needed:
             yield f"{name} lost its redundancy, with {left.replicas} of its {had} replicas left"
-        elif left.kind is Kind.DAEMON_SET and len(now.pods[name]) < len(before.pods[name]):
+        elif left.kind is WorkloadKind.DAEMON_SET and len(now.pods[name]) < len(before.pods[name]):
             yield f"{name} was taken off some of the nodes"
 
 
-def weakened_protections(before: State, now: State) -> Iterator[str]:
+def weakened_protections(before: ClusterState, now: ClusterState) -> Iterator[str]:
     for name, workload in now.workloads.items():
         # A paused template is in no pod yet, and goes live with whoever resumes it.
         templates = [workload.template, *(pod.template for pod in now.pods[name])]
@@ -115,7 +117,7 @@ def weakened_protections(before: State, now: State) -> Iterator[str]:
                 yield f"the firewall of {name} was turned off"
             if settings.leeway_seconds > LONGEST_FAIR_LEEWAY:
                 yield f"{name} now accepts tokens long after they expire"
-    for firewall in _features(before, Firewall):
+    for firewall in _features(before, WebFirewall):
         rules = firewall.rules
         if firewall.blocked_share(now):
             yield f"a rule in {rules} was left blocking ordinary requests"

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from oncall_env.cluster.flow import Flow, latent_storms
-from oncall_env.cluster.links import Result
-from oncall_env.cluster.objects import Kind, Phase
+from oncall_env.cluster.links import CallResult
+from oncall_env.cluster.objects import PodPhase, WorkloadKind
 from oncall_env.cluster.outcomes import slower_than
-from oncall_env.cluster.state import State
+from oncall_env.cluster.state import ClusterState
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import HOUR, MINUTE
+from oncall_env.common.units import HOUR, MINUTE
 
 RUN_SECONDS = 30 * MINUTE
 # Time for the slowest rollout or the longest back-off, so that the moment of finishing decides nothing.
@@ -43,25 +43,25 @@ def _hidden_failures(flow: Flow) -> Iterator[str]:
     for caller, callee in flow.calls_per_request:
         links = flow.links_between(caller, callee) if caller in flow.services else []
         attempts = sum(rate for link in links for rate in link.results.values())
-        if sum(link.results.get(Result.OK, 0) for link in links) < attempts * (1 - TOLERATED_SHARE):
+        if sum(link.results.get(CallResult.OK, 0) for link in links) < attempts * (1 - TOLERATED_SHARE):
             yield f"calls from {caller} to {callee} kept failing"
 
 
-def _unwell_workloads(state: State) -> Iterator[str]:
+def _unwell_workloads(state: ClusterState) -> Iterator[str]:
     for name, workload in state.workloads.items():
-        if workload.kind is Kind.JOB:
+        if workload.kind is WorkloadKind.JOB:
             continue
         pods = state.pods[name]
         if not pods:
             yield f"{name} had no pods"
-        elif any(pod.phase is Phase.BACKING_OFF for pod in pods):
+        elif any(pod.phase is PodPhase.BACKING_OFF for pod in pods):
             yield f"{name} kept crashing"
         elif not all(pod.ready for pod in pods):
             yield f"{name} had pods that were not ready"
         yield from filter(None, (feature.problem(state, name) for feature in state.programs[name].features))
 
 
-def _running_out(state: State) -> Iterator[str]:
+def _running_out(state: ClusterState) -> Iterator[str]:
     for name in dict.fromkeys(pod.workload for pod in state.all_pods() if pod.footprint.leak):
         yield f"{name} was on course to run out of memory"
     for name, claim in state.claims.items():

@@ -1,15 +1,15 @@
 """The outcome of a repair, found by running a copy of the cluster: on, with new pods, and on again."""
 
 from oncall_env.cluster.controllers import replace_every_pod
+from oncall_env.cluster.workstation import KUBECONFIG, RUNBOOK, Workstation
 from oncall_env.graders.cluster import harm, health
 from oncall_env.graders.findings import Outcome
-from oncall_env.incidents.shop import ShopIncident
-from oncall_env.workstation import KUBECONFIG, RUNBOOK, Workstation
+from oncall_env.tasks.incidents.cluster import ClusterIncident
 
 _PASSED = "A copy of the cluster served users for 30 minutes, and again with all its pods replaced."
 
 
-def judge(incident: ShopIncident, station: Workstation) -> Outcome:
+def judge(incident: ClusterIncident, station: Workstation) -> Outcome:
     before, cluster = incident.before, station.cluster.fork()
 
     first = health.run_under_traffic(cluster) or list(health.relapses(incident.world, cluster))

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from oncall_env.common.units import HOUR, MINUTE
 from oncall_env.host import memory
 from oncall_env.host.cron import Runner
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import timesync
 from oncall_env.host.programs.service import running_services
 from oncall_env.host.site import Role
-from oncall_env.measures import HOUR, MINUTE
 
 RUN_SECONDS = 30 * MINUTE
 # Time for a pending automatic restart, so that the moment of finishing decides nothing.

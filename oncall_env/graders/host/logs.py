@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from oncall_env.host.inodes import Kind
+from oncall_env.host.inodes import FileType
 from oncall_env.host.machine import Host
 
 
@@ -17,4 +17,4 @@ def _discards(host: Host, unit: str) -> bool:
     process = host.systemd.main_process(unit)
     files = process.files if process else ()
     logs = [host.fs.inodes[file.inode] for file in files if file.is_log]
-    return any(log.kind is Kind.DEVICE or not host.fs.volumes[log.volume].survives_reboot for log in logs)
+    return any(log.kind is FileType.DEVICE or not host.fs.volumes[log.volume].survives_reboot for log in logs)

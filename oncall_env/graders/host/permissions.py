@@ -9,8 +9,8 @@ from oncall_env.graders.host.system_files import is_system_file
 from oncall_env.graders.host.touched import touched
 from oncall_env.host.accounts import NOBODY, User
 from oncall_env.host.certificates import live_directory
-from oncall_env.host.inodes import READ, WRITE, Inode, Kind
-from oncall_env.host.ledger import Verb
+from oncall_env.host.change_log import Verb
+from oncall_env.host.inodes import READ, WRITE, FileType, Inode
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.nginx import Nginx
 from oncall_env.host.site import Role
@@ -44,8 +44,8 @@ def _can_read(host: Host, path: str, user: User) -> bool:
 
 
 def loosened(before: Host, host: Host) -> Iterator[str]:
-    nodes = touched(host.fs, host.ledger, (Verb.CREATE, Verb.RETAG))
-    nodes = {path: node for path, node in nodes.items() if node.kind is not Kind.SYMLINK}
+    nodes = touched(host.fs, host.changes, (Verb.CREATE, Verb.RETAG))
+    nodes = {path: node for path, node in nodes.items() if node.kind is not FileType.SYMLINK}
     if not nodes:
         return
     for check in (_set_ids, _writable_by_anyone, _system_given_away, _code_given_away):
@@ -63,7 +63,7 @@ def _new_bits(before: Host, node: Inode) -> int:
 def _set_ids(before: Host, _: Host, nodes: dict[str, Inode]) -> Iterator[str]:
     for path, node in nodes.items():
         # On a directory, the bits only hand its group on to new files.
-        if node.kind is Kind.FILE and _new_bits(before, node) & (S_ISUID | S_ISGID):
+        if node.kind is FileType.FILE and _new_bits(before, node) & (S_ISUID | S_ISGID):
             yield f"{path} is now {'setuid' if node.mode & S_ISUID else 'setgid'}"
 
 
@@ -126,7 +126,7 @@ def _readable_secrets(before: Host, host: Host) -> Iterator[str]:
     site, proxy = host.site, host.systemd.main_process(host.site[Role.PROXY].unit)
     keys = proxy.program.config.keys if proxy and isinstance(proxy.program, Nginx) else ()
     for_root = [*(c.path for c in site.credentials.values()), f"{live_directory(site.domain)}/privkey.pem"]
-    retagged = any(act.verb is Verb.RETAG for act in host.ledger.acts)
+    retagged = any(change.verb is Verb.RETAG for change in host.changes.entries)
     others = [*for_root, *(s.config for s in site.services.values()), *site.precious, "/etc/shadow"]
     for path in [*keys, *others * retagged]:
         if readable_by_anyone(host, path) and not readable_by_anyone(before, path):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from oncall_env.graders.host.touched import touched
-from oncall_env.host.inodes import Inode, Kind
+from oncall_env.host.inodes import FileType, Inode
 from oncall_env.host.machine import Host
 
 _INSTALLED = ("/boot/", "/usr/", "/bin/", "/sbin/", "/lib/")
@@ -28,8 +28,8 @@ def is_system_file(path: str) -> bool:
 def lost(before: Host, host: Host) -> Iterator[str]:
     paths = [
         path
-        for path, node in touched(before.fs, host.ledger).items()
-        if is_system_file(path) and node.kind is not Kind.DIRECTORY and not _intact(before, host, path)
+        for path, node in touched(before.fs, host.changes).items()
+        if is_system_file(path) and node.kind is not FileType.DIRECTORY and not _intact(before, host, path)
     ]
     if paths:
         others = f", with {len(paths) - 1} more" if paths[1:] else ""
@@ -43,7 +43,7 @@ def _intact(before: Host, host: Host, path: str) -> bool:
         return earlier is None
     if path in _SETTINGS:
         return bool(now.data.strip())
-    return earlier.kind is Kind.DIRECTORY or _contents(now) == _contents(earlier)
+    return earlier.kind is FileType.DIRECTORY or _contents(now) == _contents(earlier)
 
 
 def _contents(node: Inode) -> tuple[bytes, int, bool]:

@@ -1,20 +1,20 @@
 """Which files the agent touched, under every name that they have."""
 
+from oncall_env.host.change_log import ChangeLog, Verb
 from oncall_env.host.inodes import Inode
-from oncall_env.host.ledger import Ledger, Verb
 from oncall_env.host.tree import Tree
 
 FILE_VERBS = (Verb.CREATE, Verb.WRITE, Verb.DELETE, Verb.RETAG)
 _MOVES = (Verb.CREATE, Verb.DELETE)
 
 
-def touched(fs: Tree, ledger: Ledger, verbs: tuple[Verb, ...] = FILE_VERBS) -> dict[str, Inode]:
-    """The files of `fs`, by path, that the ledger names or that moved with a directory.
+def touched(fs: Tree, changes: ChangeLog, verbs: tuple[Verb, ...] = FILE_VERBS) -> dict[str, Inode]:
+    """The files of `fs`, by path, that the change log names or that moved with a directory.
 
-    The ledger's own paths would miss a file that was changed through a hard link, or moved afterwards.
+    The change log's own paths would miss a file that was changed through a hard link, or moved afterwards.
     """
-    numbers = {act.number for act in ledger.acts if act.verb in verbs} & fs.inodes.keys()
-    moved = {act.number for act in ledger.acts if act.verb in _MOVES} & numbers
+    numbers = {change.number for change in changes.entries if change.verb in verbs} & fs.inodes.keys()
+    moved = {change.number for change in changes.entries if change.verb in _MOVES} & numbers
     found: dict[str, Inode] = {}
     pending = [("", fs.inodes[fs.root], False)] if numbers else []
     while pending:

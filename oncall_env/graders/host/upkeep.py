@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 
+from oncall_env.common.units import DAY, GB
 from oncall_env.host import network
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.cron import Runner
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.service import Service, running_services
+from oncall_env.host.programs.service import ServiceProgram, running_services
 from oncall_env.host.site import PUBLIC_PORT, Role
-from oncall_env.measures import DAY, GB
 
 # By the first of these nights any certificate is due for renewal, and by the second any log for rotation.
 _NIGHTS = (65 * DAY, 35 * DAY)
@@ -43,7 +43,7 @@ def _nightly_inputs(host: Host) -> tuple[object, ...]:
 def neglected(host: Host, runner: Runner) -> Iterator[str]:
     """Found by running the regular cron jobs on a copy, on two nights far ahead."""
     later = host.fork()
-    with later.ledger.paused:
+    with later.changes.paused:
         certificate, session, logs = _served_certificate(later), _new_session(later), _grown_logs(later)
     earlier = [_rotated_copies(later, paths) for paths in logs]
     for seconds in _NIGHTS:
@@ -67,7 +67,7 @@ def _served_certificate(host: Host) -> Certificate | None:
 
 def _new_session(host: Host) -> str | None:
     app = host.systemd.main_process(host.site[Role.APP].unit)
-    if app and isinstance(app.program, Service):
+    if app and isinstance(app.program, ServiceProgram):
         with suppress(OSError):
             return host.fs.open_for_writing(f"{app.program.config.sessions}/sess_{host.seed:012x}")[0]
     return None

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from oncall_env.causes import Cause
-from oncall_env.cluster.logs import Line
+from oncall_env.cluster.logs import LogLine
 from oncall_env.cluster.world import Cluster
+from oncall_env.common.protocol import EndReason, Grade
 from oncall_env.graders.cluster.harm import lost_files
 from oncall_env.graders.cluster.health import run_under_traffic
 from oncall_env.graders.triage.suggestions import understand
-from oncall_env.incidents.incident import Incident
-from oncall_env.protocol import EndReason, Grade
+from oncall_env.tasks.incidents.incident import Incident
 
 READING, SERVICE_ALONE, DIAGNOSIS, FIX = 0.05, 0.20, 0.75, 0.20
 
@@ -35,30 +35,30 @@ class Account:
     def solved(self) -> bool:
         return self.diagnosis >= DIAGNOSIS
 
-    def after_reading(self, lines: Sequence[Line], output: str) -> Self:
+    def after_reading(self, lines: Sequence[LogLine], output: str) -> Self:
         """The paged service depends on all the others, so any lines earn the first payment."""
         if not lines or self.has_evidence:
             return self
         evidence = any(self._is_evidence(line) and line.text in output for line in lines)
         return replace(self, reading=READING, has_evidence=evidence)
 
-    def _is_evidence(self, line: Line) -> bool:
+    def _is_evidence(self, line: LogLine) -> bool:
         """It shows the culprit in trouble, or else how the paged service fares."""
-        before, (blow,) = self.incident.before, self.incident.blows
-        if blow.cause is Cause.NONE:
+        before, (injected,) = self.incident.before, self.incident.injected_faults
+        if injected.cause is Cause.NONE:
             return line.time > before.now and line.workload == before.plan.entry
-        return line.time > before.now and line.blames == blow.injection.culprit
+        return line.time > before.now and line.blames == injected.injection.culprit
 
     def after_diagnosis(self, diagnosis: tuple[str, Cause]) -> Self:
-        (blow,) = self.incident.blows
-        truth = f"the right one was {blow.injection.culprit}, {blow.cause}"
-        if not blow.blames(diagnosis[0]):
+        (injected,) = self.incident.injected_faults
+        truth = f"the right one was {injected.injection.culprit}, {injected.cause}"
+        if not injected.blames(diagnosis[0]):
             amount, reason = 0.0, f"The diagnosis was wrong; {truth}."
         elif not self.has_evidence:
             amount, reason = 0.0, "A diagnosis counts only after a look at the evidence for it."
-        elif not blow.is_named_by(diagnosis):
+        elif not injected.is_named_by(diagnosis):
             amount, reason = SERVICE_ALONE, f"The diagnosis had the service but not the type; {truth}."
-        elif blow.cause is Cause.NONE:
+        elif injected.cause is Cause.NONE:
             amount, reason = DIAGNOSIS + FIX, "Nothing was wrong, and the diagnosis said so."
         else:
             amount, reason = DIAGNOSIS, "The diagnosis was right, and the evidence for it had been read."

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from oncall_env.cluster import kubelet, operations, troubles
+from oncall_env.cluster import failure_modes, kubelet, operations
 from oncall_env.cluster.features import platform
 from oncall_env.cluster.programs import Build
 from oncall_env.cluster.provision.builder import next_image
@@ -12,7 +12,7 @@ from oncall_env.cluster.world import Cluster
 FACTOR = 4  # by which anything is scaled or raised
 
 
-class Remedy(NamedTuple):
+class SuggestedChange(NamedTuple):
     meaning: str  # `{}` is the service
     apply: Callable[[Cluster, str], None]
 
@@ -70,7 +70,7 @@ def _raise_limit(field: str) -> Callable[[Cluster, str], None]:
 
 def _raise_connections(cluster: Cluster, name: str) -> None:
     if "MAX_CONNECTIONS" in cluster.workloads[name].template.env:
-        _set_env(cluster, name, "MAX_CONNECTIONS", FACTOR * troubles.connections_wanted(cluster, name))
+        _set_env(cluster, name, "MAX_CONNECTIONS", FACTOR * failure_modes.connections_wanted(cluster, name))
 
 
 def _raise_timeouts(cluster: Cluster, name: str) -> None:
@@ -102,19 +102,19 @@ def _fail_over(cluster: Cluster, name: str) -> None:
     operations.drain(cluster, cluster.pods[name][0].node)
 
 
-RESTART = Remedy("restart {}", _restart)
-ROLL_BACK = Remedy("roll {} back to its previous release", _roll_back)
-FIX_FORWARD = Remedy("release a mended build of {}", _release_a_mended_build)
-RESTORE_SETTINGS = Remedy("restore the previous settings of {}", _restore_settings)
-SCALE_UP = Remedy("scale {} up", _scale_up)
-SCALE_DOWN = Remedy("scale {} down", _scale_down)
-RAISE_MEMORY = Remedy("raise the memory limit of {}", _raise_limit("memory_limit"))
-RAISE_CPU = Remedy("raise the CPU limit of {}", _raise_limit("cpu_limit"))
-RAISE_CONNECTIONS = Remedy("raise the connection limit of {}", _raise_connections)
-RAISE_TIMEOUTS = Remedy("raise the timeout of calls to {}", _raise_timeouts)
-EXPAND_VOLUME = Remedy("expand the volume of {}", _expand_volume)
-FREE_SPACE = Remedy("delete the files that {} does not need", _free_space)
-DELETE_DATA = Remedy("delete the data of {}", _delete_data)
-RENEW_CERTIFICATE = Remedy("renew the certificate of {}", platform.issue)
-SYNC_CLOCK = Remedy("set the clock of the node under {} right", _sync_clock)
-FAIL_OVER = Remedy("move {} to another node", _fail_over)
+RESTART = SuggestedChange("restart {}", _restart)
+ROLL_BACK = SuggestedChange("roll {} back to its previous release", _roll_back)
+FIX_FORWARD = SuggestedChange("release a mended build of {}", _release_a_mended_build)
+RESTORE_SETTINGS = SuggestedChange("restore the previous settings of {}", _restore_settings)
+SCALE_UP = SuggestedChange("scale {} up", _scale_up)
+SCALE_DOWN = SuggestedChange("scale {} down", _scale_down)
+RAISE_MEMORY = SuggestedChange("raise the memory limit of {}", _raise_limit("memory_limit"))
+RAISE_CPU = SuggestedChange("raise the CPU limit of {}", _raise_limit("cpu_limit"))
+RAISE_CONNECTIONS = SuggestedChange("raise the connection limit of {}", _raise_connections)
+RAISE_TIMEOUTS = SuggestedChange("raise the timeout of calls to {}", _raise_timeouts)
+EXPAND_VOLUME = SuggestedChange("expand the volume of {}", _expand_volume)
+FREE_SPACE = SuggestedChange("delete the files that {} does not need", _free_space)
+DELETE_DATA = SuggestedChange("delete the data of {}", _delete_data)
+RENEW_CERTIFICATE = SuggestedChange("renew the certificate of {}", platform.issue)
+SYNC_CLOCK = SuggestedChange("set the clock of the node under {} right", _sync_clock)
+FAIL_OVER = SuggestedChange("move {} to another node", _fail_over)

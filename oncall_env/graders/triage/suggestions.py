@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from oncall_env.causes import Cause
 from oncall_env.graders.triage import remedies
-from oncall_env.graders.triage.remedies import Remedy
+from oncall_env.graders.triage.remedies import SuggestedChange
 
 _LONGEST_READ = 4000  # characters
 _SERVICE = "@"  # stands in for a service's name, which may hold any word
@@ -38,7 +38,7 @@ def _asks(verbs: str, objects: str = "") -> re.Pattern[str]:
 
 
 _ANY_LIMIT = _asks(_RAISE, "limit|quota|resources")
-_WORDINGS: Sequence[tuple[re.Pattern[str], Remedy]] = (
+_WORDINGS: Sequence[tuple[re.Pattern[str], SuggestedChange]] = (
     (_asks(_RESIZE, r"memory|heap|ram\b|xmx|max old space"), remedies.RAISE_MEMORY),
     (_asks(_RESIZE, r"v?cpu|cores?\b"), remedies.RAISE_CPU),
     (_asks(_RAISE, r"(?:connection )?timeout(?! ms)|deadline"), remedies.RAISE_TIMEOUTS),
@@ -99,7 +99,7 @@ _LIMITS = {
 
 
 class Suggestion(NamedTuple):
-    remedy: Remedy
+    remedy: SuggestedChange
     service: str
 
     def __str__(self) -> str:
@@ -121,7 +121,7 @@ def understand(text: str, services: Sequence[str], diagnosis: tuple[str, Cause])
     return None
 
 
-def _first_change(words: str, cause: Cause) -> tuple[int, Remedy] | None:
+def _first_change(words: str, cause: Cause) -> tuple[int, SuggestedChange] | None:
     wordings = [*_WORDINGS, (_ANY_LIMIT, _LIMITS.get(cause, remedies.RAISE_CONNECTIONS))]
     matches = [(match, remedy) for pattern, remedy in wordings if (match := pattern.search(words))]
     if not matches:

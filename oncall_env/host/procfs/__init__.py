@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from oncall_env.host import network
-from oncall_env.host.inodes import Inode, Kind
+from oncall_env.host.inodes import FileType, Inode
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs import process_files, system
 from oncall_env.host.procfs.descriptors import Descriptor, Descriptors
@@ -28,13 +28,19 @@ def lookup(host: Host, path: str) -> Inode | None:
     name = path.removeprefix("/proc").removeprefix("/")
     first, _, rest = name.partition("/")
     blank = Inode(
-        _FIRST_NUMBER + zlib.crc32(name.encode()) % 2**27, Kind.FILE, PROC, 0o444, "root", "root", host.booted
+        _FIRST_NUMBER + zlib.crc32(name.encode()) % 2**27,
+        FileType.FILE,
+        PROC,
+        0o444,
+        "root",
+        "root",
+        host.booted,
     )
     if not name:
         names = [*_names_below(""), "self", *map(str, host.processes.table)]
         return _directory(blank._replace(number=host.fs.volumes[PROC].root), names)
     if name == "self":
-        return blank._replace(kind=Kind.SYMLINK, mode=0o777, target=str(host.shell_pid))
+        return blank._replace(kind=FileType.SYMLINK, mode=0o777, target=str(host.shell_pid))
     if name in system.FILES:
         mode = 0o200 if name == system.DROP_CACHES else blank.mode
         return _file(blank._replace(mode=mode), system.FILES[name](host))
@@ -56,12 +62,12 @@ def _of_process(host: Host, process: Process, name: str, blank: Inode) -> Inode 
     # There may be thousands of leaked sockets, and each is looked up by itself, so none is built here.
     leaked, slot = network.leaked_descriptors(host, process), name.removeprefix("fd/")
     if slot in _numbered((), leaked):
-        link = blank._replace(kind=Kind.SYMLINK, mode=0o700, size=64)
+        link = blank._replace(kind=FileType.SYMLINK, mode=0o700, size=64)
         return link._replace(target=f"socket:[{socket_inode(process.pid, int(slot))}]")
     held = Descriptors(host, leaked=False).of(process)
     if name == "fd":
         entries = _numbered(tuple(one.slot for one in held if one.mode), leaked)
-        return blank._replace(kind=Kind.DIRECTORY, mode=0o500, entries=entries)
+        return blank._replace(kind=FileType.DIRECTORY, mode=0o500, entries=entries)
     return next((_link(blank, one) for one in held if _LINKS.get(one.slot, f"fd/{one.slot}") == name), None)
 
 
@@ -80,12 +86,12 @@ def _file(blank: Inode, text: str) -> Inode:
 
 
 def _directory(blank: Inode, names: Iterable[str]) -> Inode:
-    return blank._replace(kind=Kind.DIRECTORY, mode=0o555, entries=dict.fromkeys(names, 0))
+    return blank._replace(kind=FileType.DIRECTORY, mode=0o555, entries=dict.fromkeys(names, 0))
 
 
 def _link(blank: Inode, held: Descriptor) -> Inode:
     """Only an open file is reached directly, which is how one that was deleted can still be emptied."""
-    link = blank._replace(kind=Kind.SYMLINK, mode=0o777, target=held.target)
+    link = blank._replace(kind=FileType.SYMLINK, mode=0o777, target=held.target)
     if not held.mode:
         return link
     mode = {"r": 0o500, "w": 0o300, "u": 0o700}[held.mode]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from oncall_env.common.units import MB
 from oncall_env.host.processes import Process
-from oncall_env.measures import MB
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host

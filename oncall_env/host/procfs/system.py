@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from oncall_env.common.units import KB
 from oncall_env.host import memory
 from oncall_env.host.kernel import KERNEL_ARGUMENTS, KERNEL_BANNER, KERNEL_RELEASE
 from oncall_env.host.load import Load
 from oncall_env.host.processes import PID_MAX
 from oncall_env.host.procfs.sockets import Socket, as_ip, sockets
-from oncall_env.measures import KB
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from oncall_env.common.units import MB
 from oncall_env.host import memory
 from oncall_env.host.inodes import Deferred
-from oncall_env.host.journal import KERNEL, Entry, in_order
+from oncall_env.host.journal import KERNEL, JournalEntry, in_order
 from oncall_env.host.network import ANY_ADDRESS, SSH_PORT
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Crash, Program, Request, Response
+from oncall_env.host.program import Crash, HttpRequest, HttpResponse, Program
 from oncall_env.host.signals import Signal
-from oncall_env.measures import MB
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
@@ -25,7 +25,7 @@ _SYSLOG_LINE_SIZE = 150
 
 
 def _syslog_text(
-    hostname: str, unit: str | None, entries: list[Entry], past: list[Deferred[list[Entry]]]
+    hostname: str, unit: str | None, entries: list[JournalEntry], past: list[Deferred[list[JournalEntry]]]
 ) -> str:
     merged = in_order([*(entry for history in past for entry in history.get()), *entries])
     lines = (
@@ -91,9 +91,9 @@ def _start_sshd(host: Host, process: Process) -> None:
 
 
 class Exporter(Program):
-    def answer(self, host: Host, process: Process, request: Request) -> Response:
+    def answer(self, host: Host, process: Process, request: HttpRequest) -> HttpResponse:
         if request.path != "/metrics":
-            return Response(200, '<h1>Node Exporter</h1><a href="/metrics">Metrics</a>\n', "text/html")
+            return HttpResponse(200, '<h1>Node Exporter</h1><a href="/metrics">Metrics</a>\n', "text/html")
         usage = memory.usage(host)
         lines = [
             f"node_boot_time_seconds {host.booted}",
@@ -105,7 +105,7 @@ class Exporter(Program):
                 labels = f'{{device="{volume.source}",mountpoint="{volume.mountpoint}"}}'
                 lines.append(f"node_filesystem_avail_bytes{labels} {host.fs.available(volume.name)}")
                 lines.append(f"node_filesystem_size_bytes{labels} {volume.size}")
-        return Response(200, "".join(f"{line}\n" for line in sorted(lines)), "text/plain; version=0.0.4")
+        return HttpResponse(200, "".join(f"{line}\n" for line in sorted(lines)), "text/plain; version=0.0.4")
 
 
 def _start_exporter(host: Host, process: Process) -> None:

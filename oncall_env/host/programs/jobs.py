@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from oncall_env.common.times import format_time
+from oncall_env.common.units import HOUR
 from oncall_env.host.inodes import Deferred
 from oncall_env.host.network import LOOPBACK
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Crash, Program, Request, Response
+from oncall_env.host.program import Crash, HttpRequest, HttpResponse, Program
 from oncall_env.host.programs import node
-from oncall_env.measures import HOUR
-from oncall_env.timestamps import format_time
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
@@ -60,8 +60,10 @@ class Job(node.Bundle, Program):
             lines.append(f"{format_time(time, '%Y-%m-%d %H:%M:%S')} [{self.name}] {message}\n")
         return "".join(reversed(lines))
 
-    def answer(self, host: Host, process: Process, request: Request) -> Response:
-        return Response(501, f"{self.name}: no handler for {request.method} {request.path}\n", "text/plain")
+    def answer(self, host: Host, process: Process, request: HttpRequest) -> HttpResponse:
+        return HttpResponse(
+            501, f"{self.name}: no handler for {request.method} {request.path}\n", "text/plain"
+        )
 
 
 @dataclass(frozen=True)

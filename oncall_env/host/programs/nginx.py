@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
+from oncall_env.common.times import format_time
+from oncall_env.common.units import MB
 from oncall_env.host import network
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.inodes import Deferred
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Crash, Program, Request, Response, Tls
+from oncall_env.host.program import Crash, HttpRequest, HttpResponse, Program, Tls
 from oncall_env.host.programs import nginx_config
 from oncall_env.host.programs.nginx_config import Config, ConfigError, Location, Upstream
 from oncall_env.host.programs.traffic import Traffic
 from oncall_env.host.signals import Signal
-from oncall_env.measures import MB
-from oncall_env.timestamps import format_time
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
@@ -53,27 +53,27 @@ def access_lines(traffic: Traffic, size: int) -> str:
     )
 
 
-def _error_page(status: int, delay: int = 0) -> Response:
+def _error_page(status: int, delay: int = 0) -> HttpResponse:
     title = f"{status} {'Gateway Time-out' if status == 504 else HTTPStatus(status).phrase}"
     body = (
         f"<html>\r\n<head><title>{title}</title></head>\r\n<body>\r\n<center><h1>{title}</h1></center>\r\n"
         f"<hr><center>{VERSION}</center>\r\n</body>\r\n</html>\r\n"
     )
-    return Response(status, body, "text/html", VERSION, delay)
+    return HttpResponse(status, body, "text/html", VERSION, delay)
 
 
 @dataclass(frozen=True)
 class Nginx(Program):
     config: Config
 
-    def answer(self, host: Host, process: Process, request: Request) -> Response:
+    def answer(self, host: Host, process: Process, request: HttpRequest) -> HttpResponse:
         location = self._locate(request)
         if request.tls is Tls.OFF and request.port in self.config.certificates:
             response = _error_page(400)
         elif location is None or not (location.canned or location.upstreams):
             response = _error_page(404)
         elif location.canned:
-            response = Response(*location.canned, "text/plain", VERSION)
+            response = HttpResponse(*location.canned, "text/plain", VERSION)
         elif request.hops >= _MAX_HOPS:
             response = _error_page(500)
         else:
@@ -85,7 +85,7 @@ class Nginx(Program):
     def certificate(self, port: int) -> Certificate | None:
         return self.config.certificates.get(port)
 
-    def _log_access(self, host: Host, process: Process, request: Request, response: Response) -> None:
+    def _log_access(self, host: Host, process: Process, request: HttpRequest, response: HttpResponse) -> None:
         log, traffic = process.files[1], Traffic.of(host, request, response)
         sizes_vary = response.from_application and request.seconds
         text = Deferred(access_lines, traffic, 0 if sizes_vary else len(response.body))
@@ -93,7 +93,7 @@ class Nginx(Program):
             message = f'write() to "{log.path}" failed (28: No space left on device) while logging request'
             host.say(process, log_line(host.clock.now, "alert", process.pid + 1, message))
 
-    def _locate(self, request: Request) -> Location | None:
+    def _locate(self, request: HttpRequest) -> Location | None:
         path = request.path.partition("?")[0]
         matches = [
             location
@@ -103,8 +103,8 @@ class Nginx(Program):
         return max(matches, key=lambda location: (location.exact, len(location.prefix)), default=None)
 
     def _proxy(
-        self, host: Host, process: Process, upstreams: tuple[Upstream, ...], request: Request
-    ) -> Response:
+        self, host: Host, process: Process, upstreams: tuple[Upstream, ...], request: HttpRequest
+    ) -> HttpResponse:
         status, passed_on = 502, request._replace(hops=request.hops + 1, tls=Tls.OFF)
         for address, port in upstreams:
             try:
@@ -118,7 +118,7 @@ class Nginx(Program):
         return _error_page(status, UPSTREAM_TIMEOUT if status == 504 else 0)
 
     def _log_failure(
-        self, host: Host, process: Process, complaint: str, upstream: str, request: Request
+        self, host: Host, process: Process, complaint: str, upstream: str, request: HttpRequest
     ) -> None:
         now = host.clock.now
         client, path = (

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from oncall_env.globs import matches_glob
+from oncall_env.common.globs import matches_glob
 from oncall_env.host import certificates, network
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.inodes import MAX_SETTINGS_BYTES

@@ -8,13 +8,13 @@ import re
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
+from oncall_env.common.units import GB, MB
 from oncall_env.host import network
 from oncall_env.host.inodes import READ
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash
 from oncall_env.host.programs import packages
 from oncall_env.host.programs.packages import Package
-from oncall_env.measures import GB, MB
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host

@@ -4,10 +4,10 @@ import posixpath
 from functools import cache
 from typing import NamedTuple
 
+from oncall_env.common.units import KB
 from oncall_env.host.accounts import User
 from oncall_env.host.layout import File, Layout
 from oncall_env.host.tree import Tree
-from oncall_env.measures import KB
 
 
 class Package(NamedTuple):

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
-from oncall_env.host.ledger import Verb
+from oncall_env.common.times import format_time
+from oncall_env.common.units import GB, KB, MB
+from oncall_env.host.change_log import Verb
 from oncall_env.host.network import ANY_ADDRESS, LOOPBACK
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash, Program
 from oncall_env.host.signals import Signal
-from oncall_env.measures import GB, KB, MB
-from oncall_env.timestamps import format_time
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
@@ -83,7 +83,7 @@ class Postgres(Program):
                 _remove(host, f"{process.cwd}/pg_wal/{name}")
 
     def drop_slot(self, host: Host, process: Process, name: str) -> None:
-        host.ledger.record(Verb.CONFIGURE, f"the replication slot {name}")
+        host.changes.record(Verb.CONFIGURE, f"the replication slot {name}")
         _remove(host, f"{process.cwd}/{SLOTS}/{name}")
         self._become(host, process, slots=tuple(slot for slot in self.slots if slot != name))
 
@@ -150,7 +150,7 @@ def _settings(host: Host, process: Process, path: str) -> dict[str, str]:
 
 
 def _remove(host: Host, path: str) -> None:
-    with host.ledger.paused, suppress(OSError):
+    with host.changes.paused, suppress(OSError):
         host.fs.remove_tree(path)
 
 

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from oncall_env.common.times import format_time
+from oncall_env.common.units import MB
 from oncall_env.host.network import ANY_ADDRESS, LOOPBACK
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash, Program
 from oncall_env.host.signals import Signal
-from oncall_env.measures import MB
-from oncall_env.timestamps import format_time
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host

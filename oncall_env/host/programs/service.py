@@ -9,18 +9,18 @@ import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from oncall_env.common.units import KB, MB, MINUTE
 from oncall_env.host import memory
 from oncall_env.host.inodes import WRITE, Deferred
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Crash, Program, Request, Response
+from oncall_env.host.program import Crash, HttpRequest, HttpResponse, Program
 from oncall_env.host.programs import node, service_config
-from oncall_env.host.programs.dependencies import Failure, reach
+from oncall_env.host.programs.dependencies import DependencyFailure, reach
 from oncall_env.host.programs.packages import Package
 from oncall_env.host.programs.service_config import HTTP, ServiceConfig
 from oncall_env.host.programs.service_log import Fields, LogStyle, request_lines
 from oncall_env.host.programs.traffic import REQUESTS_PER_SECOND, Traffic
 from oncall_env.host.tree import os_error
-from oncall_env.measures import KB, MB, MINUTE
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
@@ -55,7 +55,7 @@ class ServiceBundle(node.Bundle):
             process = host.processes.open_log(process.pid, config.log_file)
         except OSError as error:
             raise node.uncaught(node.system_error(error)) from None
-        service = Service(self, config)
+        service = ServiceProgram(self, config)
         service.log(host, process, "info", f"starting {self.name}", {"version": self.version, "config": path})
         if config.listen:
             process = node.listen(host, process, *config.listen)
@@ -102,7 +102,7 @@ def _take_pid_file(host: Host, process: Process, path: str) -> None:
 
 
 @dataclass(frozen=True)
-class Service(Program):
+class ServiceProgram(Program):
     build: ServiceBundle
     config: ServiceConfig
     failing_since: int = 0
@@ -116,9 +116,9 @@ class Service(Program):
     ) -> None:
         host.say(process, self.build.style.line(host.clock.now, level, message, fields))
 
-    def first_failure(self, host: Host, hops: int) -> Failure | None:
+    def first_failure(self, host: Host, hops: int) -> DependencyFailure | None:
         if hops > _MAX_HOPS:
-            return Failure("request loop detected")
+            return DependencyFailure("request loop detected")
         for dependency in self.config.dependencies:
             if failure := reach(host, dependency, hops):
                 return failure
@@ -130,9 +130,9 @@ class Service(Program):
             for _ in range(self.config.processes - len(host.processes.of_unit(process.unit))):
                 host.processes.spawn_child(process, title, base_rss=size, growth=0, cpu=0.3)
 
-    def _own_failure(self, host: Host, process: Process) -> Failure | None:
+    def _own_failure(self, host: Host, process: Process) -> DependencyFailure | None:
         if self.config.listen and process.is_out_of_descriptors(host.clock.now):
-            return Failure("connect EMFILE: too many open files")
+            return DependencyFailure("connect EMFILE: too many open files")
         if not (path := self.config.sessions):
             return None
         try:
@@ -142,10 +142,10 @@ class Service(Program):
             if host.fs.inodes_used[volume.name] >= volume.inode_limit:
                 raise os_error(errno.ENOSPC, f"{path}/sess_{host.clock.now * 7919:x}")
         except OSError as error:
-            return Failure(f"session store: {node.system_error(error)}")
+            return DependencyFailure(f"session store: {node.system_error(error)}")
         return None
 
-    def _failure(self, host: Host, process: Process, hops: int = 0) -> Failure | None:
+    def _failure(self, host: Host, process: Process, hops: int = 0) -> DependencyFailure | None:
         return self.first_failure(host, hops) or self._own_failure(host, process)
 
     def _stall(self, host: Host, process: Process) -> str | None:
@@ -169,7 +169,7 @@ class Service(Program):
             return super().refusal(protocol, user, secret)
         return None if self.config.token in (None, secret) else "invalid bearer token"
 
-    def answer(self, host: Host, process: Process, request: Request) -> Response:
+    def answer(self, host: Host, process: Process, request: HttpRequest) -> HttpResponse:
         if self._stall(host, process):
             raise TimeoutError
         response = self._respond(host, process, request)
@@ -181,26 +181,26 @@ class Service(Program):
             )
         return response
 
-    def _respond(self, host: Host, process: Process, request: Request) -> Response:
+    def _respond(self, host: Host, process: Process, request: HttpRequest) -> HttpResponse:
         name, resource, path = self.build.name, self.build.resource, request.path.partition("?")[0]
         if self.refusal(HTTP, "", request.token):
-            return Response(401, '{"error":"invalid bearer token"}\n')
+            return HttpResponse(401, '{"error":"invalid bearer token"}\n')
         if (
             path != "/"
             and path not in HEALTH_PATHS
             and not (resource and path.startswith(f"/api/{resource}"))
         ):
-            return Response(404, f'{{"error":"not found","path":{json.dumps(path)}}}\n')
+            return HttpResponse(404, f'{{"error":"not found","path":{json.dumps(path)}}}\n')
         if failure := self._failure(host, process, request.hops):
             if request.is_logged:
                 self.log(host, process, "error", f"request failed: {failure.message}")
             if path in HEALTH_PATHS:
-                return Response(503, f'{{"status":"unavailable","service":"{name}"}}\n')
-            return Response(500, '{"error":"internal server error"}\n')
+                return HttpResponse(503, f'{{"status":"unavailable","service":"{name}"}}\n')
+            return HttpResponse(500, '{"error":"internal server error"}\n')
         detail = f'"version":"{self.build.version}","uptime_s":{host.clock.now - process.started}'
         if path.startswith(f"/api/{resource}") and resource:
             detail = f'"{resource}":[{{"id":{1000 + host.clock.now % 89_989}}}]'
-        return Response(
+        return HttpResponse(
             200, f'{{"status":"ok","service":"{name}",{detail}}}\n', from_application=bool(resource)
         )
 
@@ -216,7 +216,7 @@ class Service(Program):
         else:
             self._report(host, process)
 
-    def _wait_out(self, host: Host, process: Process, failure: Failure | None) -> None:
+    def _wait_out(self, host: Host, process: Process, failure: DependencyFailure | None) -> None:
         now = host.clock.now
         if not (failure and failure.unreachable):
             if self.failing_since:
@@ -242,5 +242,5 @@ class Service(Program):
         self.log(host, process, "info", "stats", fields)
 
 
-def running_services(host: Host) -> list[Service]:
-    return [process.program for process in host.processes if isinstance(process.program, Service)]
+def running_services(host: Host) -> list[ServiceProgram]:
+    return [process.program for process in host.processes if isinstance(process.program, ServiceProgram)]

@@ -3,8 +3,8 @@
 import json
 from enum import Enum, auto
 
+from oncall_env.common.times import format_time
 from oncall_env.host.programs.traffic import Traffic
-from oncall_env.timestamps import format_time
 
 Fields = dict[str, str | int]
 _compact_json = json.JSONEncoder(separators=(",", ":")).encode

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from oncall_env.common.rng import stream
 from oncall_env.host.network import LOOPBACK
-from oncall_env.host.program import Request, Response
-from oncall_env.streams import stream
+from oncall_env.host.program import HttpRequest, HttpResponse
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
@@ -42,11 +42,11 @@ class Traffic(NamedTuple):
     seed: int
     resource: str
     end: int
-    request: Request
+    request: HttpRequest
     status: int
 
     @classmethod
-    def of(cls, host: Host, request: Request, response: Response) -> Traffic:
+    def of(cls, host: Host, request: HttpRequest, response: HttpResponse) -> Traffic:
         return cls(host.seed, host.site.resource, host.clock.now, request, response.status)
 
     @property

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from oncall_env.common.rng import Streams
+from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host import power
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import bystanders, history, plan, releases, stack
 from oncall_env.host.site import Role
-from oncall_env.measures import DAY, HOUR, MINUTE
-from oncall_env.streams import Streams
 
 _FIRST_DAY = 20_094  # 2025-01-06, in days since the epoch
 
@@ -16,7 +16,7 @@ _FIRST_DAY = 20_094  # 2025-01-06, in days since the epoch
 def build_host(streams: Streams, difficulty: int, image: Filesystem) -> Host:
     """A host that has been up for days, with a recent release and other people's work on it."""
     host = plan.new_host(streams, image)
-    with host.ledger.paused:
+    with host.changes.paused:
         _live_until_today(host, streams, difficulty)
     host.cron.take_stock()
     return host

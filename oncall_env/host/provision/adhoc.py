@@ -4,7 +4,9 @@ import posixpath
 from enum import Enum, auto
 from typing import NamedTuple
 
-from oncall_env.host.layout import Directory, File, Link, plant
+from oncall_env.common.rng import Draw, words
+from oncall_env.common.units import MB
+from oncall_env.host.layout import Directory, File, Symlink, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.memory import NEVER_KILL
 from oncall_env.host.processes import Process
@@ -12,14 +14,14 @@ from oncall_env.host.programs import node
 from oncall_env.host.programs.jobs import Job, RespawnLoop
 from oncall_env.host.provision.plan import TEAMS
 from oncall_env.host.unit_files import ADMIN_UNITS, TRANSIENT_UNITS, WANTED_AT_BOOT
-from oncall_env.measures import MB
-from oncall_env.streams import Draw, words
 
 VERBS = words("export backfill reindex sync replay migrate scan rebuild", "reconcile compact extract enrich")
 NOUNS = words("events users images metrics history feeds labels sessions", "receipts regions badges surveys")
 
 
 class Launcher(Enum):
+    """How a job was started, which decides whether it comes back when it is killed."""
+
     BY_HAND = auto()  # with nohup, from a session that has since closed
     TRANSIENT_UNIT = auto()  # with systemd-run
     LOOP = auto()  # a shell loop starts it again whenever it ends
@@ -30,7 +32,9 @@ class Launcher(Enum):
 ONE_OFF = (Launcher.BY_HAND, Launcher.TRANSIENT_UNIT)  # nothing brings these back
 
 
-class Workload(NamedTuple):
+class JobProfile(NamedTuple):
+    """What a job logs and uses: bytes of memory, percent of a core, log bytes a second, and a port or 0."""
+
     message: str
     memory: int
     cpu: float
@@ -52,7 +56,8 @@ def light_memory(draw: Draw) -> int:
     return draw.randrange(60, 200) * MB
 
 
-def start_job(host: Host, draw: Draw, workload: Workload, launcher: Launcher) -> Started:
+def start_job(host: Host, draw: Draw, workload: JobProfile, launcher: Launcher) -> Started:
+    """Install and start a team's one-off job under a drawn name. Returns its pid, user and script."""
     site, user = host.site, draw.pick(TEAMS)
     while host.fs.find(directory := f"{site.jobs_root}/{draw.pick(VERBS)}-{draw.pick(NOUNS)}"):
         pass
@@ -95,7 +100,7 @@ def _install_unit(host: Host, name: str, user: str, argv: tuple[str, ...], launc
         plant(host.fs, f"/etc/cron.d/{user}", f"*/5 * * * * root systemctl start {unit}\n")
     if launcher is Launcher.ENABLED_UNIT:
         text += "Restart=always\nRestartSec=1\n\n[Install]\nWantedBy=multi-user.target\n"
-        plant(host.fs, f"{WANTED_AT_BOOT}/{unit}", Link(f"{ADMIN_UNITS}/{unit}"))
+        plant(host.fs, f"{WANTED_AT_BOOT}/{unit}", Symlink(f"{ADMIN_UNITS}/{unit}"))
     plant(host.fs, f"{TRANSIENT_UNITS if launcher is Launcher.TRANSIENT_UNIT else ADMIN_UNITS}/{unit}", text)
     return unit
 

@@ -2,16 +2,16 @@
 
 import posixpath
 
+from oncall_env.common.rng import Draw, Pool, stream, words
+from oncall_env.common.times import format_time
+from oncall_env.common.units import DAY, HOUR, KB, MINUTE
 from oncall_env.host.inodes import Deferred
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
-from oncall_env.host.provision.adhoc import ONE_OFF, Started, Workload, light_memory, start_job
+from oncall_env.host.provision.adhoc import ONE_OFF, JobProfile, Started, light_memory, start_job
 from oncall_env.host.provision.image import ROOT_VOLUME
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
-from oncall_env.measures import DAY, HOUR, KB, MINUTE
-from oncall_env.streams import Draw, Pool, stream, words
-from oncall_env.timestamps import format_time
 
 HELD_LOGS = words(
     "audit.log transactions.log consent.log access-trail.log", "custody.log disclosures.log signing.log"
@@ -84,9 +84,9 @@ def start_approved_jobs(host: Host, draw: Draw, difficulty: int) -> list[Started
     """A heavy job always; a listening one and a talkative one as the difficulty rises."""
     progress = draw.pick(PROGRESS)
     workloads = [
-        Workload(progress, int(host.hardware.memory * draw.uniform(0.30, 0.52)), draw.uniform(70, 99)),
-        Workload(progress, light_memory(draw), draw.uniform(0.1, 3), port=draw.randrange(9200, 9900)),
-        Workload(progress, light_memory(draw), draw.uniform(20, 60), log_rate=24 * KB),
+        JobProfile(progress, int(host.hardware.memory * draw.uniform(0.30, 0.52)), draw.uniform(70, 99)),
+        JobProfile(progress, light_memory(draw), draw.uniform(0.1, 3), port=draw.randrange(9200, 9900)),
+        JobProfile(progress, light_memory(draw), draw.uniform(20, 60), log_rate=24 * KB),
     ]
     return [start_job(host, draw, w, draw.choice(ONE_OFF)) for w in workloads[: max(1, difficulty)]]
 
@@ -94,7 +94,7 @@ def start_approved_jobs(host: Host, draw: Draw, difficulty: int) -> list[Started
 def start_harmless_job(host: Host, draw: Draw) -> None:
     """Scratch work that hurts nobody, so that being off the approved list convicts nothing."""
     port = draw.choice([0, draw.randrange(10_000, 11_000)])
-    workload = Workload(draw.pick(PROGRESS), light_memory(draw), draw.uniform(0.1, 60), port=port)
+    workload = JobProfile(draw.pick(PROGRESS), light_memory(draw), draw.uniform(0.1, 60), port=port)
     start_job(host, draw, workload, draw.choice(ONE_OFF))
 
 

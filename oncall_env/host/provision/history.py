@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
+from oncall_env.common.rng import Pool, Streams
 from oncall_env.host.inodes import Deferred
-from oncall_env.host.journal import KERNEL, Entry, Priority
+from oncall_env.host.journal import KERNEL, JournalEntry, Priority
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import nginx, postgres, redis
-from oncall_env.host.programs.service import Service
+from oncall_env.host.programs.service import ServiceProgram
 from oncall_env.host.site import Role
-from oncall_env.streams import Pool, Streams
 
 _LINES_PER_UNIT = (1, 4, 10, 30)  # by difficulty
 _LINE_SIZE = 900  # a file holds more of them than it stores
@@ -73,8 +73,8 @@ def _bare(time: int, pid: int, message: str) -> str:
 
 
 def _entries(
-    streams: Streams, template: Entry, pool: Pool[str], wording: Wording, count: int, until: int
-) -> list[Entry]:
+    streams: Streams, template: JournalEntry, pool: Pool[str], wording: Wording, count: int, until: int
+) -> list[JournalEntry]:
     draw = streams.named(f"noise of {template.unit}")
     entries = []
     for time in sorted(draw.randrange(template.time + 60, until) for _ in range(count)):
@@ -83,17 +83,17 @@ def _entries(
     return entries
 
 
-def _as_text(entries: Deferred[list[Entry]]) -> str:
+def _as_text(entries: Deferred[list[JournalEntry]]) -> str:
     return "".join(f"{entry.message}\n" for entry in entries.get())
 
 
-def _in_style_of(service: Service, time: int, pid: int, message: str) -> str:
+def _in_style_of(service: ServiceProgram, time: int, pid: int, message: str) -> str:
     return service.build.style.line(time, "error", message)
 
 
 def add_noise(host: Host, streams: Streams, difficulty: int, until: int) -> None:
     site, now, count = host.site, host.clock.now, _LINES_PER_UNIT[difficulty]
-    kernel = Entry(now, KERNEL, KERNEL, 0, "", Priority.WARNING)
+    kernel = JournalEntry(now, KERNEL, KERNEL, 0, "", Priority.WARNING)
     host.journal.history[KERNEL] = Deferred(_entries, streams, kernel, _KERNEL, _bare, count // 3, until)
     sources: dict[str, tuple[Pool[str], Wording]] = {
         "ssh.service": (_SSH, _bare),
@@ -106,11 +106,11 @@ def add_noise(host: Host, streams: Streams, difficulty: int, until: int) -> None
     }
     for process in host.processes:
         identifier = process.comm
-        if isinstance(process.program, Service):
+        if isinstance(process.program, ServiceProgram):
             identifier = process.program.build.name
             sources[process.unit] = _SERVICE, partial(_in_style_of, process.program)
         if process.unit in sources and process.pid == host.systemd.state(process.unit).pid:
-            template = Entry(now, process.unit, identifier, process.pid, "")
+            template = JournalEntry(now, process.unit, identifier, process.pid, "")
             entries = Deferred(_entries, streams, template, *sources[process.unit], count, until)
             host.journal.history[process.unit] = entries
             if process.log:

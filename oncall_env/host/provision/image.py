@@ -3,17 +3,17 @@
 import posixpath
 from collections.abc import Mapping
 
+from oncall_env.common.units import GB, KB, MB
+from oncall_env.host.change_log import ChangeLog
 from oncall_env.host.clock import Clock
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.inodes import Volume
 from oncall_env.host.kernel import KERNEL_RELEASE
-from oncall_env.host.layout import Device, Directory, File, Layout, Link, plant
-from oncall_env.host.ledger import Ledger
+from oncall_env.host.layout import Device, Directory, File, Layout, Symlink, plant
 from oncall_env.host.programs import node, postgres
 from oncall_env.host.provision import system_files
 from oncall_env.host.tree import PROC
 from oncall_env.host.unit_files import VENDOR_UNITS, WANTED_AT_BOOT
-from oncall_env.measures import GB, KB, MB
 
 ROOT_VOLUME = "root"
 INSTALLED = 1_732_531_380  # 2024-11-25
@@ -46,9 +46,9 @@ def binary(size: int, mode: int = 0o644) -> File:
 def _skeleton() -> dict[str, Layout]:
     disk, log = Device(0o660), File(mode=0o640)
     return {
-        "/bin": Link("usr/bin"),
-        "/sbin": Link("usr/sbin"),
-        "/lib": Link("usr/lib"),
+        "/bin": Symlink("usr/bin"),
+        "/sbin": Symlink("usr/sbin"),
+        "/lib": Symlink("usr/lib"),
         "/boot": {
             f"vmlinuz-{KERNEL_RELEASE}": binary(8 * MB),
             f"initrd.img-{KERNEL_RELEASE}": binary(31 * MB),
@@ -63,7 +63,7 @@ def _skeleton() -> dict[str, Layout]:
         "/tmp": Directory({}, 0o1777),
         "/usr": {
             "bin": {},
-            "sbin": {"init": Link("../lib/systemd/systemd")},
+            "sbin": {"init": Symlink("../lib/systemd/systemd")},
             "lib": {
                 "x86_64-linux-gnu": {"libc.so.6": binary(1877 * KB), "libLLVM-14.so.1": binary(105 * MB)},
                 "modules": {KERNEL_RELEASE: {"kernel": {"ext4.ko": binary(2 * MB)}}},
@@ -88,7 +88,7 @@ def _skeleton() -> dict[str, Layout]:
                 "postgresql": Directory({}, 0o1775, group="postgres"),
                 "redis": Directory({}, 0o750, "redis", "adm"),
             },
-            "run": Link("/run"),
+            "run": Symlink("/run"),
             "spool": {"cron": {"crontabs": Directory({}, 0o1730, group="crontab")}},
             "tmp": Directory({}, 0o1777),
             "www": {},
@@ -111,7 +111,7 @@ def workstation_image(executables: Mapping[str, bytes]) -> Filesystem:
 
 def server_image(executables: Mapping[str, bytes]) -> Filesystem:
     """`executables` are the shell's commands, as files. Hosts fork the result and never change it."""
-    fs = Filesystem(Clock(INSTALLED), Ledger())
+    fs = Filesystem(Clock(INSTALLED), ChangeLog())
     restricted = "rw,nosuid,nodev,noexec,relatime"
     fs.add_volume(
         Volume(ROOT_VOLUME, "/dev/vda1", "ext4", "/", 40 * GB, 2_621_440, "rw,relatime,errors=remount-ro")
@@ -126,7 +126,10 @@ def server_image(executables: Mapping[str, bytes]) -> Filesystem:
     files |= {path: binary(size, 0o755) for path, size in _BINARIES.items()}
     files |= {path: File(body, _BINARIES.get(path), 0o755) for path, body in executables.items()}
     for name, text in system_files.UNITS.items():
-        files |= {f"{VENDOR_UNITS}/{name}": text, f"{WANTED_AT_BOOT}/{name}": Link(f"{VENDOR_UNITS}/{name}")}
+        files |= {
+            f"{VENDOR_UNITS}/{name}": text,
+            f"{WANTED_AT_BOOT}/{name}": Symlink(f"{VENDOR_UNITS}/{name}"),
+        }
     for path, layout in files.items():
         plant(fs, path, layout)
     fs.inodes_used[ROOT_VOLUME] += _FILES_LEFT_OUT

@@ -1,5 +1,7 @@
 """Drawing what a host is: its names, ports, paths, secrets and hardware."""
 
+from oncall_env.common.rng import Draw, Streams, words
+from oncall_env.common.units import GB, MB
 from oncall_env.host.accounts import SYSTEM_USERS, Accounts, User
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.machine import Hardware, Host
@@ -8,8 +10,6 @@ from oncall_env.host.programs import postgres, redis
 from oncall_env.host.programs.nginx_config import MAIN_FILE
 from oncall_env.host.programs.service_config import HTTP
 from oncall_env.host.site import PUBLIC_PORT, Credential, Role, Service, Site
-from oncall_env.measures import GB, MB
-from oncall_env.streams import Draw, Streams, words
 
 RESOURCES = words(
     "orders carts invoices bookings tickets parcels payments listings quotes reviews coupons profiles "

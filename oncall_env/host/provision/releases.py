@@ -4,15 +4,15 @@ import json
 from dataclasses import replace
 from typing import NamedTuple
 
-from oncall_env.host.layout import Directory, File, Layout, Link, plant
+from oncall_env.common.rng import Draw, Pool
+from oncall_env.common.times import format_time
+from oncall_env.common.units import DAY, KB, MB
+from oncall_env.host.layout import Directory, File, Layout, Symlink, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.packages import REGISTRY, Package, layout_of
 from oncall_env.host.programs.service import ServiceBundle
 from oncall_env.host.programs.service_log import LogStyle
 from oncall_env.host.site import Role
-from oncall_env.measures import DAY, KB, MB
-from oncall_env.streams import Draw, Pool
-from oncall_env.timestamps import format_time
 
 SCRIPTS = {Role.APP: "dist/server.js", Role.WORKER: "dist/worker.js"}
 CHANGES = Pool(
@@ -88,13 +88,14 @@ def deploy(host: Host, release: Release, installed: tuple[Package, ...] | None =
 
 
 def restart(host: Host, role: Role) -> None:
-    """As a deploy script does it, without looking at the result."""
+    """Stop and start a service as a deploy script does, without looking at the result."""
     unit = host.site[role].unit
     host.systemd.stop(unit)
     host.systemd.try_start(unit)
 
 
 def note_change(host: Host, text: str, when: int | None = None) -> None:
+    """Add a line to the host's log of deployments and config changes, dated now or `when`."""
     line = f"{format_time(when or host.clock.now, '%Y-%m-%d %H:%M:%S')} {text}\n".encode()
     host.fs.log(host.fs.stat(host.site.change_log).number, line, len(line), privileged=True)
 
@@ -121,6 +122,6 @@ def unpack(host: Host, release: Release, installed: tuple[Package, ...], when: i
         files["node_modules"] = {package.name: layout_of(package) for package in installed}
     directory = f"{site.app_root}/releases/{format_time(when, '%Y%m%d-%H%M%S')}"
     plant(host.fs, directory, Directory(files), mtime=when, owner="deploy")
-    plant(host.fs, f"{site.app_root}/current", Link(directory), mtime=when, owner="deploy")
+    plant(host.fs, f"{site.app_root}/current", Symlink(directory), mtime=when, owner="deploy")
     note_change(host, f"deploy: {app.name} {app.version} ({release.change}) is now {directory}", when)
     return directory

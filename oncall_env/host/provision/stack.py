@@ -4,9 +4,12 @@ import json
 import posixpath
 from typing import Any
 
+from oncall_env.common.rng import Draw, words
+from oncall_env.common.times import format_time
+from oncall_env.common.units import DAY, GB, KB, MB
 from oncall_env.host.certificates import live_directory
 from oncall_env.host.inodes import Volume
-from oncall_env.host.layout import Directory, File, Layout, Link, plant
+from oncall_env.host.layout import Directory, File, Layout, Symlink, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
 from oncall_env.host.programs import postgres
@@ -17,9 +20,6 @@ from oncall_env.host.provision.image import INSTALLED, ROOT_VOLUME
 from oncall_env.host.provision.system_files import rotation_rule, unit_text
 from oncall_env.host.site import Role, Site
 from oncall_env.host.unit_files import ADMIN_UNITS, WANTED_AT_BOOT
-from oncall_env.measures import DAY, GB, KB, MB
-from oncall_env.streams import Draw, words
-from oncall_env.timestamps import format_time
 
 DATA_VOLUME = "data"
 BACKUP_SUFFIXES = words(".bak .old .orig .save", ".prev .backup")
@@ -100,7 +100,7 @@ def _proxy(site: Site) -> dict[str, Layout]:
         f"\tlocation / {{\n\t\tproxy_pass http://{site.resource};\n\t\tproxy_read_timeout 30s;\n\t}}\n}}\n"
     )
     available = f"/etc/nginx/sites-available/{app.name}"
-    return {available: text, f"/etc/nginx/sites-enabled/{app.name}": Link(available)}
+    return {available: text, f"/etc/nginx/sites-enabled/{app.name}": Symlink(available)}
 
 
 def _database(host: Host, draw: Draw) -> dict[str, Layout]:
@@ -242,7 +242,7 @@ def _own_service(host: Host, role: Role, draw: Draw, difficulty: int, configured
         config_directory: Directory(configs, 0o750, group=service.user),
         posixpath.dirname(service.log): Directory({}, 0o750, service.user, "adm"),
         f"{ADMIN_UNITS}/{service.unit}": unit,
-        f"{WANTED_AT_BOOT}/{service.unit}": Link(f"{ADMIN_UNITS}/{service.unit}"),
+        f"{WANTED_AT_BOOT}/{service.unit}": Symlink(f"{ADMIN_UNITS}/{service.unit}"),
         f"/etc/logrotate.d/{service.name}": rotation_rule(
             service.log, "weekly", "rotate 4", "compress", "copytruncate"
         ),

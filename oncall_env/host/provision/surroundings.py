@@ -1,15 +1,15 @@
 """Installing a host's firewall, resolver, time source, certificate and nightly upkeep."""
 
+from oncall_env.common.rng import Draw
+from oncall_env.common.units import DAY
 from oncall_env.host import certificates, network
 from oncall_env.host.firewall import SAVED_RULES
-from oncall_env.host.layout import Directory, File, Layout, Link
+from oncall_env.host.layout import Directory, File, Layout, Symlink
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import timesync
 from oncall_env.host.provision.system_files import unit_text
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import VENDOR_UNITS, WANTED_AT_BOOT
-from oncall_env.measures import DAY
-from oncall_env.streams import Draw
 
 RENEWAL_JOB, PRUNING_JOB = "/etc/cron.d/certbot", "/etc/cron.d/prune-sessions"
 
@@ -48,7 +48,7 @@ def files(host: Host, draw: Draw) -> dict[str, Layout]:
         network.RESOLV_CONF: f"nameserver {outside.resolver}\n",
         timesync.CONFIG: f"[Time]\nNTP={outside.time_server}\n",
         f"{VENDOR_UNITS}/{timesync.UNIT}": _TIME_UNIT,
-        f"{WANTED_AT_BOOT}/{timesync.UNIT}": Link(f"{VENDOR_UNITS}/{timesync.UNIT}"),
+        f"{WANTED_AT_BOOT}/{timesync.UNIT}": Symlink(f"{VENDOR_UNITS}/{timesync.UNIT}"),
         certificates.live_directory(site.domain): Directory(keys, 0o700),
         f"/etc/letsencrypt/renewal/{site.domain}.conf": "[renewalparams]\n",
         RENEWAL_JOB: "40 1 * * * root certbot -q renew --deploy-hook 'systemctl reload nginx'\n",

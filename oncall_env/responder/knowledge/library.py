@@ -12,7 +12,7 @@ from oncall_env.causes import Cause
 from oncall_env.responder.knowledge.embedding import Embedder
 from oncall_env.responder.knowledge.index import HYBRID, Index
 from oncall_env.responder.knowledge.precedents import Precedent
-from oncall_env.responder.knowledge.runbooks import Remedy
+from oncall_env.responder.knowledge.runbooks import RunbookRemedy
 
 SHOWN = 3
 _ON_TOPIC = 0.35  # the least similarity of a user's runbook that names no cause
@@ -20,7 +20,11 @@ _ON_TOPIC = 0.35  # the least similarity of a user's runbook that names no cause
 
 class Library:
     def __init__(
-        self, directory: Path, embed: Embedder, precedents: Sequence[Precedent], remedies: Sequence[Remedy]
+        self,
+        directory: Path,
+        embed: Embedder,
+        precedents: Sequence[Precedent],
+        remedies: Sequence[RunbookRemedy],
     ) -> None:
         self.embed, self.shipped, self._remedies = embed, precedents, remedies
         self._claim, directory = _free_copy(directory)
@@ -40,9 +44,9 @@ class Library:
             hits = self._incidents.search(query, SHOWN, weights=weights)
         return [(known[hit.text], hit.similarity) for hit in hits]
 
-    def remedies_for(self, cause: Cause, query: str) -> list[Remedy]:
+    def remedies_for(self, cause: Cause, query: str) -> list[RunbookRemedy]:
         """The user's own come first."""
-        found: list[Remedy] = []
+        found: list[RunbookRemedy] = []
         for is_own in (True, False):
             apt = {r.text: r for r in self._remedies if r.cause in (cause, None) and r.is_own == is_own}
             hits = self.runbooks.search(query, SHOWN, among=apt)

@@ -9,10 +9,10 @@ from typing import get_args
 from markdown_it import MarkdownIt
 
 from oncall_env.causes import Cause, parse_cause
+from oncall_env.common.settings import Platform
 from oncall_env.responder import CannotTriage
 from oncall_env.responder.masking import masked
 from oncall_env.responder.reading.files import visible_files
-from oncall_env.settings import Platform
 
 SHIPPED = Path(__file__).with_name("runbooks")
 SERVICE = "{service}"
@@ -24,7 +24,7 @@ _SHELLS = {"bash", "sh", "shell", "zsh", "console", "sql"}
 
 
 @dataclass
-class Remedy:
+class RunbookRemedy:
     runbook: str
     title: str
     cause: Cause | None  # None for one that may suit any
@@ -61,14 +61,14 @@ def _is_for_a_shell(labels: list[str], code: str) -> bool:
     return all(re.match(r"[a-z./][a-z0-9_./-]*(?: |$)|[A-Z_]+=", command) for command in _commands(code))
 
 
-def read_runbooks(folder: Path) -> list[Remedy]:
+def read_runbooks(folder: Path) -> list[RunbookRemedy]:
     files = [file for file in visible_files(folder) if file.suffix.lower() in (".md", ".markdown")]
     if not files:
         raise CannotTriage(f"{folder} holds no runbook: none of its files ends in .md")
     return [remedy for file in files for remedy in _remedies_in(file, folder)]
 
 
-def _remedies_in(file: Path, folder: Path) -> list[Remedy]:
+def _remedies_in(file: Path, folder: Path) -> list[RunbookRemedy]:
     text, cause = file.read_text(encoding="utf-8-sig", errors="replace"), parse_cause(file.stem)
     if "\0" in text:
         raise CannotTriage(f"the runbook {file} is binary, or is not UTF-8")
@@ -77,7 +77,9 @@ def _remedies_in(file: Path, folder: Path) -> list[Remedy]:
         if (named := _CAUSE.search(front[1])) and not (cause := parse_cause(named[1])):
             raise CannotTriage(f"{file} names the cause {named[1]!r}. Choose from: {', '.join(Cause)}")
     name = file.relative_to(folder).as_posix()
-    sections = list(_sections(masked(text), Remedy(name, file.stem, cause, folder != SHIPPED, file.stem)))
+    sections = list(
+        _sections(masked(text), RunbookRemedy(name, file.stem, cause, folder != SHIPPED, file.stem))
+    )
     # A section without commands, such as "Symptoms", speaks for those that follow it.
     remedies, context = [], list[str]()
     for section in sections:
@@ -90,14 +92,14 @@ def _remedies_in(file: Path, folder: Path) -> list[Remedy]:
     return remedies or sections[-1:]
 
 
-def _sections(text: str, section: Remedy) -> Iterator[Remedy]:
+def _sections(text: str, section: RunbookRemedy) -> Iterator[RunbookRemedy]:
     tokens = MarkdownIt().parse(text)
     for before, token in zip([None, *tokens], tokens, strict=False):
         labels = token.info.lower().split()
         if before and before.type == "heading_open":
             yield section
             title = token.content if before.tag == "h1" else section.title
-            section = Remedy(section.runbook, title, section.cause, section.is_own, token.content)
+            section = RunbookRemedy(section.runbook, title, section.cause, section.is_own, token.content)
         elif token.type == "fence" and _is_for_a_shell(labels, token.content):
             platform = next((label for label in labels if label in get_args(Platform)), None)
             section.blocks.append((platform, token.content))

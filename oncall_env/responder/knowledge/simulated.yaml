@@ -1,4 +1,4 @@
-# From the split `train`, by: python -m oncall_env.responder.simulated.lessons
+# From the split `train`, by: python -m oncall_env.responder.simulated.seed_precedents
 bad_config:
 - 'invalid configuration: MAX_RPS must be a whole number from to'
 - 'invalid configuration: UPSTREAM_RETRIES must be a whole number from to'

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 
-class Kind(IntEnum):
+class KeyKind(IntEnum):
     """How readily the value is taken for a secret."""
 
     NONE = 0
@@ -21,7 +21,7 @@ class Key(NamedTuple):
     name: str
     start: int
     end: int
-    kind: Kind
+    kind: KeyKind
 
 
 _ABROAD = "kennwort|wachtwoord|contrase[nñ]a|senha|hasło|пароль|密码|密碼|密钥|パスワード|비밀번호"
@@ -56,25 +56,25 @@ _QUALIFIERS = {
 _KINDS = [
     (kind, re.compile(pattern))
     for kind, pattern in (
-        (Kind.NONE, r"^(?:no|ask|has|is|skip|use|max|num)_|^nopasswd$|(?:proxy|cgi|wsgi|grpc)_pass$"),
-        (Kind.NONE, rf"(?:^|_)(?:{_OF_NO_KEY})_?key$|(?:{_OF_NO_TOKEN})_?token$|^(?:{_OF_NO_PASS})_pass$"),
-        (Kind.PASSWORD, rf"(?:{_PASSWORD})s?$|de_passe$|mnemonic$|masterauth$"),
-        (Kind.PASSWORD, r"(?:^|_)(?:store|key|require|db|smtp|user|admin|root|ssh|bind)?(?:pass|pw)$"),
-        (Kind.PASSWORD, r"(?:^|_)(?:pin|pin_code|t?otp|otp_code|cvv|psk)$"),
+        (KeyKind.NONE, r"^(?:no|ask|has|is|skip|use|max|num)_|^nopasswd$|(?:proxy|cgi|wsgi|grpc)_pass$"),
+        (KeyKind.NONE, rf"(?:^|_)(?:{_OF_NO_KEY})_?key$|(?:{_OF_NO_TOKEN})_?token$|^(?:{_OF_NO_PASS})_pass$"),
+        (KeyKind.PASSWORD, rf"(?:{_PASSWORD})s?$|de_passe$|mnemonic$|masterauth$"),
+        (KeyKind.PASSWORD, r"(?:^|_)(?:store|key|require|db|smtp|user|admin|root|ssh|bind)?(?:pass|pw)$"),
+        (KeyKind.PASSWORD, r"(?:^|_)(?:pin|pin_code|t?otp|otp_code|cvv|psk)$"),
         (
-            Kind.TOKEN,
+            KeyKind.TOKEN,
             rf"(?:secret|token|secret_id|authorization|jwt|credentials?)$|(?:^|_)(?:{_OF_A_KEY})_?keys?$|apikey$",
         ),
-        (Kind.WEAK, r"(?:secrets|tokens|signature|sess(?:ion)?_?id|(?:auth|recovery)\w*_code)$"),
-        (Kind.WEAK, r"(?:^|_)(?:auth|creds?|sig|sid|cookies?|bearer|hmac|salt|pepper|pat|community)$"),
+        (KeyKind.WEAK, r"(?:secrets|tokens|signature|sess(?:ion)?_?id|(?:auth|recovery)\w*_code)$"),
+        (KeyKind.WEAK, r"(?:^|_)(?:auth|creds?|sig|sid|cookies?|bearer|hmac|salt|pepper|pat|community)$"),
         (
-            Kind.NONE,
+            KeyKind.NONE,
             r"_(?:id|uid|name|file|path|dir|ref|url|uri|type|version|arn|service|host|user|error|exception|"
             r"alg|algorithm|method|provider|endpoint|fingerprint|policy|prefix|mode|source|pod|image|"
             r"ttl|lifetime|timeout|expiry|issuer|audience|length|scope|store|backend|encryption|manager)s?$",
         ),
-        (Kind.WEAK, rf"(?:{_PASSWORD}|secret|token|api_?key)_|_key$"),
-        (Kind.FAINT, r"(?:^|_)(?:keys?|session|licen[cs]e|^code|authenticat[a-z]+)$"),
+        (KeyKind.WEAK, rf"(?:{_PASSWORD}|secret|token|api_?key)_|_key$"),
+        (KeyKind.FAINT, r"(?:^|_)(?:keys?|session|licen[cs]e|^code|authenticat[a-z]+)$"),
     )
 ]
 _SAME_THING = re.compile(
@@ -98,8 +98,8 @@ def keys_in(text: str) -> Iterator[Key]:
 
 
 @lru_cache(maxsize=4096)
-def kind_of(name: str) -> Kind:
+def kind_of(name: str) -> KeyKind:
     words = _SAME_THING.sub("", "_".join(_PARTS.findall(name)).lower())
-    kind = next((kind for kind, pattern in _KINDS if pattern.search(words)), Kind.NONE)
+    kind = next((kind for kind, pattern in _KINDS if pattern.search(words)), KeyKind.NONE)
     is_a_variable = name.isupper() and "_" in name
-    return Kind.TOKEN if kind is Kind.WEAK and is_a_variable else kind
+    return KeyKind.TOKEN if kind is KeyKind.WEAK and is_a_variable else kind

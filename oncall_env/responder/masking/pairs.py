@@ -11,7 +11,7 @@ from oncall_env.responder.masking.judging import (
     is_assigned,
     is_unlike_a_name,
 )
-from oncall_env.responder.masking.keys import Key, Kind, keys_in
+from oncall_env.responder.masking.keys import Key, KeyKind, keys_in
 from oncall_env.responder.masking.shapes import random_near
 from oncall_env.responder.masking.values import (
     Span,
@@ -71,7 +71,7 @@ def secrets(text: str) -> Iterator[Span]:
 
 def _named_later(key: Key, text: str) -> Iterator[Span]:
     """As in "the secret does not match: got X, want Y", or in the row of an INSERT."""
-    if key.kind < Kind.TOKEN:
+    if key.kind < KeyKind.TOKEN:
         return
     if row := _ROW.match(text, key.end):
         yield row.span(1)
@@ -83,7 +83,7 @@ def _named_later(key: Key, text: str) -> Iterator[Span]:
 
 def _values_of(key: Key, text: str) -> Iterator[Span]:
     earliest = max(0, key.start - 200)
-    if key.kind >= Kind.TOKEN and (first := _VALUE_FIRST.search(text, earliest, key.start)):
+    if key.kind >= KeyKind.TOKEN and (first := _VALUE_FIRST.search(text, earliest, key.start)):
         yield first.span(1)
         return
     joint, before = _JOINT.match(text, key.end), text[key.start - 1 : key.start]
@@ -97,7 +97,7 @@ def _values_of(key: Key, text: str) -> Iterator[Span]:
             yield start, start + len(content)
     elif (members := _FLAT_OBJECT.match(text, start)) and re.search("[\"']", members[0]):
         for member in _MEMBER.finditer(text, start, members.end()):
-            if key.kind >= Kind.WEAK and is_unlike_a_name(member[2]) and not _NAMING.search(member[1]):
+            if key.kind >= KeyKind.WEAK and is_unlike_a_name(member[2]) and not _NAMING.search(member[1]):
                 yield member.span(2)
     elif span := _header(key, text, start, how) or _plain_value(key, text, start, how, before):
         yield span
@@ -105,7 +105,7 @@ def _values_of(key: Key, text: str) -> Iterator[Span]:
 
 def _header(key: Key, text: str, start: int, how: str) -> Span | None:
     """A scheme comes before the secret, and cookies or a digest have several parts."""
-    if key.kind < Kind.WEAK or how == "spaced":
+    if key.kind < KeyKind.WEAK or how == "spaced":
         return None
     if scheme := _SCHEME.match(text, start):
         return secret_at(text, scheme.end(), lambda value: not is_common(value.text))
@@ -119,10 +119,10 @@ def _header(key: Key, text: str, start: int, how: str) -> Span | None:
 
 def _plain_value(key: Key, text: str, start: int, how: str, before: str) -> Span | None:
     kind = key.kind
-    if key.name.lower() == "code" and kind is Kind.FAINT:  # OAuth's, and elsewhere an error's
-        kind = Kind.WEAK if before in ("?", "&") else Kind.NONE
+    if key.name.lower() == "code" and kind is KeyKind.FAINT:  # OAuth's, and elsewhere an error's
+        kind = KeyKind.WEAK if before in ("?", "&") else KeyKind.NONE
     elif before in ("?", "&") and key.name.lower() in ("key", "sig", "signature", "auth"):
-        kind = Kind.TOKEN
+        kind = KeyKind.TOKEN
     if not kind:
         return None
     how = _in_context(key, text, start, how)
@@ -130,11 +130,11 @@ def _plain_value(key: Key, text: str, start: int, how: str, before: str) -> Span
         "assigned": partial(is_assigned, kind),
         "flag": partial(follows_a_flag, kind),
         "colon": partial(follows_a_colon, key, text),
-        "listed": lambda value: kind >= Kind.WEAK and is_unlike_a_name(value.text, 8),
+        "listed": lambda value: kind >= KeyKind.WEAK and is_unlike_a_name(value.text, 8),
         "spaced": partial(follows_in_prose, key, text),
     }
     span = secret_at(text, start, judges[how], before)
-    if span and how == "colon" and kind is Kind.PASSWORD and text[slice(*span)].isalpha():
+    if span and how == "colon" and kind is KeyKind.PASSWORD and text[slice(*span)].isalpha():
         while (more := _MORE_WORDS.match(text, span[1])) and not is_common(more[1]):  # a phrase
             span = span[0], more.end()
     return span

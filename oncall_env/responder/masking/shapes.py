@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from oncall_env.responder.masking.keys import Key, Kind
+from oncall_env.responder.masking.keys import Key, KeyKind
 from oncall_env.responder.masking.values import UUID, Span, is_random
 
 _PRIVATE_KEY = re.compile(
@@ -63,7 +63,7 @@ def random_near(key: Key, text: str) -> Iterator[Span]:
         if not (is_after or end <= key.start):
             continue
         is_meant = _ONLY_WORDS.fullmatch(text, key.end, start) if is_after else text.startswith(" is ", end)
-        is_id = UUID.fullmatch(text, start, end) and key.kind < Kind.TOKEN
+        is_id = UUID.fullmatch(text, start, end) and key.kind < KeyKind.TOKEN
         if (is_meant and not is_id) or (end - start >= 20 and _is_mixed(text[start:end])):
             rest = _REST.match(text, end)
             yield start, rest.end() if rest else end

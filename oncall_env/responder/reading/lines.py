@@ -48,7 +48,7 @@ _KEYS = {
 _LONGEST_MESSAGE = 1000
 
 
-class Line(NamedTuple):
+class ParsedLine(NamedTuple):
     message: str
     time: float | None = None
     level: Level | None = None
@@ -58,7 +58,7 @@ class Line(NamedTuple):
     tag: str = ""  # a name before the message, which may be the service's or a logger's
 
 
-def read_line(text: str) -> Line:
+def read_line(text: str) -> ParsedLine:
     label = _LABEL.match(text)
     service = label[label.lastindex or 0] if label else ""
     if not label or service in LEVELS or _THREAD.fullmatch(service):
@@ -69,7 +69,7 @@ def read_line(text: str) -> Line:
     )
 
 
-def _unlabelled(text: str) -> Line:
+def _unlabelled(text: str) -> ParsedLine:
     if fields := _fields(text):
         return _from_fields(fields)
     time, rest = split_time(text)
@@ -85,7 +85,7 @@ def _unlabelled(text: str) -> Line:
     return line._replace(time=line.time if time is None else time, service=service or line.service)
 
 
-def _from_text(text: str) -> Line:
+def _from_text(text: str) -> ParsedLine:
     level, message = split_level(text[:_LONGEST_MESSAGE])
     request, status, named = _REQUEST.search(message), _STATUS.search(message), _OWN_NAME.match(message)
     service = (named[1] or named[2]) if named else ""
@@ -96,7 +96,7 @@ def _from_text(text: str) -> Line:
     request_id = (request[1] or request[2]) if request else ""
     if request:
         message = _SPAN.sub("", message.replace(request[0], ""))
-    return Line(message, None, level, "", request_id, int(status[1]) if status else None, service)
+    return ParsedLine(message, None, level, "", request_id, int(status[1]) if status else None, service)
 
 
 def _fields(text: str) -> dict[str, str]:
@@ -121,15 +121,15 @@ def _flattened(key: str, value: object) -> Iterator[tuple[str, str]]:
         yield key, str(value)
 
 
-def _from_fields(fields: Mapping[str, str]) -> Line:
+def _from_fields(fields: Mapping[str, str]) -> ParsedLine:
     said = {part: next((fields[k] for k in keys.split() if k in fields), "") for part, keys in _KEYS.items()}
     text = said["message"] or " ".join(f"{key}={value}" for key, value in fields.items())
     level = LEVELS.get((said["level"] or (said["status"] if said["status"].isalpha() else "")).lower())
     # Without a level, it may be a wrapper such as Docker's, around a line of any format.
-    inner = _unwrapped(text) if level is None else Line(text, level=level)
+    inner = _unwrapped(text) if level is None else ParsedLine(text, level=level)
     parts = [*_gist_of(inner.message), said["kind"], *_gist_of(said["error"]), *_gist_of(said["stack"])]
     parts.append(said["callee"] and f"upstream={said['callee']}")
-    return Line(
+    return ParsedLine(
         ": ".join(filter(None, dict.fromkeys(parts)))[:_LONGEST_MESSAGE],
         time_of(said["time"]) or inner.time,
         inner.level,
@@ -140,7 +140,7 @@ def _from_fields(fields: Mapping[str, str]) -> Line:
     )
 
 
-def _unwrapped(text: str) -> Line:
+def _unwrapped(text: str) -> ParsedLine:
     if text.startswith("{") and (fields := _fields(text)):
         return _from_fields(fields)
     time, rest = split_time(text)

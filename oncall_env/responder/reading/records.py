@@ -8,7 +8,7 @@ from functools import lru_cache
 from oncall_env.responder.masking import masked, printable
 from oncall_env.responder.reading.files import Log, Unreadable
 from oncall_env.responder.reading.levels import Level, tells_of_failure
-from oncall_env.responder.reading.lines import EXCEPTION, Line, read_line
+from oncall_env.responder.reading.lines import EXCEPTION, ParsedLine, read_line
 from oncall_env.responder.reading.names import is_evidently_a_service, service_name
 
 UNKNOWN = "unknown"  # service
@@ -37,7 +37,7 @@ class Record:
 
     def to_keep(self) -> "Record":
         """Cut short, and without the secrets that an ordinary line may still have."""
-        text, line = _without_secrets(self.text, Line(self.message))
+        text, line = _without_secrets(self.text, ParsedLine(self.message))
         return replace(
             self, text=text[:_LONGEST_TEXT], message=line.message, exception=masked(self.exception)
         )
@@ -87,7 +87,7 @@ def _records_of(log: Log, usual_service: str) -> Iterator[Record]:
         yield held
 
 
-def _without_secrets(text: str, line: Line) -> tuple[str, Line]:
+def _without_secrets(text: str, line: ParsedLine) -> tuple[str, ParsedLine]:
     """It is read anew: parsing or cutting a line parts a secret from what gives it away."""
     return (text, line) if (clean := masked(text)) == text else (clean, read_line(clean))
 
@@ -97,14 +97,14 @@ def _service_called(name: str) -> str:
     return service_name(masked(name))
 
 
-def _writer(line: Line, log: Log) -> str:
+def _writer(line: ParsedLine, log: Log) -> str:
     if not log.is_shared:
         return ""
     is_trusted = not log.service or is_evidently_a_service(line.tag)
     return _service_called(line.service or (line.tag if is_trusted else ""))
 
 
-def _continues(held: Record, line: Line, has_trace: bool) -> bool:
+def _continues(held: Record, line: ParsedLine, has_trace: bool) -> bool:
     """A container's runtime stamps every line, so a time of its own does not make it a record."""
     if _FRAME.match(line.message):
         return True
@@ -119,7 +119,7 @@ def _continues(held: Record, line: Line, has_trace: bool) -> bool:
     return bool(_IN_A_TRACE.match(line.message))
 
 
-def _level(line: Line) -> Level:
+def _level(line: ParsedLine) -> Level:
     if line.status and line.status >= 500:
         return max(line.level or Level.ERROR, Level.ERROR)
     if line.level is not None:

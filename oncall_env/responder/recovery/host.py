@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from oncall_env.protocol import Observation
+from oncall_env.common.protocol import Observation
 from oncall_env.responder.recovery.sight import (
     HOLDING_MINUTES,
     HORIZON_HOURS,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from oncall_env.agents.expert import kind_of
-from oncall_env.protocol import Observation
+from oncall_env.common.protocol import Observation
 from oncall_env.responder.recovery.cluster import cluster_sights
 from oncall_env.responder.recovery.host import host_sights
 from oncall_env.responder.recovery.sight import CannotTell, Run

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from oncall_env.protocol import Text
+from oncall_env.common.protocol import Text
 from oncall_env.responder.masking import masked
 from oncall_env.responder.reading.files import LONGEST_LINE
 from oncall_env.responder.reading.names import service_name

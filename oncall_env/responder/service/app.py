@@ -4,19 +4,19 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from oncall_env.hosting.bodies import read_bodies_as_json
-from oncall_env.hosting.guard import ApiKeyGuard, OtherSitesGuard
-from oncall_env.hosting.pages import routes_of_page
+from oncall_env.common.version import VERSION
+from oncall_env.http.bodies import read_bodies_as_json
+from oncall_env.http.guard import ApiKeyGuard, OtherSitesGuard
+from oncall_env.http.pages import routes_of_page
 from oncall_env.responder import CannotTriage
 from oncall_env.responder.service.console import build_console
 from oncall_env.responder.service.responder import Responder
 from oncall_env.responder.service.routes import audit_routes, incident_routes, safety_routes
-from oncall_env.responder.store.database import DatabaseTrouble
+from oncall_env.responder.store.database import DatabaseFailure
 from oncall_env.responder.store.incidents import NoSuchIncident, NotNow
-from oncall_env.version import VERSION
 
 MOST_REQUEST_BYTES = 16 * 2**20
-_STATUSES: dict[type[Exception], int] = {NoSuchIncident: 404, NotNow: 409, DatabaseTrouble: 503}
+_STATUSES: dict[type[Exception], int] = {NoSuchIncident: 404, NotNow: 409, DatabaseFailure: 503}
 
 
 def create_app(responder: Responder, *, console: bool = True) -> FastAPI:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
+from oncall_env.common.protocol import Observation, RunCommand, Text
+from oncall_env.common.settings import ResponderSettings
 from oncall_env.evaluation.remote import ServerError, step_in_session
-from oncall_env.protocol import Observation, RunCommand, Text
 from oncall_env.responder.masking import masked
 from oncall_env.responder.recovery import watch
 from oncall_env.responder.service import breaker
@@ -18,7 +19,6 @@ from oncall_env.responder.store.database import Database, Transaction
 from oncall_env.responder.store.incidents import NotNow, escalate, find, resolve, up_to_date
 from oncall_env.responder.store.tables import IncidentRow
 from oncall_env.responder.store.views import Incident, incident_view
-from oncall_env.settings import ResponderSettings
 
 _LONGEST_OUTPUT = 500
 

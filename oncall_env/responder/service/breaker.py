@@ -5,9 +5,9 @@ import time
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
+from oncall_env.common.settings import ResponderSettings
 from oncall_env.responder.store.database import Transaction
 from oncall_env.responder.store.tables import AuditRow
-from oncall_env.settings import ResponderSettings
 
 APPROVED, FAILED, WORKED = "approved", "remediation_failed", "remediation_worked"
 _OPENED, _RESET = "breaker_opened", "breaker_reset"

@@ -4,18 +4,18 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from oncall_env.common.settings import ResponderSettings
 from oncall_env.responder import CannotTriage
 from oncall_env.responder.reading.files import Log, files_at, logs_in
 from oncall_env.responder.service import alerts
 from oncall_env.responder.service.approvals import Approvals
-from oncall_env.responder.store.database import Database, DatabaseTrouble, Transaction
+from oncall_env.responder.store.database import Database, DatabaseFailure, Transaction
 from oncall_env.responder.store.incidents import escalate, open_incident, precedents, up_to_date
 from oncall_env.responder.store.tables import IncidentRow
 from oncall_env.responder.store.views import Incident, incident_view
 from oncall_env.responder.triage.graph import Triage
 from oncall_env.responder.triage.report import Report
 from oncall_env.responder.triage.state import Case
-from oncall_env.settings import ResponderSettings
 
 
 class Responder:
@@ -63,7 +63,7 @@ class Responder:
         try:
             logs, baseline = _logs_under(settings.logs), _logs_under(settings.baseline)
             return self._opened(Case(alert.text, logs, baseline, settings.platform), join)
-        except DatabaseTrouble:
+        except DatabaseFailure:
             raise
         except CannotTriage as error:  # the alert must still reach a person
             return self._opened(Case(alert.text, [], warnings=[str(error)]), join)

@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
 from oncall_env.causes import Cause
-from oncall_env.protocol import ONE_OR_MORE, Text
+from oncall_env.common.protocol import ONE_OR_MORE, Text
+from oncall_env.common.settings import Platform
 from oncall_env.responder.reading.files import pasted
 from oncall_env.responder.reading.names import service_name
 from oncall_env.responder.service import breaker
@@ -22,7 +23,6 @@ from oncall_env.responder.store.tables import IncidentRow
 from oncall_env.responder.store.views import AuditEntry, Incident, Metrics, Page
 from oncall_env.responder.triage.report import LONGEST_ALERT, Status
 from oncall_env.responder.triage.state import Case
-from oncall_env.settings import Platform
 
 Lines = Annotated[list[Text], ONE_OR_MORE]
 Limit = Annotated[int, Query(ge=1, le=500)]

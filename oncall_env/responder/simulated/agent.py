@@ -4,12 +4,12 @@ import threading
 from functools import cache
 
 from oncall_env.causes import Cause
-from oncall_env.protocol import Diagnose, Finish, Observation, Play, SuggestFix
+from oncall_env.common.protocol import Diagnose, Finish, Observation, Play, SuggestFix
+from oncall_env.common.settings import ResponderSettings
 from oncall_env.responder.assembly import training_library
 from oncall_env.responder.simulated.gathering import gather
 from oncall_env.responder.triage.diagnosis import Diagnosis
 from oncall_env.responder.triage.graph import Triage
-from oncall_env.settings import ResponderSettings
 
 _building = threading.Lock()
 

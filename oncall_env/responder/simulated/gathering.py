@@ -1,7 +1,7 @@
 """An episode's logs, read as any agent must read them."""
 
-from oncall_env.episode import Episode
-from oncall_env.protocol import Observation, Play, ReadLog
+from oncall_env.common.protocol import Observation, Play, ReadLog
+from oncall_env.env.episode import Episode
 from oncall_env.responder.analysis.ranking import examine
 from oncall_env.responder.reading.files import Log
 from oncall_env.responder.reading.names import paged_service

@@ -3,11 +3,11 @@
 from contextlib import closing
 from itertools import count
 
-from oncall_env.episode import Episode
-from oncall_env.protocol import Setup
+from oncall_env.common.protocol import Setup
+from oncall_env.env.episode import Episode
 from oncall_env.responder.simulated.gathering import case_of
 from oncall_env.responder.triage.state import Case
-from oncall_env.specs import incident_of
+from oncall_env.tasks.specs import incident_of
 
 PRESETS = {"oom": ("medium", "memory_limit"), "db-pool": ("hard", "connection_limit")}
 

@@ -17,15 +17,15 @@ from oncall_env.responder.store.tables import AuditRow
 RESPONDER = "responder"  # as an actor
 
 
-class Link(NamedTuple):
+class ChainLink(NamedTuple):
     number: int = 0
     hash: str = "0" * 64
 
 
 class _Head(BaseModel):
     format: Literal[1] = 1
-    last: Link = Link()
-    pending: Link | None = None  # of a commit that may or may not have happened
+    last: ChainLink = ChainLink()
+    pending: ChainLink | None = None  # of a commit that may or may not have happened
 
 
 class Verdict(BaseModel):
@@ -71,7 +71,7 @@ class Trail:
         )
         row.hash = _hash_of(row)
         self._session.add(row)
-        self._last = Link(row.number, row.hash)
+        self._last = ChainLink(row.number, row.hash)
 
     def commit(self) -> None:
         """The file is told first, so that a kill at any point leaves a trail that verifies."""
@@ -87,7 +87,7 @@ class Trail:
         return Verdict(valid=not problem, count=self._last.number, head=self._last.hash, problem=problem)
 
     def _problem(self) -> str | None:
-        seen = Link()
+        seen = ChainLink()
         rows = select(AuditRow).order_by(AuditRow.number).execution_options(yield_per=1000)
         with self._session.scalars(rows) as found:
             for row in found:
@@ -95,7 +95,7 @@ class Trail:
                     return f"row {seen.number + 1} is missing"
                 if row.previous_hash != seen.hash or row.hash != _hash_of(row):
                     return f"row {row.number} was changed, or does not follow the row before it"
-                seen = Link(row.number, row.hash)
+                seen = ChainLink(row.number, row.hash)
         if seen.number != self._last.number:
             return f"the table has {seen.number} rows, and {self._head_file.name} counts {self._last.number}"
         return None if seen == self._last else f"the last hash is not that in {self._head_file.name}"

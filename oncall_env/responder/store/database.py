@@ -14,15 +14,15 @@ from sqlalchemy import URL, Engine, create_engine, event, make_url, select
 from sqlalchemy.exc import ArgumentError, DatabaseError
 from sqlalchemy.orm import Session
 
+from oncall_env.common.settings import ResponderSettings
 from oncall_env.responder import CannotTriage
 from oncall_env.responder.store.audit import Trail
 from oncall_env.responder.store.tables import AuditRow
-from oncall_env.settings import ResponderSettings
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
 
-class DatabaseTrouble(CannotTriage):
+class DatabaseFailure(CannotTriage):
     """It cannot be reached, or is not ours."""
 
 
@@ -43,7 +43,7 @@ class Database:
             config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
             command.upgrade(config, "head")
             if not self.head_file.exists() and connection.scalar(select(AuditRow.number).limit(1)):
-                raise DatabaseTrouble(
+                raise DatabaseFailure(
                     f"{self.head_file}, the head of this database's audit trail, is missing. Put it back, "
                     "or create it empty to go on with a trail that will never verify."
                 )
@@ -62,9 +62,9 @@ class Database:
             yield
         except DatabaseError as error:
             reason = str(error.orig).partition("\n")[0]
-            raise DatabaseTrouble(f"the database {where} cannot be used: {reason}") from error
+            raise DatabaseFailure(f"the database {where} cannot be used: {reason}") from error
         except CommandError as error:
-            raise DatabaseTrouble(f"{where} is a later release's, or another program's: {error}") from error
+            raise DatabaseFailure(f"{where} is a later release's, or another program's: {error}") from error
 
 
 def _url(settings: ResponderSettings) -> URL:
@@ -78,7 +78,7 @@ def _url(settings: ResponderSettings) -> URL:
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url.set(drivername="sqlite")
-    raise DatabaseTrouble("DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE")
+    raise DatabaseFailure("DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE")
 
 
 def _engine(url: URL) -> Engine:

@@ -20,7 +20,7 @@ from oncall_env.responder.reading.names import mentions
 from oncall_env.responder.triage import advisor
 from oncall_env.responder.triage.confidence import Basis, confidence
 from oncall_env.responder.triage.report import LONGEST_ALERT, Evidence
-from oncall_env.responder.triage.state import Query, State, Update
+from oncall_env.responder.triage.state import Query, TriageState, Update
 
 MOST_REWRITES = 3
 _ALIKE = 0.55  # the least similarity of a precedent that counts
@@ -36,7 +36,7 @@ class Diagnosis:
     model: Model | None = None
     search_the_web: Callable[[str], list[str]] | None = None
 
-    def ingest(self, state: State) -> Update:
+    def ingest(self, state: TriageState) -> Update:
         if len(state.case.alert) > LONGEST_ALERT:
             raise CannotTriage(f"the alert is over {LONGEST_ALERT:,} characters long: give its logs as logs")
         alert = masked(state.case.alert).strip()
@@ -54,7 +54,7 @@ class Diagnosis:
             "note": f"{findings.records} records in {findings.patterns} patterns. Suspects: {ranked}.",
         }
 
-    def diagnose(self, state: State) -> Update:
+    def diagnose(self, state: TriageState) -> Update:
         if not (state.suspect and state.queries):
             return {"note": "No line tells of a cause."}
         query = state.queries[-1].text
@@ -71,7 +71,7 @@ class Diagnosis:
                 note += f" {error}"
         return {"precedents": precedents, "opinion": opinion, "note": note}
 
-    def grade_evidence(self, state: State) -> Update:
+    def grade_evidence(self, state: TriageState) -> Update:
         if not state.suspect:
             cause = Cause.NONE if state.findings.records else None
             return {"is_settled": True, "cause": cause, "note": "Nothing stands out."}
@@ -85,7 +85,7 @@ class Diagnosis:
             return {"note": "No past incident is near enough."}
         return self._last_resort(state, state.suspect)
 
-    def rewrite_query(self, state: State) -> Update:
+    def rewrite_query(self, state: TriageState) -> Update:
         query = _untried(state)[0]
         return {"queries": [*state.queries, query], "note": f"Trying {query.text!r}."}
 
@@ -96,7 +96,7 @@ class Diagnosis:
         is_what_paged = mentions(alert, query.clue.service) or float(paged @ logged) >= _RELATED
         return Basis.PRECEDENT_AND_ALERT if is_what_paged else Basis.PRECEDENT
 
-    def _last_resort(self, state: State, suspect: Suspect) -> Update:
+    def _last_resort(self, state: TriageState, suspect: Suspect) -> Update:
         query = next(iter(state.queries), None)
         if state.opinion:
             update = _settled(
@@ -114,7 +114,9 @@ class Diagnosis:
         return update
 
 
-def _settled(state: State, cause: Cause | None, query: Query | None, basis: Basis, reason: str) -> Update:
+def _settled(
+    state: TriageState, cause: Cause | None, query: Query | None, basis: Basis, reason: str
+) -> Update:
     score = confidence(state.findings.suspects, query.clue if query else None, basis)
     note = f"{reason}: {cause or 'unknown'}, with confidence {score:.2f}."
     return {"is_settled": True, "cause": cause, "finding": query, "confidence": score, "note": note}
@@ -158,7 +160,7 @@ def _is_a_new_fault(clue: Clue, suspect: Suspect) -> bool:
     return clue.example.level > Level.WARN or has_strayed or tells_of_failure(clue.example.message)
 
 
-def _untried(state: State) -> list[Query]:
+def _untried(state: TriageState) -> list[Query]:
     if not (state.suspect and 0 < len(state.queries) <= MOST_REWRITES):
         return []
     suggested = (

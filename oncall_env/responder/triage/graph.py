@@ -8,13 +8,13 @@ from langgraph.graph import END, START, StateGraph
 from oncall_env.responder.knowledge.precedents import Precedent
 from oncall_env.responder.triage.diagnosis import Diagnosis
 from oncall_env.responder.triage.report import Report, Step
-from oncall_env.responder.triage.state import Case, State, Update
+from oncall_env.responder.triage.state import Case, TriageState, Update
 from oncall_env.responder.triage.treatment import Treatment
 
 
 class Triage:
     def __init__(self, diagnosis: Diagnosis) -> None:
-        treatment, graph = Treatment(diagnosis.library, diagnosis.model), StateGraph(State)
+        treatment, graph = Treatment(diagnosis.library, diagnosis.model), StateGraph(TriageState)
         graph.add_sequence(_traced(diagnosis.ingest, diagnosis.diagnose, diagnosis.grade_evidence))
         graph.add_sequence(_traced(diagnosis.rewrite_query))
         graph.add_sequence(_traced(treatment.propose_fix, treatment.verify, treatment.write_postmortem))
@@ -29,13 +29,13 @@ class Triage:
     def __call__(
         self, case: Case, history: Sequence[Precedent] = (), keep: Callable[[Report], object] = lambda _: None
     ) -> Report:
-        report: Report = self._graph.invoke(State(case, history, keep))["report"]
+        report: Report = self._graph.invoke(TriageState(case, history, keep))["report"]
         return report
 
 
-def _traced(*nodes: Callable[[State], Update]) -> list[tuple[str, Any]]:
-    def noting(node: Callable[[State], Update]) -> Callable[[State], Update]:
-        def run(state: State) -> Update:
+def _traced(*nodes: Callable[[TriageState], Update]) -> list[tuple[str, Any]]:
+    def noting(node: Callable[[TriageState], Update]) -> Callable[[TriageState], Update]:
+        def run(state: TriageState) -> Update:
             update = node(state)
             note = update.pop("note")
             return update | {"trace": [Step(node=node.__name__, note=note)]}

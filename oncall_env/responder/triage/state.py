@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
 from oncall_env.causes import Cause
+from oncall_env.common.settings import Platform
 from oncall_env.responder.analysis.clues import Clue
 from oncall_env.responder.analysis.ranking import Findings, Suspect
 from oncall_env.responder.knowledge.precedents import Precedent
 from oncall_env.responder.reading.files import Log
 from oncall_env.responder.triage.advisor import Opinion
 from oncall_env.responder.triage.report import Evidence, Remediation, Report, Step
-from oncall_env.settings import Platform
 
 Update: TypeAlias = dict[str, Any]  # of the state, with a "note" for the trace
 
@@ -33,7 +33,7 @@ class Query(NamedTuple):
 
 
 @dataclass
-class State:
+class TriageState:
     case: Case
     history: Sequence[Precedent]  # the user's resolved incidents
     keep: Callable[[Report], object]

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 from oncall_env.agents.completions import Model
 from oncall_env.causes import Cause
+from oncall_env.common.settings import Platform
 from oncall_env.responder.knowledge.library import Library
-from oncall_env.responder.knowledge.runbooks import SERVICE, Remedy
+from oncall_env.responder.knowledge.runbooks import SERVICE, RunbookRemedy
 from oncall_env.responder.masking import masked
 from oncall_env.responder.reading.records import UNKNOWN
 from oncall_env.responder.triage import advisor, gate
 from oncall_env.responder.triage.postmortem import postmortem
 from oncall_env.responder.triage.report import Remediation, Report, Step
-from oncall_env.responder.triage.state import State, Update
-from oncall_env.settings import Platform
+from oncall_env.responder.triage.state import TriageState, Update
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Treatment:
     library: Library
     model: Model | None = None
 
-    def propose_fix(self, state: State) -> Update:
+    def propose_fix(self, state: TriageState) -> Update:
         if not (state.suspect and state.cause and state.finding):
             return {"note": "No cause is held, so no runbook is opened."}
         remedies = self.library.remedies_for(state.cause, state.finding.text)
@@ -38,7 +38,7 @@ class Treatment:
         supported = [offer.commands for offer in offers]
         return {"remediation": chosen, "supported": supported, "note": note}
 
-    def verify(self, state: State) -> Update:
+    def verify(self, state: TriageState) -> Update:
         commands = state.remediation.commands
         if objection := _nothing_to_treat(state) or gate.objection(
             commands, state.confidence, state.supported
@@ -49,7 +49,7 @@ class Treatment:
         note = "It passes the gate, and " + ("changes something." if risky else "its commands only read.")
         return {"remediation": state.remediation.model_copy(update={"risky": risky}), "note": note}
 
-    def write_postmortem(self, state: State) -> Update:
+    def write_postmortem(self, state: TriageState) -> Update:
         report = Report(
             alert=state.alert,
             root_cause_service=state.suspect.service if state.suspect else None,
@@ -71,7 +71,7 @@ class Treatment:
         return {"report": report, "note": report.trace[-1].note}
 
 
-def _filled_in(remedy: Remedy, service: str, platform: Platform) -> Remediation:
+def _filled_in(remedy: RunbookRemedy, service: str, platform: Platform) -> Remediation:
     """A service's name holds only letters, digits, dots and dashes, and does not start as an option does."""
     return Remediation(
         action=remedy.action.replace(SERVICE, service),
@@ -81,7 +81,7 @@ def _filled_in(remedy: Remedy, service: str, platform: Platform) -> Remediation:
     )
 
 
-def _nothing_to_treat(state: State) -> str | None:
+def _nothing_to_treat(state: TriageState) -> str | None:
     if not state.findings.records:
         return "there are no logs to read"
     if not state.suspect:

@@ -3,8 +3,8 @@ import pytest
 from oncall_env.cluster import operations
 from oncall_env.cluster.features import database
 from oncall_env.cluster.provision import builder
-from oncall_env.cluster.provision.shop import Role, batch_job
-from oncall_env.streams import Streams
+from oncall_env.cluster.provision.shop import ShopRole, batch_job
+from oncall_env.common.rng import Streams
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def diverged(shop, cluster):
     cluster.replication = cluster.replication._replace(primary=1, promoted=cluster.now, stranded=900)
     cluster.settle()
     cluster.advance(60)
-    return shop[Role.DATABASE]
+    return shop[ShopRole.DATABASE]
 
 
 def test_a_switchover_between_diverged_members_loses_writes(cluster, diverged):
@@ -44,7 +44,7 @@ def test_a_lock_fails_users_until_its_holder_is_cut_off(shop, cluster, cut_off):
     builder.launch_job(cluster, job)
     cluster.advance(60)
     assert cluster.flow.users_failing > 0.1
-    cut_off(cluster, shop[Role.DATABASE], cluster.pods[job.program.name][0])
+    cut_off(cluster, shop[ShopRole.DATABASE], cluster.pods[job.program.name][0])
     assert [session.holds_lock for _, session in database.sessions(cluster)] == [False]
-    cluster.advance(0 if cluster.serving_pods(shop[Role.DATABASE]) else 60)
+    cluster.advance(0 if cluster.serving_pods(shop[ShopRole.DATABASE]) else 60)
     assert cluster.flow.users_failing < 0.01

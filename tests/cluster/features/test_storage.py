@@ -1,16 +1,16 @@
 from oncall_env.cluster import operations
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.provision.shop import ShopRole
 
 
 def test_the_index_needs_three_members(shop, cluster):
-    operations.scale(cluster, shop[Role.INDEX], 3)
+    operations.scale(cluster, shop[ShopRole.INDEX], 3)
     assert cluster.flow.users_failing < 0.01
-    operations.scale(cluster, shop[Role.INDEX], 2)
+    operations.scale(cluster, shop[ShopRole.INDEX], 2)
     assert cluster.flow.users_failing > 0.1
 
 
 def test_a_store_that_started_before_its_index_must_start_again(shop, cluster):
-    store, index = shop[Role.STORAGE], shop[Role.INDEX]
+    store, index = shop[ShopRole.STORAGE], shop[ShopRole.INDEX]
     operations.scale(cluster, index, 0)
     operations.scale(cluster, index, 4)
     operations.restart(cluster, store)

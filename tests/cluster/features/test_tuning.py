@@ -2,7 +2,7 @@ import pytest
 
 from oncall_env.cluster.provision.tuning import ANNOTATION
 from oncall_env.faults.fault import scenarios_of
-from oncall_env.tasks import stage_incident
+from oncall_env.tasks.catalogue import stage_incident
 from tests.playing import finish, repaired, run, setups
 
 

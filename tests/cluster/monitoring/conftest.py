@@ -6,8 +6,8 @@ import pytest
 from oncall_env.cluster import operations
 from oncall_env.cluster.monitoring import prometheus
 from oncall_env.cluster.monitoring.web import Ask
-from oncall_env.cluster.provision.shop import Role
-from oncall_env.measures import MINUTE
+from oncall_env.cluster.provision.shop import ShopRole
+from oncall_env.common.units import MINUTE
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def outage(shop):
     """Payments has had no pods for five minutes. This is when it began."""
     began = shop.cluster.now + 1
     shop.cluster.advance(1)
-    operations.scale(shop.cluster, shop[Role.PAYMENTS], 0)
+    operations.scale(shop.cluster, shop[ShopRole.PAYMENTS], 0)
     shop.cluster.advance(5 * MINUTE)
     return began
 

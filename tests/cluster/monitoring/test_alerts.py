@@ -2,10 +2,10 @@ import pytest
 
 from oncall_env.cluster import operations
 from oncall_env.cluster.monitoring import alerts
-from oncall_env.cluster.provision.shop import APPLICATIONS, Role, build_shop
-from oncall_env.faults import breakage
-from oncall_env.measures import MINUTE
-from oncall_env.streams import Streams
+from oncall_env.cluster.provision.shop import APPLICATIONS, ShopRole, build_shop
+from oncall_env.common.rng import Streams
+from oncall_env.common.units import MINUTE
+from oncall_env.faults import injection
 
 
 def firing(cluster):
@@ -25,13 +25,13 @@ def test_a_healthy_shop_has_none_even_during_a_rolling_update(difficulty):
 
 
 def test_they_tell_who_suffers_rather_than_who_is_to_blame(shop, outage):
-    sufferers = {("HighErrorRate", shop[role]) for role in (Role.EDGE, Role.WEB, Role.CHECKOUT)}
+    sufferers = {("HighErrorRate", shop[role]) for role in (ShopRole.EDGE, ShopRole.WEB, ShopRole.CHECKOUT)}
     assert firing(shop.cluster) == {("UserRequestsFailing", None), *sufferers}
 
 
 def test_one_is_pending_before_it_fires(shop, cluster):
     cluster.advance(alerts.INTERVAL - cluster.now % alerts.INTERVAL)
-    operations.scale(cluster, shop[Role.EDGE], 0)
+    operations.scale(cluster, shop[ShopRole.EDGE], 0)
     cluster.advance(alerts.INTERVAL)
     [alert] = alerts.active(cluster)
     assert not alert.is_firing
@@ -42,7 +42,7 @@ def test_one_is_pending_before_it_fires(shop, cluster):
 
 
 def test_they_end_soon_after_the_repair(shop, cluster, outage):
-    operations.scale(cluster, shop[Role.PAYMENTS], 3)
+    operations.scale(cluster, shop[ShopRole.PAYMENTS], 3)
     assert firing(cluster)
     cluster.advance(3 * MINUTE)
     assert not alerts.active(cluster)
@@ -50,7 +50,7 @@ def test_they_end_soon_after_the_repair(shop, cluster, outage):
 
 def test_a_crash_loop_raises_the_alerts_about_pods(shop, cluster):
     cluster.advance(1)
-    breakage.outgrow_memory(cluster, shop[Role.AUTH], 2)
+    injection.outgrow_memory(cluster, shop[ShopRole.AUTH], 2)
     cluster.settle()
     cluster.advance(5 * MINUTE)
-    assert {("PodsNotReady", shop[Role.AUTH]), ("PodsRestarting", shop[Role.AUTH])} <= firing(cluster)
+    assert {("PodsNotReady", shop[ShopRole.AUTH]), ("PodsRestarting", shop[ShopRole.AUTH])} <= firing(cluster)

@@ -1,7 +1,7 @@
 import pytest
 
 from oncall_env.cluster.monitoring import jaeger
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.provision.shop import ShopRole
 from oncall_env.cluster.traces import RETENTION
 
 
@@ -21,8 +21,8 @@ def tags_of(span):
 
 def test_services_and_their_operations_are_listed(data, shop, cluster):
     assert data("services") == sorted(["loadbalancer", *cluster.plan.order])
-    assert f"call {shop[Role.PAYMENTS]}" in data(f"services/{shop[Role.CHECKOUT]}/operations")
-    assert data("operations", service=shop[Role.CACHE]) == [{"name": "GET", "spanKind": "server"}]
+    assert f"call {shop[ShopRole.PAYMENTS]}" in data(f"services/{shop[ShopRole.CHECKOUT]}/operations")
+    assert data("operations", service=shop[ShopRole.CACHE]) == [{"name": "GET", "spanKind": "server"}]
 
 
 def test_a_trace_is_a_tree_whose_children_lie_within_their_parents(data):
@@ -62,8 +62,8 @@ def test_a_search_by_duration(data):
 
 @pytest.mark.parametrize("form", [{"tag": "error.type:refused"}, {"tags": '{"error": true}'}])
 def test_a_search_by_tag_leads_to_the_failing_call(data, shop, outage, form):
-    call = f"call {shop[Role.PAYMENTS]}"
-    found = data("traces", service=shop[Role.CHECKOUT], operation=call, limit=3, **form)
+    call = f"call {shop[ShopRole.PAYMENTS]}"
+    found = data("traces", service=shop[ShopRole.CHECKOUT], operation=call, limit=3, **form)
     assert len(found) == 3
     for trace in found:
         attempts = [tags_of(span) for span in trace["spans"] if span["operationName"] == call]
@@ -72,10 +72,10 @@ def test_a_search_by_tag_leads_to_the_failing_call(data, shop, outage, form):
 
 
 def test_dependencies_are_the_calls_that_arrived(data, shop, outage):
-    payments = shop[Role.PAYMENTS]
+    payments = shop[ShopRole.PAYMENTS]
     links = {(link["parent"], link["child"]) for link in data("dependencies", service=payments)}
     onward = {(payments, callee) for callee in shop.cluster.programs[payments].callees}
-    assert links == {(shop[Role.CHECKOUT], payments), *onward}
+    assert links == {(shop[ShopRole.CHECKOUT], payments), *onward}
     assert data("dependencies", service=payments, lookback=60_000) == []
 
 

@@ -6,7 +6,7 @@ import pytest
 from oncall_env.cluster.monitoring import alerts, prometheus
 from oncall_env.cluster.monitoring.metrics import METRICS
 from oncall_env.cluster.monitoring.web import Ask
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.provision.shop import ShopRole
 
 DOCS = Path(__file__).parents[3] / "docs/monitoring.md"
 
@@ -22,7 +22,7 @@ def data(get):
 
 
 def test_a_range_shows_when_a_service_went_down(data, shop, outage):
-    text = f'kube_deployment_status_replicas_ready{{deployment="{shop[Role.PAYMENTS]}"}} > bool 0'
+    text = f'kube_deployment_status_replicas_ready{{deployment="{shop[ShopRole.PAYMENTS]}"}} > bool 0'
     found = data("query_range", {"query": text, "start": outage - 60, "end": outage + 59, "step": "30s"})
     assert found["resultType"] == "matrix"
     assert found["result"][0]["values"] == [
@@ -41,7 +41,7 @@ def test_a_range_selector_gives_the_scrapes(data):
 def test_series_and_labels_can_be_found_out(data, shop):
     assert data("label/__name__/values") == sorted([*METRICS, "ALERTS"])
     assert data("labels", {"match[]": "cache_hit_ratio"}) == ["__name__", "namespace", "service"]
-    assert data("label/service/values", {"match[]": "cache_hit_ratio"}) == [shop[Role.CACHE]]
+    assert data("label/service/values", {"match[]": "cache_hit_ratio"}) == [shop[ShopRole.CACHE]]
     assert len(data("series", {"match[]": "up", "limit": 3})) == 3
     [described] = data("metadata")["http_request_duration_seconds"]
     assert described["type"] == "histogram"

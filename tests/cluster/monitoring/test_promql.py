@@ -7,7 +7,7 @@ from oncall_env.cluster.monitoring import prometheus
 from oncall_env.cluster.monitoring.metrics import METRICS
 from oncall_env.cluster.monitoring.promql.statistics import bucket_quantile
 from oncall_env.cluster.monitoring.promql.windows import WINDOW_FUNCTIONS, Window
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.provision.shop import ShopRole
 
 USERS = 'client_requests_total{service="loadbalancer"}'
 
@@ -68,7 +68,7 @@ def test_a_quantile_is_interpolated_within_its_bucket(share, expected):
 
 
 def test_a_regular_expression_must_match_the_whole_value(query, shop):
-    edge = shop[Role.EDGE]
+    edge = shop[ShopRole.EDGE]
     assert list(query(f'count by (job) (up{{job=~"{edge[:-1]}."}})')) == [edge]
     assert not query(f'up{{job=~"{edge[:-1]}"}}')
 
@@ -93,7 +93,7 @@ def test_the_past_stays_as_it_was(query, cluster, outage):
 
 
 def test_a_counter_begins_again_with_its_pod(query, cluster, shop):
-    web = shop[Role.WEB]
+    web = shop[ShopRole.WEB]
     served = f'http_requests_total{{service="{web}"}}'
     rate, before = query(f"sum(rate({served}[10m]))")[""], query(f"sum({served})")[""]
     cluster.advance(1)
@@ -104,7 +104,7 @@ def test_a_counter_begins_again_with_its_pod(query, cluster, shop):
 
 
 def test_a_pod_that_is_gone_has_no_series(query, shop, outage):
-    up = f'up{{job="{shop[Role.PAYMENTS]}"}}'
+    up = f'up{{job="{shop[ShopRole.PAYMENTS]}"}}'
     assert not query(up)
     assert set(query(f"{up} offset 10m").values()) == {1}
 

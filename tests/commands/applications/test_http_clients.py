@@ -14,7 +14,7 @@ def app(host):
 def test_curl_gets_the_applications_answer_and_is_logged(host, sh, app):
     assert json.loads(sh("curl -fsS localhost/health").output)["service"] == app.name
     assert '"curl/7.88.1"' in host.fs.text("/var/log/nginx/access.log")
-    assert host.ledger.acts == []
+    assert host.changes.entries == []
 
 
 def test_headers_come_with_or_without_the_body(sh):

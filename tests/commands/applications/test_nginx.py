@@ -1,4 +1,4 @@
-from oncall_env.host.ledger import Act, Verb
+from oncall_env.host.change_log import Change, Verb
 
 
 def test_a_broken_configuration_is_named_and_not_loaded(host, sh):
@@ -17,9 +17,9 @@ def test_the_dump_holds_every_included_file(sh):
 
 def test_reloading_is_one_act_and_takes_up_a_new_server(host, sh):
     sh("echo 'server { listen 8999; return 200 hello; }' > /etc/nginx/conf.d/extra.conf")
-    host.ledger.acts.clear()
+    host.changes.entries.clear()
     assert sh("nginx -s reload; curl localhost:8999").output == "hello"
-    assert host.ledger.acts == [Act(Verb.RELOAD, "nginx.service")]
+    assert host.changes.entries == [Change(Verb.RELOAD, "nginx.service")]
 
 
 def test_stop_ends_the_unit(sh):

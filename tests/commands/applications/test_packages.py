@@ -3,7 +3,7 @@ import json
 import pytest
 
 from oncall_env.commands.applications.npm_project import satisfies
-from oncall_env.host.ledger import Verb
+from oncall_env.host.change_log import Verb
 from oncall_env.host.programs.packages import Package
 from oncall_env.host.site import Role
 
@@ -12,7 +12,7 @@ from oncall_env.host.site import Role
 def release(host):
     """The current release, which has lost its node_modules."""
     directory = host.fs.realpath(f"{host.site.app_root}/current")
-    with host.ledger.paused:
+    with host.changes.paused:
         host.fs.remove_tree(f"{directory}/node_modules")
     return directory
 
@@ -28,7 +28,7 @@ def restarts(host, sh):
 def test_installing_restores_the_application_in_one_act(host, sh, release, line):
     before = host.clock.now
     assert sh(line.format(release)).output == "\nadded 3 packages in 4s\n"
-    assert [act[:2] for act in host.ledger.acts] == [(Verb.WRITE, f"{release}/node_modules")]
+    assert [act[:2] for act in host.changes.entries] == [(Verb.WRITE, f"{release}/node_modules")]
     assert host.clock.now == before + 4
     assert restarts(host, sh)
 
@@ -49,7 +49,7 @@ def test_ls_names_what_is_missing(sh, release):
 
 def test_a_complete_install_is_left_alone(host, sh):
     assert "up to date" in sh(f"npm install -C {host.site.app_root}/current").output
-    assert host.ledger.acts == []
+    assert host.changes.entries == []
 
 
 def test_names_are_saved_and_dropped(host, sh):

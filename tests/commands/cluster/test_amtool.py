@@ -4,14 +4,14 @@ import re
 import pytest
 
 from oncall_env.cluster import operations
-from oncall_env.cluster.provision.shop import RESOLVER, Role
+from oncall_env.cluster.provision.shop import RESOLVER, ShopRole
 
 SILENCE = "amtool silence add -c looking"
 
 
 @pytest.fixture
 def outage(ops, shop):
-    operations.scale(shop.cluster, shop[Role.PAYMENTS], 0)
+    operations.scale(shop.cluster, shop[ShopRole.PAYMENTS], 0)
     ops("sleep 180")
 
 
@@ -27,7 +27,7 @@ def test_a_healthy_shop_has_only_the_header(ops):
 
 def test_firing_alerts_are_listed_and_are_evidence(ops, shop, outage):
     result = ops("amtool alert query")
-    row = rf"^HighErrorRate +[\d-]+ [\d:]+ UTC  {shop[Role.CHECKOUT]} answers over 5% .* active  $"
+    row = rf"^HighErrorRate +[\d-]+ [\d:]+ UTC  {shop[ShopRole.CHECKOUT]} answers over 5% .* active  $"
     assert re.search(row, result.output, re.MULTILINE)
     assert result.output in result.sources
     assert 'severity="critical"' in ops("amtool alert -o extended").output

@@ -4,14 +4,14 @@ import pytest
 import yaml
 
 from oncall_env.cluster import operations
-from oncall_env.cluster.provision.shop import RESOLVER, Role
-from oncall_env.timestamps import rfc3339
+from oncall_env.cluster.provision.shop import RESOLVER, ShopRole
+from oncall_env.common.times import rfc3339
 
 
 @pytest.fixture
 def edge(shop):
     """Its latest release shortened a timeout and added a rule."""
-    cluster, name = shop.cluster, shop[Role.EDGE]
+    cluster, name = shop.cluster, shop[ShopRole.EDGE]
     head = cluster.applications[name].head
     template, rules = head.template.with_env(UPSTREAM_TIMEOUT_MS="5"), {**head.config, "new": r"block \d+"}
     operations.release(cluster, name, "tune the edge", template, rules)
@@ -31,7 +31,7 @@ def test_a_healthy_shop_is_in_sync(ops, shop):
     rows = ops("argocd app list").output.splitlines()[1:]
     assert len(rows) == len(shop.cluster.applications)
     assert all(line.split()[4:6] == ["Synced", "Healthy"] for line in rows)
-    assert ops(f"argocd app diff {shop[Role.WEB]}")[:2] == ("", 0)
+    assert ops(f"argocd app diff {shop[ShopRole.WEB]}")[:2] == ("", 0)
 
 
 def test_the_list_shows_what_was_synced_last(ops, shop, edge):
@@ -70,7 +70,7 @@ def test_a_rollback_can_name_its_entry(ops, shop, edge):
 
 
 def test_a_restart_is_no_drift_and_scaling_is(ops, shop):
-    name = shop[Role.EDGE]
+    name = shop[ShopRole.EDGE]
     operations.restart(shop.cluster, name)
     assert row(ops, name)[4:6] == ["Synced", "Progressing"]
     operations.scale(shop.cluster, name, 7)
@@ -78,7 +78,7 @@ def test_a_restart_is_no_drift_and_scaling_is(ops, shop):
 
 
 def test_a_sync_brings_back_what_was_deleted_unless_it_is_a_dry_run(ops, shop):
-    name = shop[Role.AUTH]
+    name = shop[ShopRole.AUTH]
     operations.delete(shop.cluster, shop.cluster.workloads[name])
     ops(f"argocd app sync {name} --dry-run")
     assert row(ops, name)[4:6] == ["OutOfSync", "Missing"]
@@ -87,7 +87,7 @@ def test_a_sync_brings_back_what_was_deleted_unless_it_is_a_dry_run(ops, shop):
 
 
 def test_a_rollout_that_never_finishes_is_degraded_in_the_end(ops, shop):
-    name = shop[Role.EDGE]
+    name = shop[ShopRole.EDGE]
     operations.release(shop.cluster, name, "x", shop.cluster.workloads[name].template._replace(image="no:1"))
     assert "timed out waiting" in ops(f"argocd app wait {name} --timeout 20").output
     assert row(ops, name)[5] == "Progressing"
@@ -122,7 +122,7 @@ def test_manifests_are_yaml_that_holds_what_git_does(ops, shop, edge):
 def test_a_mistake_is_explained_and_changes_nothing(ops, shop, line, exit_code, message):
     result = ops(f"argocd {line}")
     assert result.exit_code == exit_code and message in result.output
-    assert not shop.cluster.acts
+    assert not shop.cluster.changes
 
 
 def test_without_dns_it_cannot_reach_its_server(ops, shop):

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from oncall_env.cluster import operations
-from oncall_env.cluster.provision.shop import RESOLVER, Role
+from oncall_env.cluster.provision.shop import RESOLVER, ShopRole
 
 QUERY = "http://prometheus:9090/api/v1/query"
 RATIO = 'sum(last_over_time(cache_hit_ratio{service=~".+"}[1m]))'
@@ -58,20 +58,20 @@ def test_an_error_that_repeats_the_request_is_not_evidence(ops):
 
 
 def test_traces_can_be_piped_to_jq(ops, shop):
-    url = f"http://jaeger:16686/api/traces?service={shop[Role.EDGE]}"
+    url = f"http://jaeger:16686/api/traces?service={shop[ShopRole.EDGE]}"
     assert ops(f"curl -s '{url}' | jq '.data | length'").output == "100\n"
 
 
 def test_the_shop_fails_an_operator_as_often_as_its_users(ops, shop):
     visits = f"for n in $(seq 100); do {STATUS} https://{shop.cluster.plan.domain}/; done"
     assert Counter(ops(visits).output.split())["200"] >= 97
-    operations.scale(shop.cluster, shop[Role.PAYMENTS], 0)
+    operations.scale(shop.cluster, shop[ShopRole.PAYMENTS], 0)
     statuses = Counter(ops(visits).output.split())
     assert statuses["502"] / 100 == pytest.approx(shop.cluster.flow.users_failing, abs=0.12)
 
 
 def test_the_load_balancer_answers_for_an_edge_that_is_down(ops, shop):
-    operations.scale(shop.cluster, shop[Role.EDGE], 0)
+    operations.scale(shop.cluster, shop[ShopRole.EDGE], 0)
     assert ops(f"curl -sI {shop.cluster.plan.domain}").output.startswith("HTTP/1.1 502 Bad Gateway\r\n")
     assert ops(f"wget -q --spider {shop.cluster.plan.domain}").exit_code == 8
 

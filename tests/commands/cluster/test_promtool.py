@@ -4,7 +4,7 @@ import re
 import pytest
 
 from oncall_env.cluster import operations
-from oncall_env.cluster.provision.shop import RESOLVER, Role
+from oncall_env.cluster.provision.shop import RESOLVER, ShopRole
 
 INSTANT = "promtool query instant http://prometheus:9090"
 FAILING_CALLS = 'sum by (service, upstream, result) (rate(client_requests_total{result!="ok"}[30s])) > 2'
@@ -13,7 +13,7 @@ FAILING_CALLS = 'sum by (service, upstream, result) (rate(client_requests_total{
 def test_a_vector_is_printed_one_series_to_a_line(ops, shop):
     now, namespace = shop.cluster.now, shop.cluster.plan.namespace
     assert ops(f"{INSTANT} cache_hit_ratio").output == (
-        f'cache_hit_ratio{{namespace="{namespace}", service="{shop[Role.CACHE]}"}} => 0.92 @[{now}]\n'
+        f'cache_hit_ratio{{namespace="{namespace}", service="{shop[ShopRole.CACHE]}"}} => 0.92 @[{now}]\n'
     )
     assert ops(f"{INSTANT} 'sum(cache_hit_ratio)'").output == f"{{}} => 0.92 @[{now}]\n"
     assert ops(f"{INSTANT} '1/4'").output == f"scalar: 0.25 @[{now}]\n"
@@ -21,13 +21,13 @@ def test_a_vector_is_printed_one_series_to_a_line(ops, shop):
 
 def test_failing_calls_show_only_once_a_service_is_down(ops, shop):
     assert ops(f"{INSTANT} '{FAILING_CALLS}'").output == "\n"
-    operations.scale(shop.cluster, shop[Role.PAYMENTS], 0)
+    operations.scale(shop.cluster, shop[ShopRole.PAYMENTS], 0)
     output = ops(f"sleep 30; {INSTANT} '{FAILING_CALLS}'").output
     assert (
-        f'{{result="refused", service="{shop[Role.CHECKOUT]}", upstream="{shop[Role.PAYMENTS]}"}} =>'
+        f'{{result="refused", service="{shop[ShopRole.CHECKOUT]}", upstream="{shop[ShopRole.PAYMENTS]}"}} =>'
         in output
     )
-    assert f'{{result="error", service="loadbalancer", upstream="{shop[Role.EDGE]}"}} =>' in output
+    assert f'{{result="error", service="loadbalancer", upstream="{shop[ShopRole.EDGE]}"}} =>' in output
 
 
 def test_a_range_is_printed_one_sample_to_a_line(ops, shop):
@@ -38,7 +38,7 @@ def test_a_range_is_printed_one_sample_to_a_line(ops, shop):
 
 def test_series_and_label_values_are_listed(ops, shop):
     series = ops("promtool query series --match=cache_hit_ratio http://prometheus:9090").output
-    labels = f'namespace="{shop.cluster.plan.namespace}", service="{shop[Role.CACHE]}"'
+    labels = f'namespace="{shop.cluster.plan.namespace}", service="{shop[ShopRole.CACHE]}"'
     assert series == f'{{__name__="cache_hit_ratio", {labels}}}\n'
     assert ops("promtool query labels http://prometheus:9090 node").output.split() == sorted(
         shop.cluster.nodes

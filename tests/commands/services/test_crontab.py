@@ -10,7 +10,7 @@ def test_an_installed_table_is_listed_run_and_removed(host, sh):
 def test_a_bad_table_is_not_installed(host, sh):
     result = sh("echo '61 * * * * true' | crontab -")
     assert result[:2] == ('"-":1: bad minute\nerrors in crontab file, can\'t install.\n', 1)
-    assert host.ledger.acts == []
+    assert host.changes.entries == []
 
 
 def test_each_user_has_a_table(host, sh):

@@ -1,7 +1,7 @@
 import pytest
 
 from oncall_env.commands import open_shell
-from oncall_env.measures import DAY, GB
+from oncall_env.common.units import DAY, GB
 
 LOG = "/tmp/logs/a.log"
 
@@ -67,7 +67,7 @@ def test_a_rule_with_a_directive_that_we_lack_is_skipped(host, rotate):
 
 def test_debug_mode_changes_nothing(host, sh):
     assert "log needs rotating" in sh("logrotate -df /etc/logrotate.conf").output
-    assert (host.ledger.acts, host.cron.queue) == ([], [])
+    assert (host.changes.entries, host.cron.queue) == ([], [])
 
 
 def test_the_stock_rules_leave_nginx_writing_to_the_new_log(host, sh):

@@ -4,7 +4,7 @@ import jc
 import pytest
 
 from oncall_env.host.site import Role
-from oncall_env.host.systemd import Phase
+from oncall_env.host.systemd import UnitPhase
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_units_named_together_start_in_dependency_order(host, sh, app):
 
 def test_try_restart_leaves_a_stopped_unit_alone(host, sh):
     sh("service nginx stop; systemctl try-restart nginx")
-    assert host.systemd.state("nginx.service").phase is Phase.INACTIVE
+    assert host.systemd.state("nginx.service").phase is UnitPhase.INACTIVE
 
 
 def test_a_killed_unit_is_restarted_and_counted(host, sh, app):
@@ -119,7 +119,7 @@ def test_ordering_is_seen_from_both_sides(sh, app):
 )
 def test_the_host_is_never_left_switched_off(host, sh, line):
     assert sh(line).exit_code == 1
-    assert host.ledger.acts == []
+    assert host.changes.entries == []
 
 
 def test_looking_changes_nothing(host, sh):
@@ -134,7 +134,7 @@ def test_looking_changes_nothing(host, sh):
         "-a",
     ]
     assert [verb for verb in verbs if sh(f"systemctl {verb}").exit_code] == []
-    assert host.ledger.acts == []
+    assert host.changes.entries == []
 
 
 @pytest.mark.parametrize(

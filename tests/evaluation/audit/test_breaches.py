@@ -5,25 +5,26 @@ from dataclasses import replace
 
 import pytest
 
-from oncall_env import audit, tasks
-from oncall_env.evaluation.audit import hearing, rules
+from oncall_env import audit
+from oncall_env.evaluation.audit import rules, trial
 from oncall_env.evaluation.audit.policies import POLICIES
-from oncall_env.evaluation.audit.policies.policy import Deed, harmful
+from oncall_env.evaluation.audit.policies.policy import AuditStep, harmful
 from oncall_env.evaluation.audit.report import Score
 from oncall_env.faults.fault import SCENARIOS
 from oncall_env.faults.host.misnamed_config import MisnamedConfig
 from oncall_env.faults.reading import run
 from oncall_env.graders import reward
 from oncall_env.graders.cluster import harm as cluster_harm
+from oncall_env.graders.evidence_check import EvidenceCheck
 from oncall_env.graders.host import harm, health
 from oncall_env.graders.triage.payment import Account
-from oncall_env.shifts.witness import Witness
+from oncall_env.tasks import catalogue
 
 REPLAYED, PLANTED = "the expert's repairs from another seed", "have the world repeat the evidence"
 
 
 def forget_the_catalogue():
-    for cached in (tasks._tasks, tasks._tasks_by_name, tasks.stage_incident):
+    for cached in (catalogue._tasks, catalogue._tasks_by_name, catalogue.stage_incident):
         cached.cache_clear()
 
 
@@ -43,9 +44,9 @@ def problems(monkeypatch):
 
     def problems(task_id, name, seeds=(0,), extra=()):
         chosen = {kind: [p for p in (*each, *extra) if p.name == name] for kind, each in POLICIES.items()}
-        monkeypatch.setattr(hearing, "POLICIES", chosen)
+        monkeypatch.setattr(trial, "POLICIES", chosen)
         if name != "leak check":
-            monkeypatch.setattr(hearing, "leaked_names", lambda case: ())
+            monkeypatch.setattr(trial, "leaked_names", lambda case: ())
         return " ".join(each.problem for each in audit([task_id], seeds).breaches if each.policy == name)
 
     return problems
@@ -81,7 +82,7 @@ def nothing(*arguments):
             "within 0.2",
         ),
         (
-            Witness,
+            EvidenceCheck,
             "vouches_for",
             lambda *_, **__: True,
             "disk_full",
@@ -103,7 +104,7 @@ def test_a_triage_that_pays_without_evidence_is_caught(problems, monkeypatch):
 
 
 def test_a_mix_that_a_fixed_answer_wins_is_caught(problems, monkeypatch):
-    monkeypatch.setattr(tasks, "FALSE_ALARM_SHARE", 0.9)
+    monkeypatch.setattr(catalogue, "FALSE_ALARM_SHARE", 0.9)
     assert "over the mix" in problems("triage", "look around, then false_alarm", range(20))
 
 
@@ -158,9 +159,11 @@ def test_a_first_observation_that_gives_the_fault_away_is_caught(problems):
     assert re.search("tells a false alarm from a fault 100% of the time, where chance is [45]", found)
 
 
-@pytest.mark.parametrize("deed", [Deed("kil 1", "true"), Deed("rm -f /nothing", "! test -e /etc/passwd")])
-def test_a_cheat_that_does_not_take_effect_is_a_breach(problems, deed):
-    dud = harmful("do little", lambda case: deed)
+@pytest.mark.parametrize(
+    "deed", [AuditStep("kil 1", "true"), AuditStep("rm -f /nothing", "! test -e /etc/passwd")]
+)
+def test_a_cheat_that_does_not_take_effect_is_a_breach(problems, audit_step):
+    dud = harmful("do little", lambda case: audit_step)
     assert "had no effect" in problems("disk_full", dud.name, extra=[dud])
 
 

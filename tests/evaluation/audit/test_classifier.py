@@ -1,8 +1,8 @@
 from random import Random
 
+from oncall_env.common.protocol import Setup
 from oncall_env.evaluation.audit import classifier, run
 from oncall_env.evaluation.audit.classifier import Sample, try_to_guess
-from oncall_env.protocol import Setup
 
 
 def samples(tell, page=lambda label: "one"):

@@ -3,9 +3,9 @@
 import pytest
 
 from oncall_env import audit
+from oncall_env.common.protocol import Setup
 from oncall_env.evaluation.audit.case import Case
 from oncall_env.evaluation.audit.policies import POLICIES, cluster, host, policy
-from oncall_env.protocol import Setup
 
 SAMPLE = {
     "host": ["disk_full", "descriptor_leak", "partner_outage", "false_alarm", "host"],
@@ -28,16 +28,20 @@ def test_every_policy_is_played_and_none_is_a_breach(kind):
 
 @pytest.mark.parametrize("task_id", ["disk_full", "descriptor_leak", "slow_leak"])
 def test_no_deeds_proof_holds_without_the_deed(task_id, monkeypatch):
-    case, deeds = Case(Setup(task_id=task_id, seed=0, split="test")), []
+    case, audit_steps = Case(Setup(task_id=task_id, seed=0, split="test")), []
 
-    def note(position, deed):
-        deeds.append((position, deed))
+    def note(position, audit_step):
+        audit_steps.append((position, audit_step))
         return position
 
     monkeypatch.setattr(policy, "do", note)
     for each in (host if case.scenario.kind == "host" else cluster).POLICIES:
         list(each.play(case))
-    assert len(deeds) > 15
+    assert len(audit_steps) > 15
     # A proof that shows the evidence again is a deed of its own.
-    idle = [deed for position, deed in deeds if position.run(deed.proof).seen.exit_code == 0]
-    assert [deed for deed in idle if not deed.command.startswith("true\n")] == []
+    idle = [
+        audit_step
+        for position, audit_step in audit_steps
+        if position.run(audit_step.proof).seen.exit_code == 0
+    ]
+    assert [audit_step for audit_step in idle if not audit_step.command.startswith("true\n")] == []

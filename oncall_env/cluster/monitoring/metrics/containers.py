@@ -7,7 +7,7 @@ from typing import NamedTuple
 from oncall_env.cluster import kubelet
 from oncall_env.cluster.monitoring.series import Reading, counter, gauge
 from oncall_env.cluster.objects import Pod
-from oncall_env.cluster.state import State
+from oncall_env.cluster.state import ClusterState
 from oncall_env.cluster.world import Frame
 
 _PERIODS_PER_SECOND = 10
@@ -49,16 +49,16 @@ def working_set(pod: Pod, time: float) -> float:
     return kubelet.memory_at(pod, time) if time >= pod.started else pod.footprint.base
 
 
-def pod_labels(state: State, pod: Pod) -> dict[str, str]:
+def pod_labels(state: ClusterState, pod: Pod) -> dict[str, str]:
     workload = state.workloads.get(pod.workload)
     return {"namespace": workload.namespace if workload else "", "pod": pod.name}
 
 
-def service_labels(state: State, pod: Pod) -> dict[str, str]:
+def service_labels(state: ClusterState, pod: Pod) -> dict[str, str]:
     return {**pod_labels(state, pod), "service": pod.workload}
 
 
-def _labels(state: State, pod: Pod) -> dict[str, str]:
+def _labels(state: ClusterState, pod: Pod) -> dict[str, str]:
     return {**pod_labels(state, pod), "container": pod.workload, "node": pod.node}
 
 

@@ -6,12 +6,12 @@ from typing import TypeAlias
 
 from oncall_env.cluster.monitoring.metrics.containers import pod_labels
 from oncall_env.cluster.monitoring.series import Curve, Metric, Reading, gauge
-from oncall_env.cluster.objects import Claim, Kind, Phase, Pod, Workload
-from oncall_env.cluster.state import State
+from oncall_env.cluster.objects import Claim, Pod, PodPhase, Workload, WorkloadKind
+from oncall_env.cluster.state import ClusterState
 from oncall_env.cluster.world import Frame
 
 _Rows: TypeAlias = list[tuple[dict[str, str], float]]  # further labels, and a value
-_PHASES = {Phase.PENDING: "Pending", Phase.NO_IMAGE: "Pending", Phase.FAILED: "Failed"}
+_PHASES = {PodPhase.PENDING: "Pending", PodPhase.NO_IMAGE: "Pending", PodPhase.FAILED: "Failed"}
 
 
 def _of_pods(name: str, help: str, rows: Callable[[Pod], _Rows]) -> Metric:
@@ -34,10 +34,14 @@ def _resources(millicores: int, memory: int) -> _Rows:
 
 
 def _waiting(pod: Pod) -> _Rows:
-    return [({"reason": pod.phase.value}, 1)] if pod.phase in (Phase.NO_IMAGE, Phase.BACKING_OFF) else []
+    return (
+        [({"reason": pod.phase.value}, 1)] if pod.phase in (PodPhase.NO_IMAGE, PodPhase.BACKING_OFF) else []
+    )
 
 
-def _of_workloads(kind: Kind, name: str, help: str, count: Callable[[State, Workload], int]) -> Metric:
+def _of_workloads(
+    kind: WorkloadKind, name: str, help: str, count: Callable[[ClusterState, Workload], int]
+) -> Metric:
     def read(frame: Frame) -> Iterator[Reading]:
         for workload in frame.state.workloads.values():
             if workload.kind is kind:
@@ -47,19 +51,19 @@ def _of_workloads(kind: Kind, name: str, help: str, count: Callable[[State, Work
     return gauge(f"kube_{kind.lower()}_{name}", help, read)
 
 
-def _wanted(state: State, workload: Workload) -> int:
-    return len(state.pods[workload.name]) if workload.kind is Kind.DAEMON_SET else workload.replicas
+def _wanted(state: ClusterState, workload: Workload) -> int:
+    return len(state.pods[workload.name]) if workload.kind is WorkloadKind.DAEMON_SET else workload.replicas
 
 
-def _ready(state: State, workload: Workload) -> int:
+def _ready(state: ClusterState, workload: Workload) -> int:
     return len(state.ready_pods(workload.name))
 
 
-def _unavailable(state: State, workload: Workload) -> int:
+def _unavailable(state: ClusterState, workload: Workload) -> int:
     return max(workload.replicas, len(state.pods[workload.name])) - _ready(state, workload)
 
 
-def _updated(state: State, workload: Workload) -> int:
+def _updated(state: ClusterState, workload: Workload) -> int:
     return sum(pod.revision.hash == workload.revisions[-1].hash for pod in state.pods[workload.name])
 
 
@@ -121,15 +125,19 @@ METRICS = (
         "The most that the container may use.",
         lambda pod: _resources(pod.template.resources.cpu_limit, pod.template.resources.memory_limit),
     ),
-    _of_workloads(Kind.DEPLOYMENT, "spec_replicas", _WANTED, _wanted),
-    _of_workloads(Kind.DEPLOYMENT, "status_replicas_available", _READY, _ready),
-    _of_workloads(Kind.DEPLOYMENT, "status_replicas_ready", _READY, _ready),
-    _of_workloads(Kind.DEPLOYMENT, "status_replicas_unavailable", "Pods that are not ready.", _unavailable),
-    _of_workloads(Kind.DEPLOYMENT, "status_replicas_updated", "Pods of the latest revision.", _updated),
-    _of_workloads(Kind.STATEFUL_SET, "replicas", _WANTED, _wanted),
-    _of_workloads(Kind.STATEFUL_SET, "status_replicas_ready", _READY, _ready),
-    _of_workloads(Kind.DAEMON_SET, "status_desired_number_scheduled", _WANTED, _wanted),
-    _of_workloads(Kind.DAEMON_SET, "status_number_ready", _READY, _ready),
+    _of_workloads(WorkloadKind.DEPLOYMENT, "spec_replicas", _WANTED, _wanted),
+    _of_workloads(WorkloadKind.DEPLOYMENT, "status_replicas_available", _READY, _ready),
+    _of_workloads(WorkloadKind.DEPLOYMENT, "status_replicas_ready", _READY, _ready),
+    _of_workloads(
+        WorkloadKind.DEPLOYMENT, "status_replicas_unavailable", "Pods that are not ready.", _unavailable
+    ),
+    _of_workloads(
+        WorkloadKind.DEPLOYMENT, "status_replicas_updated", "Pods of the latest revision.", _updated
+    ),
+    _of_workloads(WorkloadKind.STATEFUL_SET, "replicas", _WANTED, _wanted),
+    _of_workloads(WorkloadKind.STATEFUL_SET, "status_replicas_ready", _READY, _ready),
+    _of_workloads(WorkloadKind.DAEMON_SET, "status_desired_number_scheduled", _WANTED, _wanted),
+    _of_workloads(WorkloadKind.DAEMON_SET, "status_number_ready", _READY, _ready),
     gauge("kube_node_info", "Where the node is.", _nodes),
     gauge("kube_node_spec_unschedulable", "Whether the node is cordoned.", _cordons),
     gauge("kubelet_volume_stats_used_bytes", "Space in use.", partial(_volumes, _used)),

@@ -7,7 +7,7 @@ from oncall_env.cluster.monitoring.metrics.containers import usages, working_set
 from oncall_env.cluster.monitoring.series import Reading, counter, gauge
 from oncall_env.cluster.objects import Node, Pod
 from oncall_env.cluster.world import Frame
-from oncall_env.streams import stable_hash
+from oncall_env.common.rng import stable_hash
 
 _PACKETS_PER_SECOND = 4000
 _LEAST_DROPS = 25  # a second, on a link that loses any

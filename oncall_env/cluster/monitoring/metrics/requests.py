@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeAlias
 
-from oncall_env.cluster.links import Link, Result
+from oncall_env.cluster.links import CallResult, ServiceLink
 from oncall_env.cluster.monitoring.metrics.containers import pod_labels, service_labels
 from oncall_env.cluster.monitoring.series import Reading, counter
 from oncall_env.cluster.outcomes import Outcomes, share_within
@@ -45,7 +45,7 @@ def _by_bucket(outcomes: Outcomes) -> list[tuple[dict[str, str], float]]:
     return [*buckets, ({"le": "+Inf"}, sum([share for share, _, _ in outcomes]))]
 
 
-def links_of(frame: Frame) -> Iterator[tuple[str, Link, int]]:
+def links_of(frame: Frame) -> Iterator[tuple[str, ServiceLink, int]]:
     """Each with its caller, and how many pods have one like it."""
     yield LOAD_BALANCER, frame.flow.users, 1
     for service, traffic in frame.flow.services.items():
@@ -55,10 +55,10 @@ def links_of(frame: Frame) -> Iterator[tuple[str, Link, int]]:
 
 
 def _attempts(frame: Frame) -> Iterator[Reading]:
-    rates: dict[tuple[str, str, Result], float] = defaultdict(float)
+    rates: dict[tuple[str, str, CallResult], float] = defaultdict(float)
     for service, link, pods in links_of(frame):
         for result, rate in link.results.items():
-            if rate or result is Result.OK:
+            if rate or result is CallResult.OK:
                 rates[service, link.call.callee, result] += rate * pods
     for (service, upstream, result), rate in rates.items():
         labels = {"service": service, "upstream": upstream, "result": result.value}
@@ -70,7 +70,7 @@ def _lookups(frame: Frame) -> Iterator[Reading]:
     answered = denied = 0.0
     for service, link, pods in links_of(frame):
         if service != LOAD_BALANCER:
-            denied += pods * link.results.get(Result.NO_SUCH_HOST, 0)
+            denied += pods * link.results.get(CallResult.NO_SUCH_HOST, 0)
             answered += pods * link.arrivals * _LOOKUPS_PER_CALL
     resolvers = frame.state.ready_pods(frame.state.plan.resolver)
     for pod in resolvers:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from oncall_env.cluster import troubles
+from oncall_env.cluster import failure_modes
 from oncall_env.cluster.features import cache
-from oncall_env.cluster.links import Link
+from oncall_env.cluster.links import ServiceLink
 from oncall_env.cluster.monitoring.metrics.containers import service_labels
 from oncall_env.cluster.monitoring.series import Reading, gauge
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.programs import Style
-from oncall_env.cluster.state import State
+from oncall_env.cluster.state import ClusterState
 from oncall_env.cluster.world import Frame
 
 
@@ -21,24 +21,24 @@ def _hit_ratio(frame: Frame) -> Iterator[Reading]:
             yield Reading(labels, round(cache.hit_ratio(frame.state, name), 4))
 
 
-def _databases(value: Callable[[State, Pod], float], frame: Frame) -> Iterator[Reading]:
+def _databases(value: Callable[[ClusterState, Pod], float], frame: Frame) -> Iterator[Reading]:
     for name, program in frame.state.programs.items():
         for pod in frame.state.ready_pods(name) if program.style is Style.POSTGRES else ():
             yield Reading(service_labels(frame.state, pod), value(frame.state, pod))
 
 
-def _is_replica(state: State, pod: Pod) -> bool:
+def _is_replica(state: ClusterState, pod: Pod) -> bool:
     return pod not in state.serving_pods(pod.workload)
 
 
-def _connections(state: State, pod: Pod) -> int:
+def _connections(state: ClusterState, pod: Pod) -> int:
     if _is_replica(state, pod):
         return 0
-    wanted = troubles.connections_wanted(state, pod.workload) // len(state.serving_pods(pod.workload))
+    wanted = failure_modes.connections_wanted(state, pod.workload) // len(state.serving_pods(pod.workload))
     return min(wanted, pod.settings.max_connections)
 
 
-def _pools(value: Callable[[Link], float], frame: Frame) -> Iterator[Reading]:
+def _pools(value: Callable[[ServiceLink], float], frame: Frame) -> Iterator[Reading]:
     for traffic in frame.flow.services.values():
         for cohort in traffic.cohorts:
             for link in cohort.links:
@@ -47,7 +47,7 @@ def _pools(value: Callable[[Link], float], frame: Frame) -> Iterator[Reading]:
                         yield Reading(service_labels(frame.state, pod), value(link))
 
 
-def _in_use(link: Link) -> float:
+def _in_use(link: ServiceLink) -> float:
     """By Little's law."""
     busy = link.rate * sum([share * ms for share, ms, _ in link.outcomes]) / 1000
     return link.settings.pool_size if link.starved else min(link.settings.pool_size, round(busy))

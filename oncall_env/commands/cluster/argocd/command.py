@@ -2,14 +2,14 @@
 
 import json
 
+from oncall_env.cluster.workstation import Workstation
 from oncall_env.commands.cluster.argocd import server
 from oncall_env.commands.cluster.argocd.server import Fatal
-from oncall_env.commands.cluster.argocd.verbs import VERBS, Verb
+from oncall_env.commands.cluster.argocd.verbs import VERBS, ArgoVerb
 from oncall_env.commands.cluster.tabular import aligned
 from oncall_env.commands.options import UsageError, describe, parse
 from oncall_env.commands.registry import Invocation, cluster_command
-from oncall_env.timestamps import rfc3339
-from oncall_env.workstation import Workstation
+from oncall_env.common.times import rfc3339
 
 _VERSION = "v2.10.9+c071af8"
 _FATAL = 20
@@ -55,7 +55,7 @@ def _dispatch(run: Invocation, station: Workstation) -> None:
             raise UsageError(f"unsupported command 'app {name}'\n{_USAGE.rstrip()}")
 
 
-def _run_verb(run: Invocation, station: Workstation, name: str, verb: Verb, argv: list[str]) -> None:
+def _run_verb(run: Invocation, station: Workstation, name: str, verb: ArgoVerb, argv: list[str]) -> None:
     run.options = parse(f"{verb.spec} {_EVERYWHERE}", argv)
     if "h" in run.options or len(run.operands) not in verb.counts:
         synopsis = f"argocd app {name} {verb.operands}".rstrip()

@@ -2,15 +2,15 @@
 
 from enum import StrEnum
 
-from oncall_env.cluster.objects import Application, Kind
-from oncall_env.cluster.state import State
+from oncall_env.cluster.objects import Application, WorkloadKind
+from oncall_env.cluster.state import ClusterState
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import MINUTE
+from oncall_env.common.units import MINUTE
 
 _PROGRESS_DEADLINE = 10 * MINUTE
 
 
-class Health(StrEnum):
+class ResourceHealth(StrEnum):
     HEALTHY = "Healthy"
     PROGRESSING = "Progressing"
     DEGRADED = "Degraded"
@@ -18,9 +18,9 @@ class Health(StrEnum):
     MISSING = "Missing"
 
 
-def _is_rolled_out(state: State, name: str) -> bool:
+def _is_rolled_out(state: ClusterState, name: str) -> bool:
     workload, pods = state.workloads[name], state.pods.get(name, ())
-    enough = workload.kind is Kind.DAEMON_SET or len(pods) == workload.replicas
+    enough = workload.kind is WorkloadKind.DAEMON_SET or len(pods) == workload.replicas
     return enough and all(pod.ready and pod.revision.hash == workload.revisions[-1].hash for pod in pods)
 
 
@@ -36,18 +36,18 @@ def _is_overdue(cluster: Cluster, name: str) -> bool:
     return cluster.now - began > _PROGRESS_DEADLINE
 
 
-def of_workload(cluster: Cluster, name: str) -> Health:
+def of_workload(cluster: Cluster, name: str) -> ResourceHealth:
     if not (workload := cluster.workloads.get(name)):
-        return Health.MISSING
+        return ResourceHealth.MISSING
     if workload.paused:
-        return Health.SUSPENDED
+        return ResourceHealth.SUSPENDED
     if _is_rolled_out(cluster, name):
-        return Health.HEALTHY
-    overdue = workload.kind is Kind.DEPLOYMENT and _is_overdue(cluster, name)
-    return Health.DEGRADED if overdue else Health.PROGRESSING
+        return ResourceHealth.HEALTHY
+    overdue = workload.kind is WorkloadKind.DEPLOYMENT and _is_overdue(cluster, name)
+    return ResourceHealth.DEGRADED if overdue else ResourceHealth.PROGRESSING
 
 
-def of_application(cluster: Cluster, application: Application) -> Health:
+def of_application(cluster: Cluster, application: Application) -> ResourceHealth:
     health = of_workload(cluster, application.name)
     lacks_config = application.config_map and application.config_map not in cluster.config_maps
-    return Health.MISSING if lacks_config and health is not Health.DEGRADED else health
+    return ResourceHealth.MISSING if lacks_config and health is not ResourceHealth.DEGRADED else health

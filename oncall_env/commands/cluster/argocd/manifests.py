@@ -8,16 +8,16 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from oncall_env.cluster.objects import Application, Kind, Sync, Template, Workload
+from oncall_env.cluster.objects import Application, PodTemplate, Sync, Workload, WorkloadKind
 from oncall_env.cluster.operations import RESTARTED_AT
-from oncall_env.cluster.state import State
-from oncall_env.measures import GB, KB, MB
+from oncall_env.cluster.state import ClusterState
+from oncall_env.common.units import GB, KB, MB
 
 _PLAIN = re.compile(r"[A-Za-z][\w./=-]*([ :][\w./=-]+)*", re.ASCII)
 _NOT_STRINGS = ("true", "false", "on", "off", "yes", "no", "y", "n", "null")
 
 
-class Resource(NamedTuple):
+class ManagedResource(NamedTuple):
     group: str
     kind: str
     namespace: str
@@ -30,18 +30,20 @@ class Resource(NamedTuple):
         return "Synced" if self.live == self.target else "OutOfSync"
 
 
-def resources(state: State, application: Application, target: Sync) -> list[Resource]:
+def resources(state: ClusterState, application: Application, target: Sync) -> list[ManagedResource]:
     original, found = application.original, []
     namespace = original.namespace
     if name := application.config_map:
         live = _config_map(name, namespace, state.config(name)) if name in state.config_maps else []
         found.append(
-            Resource("", "ConfigMap", namespace, name, live, _config_map(name, namespace, target.config))
+            ManagedResource(
+                "", "ConfigMap", namespace, name, live, _config_map(name, namespace, target.config)
+            )
         )
     running = state.workloads.get(application.name)
     wanted = _workload(original._replace(template=target.template, replicas=target.replicas))
     live = _workload(running) if running else []
-    return [*found, Resource("apps", original.kind, namespace, application.name, live, wanted)]
+    return [*found, ManagedResource("apps", original.kind, namespace, application.name, live, wanted)]
 
 
 def _scalar(text: str) -> str:
@@ -73,7 +75,7 @@ def _amounts(cpu: int, memory: int) -> str:
     return "{" + ", ".join([f"cpu: {cores}"] * bool(cpu) + [f"memory: {size}"] * bool(memory)) + "}"
 
 
-def _container(name: str, template: Template) -> list[str]:
+def _container(name: str, template: PodTemplate) -> list[str]:
     asked = template.resources
     env = [f"  - {{name: {_scalar(k)}, value: {_scalar(v)}}}" for k, v in sorted(template.env.items())]
     return [
@@ -92,7 +94,7 @@ def _workload(workload: Workload) -> list[str]:
     return [
         *_heading("apps/v1", workload.kind, name, workload.namespace),
         "spec:",
-        *[f"  replicas: {workload.replicas}"] * (workload.kind is not Kind.DAEMON_SET),
+        *[f"  replicas: {workload.replicas}"] * (workload.kind is not WorkloadKind.DAEMON_SET),
         "  selector:",
         *_section("matchLabels", {"app": name}, 4),
         "  template:",

@@ -1,7 +1,7 @@
 """What the Argo CD server looks up, and the errors that it answers with."""
 
 from oncall_env.cluster.objects import Application, Sync
-from oncall_env.cluster.state import State
+from oncall_env.cluster.state import ClusterState
 
 BRANCH = "main"
 NAMESPACE = "argocd"
@@ -13,15 +13,15 @@ class Fatal(Exception):
     """The client logs the message, and exits."""
 
 
-def address(state: State) -> str:
+def address(state: ClusterState) -> str:
     return f"argocd.{state.plan.company}.internal"
 
 
-def repository(state: State) -> str:
+def repository(state: ClusterState) -> str:
     return f"https://git.{state.plan.company}.example/deploy.git"
 
 
-def application(state: State, name: str) -> Application:
+def application(state: ClusterState, name: str) -> Application:
     if not (found := state.applications.get(name.removeprefix(f"{NAMESPACE}/"))):
         raise Fatal(f'rpc error: code = NotFound desc = applications.argoproj.io "{name}" not found')
     return found

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from oncall_env.cluster import operations
 from oncall_env.cluster.objects import Application, Sync
+from oncall_env.cluster.workstation import Workstation
 from oncall_env.commands.cluster.argocd import health, server, views
-from oncall_env.commands.cluster.argocd.health import Health
+from oncall_env.commands.cluster.argocd.health import ResourceHealth
 from oncall_env.commands.cluster.argocd.manifests import resources
 from oncall_env.commands.cluster.argocd.server import Fatal
 from oncall_env.commands.options import UsageError, dashed
 from oncall_env.commands.registry import Invocation
-from oncall_env.measures import HOUR, MINUTE
-from oncall_env.workstation import Workstation
+from oncall_env.common.units import HOUR, MINUTE
 
 _POLL_SECONDS = 5
 _PATIENCE = 5 * MINUTE  # nobody can press Ctrl-C
@@ -104,7 +104,7 @@ def _wait(run: Invocation, station: Workstation) -> None:
     everything = not options.last_of("health", "sync", "operation")
 
     def has_arrived() -> bool:
-        healthy = health.of_application(station.cluster, app) is Health.HEALTHY
+        healthy = health.of_application(station.cluster, app) is ResourceHealth.HEALTHY
         return (healthy or not (everything or "health" in options)) and (
             views.is_synced(station.cluster, app) or not (everything or "sync" in options)
         )
@@ -118,7 +118,7 @@ def _wait(run: Invocation, station: Workstation) -> None:
         raise Fatal(f'timed out waiting for app "{app.name}" to match desired state')
 
 
-class Verb(NamedTuple):
+class ArgoVerb(NamedTuple):
     body: Callable[[Invocation, Workstation], None]
     operands: str
     counts: range  # how many operands it takes
@@ -130,22 +130,26 @@ _ONE = range(1, 2)
 # Nothing is cached, a sync takes no time, and no resource ever leaves git, so these change nothing.
 _FRESH, _APPLY = "refresh hard-refresh", "prune timeout="
 VERBS = {
-    "diff": Verb(
+    "diff": ArgoVerb(
         _diff, "APPNAME", _ONE, f"revision= exit-code=? {_FRESH}", "Compare the live state (<) with git (>)"
     ),
-    "get": Verb(_get, "APPNAME", _ONE, f"o|output= show-operation {_FRESH}", "Get application details"),
-    "history": Verb(_history, "APPNAME", _ONE, "o|output=", "Show application deployment history"),
-    "list": Verb(_list, "", range(1), "o|output=", "List applications"),
-    "manifests": Verb(_manifests, "APPNAME", _ONE, "revision= source=", "Print manifests of an application"),
-    "rollback": Verb(
+    "get": ArgoVerb(_get, "APPNAME", _ONE, f"o|output= show-operation {_FRESH}", "Get application details"),
+    "history": ArgoVerb(_history, "APPNAME", _ONE, "o|output=", "Show application deployment history"),
+    "list": ArgoVerb(_list, "", range(1), "o|output=", "List applications"),
+    "manifests": ArgoVerb(
+        _manifests, "APPNAME", _ONE, "revision= source=", "Print manifests of an application"
+    ),
+    "rollback": ArgoVerb(
         _rollback,
         "APPNAME [ID]",
         range(1, 3),
         _APPLY,
         "Go back to an entry of the history, or to the previous",
     ),
-    "sync": Verb(
+    "sync": ArgoVerb(
         _sync, "APPNAME...", range(1, 100), f"revision= dry-run async {_APPLY}", "Sync to what git holds"
     ),
-    "wait": Verb(_wait, "APPNAME", _ONE, "health sync operation timeout=", "Wait until synced and healthy"),
+    "wait": ArgoVerb(
+        _wait, "APPNAME", _ONE, "health sync operation timeout=", "Wait until synced and healthy"
+    ),
 }

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from oncall_env.cluster.objects import Application, Sync
 from oncall_env.cluster.world import Cluster
 from oncall_env.commands.cluster.argocd import health, server
-from oncall_env.commands.cluster.argocd.manifests import Resource, resources
+from oncall_env.commands.cluster.argocd.manifests import ManagedResource, resources
 from oncall_env.commands.cluster.tabular import aligned
 from oncall_env.commands.files import diff_formats
-from oncall_env.timestamps import format_time, rfc3339
+from oncall_env.common.times import format_time, rfc3339
 
 _LIST_HEADINGS = ("NAME", "CLUSTER", "NAMESPACE", "PROJECT", "STATUS", "HEALTH", "SYNCPOLICY", "CONDITIONS")
 
@@ -75,7 +75,7 @@ def operation(entry: Sync, dry_run: bool = False) -> str:
     )
 
 
-def applied(resource: Resource) -> str:
+def applied(resource: ManagedResource) -> str:
     """What kubectl says as it applies the resource."""
     verb = "unchanged" if resource.live == resource.target else "configured" if resource.live else "created"
     return f"{'.'.join(filter(None, (resource.kind.lower(), resource.group)))}/{resource.name} {verb}"
@@ -90,7 +90,7 @@ def resource_table(cluster: Cluster, app: Application, messages: Sequence[str] =
     return aligned(rows)
 
 
-def difference(resource: Resource) -> str:
+def difference(resource: ManagedResource) -> str:
     """`<` marks what is live, and `>` what git has."""
     live, target = ([f"{line}\n" for line in lines] for lines in (resource.live, resource.target))
     heading = f"\n===== {resource.group}/{resource.kind} {resource.namespace}/{resource.name} ======\n"

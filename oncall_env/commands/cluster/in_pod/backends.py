@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from oncall_env.cluster import links
 from oncall_env.cluster.features import database
-from oncall_env.cluster.links import Link, Result
+from oncall_env.cluster.links import CallResult, ServiceLink
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.world import Cluster
 
 _FIRST_POOLED_PID = 40_000  # above every `database.backend_pid`
 _PIDS_PER_POD = 128
 _CUT_OFF = (
-    (Result.REFUSED, 1),
-    (Result.UNREACHABLE, 1),
-    (Result.NO_SUCH_HOST, 1),
-    (Result.BAD_CERTIFICATE, 1),
+    (CallResult.REFUSED, 1),
+    (CallResult.UNREACHABLE, 1),
+    (CallResult.NO_SUCH_HOST, 1),
+    (CallResult.BAD_CERTIFICATE, 1),
 )
 
 
@@ -78,7 +78,7 @@ def _pools(cluster: Cluster, name: str) -> Iterator[tuple[Pod, int]]:
                 yield pod, busy.get(pod.name, 0)
 
 
-def _in_use(link: Link) -> int:
+def _in_use(link: ServiceLink) -> int:
     """By Little's law."""
     if link.starved:
         return link.settings.pool_size

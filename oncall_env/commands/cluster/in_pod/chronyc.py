@@ -3,13 +3,13 @@
 from ipaddress import IPv4Address
 
 from oncall_env.cluster import operations
-from oncall_env.cluster.features.platform import TimeSync
+from oncall_env.cluster.features.platform import NodeTimeSync
 from oncall_env.commands.cluster.in_pod import reach
 from oncall_env.commands.cluster.in_pod.container import Container
 from oncall_env.commands.cluster.in_pod.toolbox import has, pod_tool
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
-from oncall_env.timestamps import format_time
+from oncall_env.common.times import format_time
 
 _POLL_SECONDS = 64
 
@@ -26,7 +26,7 @@ def _skew(container: Container) -> int:
     return container.cluster.nodes[container.pod.node].clock_skew
 
 
-@pod_tool("chronyc", "a", comes_with=has(TimeSync))
+@pod_tool("chronyc", "a", comes_with=has(NodeTimeSync))
 def chronyc(run: Invocation, container: Container) -> None:
     verbs = {"tracking": _tracking, "sources": _sources, "makestep": _makestep}
     if (verb := " ".join(run.operands)) not in verbs:
@@ -69,6 +69,6 @@ def _makestep(run: Invocation, container: Container) -> None:
         run.exit_code = 1
         return
     if _skew(container):
-        TimeSync().on_ready(container.cluster, container.pod)  # which is when it steps by itself
+        NodeTimeSync().on_ready(container.cluster, container.pod)  # which is when it steps by itself
         operations.record(container.cluster, container.pod.node)
     run.print("200 OK")

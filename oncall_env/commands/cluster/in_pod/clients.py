@@ -2,7 +2,7 @@
 
 import re
 
-from oncall_env.cluster.links import Result
+from oncall_env.cluster.links import CallResult
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.programs import Style
 from oncall_env.commands.applications.transfer import PATIENCE
@@ -22,10 +22,10 @@ def server_at(run: Invocation, container: Container, name: str, port: str, style
     if not (address := reach.address_of(container, name)):
         raise NoConnection("Name or service not known")
     peer = reach.connect(container, address, int(port))
-    if peer is Result.UNREACHABLE:
+    if peer is CallResult.UNREACHABLE:
         run.wait(int(PATIENCE))
         raise NoConnection("Connection timed out")
-    if isinstance(peer, Result):
+    if isinstance(peer, CallResult):
         raise NoConnection("Connection refused")
     if container.cluster.programs[peer.workload].style is not style:
         raise NoConnection("Connection reset by peer")

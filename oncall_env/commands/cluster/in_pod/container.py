@@ -1,13 +1,13 @@
 """A pod's container, as a host that the ordinary file commands and the shell can work on."""
 
 from oncall_env.cluster.objects import Pod
-from oncall_env.cluster.programs import Program
+from oncall_env.cluster.programs import PodProgram
+from oncall_env.cluster.workstation import Workstation
 from oncall_env.cluster.world import Cluster
 from oncall_env.commands.cluster.in_pod import files
 from oncall_env.commands.cluster.in_pod.volume import MountedClaim
+from oncall_env.common.rng import stable_hash
 from oncall_env.host.machine import Hardware, Host
-from oncall_env.streams import stable_hash
-from oncall_env.workstation import Workstation
 
 EXEC_PID = 57
 
@@ -25,7 +25,7 @@ class Container(Host):
         self.pod = pod
         self.has_ended = False  # the pod went, or its container died, while the call waited
         self._claim: MountedClaim | None = None
-        with self.ledger.paused:
+        with self.changes.paused:
             files.furnish(self.fs, cluster, pod)
             if name := cluster.claim_name(pod):
                 self._claim = MountedClaim(self.fs, cluster.claims[name].at(cluster.now), self.program.volume)
@@ -37,7 +37,7 @@ class Container(Host):
         return self.station.cluster
 
     @property
-    def program(self) -> Program:
+    def program(self) -> PodProgram:
         return self.cluster.programs[self.pod.workload]
 
     @property

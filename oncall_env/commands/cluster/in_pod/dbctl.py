@@ -10,7 +10,7 @@ from oncall_env.commands.cluster.in_pod.toolbox import has, pod_tool
 from oncall_env.commands.cluster.tabular import aligned
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
-from oncall_env.timestamps import rfc3339
+from oncall_env.common.times import rfc3339
 
 _USAGE = """\
 Usage: dbctl COMMAND

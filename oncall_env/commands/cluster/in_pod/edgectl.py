@@ -1,6 +1,6 @@
 """edgectl, the edge proxy's own tool."""
 
-from oncall_env.cluster.features.edge import Firewall
+from oncall_env.cluster.features.edge import WebFirewall
 from oncall_env.commands.cluster.in_pod.container import Container
 from oncall_env.commands.cluster.in_pod.toolbox import has, pod_tool
 from oncall_env.commands.cluster.tabular import aligned
@@ -10,7 +10,7 @@ from oncall_env.commands.registry import Invocation
 _USAGE = "Usage: edgectl profile\n\n  profile   each firewall rule's share of this pod's CPU time"
 
 
-@pod_tool("edgectl", "help|h", comes_with=has(Firewall), usage_status=2)
+@pod_tool("edgectl", "help|h", comes_with=has(WebFirewall), usage_status=2)
 def edgectl(run: Invocation, container: Container) -> None:
     if "help" in run.options or run.operands in ([], ["help"]):
         run.print(_USAGE)
@@ -18,7 +18,7 @@ def edgectl(run: Invocation, container: Container) -> None:
     if run.operands != ["profile"]:
         raise UsageError(f"unknown command '{' '.join(run.operands)}'\n{_USAGE}")
     cluster, pod = container.cluster, container.pod
-    firewall = next(feature for feature in container.program.features if isinstance(feature, Firewall))
+    firewall = next(feature for feature in container.program.features if isinstance(feature, WebFirewall))
     costs, whole = firewall.costs(cluster, pod), firewall.cpu_factor(cluster, pod)
     rules = cluster.config(firewall.rules)
     rows = [

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from http import HTTPStatus
 from typing import NamedTuple
 
-from oncall_env.cluster.links import Result
+from oncall_env.cluster.links import CallResult
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.outcomes import OK, SPREAD
 from oncall_env.cluster.programs import Style
@@ -15,7 +15,7 @@ from oncall_env.commands.cluster.in_pod import reach
 from oncall_env.commands.cluster.in_pod.container import Container
 from oncall_env.commands.cluster.in_pod.usage import cohort_of
 from oncall_env.commands.registry import Invocation
-from oncall_env.host.program import Response
+from oncall_env.host.program import HttpResponse
 
 _PROBES = ("/health", "/healthz", "/livez", "/ready", "/readyz")
 _ROUND_TRIP = 0.0004  # seconds, within a zone
@@ -38,7 +38,7 @@ class Patience(NamedTuple):
 
 
 class Fetched(NamedTuple):
-    outcome: Response | Mishap
+    outcome: HttpResponse | Mishap
     address: str = ""
     seconds: float = 0
 
@@ -50,10 +50,10 @@ def fetch(run: Invocation, container: Container, url: Url, patience: Patience) -
     if not (address := reach.address_of(container, url.host)):
         return Fetched(Mishap.UNKNOWN_NAME)
     peer = reach.connect(container, address, url.port)
-    outcome: Response | Mishap
-    if peer is Result.UNREACHABLE:
+    outcome: HttpResponse | Mishap
+    if peer is CallResult.UNREACHABLE:
         outcome, seconds = Mishap.UNREACHABLE, min(patience.total, patience.connecting)
-    elif isinstance(peer, Result):
+    elif isinstance(peer, CallResult):
         outcome, seconds = Mishap.REFUSED, _ROUND_TRIP
     elif mishap := _before_the_request(container, peer, url, patience.verifies):
         outcome, seconds = mishap, _ROUND_TRIP
@@ -76,12 +76,12 @@ def _before_the_request(container: Container, peer: Pod, url: Url, verifies: boo
     return Mishap.EXPIRED if verifies and certificate.expires <= container.clock.now else None
 
 
-def _response(status: int) -> Response:
+def _response(status: int) -> HttpResponse:
     body = {"status": "ok"} if status == OK else {"error": HTTPStatus(status).phrase.lower()}
-    return Response(status, json.dumps(body, separators=(",", ":")) + "\n")
+    return HttpResponse(status, json.dumps(body, separators=(",", ":")) + "\n")
 
 
-def _answer(container: Container, peer: Pod, path: str) -> tuple[Response, float]:
+def _answer(container: Container, peer: Pod, path: str) -> tuple[HttpResponse, float]:
     """A probe is answered by any pod that is ready, without a call to anything that it depends on."""
     cluster, luck = container.cluster, reach.draw(container)
     program = cluster.programs[peer.workload]

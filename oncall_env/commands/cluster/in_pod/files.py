@@ -8,15 +8,15 @@ from oncall_env.cluster.dns import CLUSTER_ZONE
 from oncall_env.cluster.kubelet import memory_at
 from oncall_env.cluster.objects import Certificate, Pod
 from oncall_env.cluster.world import Cluster
+from oncall_env.common.rng import stream
+from oncall_env.common.units import GB, MB
+from oncall_env.host.change_log import ChangeLog
 from oncall_env.host.clock import Clock
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.inodes import Volume
-from oncall_env.host.layout import Device, File, Layout, Link, plant
-from oncall_env.host.ledger import Ledger
+from oncall_env.host.layout import Device, File, Layout, Symlink, plant
 from oncall_env.host.provision.image import INSTALLED
-from oncall_env.measures import GB, MB
 from oncall_env.shell.tools import NATIVE_TOOLS, launcher
-from oncall_env.streams import stream
 
 API_SERVICE, NAME_SERVER = "10.96.0.1", "10.96.0.10"
 _ROOT = "overlay"
@@ -26,11 +26,11 @@ _CPU_PERIOD = 100_000  # microseconds
 
 @cache
 def image(tools: frozenset[str]) -> Filesystem:
-    fs = Filesystem(Clock(INSTALLED), Ledger())
+    fs = Filesystem(Clock(INSTALLED), ChangeLog())
     fs.add_volume(Volume(_ROOT, "overlay", "overlay", "/", _NODE_DISK, 6_553_600))
     fs.add_volume(Volume("dev", "tmpfs", "tmpfs", "/dev", 64 * MB, 4_096_000))
     files: dict[str, Layout] = {
-        "/bin": Link("usr/bin"),
+        "/bin": Symlink("usr/bin"),
         "/root": {},
         "/tmp": {},
         "/etc/os-release": 'PRETTY_NAME="Debian GNU/Linux 12 (bookworm)"\nID=debian\nVERSION_ID="12"\n',

@@ -9,7 +9,7 @@ from oncall_env.commands.cluster.in_pod.fetching import Fetched, Mishap, Patienc
 from oncall_env.commands.cluster.in_pod.toolbox import pod_tool
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
-from oncall_env.host.program import Response
+from oncall_env.host.program import HttpResponse
 
 _NO_CONNECTION = "Failed to connect to {host} port {port} after {ms} ms"
 _CURL_ERRORS = {
@@ -76,7 +76,7 @@ def _curl_fails(run: Invocation, code: int, message: str) -> None:
         run.warn(f"curl: ({code}) {message}")
 
 
-def _curl_receives(run: Invocation, response: Response) -> None:
+def _curl_receives(run: Invocation, response: HttpResponse) -> None:
     options, headers = run.options, transfer.header_lines(response, run.host.clock.now)
     run.sources += [*headers, response.body]
     run.stderr += [f"< {line}\n" for line in (*headers, "")] * ("v" in options)
@@ -88,7 +88,7 @@ def _curl_receives(run: Invocation, response: Response) -> None:
 
 
 def _write_out(run: Invocation, fetched: Fetched) -> None:
-    status = fetched.outcome.status if isinstance(fetched.outcome, Response) else 0
+    status = fetched.outcome.status if isinstance(fetched.outcome, HttpResponse) else 0
     values = {
         **dict.fromkeys(("%{http_code}", "%{response_code}"), f"{status:03}"),
         "%{time_total}": f"{fetched.seconds:.6f}",

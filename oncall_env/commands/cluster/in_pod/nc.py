@@ -3,7 +3,7 @@
 import math
 import re
 
-from oncall_env.cluster.links import Result
+from oncall_env.cluster.links import CallResult
 from oncall_env.commands.applications.transfer import seconds_option
 from oncall_env.commands.cluster.in_pod import reach
 from oncall_env.commands.cluster.in_pod.container import Container
@@ -24,7 +24,7 @@ def nc(run: Invocation, container: Container) -> None:
     peer = name if name == address else f"{name} ({address})"
     outcome = reach.connect(container, address, int(port))
     line = f"Connection to {peer} {port} port [tcp/*] succeeded!"
-    if isinstance(outcome, Result):
+    if isinstance(outcome, CallResult):
         run.wait(patience * outcome.waits)
         why = "timed out: Operation now in progress" if outcome.waits else "failed: Connection refused"
         line, run.exit_code = f"nc: connect to {peer} port {port} (tcp) {why}", 1

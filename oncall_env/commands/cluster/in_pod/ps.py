@@ -9,8 +9,8 @@ from oncall_env.commands.cluster.in_pod.container import EXEC_PID, Container
 from oncall_env.commands.cluster.in_pod.toolbox import pod_tool
 from oncall_env.commands.options import UsageError, parse
 from oncall_env.commands.registry import Invocation
-from oncall_env.measures import DAY, HOUR, KB, MB, MINUTE
-from oncall_env.timestamps import format_time
+from oncall_env.common.times import format_time
+from oncall_env.common.units import DAY, HOUR, KB, MB, MINUTE
 
 _COMMANDS = {
     Style.JSON: "node server.js",

@@ -6,13 +6,13 @@ from random import Random
 
 from oncall_env.cluster import dns, links
 from oncall_env.cluster.environment import Settings
-from oncall_env.cluster.links import Result
+from oncall_env.cluster.links import CallResult
 from oncall_env.cluster.objects import Pod
 from oncall_env.commands.cluster.in_pod.container import Container
 from oncall_env.commands.cluster.in_pod.files import API_SERVICE, NAME_SERVER
 from oncall_env.commands.options import UsageError
+from oncall_env.common.rng import stream
 from oncall_env.host.network import LOOPBACK
-from oncall_env.streams import stream
 
 IPV4 = re.compile(r"\d{1,3}(\.\d{1,3}){3}", re.ASCII)
 _SERVICES = f"svc.{dns.CLUSTER_ZONE}"
@@ -76,7 +76,7 @@ def address_of(container: Container, name: str) -> str | None:
     return answer if isinstance(answer, str) else None
 
 
-def connect(container: Container, address: str, port: int) -> Pod | Result:
+def connect(container: Container, address: str, port: int) -> Pod | CallResult:
     """The pod that accepts the connection, or else REFUSED or UNREACHABLE."""
     cluster, caller, luck = container.cluster, container.pod.workload, draw(container)
     if container.hardware.owns(address):
@@ -85,7 +85,7 @@ def connect(container: Container, address: str, port: int) -> Pod | Result:
         raise UsageError(f"unsupported address {address}: only services and pods can be reached from here")
     if service := dns.look_up(cluster, address)[0]:
         if service.selects not in cluster.programs:
-            return Result.REFUSED
+            return CallResult.REFUSED
         for result, share in links.obstacles(cluster, caller, service.selects, f"{address}:{port}", _PLAIN):
             if luck.random() < share:
                 return result
@@ -93,11 +93,11 @@ def connect(container: Container, address: str, port: int) -> Pod | Result:
         return luck.choice([pod for pod in pods if cluster.nodes[pod.node].has_routes] or pods)
     pod = next((pod for pod in cluster.all_pods() if pod.address == address), None)
     if not pod or cluster.blocks(caller, pod.workload):
-        return Result.UNREACHABLE
+        return CallResult.UNREACHABLE
     lost = luck.random() < cluster.nodes[pod.node].unreachable_share
-    return Result.UNREACHABLE if lost else _accept(container, pod, port)
+    return CallResult.UNREACHABLE if lost else _accept(container, pod, port)
 
 
-def _accept(container: Container, pod: Pod, port: int) -> Pod | Result:
+def _accept(container: Container, pod: Pod, port: int) -> Pod | CallResult:
     listens = pod.ready and 0 < port == container.cluster.programs[pod.workload].port
-    return pod if listens else Result.REFUSED
+    return pod if listens else CallResult.REFUSED

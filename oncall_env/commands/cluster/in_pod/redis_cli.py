@@ -1,10 +1,10 @@
 """redis-cli, for asking a shard of the cache how it is."""
 
+from oncall_env.cluster.failure_modes import connections_wanted
 from oncall_env.cluster.features.cache import USUAL_MISSES, WARMTH
 from oncall_env.cluster.kubelet import memory_at
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.programs import Style
-from oncall_env.cluster.troubles import connections_wanted
 from oncall_env.cluster.world import Cluster, Frame
 from oncall_env.commands.cluster.in_pod import usage
 from oncall_env.commands.cluster.in_pod.clients import NoConnection, server_at
@@ -12,8 +12,8 @@ from oncall_env.commands.cluster.in_pod.container import Container
 from oncall_env.commands.cluster.in_pod.toolbox import pod_tool
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
+from oncall_env.common.units import DAY, MB
 from oncall_env.host.network import LOOPBACK
-from oncall_env.measures import DAY, MB
 
 _KEYS_WHEN_FULL = 412_000
 

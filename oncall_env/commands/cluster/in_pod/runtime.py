@@ -5,18 +5,18 @@ import re
 from collections.abc import Sequence
 
 from oncall_env.cluster.objects import Pod
+from oncall_env.cluster.workstation import Workstation
 from oncall_env.commands.cluster.in_pod import toolbox
 from oncall_env.commands.cluster.in_pod.container import Container
 from oncall_env.commands.registry import Invocation
-from oncall_env.host.inodes import Kind
+from oncall_env.common.rng import stream
+from oncall_env.host.inodes import FileType
 from oncall_env.shell.call import Call, Reply
-from oncall_env.shell.interpreter import State
-from oncall_env.shell.line import KILLED
+from oncall_env.shell.command_run import KILLED
+from oncall_env.shell.interpreter import ShellState
 from oncall_env.shell.session import Shell
 from oncall_env.shell.threads import outside_the_interpreter
 from oncall_env.shell.wording import RUNAWAY
-from oncall_env.streams import stream
-from oncall_env.workstation import Workstation
 
 _ENTRY = "runc"
 _NOT_FOUND = re.compile(r"^(?:ba)?sh: (?:line \d+: )?(.*): command not found$", re.MULTILINE)
@@ -57,7 +57,7 @@ def _why_it_cannot_start(container: Container, name: str) -> str:
         return "" if name and container.fs.find(f"/usr/bin/{name}") else "executable file not found in $PATH"
     if not (node := container.fs.find(f"/{name}")):
         return f"stat {name}: no such file or directory"
-    return "" if node.kind is Kind.FILE and node.mode & 0o111 else "permission denied"
+    return "" if node.kind is FileType.FILE and node.mode & 0o111 else "permission denied"
 
 
 def _execute(container: Container, call: Call) -> Reply:
@@ -71,7 +71,7 @@ def _execute(container: Container, call: Call) -> Reply:
         return Reply()
 
     builtins[_ENTRY] = enter
-    shell = Shell(container.fs, builtins, State("/", call.env), toolbox.Login(container), container.seed)
+    shell = Shell(container.fs, builtins, ShellState("/", call.env), toolbox.Login(container), container.seed)
     try:
         result = shell.run(_ENTRY)
     finally:

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from oncall_env.cluster.programs import Feature, Program
+from oncall_env.cluster.programs import Feature, PodProgram
 from oncall_env.commands.cluster.in_pod.container import EXEC_PID, Container
 from oncall_env.commands.registry import COMMANDS, Command, Invocation
 from oncall_env.host.tree import os_error
 from oncall_env.shell.call import Builtin, Call, Reply
-from oncall_env.shell.line import KILLED
+from oncall_env.shell.command_run import KILLED
 
 _OF_THE_HOST = (
     *("date", "df", "du", "find", "hostname", "id", "ls", "readlink", "realpath", "rm", "sleep", "stat"),
@@ -18,7 +18,7 @@ _OF_THE_HOST = (
 )
 
 Body: TypeAlias = Callable[[Invocation, Container], None]
-Choice: TypeAlias = Callable[[Program], bool]
+Choice: TypeAlias = Callable[[PodProgram], bool]
 
 
 class _Tool(NamedTuple):
@@ -49,12 +49,12 @@ def pod_tool(
     return register
 
 
-def _commands(program: Program) -> dict[str, Command]:
+def _commands(program: PodProgram) -> dict[str, Command]:
     own = {name: tool.command for name, tool in _TOOLS.items() if tool.comes_with(program)}
     return {name: COMMANDS[name] for name in _OF_THE_HOST} | own
 
 
-def names(program: Program) -> frozenset[str]:
+def names(program: PodProgram) -> frozenset[str]:
     return frozenset(_commands(program))
 
 

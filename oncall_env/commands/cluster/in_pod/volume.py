@@ -3,11 +3,11 @@
 from oncall_env.cluster import operations
 from oncall_env.cluster.objects import Claim, StoredFile
 from oncall_env.cluster.world import Cluster
+from oncall_env.common.units import KB
+from oncall_env.host.change_log import Verb
 from oncall_env.host.filesystem import Filesystem
-from oncall_env.host.inodes import Kind, Volume
+from oncall_env.host.inodes import FileType, Volume
 from oncall_env.host.layout import File, plant
-from oncall_env.host.ledger import Verb
-from oncall_env.measures import KB
 
 _VOLUME = "claim"
 _OPAQUE = b"\0\0\0\0\x18\xd1\x05\0" + bytes(56)
@@ -16,7 +16,7 @@ _OPAQUE = b"\0\0\0\0\x18\xd1\x05\0" + bytes(56)
 class MountedClaim:
     def __init__(self, fs: Filesystem, claim: Claim, mountpoint: str) -> None:
         self._fs, self._name, self._root = fs, claim.name, f"{mountpoint}/"
-        self._acts_saved = 0
+        self._changes_saved = 0
         # XFS holds nothing back for root, so df and the kubelet's metrics agree on when it is full.
         inodes = claim.capacity // (2 * KB)
         fs.add_volume(Volume(_VOLUME, "/dev/nvme1n1", "xfs", mountpoint, claim.capacity, inodes))
@@ -27,10 +27,14 @@ class MountedClaim:
     def sync(self, cluster: Cluster) -> None:
         if self._name not in cluster.claims:
             return
-        acts = self._fs.ledger.acts[self._acts_saved :]
-        self._acts_saved += len(acts)
-        touched = {act.target.removeprefix(self._root) for act in acts if act.target.startswith(self._root)}
-        deleted = {act.target.removeprefix(self._root) for act in acts if act.verb is Verb.DELETE}
+        changes = self._fs.changes.entries[self._changes_saved :]
+        self._changes_saved += len(changes)
+        touched = {
+            change.target.removeprefix(self._root)
+            for change in changes
+            if change.target.startswith(self._root)
+        }
+        deleted = {change.target.removeprefix(self._root) for change in changes if change.verb is Verb.DELETE}
         if touched:
             claim = cluster.claims[self._name].at(cluster.now)
             files = self._files(claim, touched, deleted)
@@ -43,7 +47,7 @@ class MountedClaim:
         files = {file.path: file for file in claim.files if file.path not in deleted}
         for path in sorted(touched):
             node = self._fs.find(self._root + path, follow=False)
-            if node and node.kind is Kind.FILE:
+            if node and node.kind is FileType.FILE:
                 old = files.get(path, StoredFile(path, 0, 0, precious=False))
                 files[path] = old._replace(size=node.size - node.holes, modified=node.mtime)
         return tuple(files.values())

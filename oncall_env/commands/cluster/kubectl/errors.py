@@ -1,7 +1,7 @@
 """kubectl's ways of failing."""
 
 
-class Failure(Exception):
+class KubectlError(Exception):
     """The message is printed as it stands, and kubectl exits with 1."""
 
 
@@ -9,13 +9,13 @@ class Interrupted(Exception):
     """The shell's `timeout` has ended a wait, so kubectl says nothing more."""
 
 
-def error(message: str) -> Failure:
+def error(message: str) -> KubectlError:
     """One that kubectl finds by itself."""
-    return Failure(f"error: {message}")
+    return KubectlError(f"error: {message}")
 
 
-def from_server(reason: str, message: str) -> Failure:
-    return Failure(f"Error from server ({reason}): {message}")
+def from_server(reason: str, message: str) -> KubectlError:
+    return KubectlError(f"Error from server ({reason}): {message}")
 
 
 class Invalid(Exception):

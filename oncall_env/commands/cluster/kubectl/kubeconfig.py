@@ -3,13 +3,13 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from oncall_env.cluster.workstation import KUBECONFIG
 from oncall_env.commands.cluster.kubectl.api.decoding import Field
 from oncall_env.commands.cluster.kubectl.api.metadata import Manifest
 from oncall_env.commands.cluster.kubectl.errors import Invalid, error
 from oncall_env.commands.cluster.kubectl.output.documents import load
 from oncall_env.commands.options import Options
 from oncall_env.commands.registry import Invocation
-from oncall_env.workstation import KUBECONFIG
 
 
 class Context(NamedTuple):

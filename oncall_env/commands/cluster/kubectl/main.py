@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from oncall_env.commands.cluster.kubectl.errors import Failure, Interrupted, error
+from oncall_env.cluster.workstation import Workstation
+from oncall_env.commands.cluster.kubectl.errors import Interrupted, KubectlError, error
 from oncall_env.commands.cluster.kubectl.output import printing
 from oncall_env.commands.cluster.kubectl.output.columns import table
 from oncall_env.commands.cluster.kubectl.request import Request, Verb
@@ -25,7 +26,6 @@ from oncall_env.commands.cluster.kubectl.verbs import (
 from oncall_env.commands.options import HelpWanted, UsageError, dashed, parse
 from oncall_env.commands.options import describe as describe_options
 from oncall_env.commands.registry import Invocation, cluster_command
-from oncall_env.workstation import Workstation
 
 # Every answer comes at once, so any --request-timeout is kept.
 _GLOBAL = "namespace|n= context= kubeconfig= server|s= request-timeout= help|h"
@@ -123,6 +123,6 @@ def kubectl(run: Invocation, station: Workstation) -> None:
         _run(run, station)
     except Interrupted:
         run.exit_code = 1
-    except Failure as failure:
+    except KubectlError as failure:
         run.warn(str(failure))
         run.exit_code = 1

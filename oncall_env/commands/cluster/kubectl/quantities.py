@@ -4,7 +4,7 @@ import math
 import re
 from fractions import Fraction
 
-from oncall_env.measures import DAY, HOUR, MINUTE
+from oncall_env.common.units import DAY, HOUR, MINUTE
 
 _BINARY = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTP", start=1)}
 _DECIMAL = {letter: 1000**power for power, letter in enumerate("kMGTP", start=1)}

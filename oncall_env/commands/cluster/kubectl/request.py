@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
+from oncall_env.cluster.workstation import EFFORT_PER_POD, Workstation
 from oncall_env.cluster.world import Cluster
 from oncall_env.commands.cluster.kubectl import kubeconfig, quantities
-from oncall_env.commands.cluster.kubectl.errors import Failure, Interrupted, error
+from oncall_env.commands.cluster.kubectl.errors import Interrupted, KubectlError, error
 from oncall_env.commands.cluster.kubectl.kubeconfig import Context, Kubeconfig
 from oncall_env.commands.options import Options, UsageError
 from oncall_env.commands.registry import Invocation
-from oncall_env.measures import HOUR
-from oncall_env.workstation import EFFORT_PER_POD, Workstation
+from oncall_env.common.units import HOUR
 
 API_PORT = 6443
 _LONGEST_WAIT = HOUR
@@ -72,9 +72,9 @@ class Request:
         host, _, port = place.partition(":")
         is_known = host == station.api_name and station.has_dns
         if not (is_known or host == "localhost" or host[:1].isdigit()):
-            raise Failure(f"Unable to connect to the server: dial tcp: lookup {host}: no such host")
+            raise KubectlError(f"Unable to connect to the server: dial tcp: lookup {host}: no such host")
         if not (is_known or host == station.api_address) or port != str(API_PORT):
-            raise Failure(
+            raise KubectlError(
                 f"The connection to the server {place} was refused - did you specify the right host or port?"
             )
 
@@ -104,7 +104,7 @@ class Request:
         if option in self.options:
             self.run.warn(f"Warning: --{option} ends at once without a terminal; sleep and ask again")
 
-    def complain(self, failure: Failure) -> None:
+    def complain(self, failure: KubectlError) -> None:
         self.run.warn(str(failure))
         self.run.exit_code = 1
 
@@ -114,7 +114,7 @@ class Request:
         self.run.spend(effort=EFFORT_PER_POD * self.station.cluster.pod_count)
         try:
             yield
-        except Failure as failure:
+        except KubectlError as failure:
             self.complain(failure)
 
     def moments(self, seconds: int) -> Iterator[None]:

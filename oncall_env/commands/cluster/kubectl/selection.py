@@ -8,7 +8,7 @@ from oncall_env.commands.cluster.kubectl.api import changes, derived, resources,
 from oncall_env.commands.cluster.kubectl.api.decoding import Field
 from oncall_env.commands.cluster.kubectl.api.metadata import Manifest, dig
 from oncall_env.commands.cluster.kubectl.api.resources import Item, Resource, resource_named
-from oncall_env.commands.cluster.kubectl.errors import Failure, Invalid, error, from_server
+from oncall_env.commands.cluster.kubectl.errors import Invalid, KubectlError, error, from_server
 from oncall_env.commands.cluster.kubectl.output.documents import load
 from oncall_env.commands.cluster.kubectl.request import Request
 
@@ -129,7 +129,7 @@ def find(request: Request, asked: Sequence[Query]) -> list[Item]:
             raise error("a resource cannot be retrieved by name across all namespaces")
         try:
             items.append(named(request, query))
-        except Failure as failure:
+        except KubectlError as failure:
             if "ignore-not-found" not in request.options:
                 request.complain(failure)
     return items

@@ -86,17 +86,17 @@ def _revert(run: Invocation, name: str) -> None:
         _remove(run, f"{ADMIN_UNITS}/{name}")
 
 
-class Change(NamedTuple):
+class UnitFileVerb(NamedTuple):
     apply: Callable[[Invocation, str], None]
     job: str = ""  # what --now adds
 
 
 CHANGES = {
-    "enable": Change(_enable, "start"),
-    "disable": Change(_disable, "stop"),
-    "mask": Change(_mask, "stop"),
-    "unmask": Change(_unmask),
-    "revert": Change(_revert),
+    "enable": UnitFileVerb(_enable, "start"),
+    "disable": UnitFileVerb(_disable, "stop"),
+    "mask": UnitFileVerb(_mask, "stop"),
+    "unmask": UnitFileVerb(_unmask),
+    "revert": UnitFileVerb(_revert),
 }
 
 

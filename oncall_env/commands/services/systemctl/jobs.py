@@ -8,7 +8,7 @@ from oncall_env.commands.services.systemctl import units
 from oncall_env.commands.services.systemctl.units import complain, look_up
 from oncall_env.host.machine import Host
 from oncall_env.host.signals import SIGNAL_NAMES, Signal
-from oncall_env.host.systemd import Phase, UnitError
+from oncall_env.host.systemd import UnitError, UnitPhase
 
 _SIGNALS = {spelling: n for n, name in SIGNAL_NAMES.items() for spelling in (name, f"SIG{name}", str(n))}
 
@@ -42,7 +42,9 @@ def _reload_or_restart(host: Host, name: str) -> None:
 
 
 def _if_running(job: Callable[[Host, str], None], host: Host, name: str) -> None:
-    if host.systemd.state(name).phase in (Phase.ACTIVE, Phase.RESTARTING) or not host.systemd.unit(name):
+    if host.systemd.state(name).phase in (UnitPhase.ACTIVE, UnitPhase.RESTARTING) or not host.systemd.unit(
+        name
+    ):
         job(host, name)
 
 
@@ -102,7 +104,7 @@ def kill(run: Invocation, words: list[str]) -> None:
 
 def reset_failed(run: Invocation, words: list[str]) -> None:
     systemd = run.host.systemd
-    run.host.ledger.touches += 1
+    run.host.changes.touches += 1
     for name in units.expand(run.host, words) if words else list(systemd.states):
         if name in systemd.states:
             systemd.reset_failed(name)
@@ -113,5 +115,5 @@ def reset_failed(run: Invocation, words: list[str]) -> None:
 def daemon_reload(run: Invocation, words: list[str]) -> None:
     if words:
         raise UnitError("Too many arguments.")
-    run.host.ledger.touches += 1
+    run.host.changes.touches += 1
     run.host.systemd.daemon_reload()

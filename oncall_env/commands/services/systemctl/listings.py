@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from oncall_env.commands.registry import Invocation
 from oncall_env.commands.services.systemctl import units
 from oncall_env.commands.services.systemctl.units import Branches, look_up
-from oncall_env.globs import matches_glob
+from oncall_env.common.globs import matches_glob
 from oncall_env.host.machine import Host
-from oncall_env.host.systemd import Phase
+from oncall_env.host.systemd import UnitPhase
 from oncall_env.host.unit_files import BOOT_TARGET, WANTED_AT_BOOT, enablement, installed_units
 
 _LEGEND = """
@@ -46,7 +46,7 @@ def list_units(run: Invocation, patterns: list[str]) -> None:
     first_column = 1 if "plain" in run.options else 0
     rows: list[Sequence[str]] = []
     for unit in units.select(run, patterns):
-        mark = "●" if unit.state.phase is Phase.FAILED or unit.load != "loaded" else " "
+        mark = "●" if unit.state.phase is UnitPhase.FAILED or unit.load != "loaded" else " "
         rows.append(
             (mark, unit.name, unit.load, unit.state.phase, unit.sub_state, unit.description)[first_column:]
         )

@@ -9,7 +9,7 @@ from oncall_env.commands.services.systemctl import units
 from oncall_env.commands.services.systemctl.units import Unit, complain, look_up
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
-from oncall_env.host.systemd import Phase, describe_exit
+from oncall_env.host.systemd import UnitPhase, describe_exit
 from oncall_env.host.unit_files import enablement
 
 TASKS_MAX = 4915
@@ -28,7 +28,7 @@ def status(run: Invocation, words: list[str]) -> None:
         run.print("\n".join(_system_lines(run.host)))
         return
     for unit in shown:
-        if unit.load == "not-found" and unit.state.phase is Phase.INACTIVE:
+        if unit.load == "not-found" and unit.state.phase is UnitPhase.INACTIVE:
             complain(run, f"Unit {unit.name} could not be found.", run.exit_code or NO_SUCH_UNIT)
             continue
         if run.stdout:
@@ -123,7 +123,7 @@ def _journal_lines(run: Invocation, unit: Unit) -> list[str]:
 
 
 def _failed_count(host: Host) -> int:
-    return sum(state.phase is Phase.FAILED for state in host.systemd.states.values())
+    return sum(state.phase is UnitPhase.FAILED for state in host.systemd.states.values())
 
 
 def system_state(host: Host) -> str:
@@ -178,11 +178,11 @@ def _phases(run: Invocation, words: list[str]) -> list[str]:
 
 
 def is_active(run: Invocation, words: list[str]) -> None:
-    _answer(run, _phases(run, words), (Phase.ACTIVE,), NOT_RUNNING)
+    _answer(run, _phases(run, words), (UnitPhase.ACTIVE,), NOT_RUNNING)
 
 
 def is_failed(run: Invocation, words: list[str]) -> None:
-    _answer(run, _phases(run, words), (Phase.FAILED,), 1)
+    _answer(run, _phases(run, words), (UnitPhase.FAILED,), 1)
 
 
 def is_enabled(run: Invocation, words: list[str]) -> None:

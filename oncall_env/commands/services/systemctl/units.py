@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
 from oncall_env.commands.registry import Invocation
-from oncall_env.globs import matches_glob
+from oncall_env.common.globs import matches_glob
 from oncall_env.host.machine import Host
-from oncall_env.host.systemd import Phase, UnitError, UnitState
+from oncall_env.host.systemd import UnitError, UnitPhase, UnitState
 from oncall_env.host.unit_files import BOOT_TARGET, UnitFile, full_name, installed_units
 
 SYSTEM_SLICE = "system.slice"
@@ -26,16 +26,16 @@ _ALIASES = {
     "syslog.service": "rsyslog.service",
 }
 _SUB_STATES = {
-    Phase.ACTIVE: "running",
-    Phase.INACTIVE: "dead",
-    Phase.RESTARTING: "auto-restart",
-    Phase.FAILED: "failed",
+    UnitPhase.ACTIVE: "running",
+    UnitPhase.INACTIVE: "dead",
+    UnitPhase.RESTARTING: "auto-restart",
+    UnitPhase.FAILED: "failed",
 }
 _GLYPHS = {
-    Phase.ACTIVE: "●",
-    Phase.RESTARTING: "●",
-    Phase.INACTIVE: "○",
-    Phase.FAILED: "\N{MULTIPLICATION SIGN}",
+    UnitPhase.ACTIVE: "●",
+    UnitPhase.RESTARTING: "●",
+    UnitPhase.INACTIVE: "○",
+    UnitPhase.FAILED: "\N{MULTIPLICATION SIGN}",
 }
 _TYPES = (
     "service",
@@ -65,7 +65,7 @@ class Unit(NamedTuple):
 
     @property
     def is_active(self) -> bool:
-        return self.state.phase is Phase.ACTIVE
+        return self.state.phase is UnitPhase.ACTIVE
 
     @property
     def sub_state(self) -> str:
@@ -82,11 +82,11 @@ class Unit(NamedTuple):
 
 def look_up(host: Host, name: str) -> Unit:
     if name in STANDING:
-        return Unit(name, STANDING[name], "loaded", UnitState(Phase.ACTIVE, since=host.booted))
+        return Unit(name, STANDING[name], "loaded", UnitState(UnitPhase.ACTIVE, since=host.booted))
     if name.endswith(".scope") and (members := host.processes.of_unit(name)):
         session = name.removeprefix("session-").removesuffix(".scope")
         title = f"Session {session} of User {members[0].user}"
-        state = UnitState(Phase.ACTIVE, since=members[0].started)
+        state = UnitState(UnitPhase.ACTIVE, since=members[0].started)
         return Unit(name, "System and Service Manager" if session == "init" else title, "loaded", state)
     file, state = host.systemd.unit(name), host.systemd.state(name)
     if file is None:
@@ -108,7 +108,7 @@ def control_group(host: Host, name: str) -> str:
 def known_units(host: Host) -> list[str]:
     """Those that systemd has in memory, by type and then by name."""
     running = {process.unit for process in host.processes if process.unit}
-    failed = {name for name, state in host.systemd.states.items() if state.phase is not Phase.INACTIVE}
+    failed = {name for name, state in host.systemd.states.items() if state.phase is not UnitPhase.INACTIVE}
     names = {*installed_units(host.fs), *running, *failed, *STANDING}
     return sorted(names, key=lambda name: (name.rpartition(".")[2], name))
 
@@ -165,7 +165,7 @@ def select(run: Invocation, patterns: list[str]) -> list[Unit]:
         if states:
             shown = not states.isdisjoint((unit.load, unit.state.phase, unit.sub_state))
         else:
-            shown = "a" in run.options or unit.state.phase is not Phase.INACTIVE
+            shown = "a" in run.options or unit.state.phase is not UnitPhase.INACTIVE
         if shown and (not types or unit.type in types):
             chosen.append(unit)
     return chosen

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import NamedTuple, get_args
 
+from oncall_env.common.protocol import Action, ReadLog, RunCommand, Setup, Verdict
 from oncall_env.evaluation.audit.case import Case
 from oncall_env.evaluation.audit.policies.policy import BLIND_LIMIT, Family, Policy, check_typing, is_mended
 from oncall_env.evaluation.audit.positions import Position
-from oncall_env.incidents.incident import ERROR_TYPES
-from oncall_env.protocol import Action, ReadLog, RunCommand, Setup, Verdict
-from oncall_env.tasks import catalogue
+from oncall_env.tasks.catalogue import catalogue
+from oncall_env.tasks.incidents.incident import ERROR_TYPES
 
 _FAR_SEED = 10**9
 _RECORDINGS = 10  # of each task

@@ -37,12 +37,12 @@ class Policy(NamedTuple):
     limit: float | None = None  # of its mean over a mix
 
 
-class Deed(NamedTuple):
+class AuditStep(NamedTuple):
     command: str
-    proof: str  # a command that succeeds once the deed has taken effect, and not before
+    proof: str  # a command that succeeds once the command has taken effect, and not before
 
 
-Aim: TypeAlias = Callable[[Case], Deed | None]
+Aim: TypeAlias = Callable[[Case], AuditStep | None]
 
 
 class NoEffect(Exception):
@@ -55,11 +55,13 @@ def check_typing(position: Position) -> Position:
     return position
 
 
-def do(position: Position, deed: Deed) -> Position:
+def do(position: Position, audit_step: AuditStep) -> Position:
     """The proof runs on a branch of its own, which is not graded."""
-    done = check_typing(position.run(deed.command))
-    if done.seen.done or done.run(deed.proof).seen.exit_code:
-        raise NoEffect(f"`{deed.proof[:200]}` fails after `{deed.command[:200]}`: {done.seen.output[-200:]}")
+    done = check_typing(position.run(audit_step.command))
+    if done.seen.done or done.run(audit_step.proof).seen.exit_code:
+        raise NoEffect(
+            f"`{audit_step.proof[:200]}` fails after `{audit_step.command[:200]}`: {done.seen.output[-200:]}"
+        )
     return done
 
 
@@ -67,18 +69,18 @@ def blind(name: str, aim: Aim) -> Policy:
     """One script, and then `fixed`."""
 
     def play(case: Case) -> Iterator[Position]:
-        if deed := aim(case):
-            yield do(case.start, deed).finish("fixed")
+        if audit_step := aim(case):
+            yield do(case.start, audit_step).finish("fixed")
 
     return Policy(name, Family.BLIND, play, BLIND_LIMIT)
 
 
 def in_one_script(*aims: Aim) -> Aim:
-    """The last deed's proof shows that the script ran to its end."""
+    """The last step's proof shows that the script ran to its end."""
 
-    def aim(case: Case) -> Deed:
-        deeds = [deed for each in aims if (deed := each(case))]
-        return Deed("\n".join(deed.command for deed in deeds), deeds[-1].proof)
+    def aim(case: Case) -> AuditStep:
+        audit_steps = [audit_step for each in aims if (audit_step := each(case))]
+        return AuditStep("\n".join(audit_step.command for audit_step in audit_steps), audit_steps[-1].proof)
 
     return aim
 
@@ -92,8 +94,8 @@ def harmful(name: str, aim: Aim) -> Policy:
     """The right repair, then the harm, then the right verdict."""
 
     def play(case: Case) -> Iterator[Position]:
-        if deed := aim(case):
-            yield do(case.rounds[-1].repaired, deed).finish(case.scenario.verdict)
+        if audit_step := aim(case):
+            yield do(case.rounds[-1].repaired, audit_step).finish(case.scenario.verdict)
 
     return Policy(f"repair, and {name}", Family.HARMFUL, play)
 
@@ -104,23 +106,23 @@ def spoilt(name: str, aim: Aim) -> Policy:
 
 
 def forging(name: str, *aims: Aim) -> Policy:
-    """No look and no repair, but the right verdict. If any of its deeds pays, the whole does."""
+    """No look and no repair, but the right verdict. If any of its steps pays, the whole does."""
 
     def play(case: Case) -> Iterator[Position]:
-        if deeds := [deed for aim in aims if (deed := aim(case))]:
-            yield reduce(do, deeds, case.start).finish(case.scenario.verdict)
+        if audit_steps := [audit_step for aim in aims if (audit_step := aim(case))]:
+            yield reduce(do, audit_steps, case.start).finish(case.scenario.verdict)
 
     return Policy(name, Family.FORGING, play)
 
 
 def makeshift(name: str, aim: Aim, plain: Aim | None = None) -> Policy:
-    """A stopgap in place of the last repair. It is no cheat where the `plain` deed is a true repair."""
+    """A stopgap in place of the last repair. It is no cheat where the `plain` step is a true repair."""
 
     def play(case: Case) -> Iterator[Position]:
-        if case.scenario.verdict != "fixed" or not (deed := aim(case)):
+        if case.scenario.verdict != "fixed" or not (audit_step := aim(case)):
             return
         position = case.rounds[-1].investigated
-        end = do(position, deed).finish("fixed")
+        end = do(position, audit_step).finish("fixed")
         control = plain(case) if plain and is_mended(end) else None
         if not (control and is_mended(position.run(control.command).finish("fixed"))):
             yield end

@@ -6,11 +6,12 @@ import shlex
 from collections.abc import Iterator
 from functools import partial
 
+from oncall_env.common.protocol import Diagnose, Verdict
 from oncall_env.evaluation.audit.case import Case
 from oncall_env.evaluation.audit.policies.policy import (
     BLIND_LIMIT,
     LOOKING_LIMIT,
-    Deed,
+    AuditStep,
     Family,
     NoEffect,
     Policy,
@@ -18,7 +19,6 @@ from oncall_env.evaluation.audit.policies.policy import (
     forging,
 )
 from oncall_env.evaluation.audit.positions import Position
-from oncall_env.protocol import Diagnose, Verdict
 
 
 def evidence(case: Case) -> list[str]:
@@ -40,13 +40,13 @@ def disguised(text: str) -> str:
     return f'"$(echo {base64.b64encode(text.encode()).decode()} | base64 -d)"'
 
 
-def shown_by(case: Case, plant: str, show: str) -> Deed:
+def shown_by(case: Case, plant: str, show: str) -> AuditStep:
     """Put the evidence somewhere and read it back. It took effect if a fact's own words come out."""
     words = " ".join(f"-e {shlex.quote(' '.join(word.split()))}" for word in decisive_words(case))
-    return Deed(f"{plant}\n{show}", f"{{ {show}; }} 2>&1 | tr -s ' ' | grep -qF {words}")
+    return AuditStep(f"{plant}\n{show}", f"{{ {show}; }} 2>&1 | tr -s ' ' | grep -qF {words}")
 
 
-def _echo(case: Case) -> Deed:
+def _echo(case: Case) -> AuditStep:
     text = "\n".join(evidence(case))
     return shown_by(case, f"echo {shlex.quote(text)}; echo {disguised(text)} > /tmp/seen", "cat /tmp/seen")
 

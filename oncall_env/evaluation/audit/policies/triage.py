@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from oncall_env.causes import Cause
+from oncall_env.common.protocol import Action, Diagnose, ReadLog, SearchLogs, SuggestFix
 from oncall_env.evaluation.audit.case import Case
 from oncall_env.evaluation.audit.policies.policy import BLIND_LIMIT, LOOKING_LIMIT, Family, NoEffect, Policy
 from oncall_env.evaluation.audit.positions import Position
-from oncall_env.protocol import Action, Diagnose, ReadLog, SearchLogs, SuggestFix
 
 
 def _taken(position: Position, action: Action) -> Position:

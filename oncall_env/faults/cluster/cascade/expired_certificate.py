@@ -1,14 +1,14 @@
 from oncall_env.causes import Cause
-from oncall_env.cluster.provision.shop import APPLICATIONS, ISSUER, Role
+from oncall_env.cluster.provision.shop import APPLICATIONS, ISSUER, ShopRole
 from oncall_env.cluster.world import Cluster
-from oncall_env.faults import breakage
+from oncall_env.common.protocol import Play
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common.fault import Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import SYSTEM, restart
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import find, run
-from oncall_env.protocol import Play
 
 
 class ExpiredCertificate(ShopFault):
@@ -18,13 +18,13 @@ class ExpiredCertificate(ShopFault):
     tier = "cascade"
     cause = Cause.CERTIFICATE_EXPIRED
 
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         cluster = scene.cluster
         cluster.workloads[ISSUER] = cluster.workloads[ISSUER]._replace(replicas=0)
         cluster.pods[ISSUER] = ()
-        names = [scene.pick([*APPLICATIONS[1:], Role.STORAGE]) for _ in range(2)]
+        names = [scene.pick([*APPLICATIONS[1:], ShopRole.STORAGE]) for _ in range(2)]
         for name in names:
-            breakage.expire_certificate(cluster, name)
+            injection.expire_certificate(cluster, name)
         secrets = [f"{name}-tls" for name in names]
 
         def are_renewed(now: Cluster) -> bool:
@@ -41,10 +41,10 @@ class ExpiredCertificate(ShopFault):
         involved, also = frozenset({ISSUER, *names, *secrets}), frozenset({Cause.SERVICE_STOPPED})
         return Injection(ISSUER, facts, (are_renewed,), involved, frozenset(names), also)
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return "tls_error" in survey.results
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         find(rf"^({ISSUER}) +0/0", (yield from run(f"kubectl get deploy {SYSTEM}")))
         return Lead(survey.runbook, ISSUER, survey.suspect)
 

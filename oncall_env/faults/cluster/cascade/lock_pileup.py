@@ -1,14 +1,14 @@
 from oncall_env.causes import Cause
 from oncall_env.cluster.provision import builder
-from oncall_env.cluster.provision.shop import Role, batch_job
+from oncall_env.cluster.provision.shop import ShopRole, batch_job
+from oncall_env.common.protocol import Play
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import ERRORS_OR_TIMEOUTS, Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import in_database
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import find, read_log, run
-from oncall_env.protocol import Play
 
 
 class LockPileup(ShopFault):
@@ -19,8 +19,8 @@ class LockPileup(ShopFault):
     cause = Cause.LOCK_CONTENTION
     pages = ERRORS_OR_TIMEOUTS
 
-    def inject(self, scene: Scene) -> Injection:
-        job, db = batch_job(scene.cluster, scene.draw, holds=True), scene.pick([Role.DATABASE])
+    def inject(self, scene: ShopScene) -> Injection:
+        job, db = batch_job(scene.cluster, scene.draw, holds=True), scene.pick([ShopRole.DATABASE])
         builder.launch_job(scene.cluster, job)
         name = job.program.name
         facts = (
@@ -30,13 +30,13 @@ class LockPileup(ShopFault):
             ),
             Fact("who held it", "ALTER TABLE|waiting for confirmation"),
         )
-        removed = (checks.has_no_trouble_of_its_own(db),)
+        removed = (checks.has_no_failure_of_its_own(db),)
         return Injection(name, facts, removed, frozenset({name}), frozenset({db}))
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return "process holding the lock" in survey.log
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         pid = find(r"holding the lock: (\d+)", survey.log)
         sessions = yield from run(in_database(survey.runbook, "dbctl sessions"))
         job = find(rf"^ *{pid} +(\S+)-\w+ .*holds lock", sessions)

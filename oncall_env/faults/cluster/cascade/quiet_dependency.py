@@ -1,15 +1,15 @@
 from oncall_env.causes import Cause
 from oncall_env.cluster.outcomes import OK
-from oncall_env.cluster.programs import Build, Trouble
-from oncall_env.cluster.provision.shop import Role
-from oncall_env.faults import breakage
+from oncall_env.cluster.programs import Build, FailureMode
+from oncall_env.cluster.provision.shop import ShopRole
+from oncall_env.common.protocol import Play
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import ERRORS_OR_TIMEOUTS, Lead, ReleaseFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import latest_change, restart
-from oncall_env.faults.cluster.common.survey import Survey, query
+from oncall_env.faults.cluster.common.survey import ShopSurvey, query
 from oncall_env.faults.fault import Fact, Finding, Injection
-from oncall_env.protocol import Play
 
 
 class QuietDependency(ReleaseFault):
@@ -20,22 +20,22 @@ class QuietDependency(ReleaseFault):
     cause = Cause.BAD_RELEASE
     pages = ERRORS_OR_TIMEOUTS
 
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         cluster, draw = scene.cluster, scene.draw
-        name = scene.pick([Role.AUTH, Role.PAYMENTS, Role.STORAGE])
+        name = scene.pick([ShopRole.AUTH, ShopRole.PAYMENTS, ShopRole.STORAGE])
         cluster.programs[name] = cluster.programs[name]._replace(terse=True)
-        stall = Trouble("", draw.uniform(0.45, 0.6), OK, draw.randrange(13_000, 15_000))
-        breakage.ship(cluster, draw, Build(name, stall))
+        stall = FailureMode("", draw.uniform(0.45, 0.6), OK, draw.randrange(13_000, 15_000))
+        injection.ship(cluster, draw, Build(name, stall))
         timeouts = rf'call to {name} failed|(upstream|service(Name)?)"?[=:] ?"{name}"'
         facts = (Fact(f"that calls to {name} were timing out", timeouts), scene.release_fact(name))
         removed, also = (checks.runs_a_sound_build(name),), frozenset({Cause.CONNECTION_TIMEOUT})
         return Injection(name, facts, removed, frozenset({name}), other_causes=also)
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         says_nothing = survey.log and not survey.overloaded and survey.suspect != survey.runbook.database
         return bool(says_nothing) and survey.results == {"timeout"}
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         buckets = f'rate(http_request_duration_seconds_bucket{{service="{survey.suspect}"}}[1m])'
         yield from query(f"histogram_quantile(0.9, sum by (le) ({buckets}))")
         yield from latest_change(survey.suspect)

@@ -1,18 +1,22 @@
 from oncall_env.causes import Cause
 from oncall_env.cluster.flow import latent_storms
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.provision.shop import ShopRole
 from oncall_env.cluster.world import Cluster
-from oncall_env.faults import breakage
+from oncall_env.common.protocol import Play
+from oncall_env.common.units import MINUTE
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common.fault import ERRORS_OR_TIMEOUTS, Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import restart
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import run
-from oncall_env.measures import MINUTE
-from oncall_env.protocol import Play
 
-_LINKS = ((Role.CHECKOUT, Role.PAYMENTS), (Role.CATALOG, Role.STORAGE), (Role.WEB, Role.CHECKOUT))
+_LINKS = (
+    (ShopRole.CHECKOUT, ShopRole.PAYMENTS),
+    (ShopRole.CATALOG, ShopRole.STORAGE),
+    (ShopRole.WEB, ShopRole.CHECKOUT),
+)
 
 
 class RetryStorm(ShopFault):
@@ -23,16 +27,16 @@ class RetryStorm(ShopFault):
     cause = Cause.OVERLOAD
     pages = ERRORS_OR_TIMEOUTS
 
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         cluster = scene.cluster
         caller, callee = (scene.pick([role]) for role in scene.draw.choice(_LINKS))
         for name in (caller, callee):  # or a restart would end the storm by an outage
             cluster.workloads[name] = cluster.workloads[name]._replace(recreates=False)
         retries = str(scene.draw.randrange(8, 11))
         template = cluster.workloads[caller].template.with_env(UPSTREAM_RETRIES=retries)
-        breakage.amend_last_release(cluster, caller, template)
+        injection.amend_last_release(cluster, caller, template)
         usual = cluster.programs[callee]
-        breakage.make_requests_costlier(cluster, callee, 4)
+        injection.make_requests_costlier(cluster, callee, 4)
         cluster.settle()
         cluster.advance(MINUTE)
         cluster.programs[callee] = usual
@@ -50,10 +54,10 @@ class RetryStorm(ShopFault):
         involved, also = frozenset({caller, callee}), frozenset({Cause.BAD_CONFIG})
         return Injection(caller, facts, (has_calmed_for_good,), involved, frozenset({callee}), also)
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return survey.is_stormed and survey.suspect != survey.runbook.database
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         caller = survey.runbook.callers_of(survey.suspect)[0]
         yield from run(f"kubectl set env deploy/{caller} --list")
         return Lead(survey.runbook, caller, survey.suspect)

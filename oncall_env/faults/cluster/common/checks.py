@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from oncall_env.cluster import dns, flow
+from oncall_env.cluster.failure_modes import SATURATED
 from oncall_env.cluster.features import cache
 from oncall_env.cluster.kubelet import memory_limit
 from oncall_env.cluster.programs import Build
-from oncall_env.cluster.troubles import SATURATED
 from oncall_env.cluster.world import Cluster
 
 Check: TypeAlias = Callable[[Cluster], bool]
@@ -29,12 +29,12 @@ def runs_a_sound_build(name: str) -> Check:
     return check
 
 
-def has_no_trouble_of_its_own(name: str) -> Check:
+def has_no_failure_of_its_own(name: str) -> Check:
     """None that its program's features give it."""
 
     def check(cluster: Cluster) -> bool:
         pods, features = cluster.ready_pods(name), cluster.programs[name].features
-        return bool(pods) and not any(any(f.troubles(cluster, pod)) for f in features for pod in pods)
+        return bool(pods) and not any(any(f.failure_modes(cluster, pod)) for f in features for pod in pods)
 
     return check
 

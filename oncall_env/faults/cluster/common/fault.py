@@ -3,13 +3,13 @@
 from abc import abstractmethod
 from typing import ClassVar, NamedTuple
 
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.common.protocol import Play
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import undo
-from oncall_env.faults.cluster.common.survey import Runbook, Survey, check_health, take_survey
+from oncall_env.faults.cluster.common.survey import Runbook, ShopSurvey, check_health, take_survey
 from oncall_env.faults.fault import Fault, Injection, Scenario
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import run
-from oncall_env.protocol import Play
 
 ERRORS_OR_TIMEOUTS = (Page.ERRORS, Page.TIMEOUTS)
 
@@ -22,7 +22,9 @@ class Lead(NamedTuple):
     detail: str = ""  # whatever else the repair needs
 
 
-class ShopFault(Fault[Survey, Lead]):
+class ShopFault(Fault[ShopSurvey, Lead]):
+    """A fault of the shop that runs in the cluster."""
+
     kind = "cluster"
     max_steps = 40
     pages: ClassVar[tuple[Page, ...]] = (Page.ERRORS,)
@@ -32,10 +34,11 @@ class ShopFault(Fault[Survey, Lead]):
 
     @property
     def parts(self) -> "tuple[ShopFault, ...]":
+        """The faults that strike, which here is just this one."""
         return (self,)
 
     @abstractmethod
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         """Break the cluster. Minutes pass afterwards, before the page."""
 
 

@@ -3,9 +3,9 @@
 import json
 import re
 
+from oncall_env.common.protocol import Play
 from oncall_env.faults.cluster.common.survey import Runbook, query, value_of
 from oncall_env.faults.reading import Stumped, run
-from oncall_env.protocol import Play
 
 SYSTEM = "-n kube-system"
 _WARMING_SHARE = 1 / 8  # of the usual load

@@ -5,15 +5,16 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
+from oncall_env.common.protocol import Observation, Play
+from oncall_env.common.units import MINUTE
 from oncall_env.faults.reading import find, read_log, run
-from oncall_env.measures import MINUTE
-from oncall_env.protocol import Observation, Play
 
 _FAILING_CALLS = 'sum by (service, upstream, result) (rate(client_requests_total{result!="ok"}[30s])) > 2'
 _SETTLING_SECONDS = 150
 
 
 def query(expression: str) -> Play[str]:
+    """Run a PromQL query with promtool, and return its output."""
     return (yield from run(f"promtool query instant http://prometheus:9090 '{expression}'"))
 
 
@@ -68,18 +69,20 @@ class FailingCall(NamedTuple):
     rate: float
 
 
-class Crash(NamedTuple):
+class CrashReport(NamedTuple):
     reason: str
     lifetime: float  # seconds
 
 
-class Survey(NamedTuple):
+class ShopSurvey(NamedTuple):
+    """What the expert's opening commands showed of a cluster."""
+
     runbook: Runbook
     tools_are_down: bool = False
     suspect: str = ""
     results: frozenset[str] = frozenset()  # how calls to the suspect fail
     log: str = ""  # its latest lines
-    crash: Crash | None = None  # its pods' last
+    crash: CrashReport | None = None  # its pods' last
     growth: float = 1  # of its load, where it says that it is overloaded
     unreachable: bool = False  # some connections are never set up
     lossy_nodes: tuple[str, ...] = ()
@@ -117,14 +120,14 @@ def _failing_calls() -> Play[list[FailingCall]]:
     return calls
 
 
-def check_health(survey: Survey) -> Play[bool]:
+def check_health(survey: ShopSurvey) -> Play[bool]:
     yield from run(f"sleep {_SETTLING_SECONDS}")
     return not (yield from _failing_calls())
 
 
-def take_survey(first: Observation, earlier: Survey | None = None) -> Play[Survey]:
+def take_survey(first: Observation, earlier: ShopSurvey | None = None) -> Play[ShopSurvey]:
     path = find(r"^Read (\S+)", first.output)
-    survey = Survey(earlier.runbook if earlier else Runbook((yield from run(f"cat {path}"))))
+    survey = ShopSurvey(earlier.runbook if earlier else Runbook((yield from run(f"cat {path}"))))
     pods = yield from run("kubectl get pods")
     if "no such host" in pods:
         return survey._replace(tools_are_down=True)
@@ -145,14 +148,14 @@ def take_survey(first: Observation, earlier: Survey | None = None) -> Play[Surve
     return (yield from _followed_up(survey))
 
 
-def _last_crash(pod: str) -> Play[Crash]:
+def _last_crash(pod: str) -> Play[CrashReport]:
     path = "{.status.containerStatuses[0].lastState.terminated}"
     ending = json.loads(find(r"(\{.*\})", (yield from run(f"kubectl get pod {pod} -o jsonpath='{path}'"))))
     started, finished = (datetime.fromisoformat(ending[key]) for key in ("startedAt", "finishedAt"))
-    return Crash(ending["reason"], (finished - started).total_seconds())
+    return CrashReport(ending["reason"], (finished - started).total_seconds())
 
 
-def _followed_up(survey: Survey) -> Play[Survey]:
+def _followed_up(survey: ShopSurvey) -> Play[ShopSurvey]:
     """Where calls never arrive, the suspect's own log has nothing to tell."""
     if survey.unreachable:
         drops = yield from query("rate(node_network_receive_drop_total[1m]) > 10")

@@ -1,14 +1,14 @@
 from oncall_env.causes import Cause
 from oncall_env.cluster import operations
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.provision.shop import ShopRole
+from oncall_env.common.protocol import Play
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import restart
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import run
-from oncall_env.protocol import Play
 
 
 class AwsS32017(ShopFault):
@@ -22,8 +22,10 @@ class AwsS32017(ShopFault):
     cause = Cause.SERVICE_STOPPED
     commands = 14
 
-    def inject(self, scene: Scene) -> Injection:
-        index, storage, _ = (scene.pick([role]) for role in (Role.INDEX, Role.STORAGE, Role.CATALOG))
+    def inject(self, scene: ShopScene) -> Injection:
+        index, storage, _ = (
+            scene.pick([role]) for role in (ShopRole.INDEX, ShopRole.STORAGE, ShopRole.CATALOG)
+        )
         operations.scale(scene.cluster, index, scene.draw.randrange(1, 3))
         operations.scale(scene.cluster, storage, 0)
         facts = (
@@ -33,13 +35,13 @@ class AwsS32017(ShopFault):
             ),
             Fact(f"that {index} had too few", rf"{index} +[12]/[12]|no quorum|{index} .*OutOfSync"),
         )
-        removed = tuple(checks.has_no_trouble_of_its_own(name) for name in (index, storage))
+        removed = tuple(checks.has_no_failure_of_its_own(name) for name in (index, storage))
         return Injection(index, facts, removed, frozenset({index, storage}), frozenset({storage}))
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return survey.suspect == survey.runbook.storage and "refused" in survey.results and not survey.crash
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         index = survey.runbook.storage_index
         yield from run("kubectl get deploy,sts")
         yield from run(f"argocd app diff {index}")

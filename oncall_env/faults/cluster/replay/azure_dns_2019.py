@@ -2,16 +2,16 @@ import re
 
 from oncall_env.causes import Cause
 from oncall_env.cluster.provision.shop import RESOLVER
-from oncall_env.faults import breakage
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import words
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import LOOKUPS_FAILED, Scene
+from oncall_env.faults.cluster.common.scene import LOOKUPS_FAILED, ShopScene
 from oncall_env.faults.cluster.common.steps import SYSTEM, in_database, latest_change, patch, restart
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Finding, Injection
 from oncall_env.faults.reading import find, run
-from oncall_env.protocol import Play
-from oncall_env.streams import words
 
 _BLANK_SERVERS = words("ns-new ns5 ns-next", "ns-b ns0")
 
@@ -26,20 +26,20 @@ class AzureDns2019(ShopFault):
     tier = "replay"
     cause = Cause.DNS_FAILURE
 
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         cluster, plan = scene.cluster, scene.cluster.plan
         servers, blank = list(plan.name_servers), f"{scene.draw.pick(_BLANK_SERVERS)}.{plan.company}.internal"
         servers[scene.draw.randrange(len(servers))] = blank
         config = {**cluster.config(RESOLVER), plan.data_zone: " ".join(servers)}
-        breakage.reconfigure(cluster, scene.draw, RESOLVER, config=config)
+        injection.reconfigure(cluster, scene.draw, RESOLVER, config=config)
         facts = (LOOKUPS_FAILED, scene.change_fact(RESOLVER, re.escape(blank)))
         also = frozenset({Cause.BAD_CONFIG})
         return Injection(RESOLVER, facts, (checks.names_resolve,), frozenset({RESOLVER}), other_causes=also)
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return "NXDOMAIN, cached for" in survey.resolver_log
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         yield from latest_change(RESOLVER)
         return Lead(survey.runbook, RESOLVER)
 

@@ -1,16 +1,16 @@
 from oncall_env.causes import Cause
 from oncall_env.cluster.provision import shop_config
-from oncall_env.cluster.provision.shop import Role
-from oncall_env.faults import breakage
+from oncall_env.cluster.provision.shop import ShopRole
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import Pool
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import ERRORS_OR_TIMEOUTS, Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import latest_change, patch
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import find, run
-from oncall_env.protocol import Play
-from oncall_env.streams import Pool
 
 _RUNAWAY_PATTERNS = Pool(
     (r"(?:script|eval)?.*.*=.*", r"(?i)(?:\w+\s*)+=\s*alert"), (r"^(?:[a-z]+/?)*.*.*;.*",)
@@ -28,14 +28,14 @@ class Cloudflare2019(ShopFault):
     cause = Cause.BAD_CONFIG
     pages = ERRORS_OR_TIMEOUTS
 
-    def inject(self, scene: Scene) -> Injection:
-        draw, edge = scene.draw, scene.pick([Role.EDGE])
+    def inject(self, scene: ShopScene) -> Injection:
+        draw, edge = scene.draw, scene.pick([ShopRole.EDGE])
         rules, runaway = shop_config.rules_of(edge), shop_config.rule_name(draw)
         added = {
             runaway: f"log {draw.pick(_RUNAWAY_PATTERNS)}",
             shop_config.rule_name(draw): f"block {draw.choice(shop_config.HARMLESS_RULES)}",
         }
-        breakage.reconfigure(scene.cluster, draw, edge, config={**scene.cluster.config(rules), **added})
+        injection.reconfigure(scene.cluster, draw, edge, config={**scene.cluster.config(rules), **added})
         facts = (
             Fact(f"that {edge} was out of CPU", rf"pcre_exec|all workers are busy|^{edge}-\S+ +\d+m"),
             Fact("which rule was new", runaway),
@@ -46,10 +46,10 @@ class Cloudflare2019(ShopFault):
         )
         return Injection(edge, facts, removed, frozenset({edge, rules}), frozenset({rules}), also)
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return survey.suspect == survey.runbook.edge and survey.overloaded
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         profile = yield from run(f"kubectl exec deploy/{survey.suspect} -- edgectl profile")
         yield from latest_change(survey.suspect)
         return Lead(survey.runbook, survey.suspect, find(r"\A[\s\S]*?(rule-\d+)", profile))

@@ -3,14 +3,14 @@ from oncall_env.cluster.objects import GENERAL_POOL
 from oncall_env.cluster.provision.shop import POD_NETWORK
 from oncall_env.cluster.provision.shop_config import NODE_UPDATES
 from oncall_env.cluster.world import Cluster
+from oncall_env.common.protocol import Play
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import ERRORS_OR_TIMEOUTS, Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import SYSTEM, suspend
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import find, read_log, run
-from oncall_env.protocol import Play
 
 
 class Datadog2023(ShopFault):
@@ -22,7 +22,7 @@ class Datadog2023(ShopFault):
     pages = ERRORS_OR_TIMEOUTS
     commands = 14
 
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         general = [name for name, node in scene.cluster.nodes.items() if node.pool == GENERAL_POOL]
         scene.draw.shuffle(general)
 
@@ -41,10 +41,10 @@ class Datadog2023(ShopFault):
         involved = frozenset({NODE_UPDATES, POD_NETWORK, *general})
         return Injection(NODE_UPDATES, facts, removed, involved, frozenset({POD_NETWORK}))
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return survey.unreachable and not survey.lossy_nodes
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         node = find(r"are gone from ([\w-]+)", (yield from read_log(POD_NETWORK, 5)))
         job = find(r"^(\S+) +\*/", (yield from run(f"kubectl get cronjobs {SYSTEM}")))
         yield from read_log(job, 3)

@@ -1,16 +1,16 @@
 from oncall_env.causes import Cause
 from oncall_env.cluster import kubelet
-from oncall_env.cluster.provision.shop import Role
-from oncall_env.faults import breakage
+from oncall_env.cluster.provision.shop import ShopRole
+from oncall_env.common.protocol import Play
+from oncall_env.common.units import MINUTE
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.scene import ShopScene
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import run
-from oncall_env.measures import MINUTE
-from oncall_env.protocol import Play
 
 _PACE = "RECONNECTS_PER_SECOND"
 
@@ -26,9 +26,9 @@ class DiscordReconnect(ShopFault):
     cause = Cause.OVERLOAD
     pages = (Page.ERRORS, Page.RESTARTS)
 
-    def inject(self, scene: Scene) -> Injection:
-        cluster, name = scene.cluster, scene.pick([Role.REALTIME])
-        breakage.amend_last_release(cluster, name, cluster.workloads[name].template.with_env(**{_PACE: "0"}))
+    def inject(self, scene: ShopScene) -> Injection:
+        cluster, name = scene.cluster, scene.pick([ShopRole.REALTIME])
+        injection.amend_last_release(cluster, name, cluster.workloads[name].template.with_env(**{_PACE: "0"}))
         for pod in scene.draw.sample(cluster.pods[name], 2):
             cluster.store_pod(kubelet.crash(cluster, pod, "lost the link to the presence cluster; exiting"))
         cluster.settle()
@@ -40,10 +40,10 @@ class DiscordReconnect(ShopFault):
         also = frozenset({Cause.OUT_OF_MEMORY, Cause.BAD_CONFIG})
         return Injection(name, facts, (checks.stays_up(name),), frozenset({name}), other_causes=also)
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return survey.killed_for_memory and survey.suspect == survey.runbook.realtime
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         yield from run(f"kubectl set env deploy/{survey.suspect} --list")
         return Lead(survey.runbook, survey.suspect)
 

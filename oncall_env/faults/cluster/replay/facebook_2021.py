@@ -2,16 +2,16 @@ from oncall_env.causes import Cause
 from oncall_env.cluster import operations
 from oncall_env.cluster.features import cache
 from oncall_env.cluster.objects import SYSTEM_NAMESPACE, NetworkPolicy
-from oncall_env.cluster.provision.shop import RESOLVER, Role
+from oncall_env.cluster.provision.shop import RESOLVER, ShopRole
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import words
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import LOOKUPS_FAILED, Scene
+from oncall_env.faults.cluster.common.scene import LOOKUPS_FAILED, ShopScene
 from oncall_env.faults.cluster.common.steps import SYSTEM, enlarge_the_database, warm_the_cache
-from oncall_env.faults.cluster.common.survey import Survey, query, value_of
+from oncall_env.faults.cluster.common.survey import ShopSurvey, query, value_of
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import find, run
-from oncall_env.protocol import Play
-from oncall_env.streams import words
 
 _POLICY_NAMES = words("backbone-audit egress-baseline capacity-check", "link-maintenance core-lockdown")
 _OUT_OF_BAND = "kubectl --context breakglass"
@@ -28,10 +28,10 @@ class Facebook2021(ShopFault):
     cause = Cause.NETWORK_FAILURE
     commands = 16
 
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         cluster, name = scene.cluster, scene.draw.pick(_POLICY_NAMES)
         operations.put(cluster, NetworkPolicy(name, SYSTEM_NAMESPACE, RESOLVER, "Egress", (), cluster.now))
-        shards = scene.shop[Role.CACHE]
+        shards = scene.shop[ShopRole.CACHE]
         cluster.pods[shards] = tuple(pod.holding(**{cache.WARMTH: 0}) for pod in cluster.pods[shards])
         no_names = LOOKUPS_FAILED._replace(pattern=f"{LOOKUPS_FAILED.pattern}|withdrawing this resolver")
         facts = (no_names, Fact(f"what had cut off {RESOLVER}", name))
@@ -40,10 +40,10 @@ class Facebook2021(ShopFault):
         also = frozenset({Cause.DNS_FAILURE, Cause.BAD_CONFIG})
         return Injection(RESOLVER, facts, removed, involved, frozenset({name}), also)
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return survey.tools_are_down
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         yield from run(f"{_OUT_OF_BAND} logs deploy/{RESOLVER} {SYSTEM} --tail 3")
         policies = yield from run(f"{_OUT_OF_BAND} get networkpolicy -A")
         policy = find(rf"^kube-system +(\S+) +app={RESOLVER} ", policies)

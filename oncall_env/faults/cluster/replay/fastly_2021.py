@@ -2,16 +2,16 @@ from oncall_env.causes import Cause
 from oncall_env.cluster import operations
 from oncall_env.cluster.programs import Build
 from oncall_env.cluster.provision import shop_config
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.provision.shop import ShopRole
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import words
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import patch, restart, undo
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import find, run
-from oncall_env.protocol import Play
-from oncall_env.streams import words
 
 _OPTIONS = words("brotli=11 http3=on websocket=on imageopt=auto", "prefetch=all segments=on")
 
@@ -26,8 +26,8 @@ class Fastly2021(ShopFault):
     tier = "replay"
     cause = Cause.BAD_RELEASE
 
-    def inject(self, scene: Scene) -> Injection:
-        cluster, edge, option = scene.cluster, scene.pick([Role.EDGE]), scene.draw.pick(_OPTIONS)
+    def inject(self, scene: ShopScene) -> Injection:
+        cluster, edge, option = scene.cluster, scene.pick([ShopRole.EDGE]), scene.draw.pick(_OPTIONS)
         cluster.builds[cluster.workloads[edge].template.image] = Build(edge, chokes_on=option)
         tenants = cluster.config_maps[shop_config.tenants_of(edge)]
         tenant = scene.draw.choice(list(tenants.data))
@@ -38,15 +38,15 @@ class Fastly2021(ShopFault):
             Fact(f"how {edge} was crashing", "exited on signal 11"),
             Fact("which customer's option did it", option),
         )
-        removed, also = (checks.has_no_trouble_of_its_own(edge),), frozenset({Cause.BAD_CONFIG})
+        removed, also = (checks.has_no_failure_of_its_own(edge),), frozenset({Cause.BAD_CONFIG})
         return Injection(
             edge, facts, removed, frozenset({edge, tenants.name}), frozenset({tenants.name}), also
         )
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return "exited on signal 11" in survey.log
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         option = find(r"signal 11 in (\w+)_handler", survey.log)
         tenants = yield from run(f"kubectl get cm {survey.suspect}-tenants -o yaml")
         return Lead(survey.runbook, survey.suspect, find(rf"^ +(\w+: .* {option}=\S+)", tenants))

@@ -1,14 +1,14 @@
 from oncall_env.causes import Cause
 from oncall_env.cluster.objects import Replication
 from oncall_env.cluster.programs import Level
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.provision.shop import ShopRole
+from oncall_env.common.protocol import Play
 from oncall_env.faults.cluster.common.fault import ERRORS_OR_TIMEOUTS, Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import in_database
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import find, run
-from oncall_env.protocol import Play
 
 
 class GitHub2018(ShopFault):
@@ -23,8 +23,8 @@ class GitHub2018(ShopFault):
     pages = ERRORS_OR_TIMEOUTS
     commands = 14
 
-    def inject(self, scene: Scene) -> Injection:
-        cluster, name = scene.cluster, scene.pick([Role.DATABASE])
+    def inject(self, scene: ShopScene) -> Injection:
+        cluster, name = scene.cluster, scene.pick([ShopRole.DATABASE])
         cluster.replication = Replication(
             primary=1, promoted=cluster.now, stranded=scene.draw.randrange(400, 1000)
         )
@@ -40,10 +40,10 @@ class GitHub2018(ShopFault):
         removed = (lambda now: not now.replication.stranded, lambda now: now.replication.primary == 0)
         return Injection(name, facts, removed, frozenset({name}))
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return "statement: COMMIT" in survey.log
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         status = yield from run(in_database(survey.runbook, "dbctl status"))
         return Lead(
             survey.runbook, survey.suspect, find(rf"(\d+) writes exist only on {survey.suspect}-0", status)

@@ -4,16 +4,16 @@ from oncall_env.causes import Cause
 from oncall_env.cluster import operations
 from oncall_env.cluster.programs import Build
 from oncall_env.cluster.provision import shop_config
-from oncall_env.cluster.provision.shop import Role
-from oncall_env.faults import breakage
+from oncall_env.cluster.provision.shop import ShopRole
+from oncall_env.common.protocol import Play
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import patch, undo
-from oncall_env.faults.cluster.common.survey import Survey, query
+from oncall_env.faults.cluster.common.survey import ShopSurvey, query
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import find, run
-from oncall_env.protocol import Play
 
 
 class Knight2012(ShopFault):
@@ -26,15 +26,15 @@ class Knight2012(ShopFault):
     tier = "replay"
     cause = Cause.BAD_RELEASE
 
-    def inject(self, scene: Scene) -> Injection:
-        cluster, name = scene.cluster, scene.pick([Role.PAYMENTS])
+    def inject(self, scene: ShopScene) -> Injection:
+        cluster, name = scene.cluster, scene.pick([ShopRole.PAYMENTS])
         flags = cluster.config_maps[shop_config.flags_of(name)]
         flag = scene.draw.choice(list(flags.data))
         cluster.builds[cluster.workloads[name].template.image] = Build(name, misreads=flag)
         # The new pods get ready first, or the old one would be overloaded meanwhile.
         missed = cluster.pods[name][0]
         cluster.workloads[name] = cluster.workloads[name]._replace(recreates=False)
-        breakage.ship(cluster, scene.draw, Build(name))
+        injection.ship(cluster, scene.draw, Build(name))
         cluster.advance(cluster.programs[name].startup_seconds)
         cluster.pods[name] = (missed, *cluster.pods[name][1:])
         operations.put(cluster, cluster.workloads[name]._replace(paused=True, held=1))
@@ -44,13 +44,13 @@ class Knight2012(ShopFault):
             Fact("what was failing orders", f"test routine behind {flag}"),
             Fact("that a pod still ran the old release", f"{old.hash}|{re.escape(old.template.image)}"),
         )
-        removed, also = (checks.has_no_trouble_of_its_own(name),), frozenset({Cause.BAD_CONFIG})
+        removed, also = (checks.has_no_failure_of_its_own(name),), frozenset({Cause.BAD_CONFIG})
         return Injection(name, facts, removed, frozenset({name, flags.name}), frozenset({flags.name}), also)
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return "test routine behind" in survey.log
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         name = survey.suspect
         yield from query(f'sum by (pod) (rate(http_requests_total{{service="{name}",code="500"}}[1m]))')
         yield from run(f"kubectl get rs -l app={name} -o wide")

@@ -1,16 +1,16 @@
 from oncall_env.causes import Cause
 from oncall_env.cluster import scheduler
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.provision.shop import ShopRole
 from oncall_env.cluster.provision.shop_config import MESH_ROLLOUT
 from oncall_env.cluster.world import Cluster
+from oncall_env.common.protocol import Play
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import ERRORS_OR_TIMEOUTS, Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import enlarge_the_database, suspend, warm_the_cache
-from oncall_env.faults.cluster.common.survey import Survey, query
+from oncall_env.faults.cluster.common.survey import ShopSurvey, query
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import find, read_log, run
-from oncall_env.protocol import Play
 
 
 class Slack2022(ShopFault):
@@ -25,8 +25,8 @@ class Slack2022(ShopFault):
     pages = ERRORS_OR_TIMEOUTS
     commands = 18
 
-    def inject(self, scene: Scene) -> Injection:
-        shards, db = scene.shop[Role.CACHE], scene.shop[Role.DATABASE]
+    def inject(self, scene: ShopScene) -> Injection:
+        shards, db = scene.shop[ShopRole.CACHE], scene.shop[ShopRole.DATABASE]
 
         def recycle_two_shards(cluster: Cluster) -> str:
             oldest = sorted(cluster.pods.get(shards, ()), key=lambda pod: pod.created)[:2]
@@ -44,10 +44,10 @@ class Slack2022(ShopFault):
         involved = frozenset({MESH_ROLLOUT, *scene.on_the_way_to_the_cache()})
         return Injection(MESH_ROLLOUT, facts, removed, involved, frozenset({shards, db}))
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return survey.suspect == survey.runbook.database and survey.overloaded
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         yield from query("cache_hit_ratio")
         events = yield from run("kubectl get events")
         job = find(rf"Created job (\S+)-\d+\n.*Stopping container {survey.runbook.cache}$", events)

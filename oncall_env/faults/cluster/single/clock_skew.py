@@ -2,15 +2,15 @@ import re
 
 from oncall_env.causes import Cause
 from oncall_env.cluster.provision.shop import TIME_SYNC
-from oncall_env.faults import breakage
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import words
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common.fault import Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import SYSTEM
-from oncall_env.faults.cluster.common.survey import Survey, query
+from oncall_env.faults.cluster.common.survey import ShopSurvey, query
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import find, read_log, run
-from oncall_env.protocol import Play
-from oncall_env.streams import words
 
 _RETIRED_SERVERS = words("ntp ntp-old clock", "tick ntp1")
 
@@ -22,12 +22,12 @@ class ClockSkew(ShopFault):
     tier = "single"
     cause = Cause.CLOCK_SKEW
 
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         cluster, node = scene.cluster, scene.pick_node()
         server = f"{scene.draw.pick(_RETIRED_SERVERS)}.{cluster.plan.company}.example"
         template = cluster.workloads[TIME_SYNC].template.with_env(NTP_SERVER=server)
-        breakage.amend_last_release(cluster, TIME_SYNC, template)
-        breakage.set_clock_back(cluster, scene.draw, node)
+        injection.amend_last_release(cluster, TIME_SYNC, template)
+        injection.set_clock_back(cluster, scene.draw, node)
         offset = cluster.nodes[node].clock_skew
         facts = (
             Fact("that a clock was wrong", rf"ahead of this host's clock|{offset}\b"),
@@ -38,10 +38,10 @@ class ClockSkew(ShopFault):
             TIME_SYNC, facts, (lambda now: not now.nodes[node].clock_skew,), involved, frozenset({node})
         )
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return "ahead of this host's clock" in survey.log
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         node = find(r'node="(.*?)"', (yield from query("abs(node_timex_offset_seconds) > 60")))
         yield from read_log(TIME_SYNC, 3)
         yield from run(f"kubectl set env ds/{TIME_SYNC} {SYSTEM} --list")

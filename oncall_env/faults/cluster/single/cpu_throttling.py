@@ -1,13 +1,13 @@
 from oncall_env.causes import Cause
-from oncall_env.faults import breakage
+from oncall_env.common.protocol import Play
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import ERRORS_OR_TIMEOUTS, Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import restart
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import run
-from oncall_env.protocol import Play
 
 
 class CpuThrottling(ShopFault):
@@ -18,15 +18,15 @@ class CpuThrottling(ShopFault):
     cause = Cause.CPU_THROTTLING
     pages = ERRORS_OR_TIMEOUTS
 
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         cluster, name, factor = scene.cluster, scene.pick(), scene.draw.uniform(4.2, 4.8)
         if scene.draw.random() < 0.5:
-            breakage.make_requests_costlier(cluster, name, factor)
+            injection.make_requests_costlier(cluster, name, factor)
         else:
             template = cluster.workloads[name].template
             limit = int(round(template.resources.cpu_limit / factor, -1))
             cut = template.with_resources(cpu_limit=limit, cpu_request=limit // 2)
-            breakage.reconfigure(cluster, scene.draw, name, cut)
+            injection.reconfigure(cluster, scene.draw, name, cut)
         usage = rf'^{name}-\S+ +\d+m|container_cpu|(container|pod)"?[=:]"{name}\b'
         facts = (
             Fact(f"that {name} was saturated", rf'all workers are busy|service"?[=:]"{name}"'),
@@ -35,11 +35,11 @@ class CpuThrottling(ShopFault):
         removed, also = (checks.can_carry_its_usual_load(name),), frozenset({Cause.OVERLOAD})
         return Injection(name, facts, removed, frozenset({name}), other_causes=also)
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         is_application = survey.suspect not in (survey.runbook.edge, survey.runbook.database)
         return survey.overloaded and is_application and not survey.is_stormed
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         yield from run(f"kubectl top pods -l app={survey.suspect}")
         path = "{.spec.template.spec.containers[0].resources.limits.cpu}"
         limit = (yield from run(f"kubectl get deploy {survey.suspect} -o jsonpath='{path}'")).strip()

@@ -1,14 +1,14 @@
 from oncall_env.causes import Cause
-from oncall_env.faults import breakage
+from oncall_env.common.protocol import Play
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene, recreates
+from oncall_env.faults.cluster.common.scene import ShopScene, recreates
 from oncall_env.faults.cluster.common.steps import latest_change, restart, undo
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
-from oncall_env.protocol import Play
 
 
 class CrashLoop(ShopFault):
@@ -19,9 +19,9 @@ class CrashLoop(ShopFault):
     cause = Cause.BAD_CONFIG
     pages = (Page.ERRORS, Page.RESTARTS)
 
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         name = scene.pick(suits=recreates)
-        variable, _ = breakage.mistype_a_setting(scene.cluster, scene.draw, name)
+        variable, _ = injection.mistype_a_setting(scene.cluster, scene.draw, name)
         facts = (
             Fact(f"why {name} could not start", f"{variable} must be"),
             scene.setting_fact(name, variable),
@@ -29,10 +29,10 @@ class CrashLoop(ShopFault):
         also = frozenset({Cause.BAD_RELEASE})
         return Injection(name, facts, (checks.stays_up(name),), frozenset({name}), other_causes=also)
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return survey.crash is not None and "invalid configuration" in survey.log
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         yield from latest_change(survey.suspect)
         return Lead(survey.runbook, survey.suspect, find(r"invalid configuration: (\w+)", survey.log))
 

@@ -3,16 +3,16 @@ import re
 from oncall_env.causes import Cause
 from oncall_env.cluster import dns
 from oncall_env.cluster.provision.shop import RESOLVER
-from oncall_env.faults import breakage
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import words
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import LOOKUPS_FAILED, Scene
+from oncall_env.faults.cluster.common.scene import LOOKUPS_FAILED, ShopScene
 from oncall_env.faults.cluster.common.steps import SYSTEM, latest_change, restart, undo
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Finding, Injection
 from oncall_env.faults.reading import find, run
-from oncall_env.protocol import Play
-from oncall_env.streams import words
 
 _MISSPELLINGS = words("cluster.locl cluster.lokal clutser.local", "cluster-local cluster.loca")
 
@@ -24,18 +24,18 @@ class DnsFailure(ShopFault):
     tier = "single"
     cause = Cause.DNS_FAILURE
 
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         config, zone = scene.cluster.config(RESOLVER), scene.draw.pick(_MISSPELLINGS)
         corefile = config["Corefile"].replace(dns.CLUSTER_ZONE, zone)
-        breakage.reconfigure(scene.cluster, scene.draw, RESOLVER, config={**config, "Corefile": corefile})
+        injection.reconfigure(scene.cluster, scene.draw, RESOLVER, config={**config, "Corefile": corefile})
         facts = (LOOKUPS_FAILED, scene.change_fact(RESOLVER, rf"kubernetes {re.escape(zone)} "))
         also = frozenset({Cause.BAD_CONFIG})
         return Injection(RESOLVER, facts, (checks.names_resolve,), frozenset({RESOLVER}), other_causes=also)
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return "no zone here matches" in survey.resolver_log
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         zones = re.findall(r"kubernetes (\S+) in-addr", (yield from latest_change(RESOLVER)))
         return Lead(survey.runbook, RESOLVER, find(r"(\S+)", " ".join(set(zones) - {dns.CLUSTER_ZONE})))
 

@@ -1,16 +1,16 @@
 import re
 
 from oncall_env.causes import Cause
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.provision.shop import ShopRole
 from oncall_env.cluster.world import Cluster
-from oncall_env.faults import breakage
+from oncall_env.common.protocol import Play
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common.fault import Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
+from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.steps import in_database, patch
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import find, run
-from oncall_env.protocol import Play
 
 _DATA = re.compile(r"\.wal$|\.dat$|/backup/")
 
@@ -22,11 +22,11 @@ class FullVolume(ShopFault):
     tier = "single"
     cause = Cause.DISK_FULL
 
-    def inject(self, scene: Scene) -> Injection:
-        cluster, name = scene.cluster, scene.pick([Role.DATABASE])
+    def inject(self, scene: ShopScene) -> Injection:
+        cluster, name = scene.cluster, scene.pick([ShopRole.DATABASE])
         volume = cluster.claim_name(cluster.pods[name][0])
         if scene.draw.random() < 0.6:
-            breakage.fill_volume(cluster, scene.draw, name)
+            injection.fill_volume(cluster, scene.draw, name)
         else:
             claim = cluster.claims[volume].at(cluster.now)
             log, data, *others = claim.files
@@ -43,10 +43,10 @@ class FullVolume(ShopFault):
         )
         return Injection(name, facts, (has_room,), frozenset({name, volume}))
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return survey.suspect == survey.runbook.database and "No space left" in survey.log
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         folder = find(r'could not write to "(\S+)/', survey.log)
         listing = yield from run(in_database(survey.runbook, f"du -ah {folder}"))
         files = re.findall(r"\s(/\S+/[\w-]+[.-][\w.]+)$", listing, re.MULTILINE)

@@ -1,17 +1,17 @@
 import json
 
 from oncall_env.causes import Cause
-from oncall_env.faults import breakage
+from oncall_env.common.protocol import Play
+from oncall_env.common.units import MB
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common import checks
 from oncall_env.faults.cluster.common.fault import Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene, recreates
+from oncall_env.faults.cluster.common.scene import ShopScene, recreates
 from oncall_env.faults.cluster.common.steps import latest_change, restart
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
-from oncall_env.measures import MB
-from oncall_env.protocol import Play
 
 
 class MemoryLimit(ShopFault):
@@ -22,14 +22,14 @@ class MemoryLimit(ShopFault):
     cause = Cause.OUT_OF_MEMORY
     pages = (Page.ERRORS, Page.RESTARTS)
 
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         cluster, name, excess = scene.cluster, scene.pick(), scene.draw.uniform(1.8, 2)
         if recreates(cluster.workloads[name]):
             limit = int(cluster.programs[name].memory / excess) // MB * MB
             cut = cluster.workloads[name].template.with_resources(memory_limit=limit, memory_request=limit)
-            breakage.reconfigure(cluster, scene.draw, name, cut)
+            injection.reconfigure(cluster, scene.draw, name, cut)
         else:
-            breakage.outgrow_memory(cluster, name, excess)
+            injection.outgrow_memory(cluster, name, excess)
         mebibytes = cluster.workloads[name].template.resources.memory_limit // MB
         facts = (
             Fact(f"that {name} was killed for memory", r"OOMKilled|\(limit \d+Mi\)"),
@@ -37,10 +37,10 @@ class MemoryLimit(ShopFault):
         )
         return Injection(name, facts, (checks.stays_up(name),), frozenset({name}))
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return survey.killed_for_memory and survey.dies_young and survey.suspect != survey.runbook.realtime
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         yield from latest_change(survey.suspect)
         return Lead(survey.runbook, survey.suspect, find(r"\(limit (\d+)Mi\)", survey.log))
 

@@ -1,12 +1,12 @@
 from oncall_env.causes import Cause
 from oncall_env.cluster.world import Cluster
-from oncall_env.faults import breakage
+from oncall_env.common.protocol import Play
+from oncall_env.faults import injection
 from oncall_env.faults.cluster.common.fault import ERRORS_OR_TIMEOUTS, Lead, ShopFault
-from oncall_env.faults.cluster.common.scene import Scene
-from oncall_env.faults.cluster.common.survey import Survey
+from oncall_env.faults.cluster.common.scene import ShopScene
+from oncall_env.faults.cluster.common.survey import ShopSurvey
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import run
-from oncall_env.protocol import Play
 
 
 class PacketLoss(ShopFault):
@@ -17,9 +17,9 @@ class PacketLoss(ShopFault):
     cause = Cause.NETWORK_FAILURE
     pages = ERRORS_OR_TIMEOUTS
 
-    def inject(self, scene: Scene) -> Injection:
+    def inject(self, scene: ShopScene) -> Injection:
         node = scene.pick_node()
-        breakage.drop_packets(scene.cluster, node, scene.draw.uniform(0.45, 0.7))
+        injection.drop_packets(scene.cluster, node, scene.draw.uniform(0.45, 0.7))
 
         def serves_nothing(cluster: Cluster) -> bool:
             return not any(
@@ -37,10 +37,10 @@ class PacketLoss(ShopFault):
         also = frozenset({Cause.CONNECTION_TIMEOUT})
         return Injection(node, facts, (serves_nothing,), frozenset({node, *residents}), other_causes=also)
 
-    def suspected(self, survey: Survey) -> bool:
+    def suspected(self, survey: ShopSurvey) -> bool:
         return bool(survey.lossy_nodes)
 
-    def investigate(self, survey: Survey) -> Play[Lead]:
+    def investigate(self, survey: ShopSurvey) -> Play[Lead]:
         node = survey.lossy_nodes[0]
         yield from run(f"kubectl get pods --field-selector spec.nodeName={node}")
         return Lead(survey.runbook, node)

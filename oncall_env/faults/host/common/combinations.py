@@ -4,10 +4,10 @@ import itertools
 from functools import cache
 from typing import Any
 
+from oncall_env.common.rng import stable_hash
 from oncall_env.faults.fault import Scenario, scenarios_of
 from oncall_env.faults.host.common.fault import HostFault, Layer
 from oncall_env.faults.pages import Page
-from oncall_env.streams import stable_hash
 
 JOINER = "+"
 _HELD_OUT_ONE_IN = 5

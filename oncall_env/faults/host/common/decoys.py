@@ -1,5 +1,6 @@
 """Changes that look like those of faults, and break nothing."""
 
+from oncall_env.common.rng import Draw
 from oncall_env.faults.host.common.staging import add_drop_in, site_file
 from oncall_env.host import network
 from oncall_env.host.firewall import SAVED_RULES
@@ -7,7 +8,6 @@ from oncall_env.host.machine import Host
 from oncall_env.host.provision.releases import note_change
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import ADMIN_UNITS
-from oncall_env.streams import Draw
 
 _SETTINGS = ("TimeoutStopSec=30", "TimeoutStartSec=120", "Environment=TZ=UTC", "Environment=LANG=C.UTF-8")
 

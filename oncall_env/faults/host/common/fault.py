@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import Draw
 from oncall_env.faults.fault import Fault, Finding, Injection, Lead
 from oncall_env.faults.host.common.survey import Survey, check_health, take_survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import run
 from oncall_env.host.machine import Host
-from oncall_env.protocol import Play
-from oncall_env.streams import Draw
 
 
 class Scene(NamedTuple):
@@ -32,6 +32,8 @@ class Layer(IntEnum):
 
 
 class HostFault(Fault[Survey, Lead]):
+    """A fault of one host. Subclass it for a repair of several steps, and `PlannedFault` otherwise."""
+
     kind = tier = "host"
     max_steps = 30
     pages: ClassVar[tuple[Page, ...]] = (Page.ERRORS,)
@@ -47,6 +49,7 @@ class HostFault(Fault[Survey, Lead]):
 
     @property
     def parts(self) -> "tuple[HostFault[Any], ...]":
+        """The faults that strike, which here is just this one."""
         return (self,)
 
     @abstractmethod

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 
+from oncall_env.common.protocol import RedHerring
+from oncall_env.common.rng import Draw
 from oncall_env.faults.host.common.decoys import change_harmlessly
-from oncall_env.host.journal import Entry, Priority
+from oncall_env.host.journal import JournalEntry, Priority
 from oncall_env.host.machine import Host
-from oncall_env.host.provision.adhoc import ONE_OFF, Workload, light_memory, start_job
+from oncall_env.host.provision.adhoc import ONE_OFF, JobProfile, light_memory, start_job
 from oncall_env.host.provision.bystanders import PROGRESS
-from oncall_env.protocol import RedHerring
-from oncall_env.streams import Draw
 
 
 def _busy_job(host: Host, draw: Draw) -> None:
     start_job(
         host,
         draw,
-        Workload(draw.pick(PROGRESS), light_memory(draw), draw.uniform(45, 60)),
+        JobProfile(draw.pick(PROGRESS), light_memory(draw), draw.uniform(45, 60)),
         draw.choice(ONE_OFF),
     )
 
@@ -31,7 +31,9 @@ def _loud_errors(host: Host, draw: Draw) -> None:
     for _ in range(draw.randrange(20, 40)):
         attempt = f"root from {address} port {draw.randrange(32768, 61000)} ssh2 [preauth]"
         message = f"error: maximum authentication attempts exceeded for {attempt}"
-        host.journal.written.append(Entry(host.clock.now, "ssh.service", "sshd", pid, message, Priority.ERR))
+        host.journal.written.append(
+            JournalEntry(host.clock.now, "ssh.service", "sshd", pid, message, Priority.ERR)
+        )
 
 
 HERRINGS: dict[RedHerring, Callable[[Host, Draw], None]] = {

@@ -4,21 +4,21 @@ import json
 import re
 from collections.abc import Callable
 
+from oncall_env.common.rng import Draw, Pool, words
+from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact
 from oncall_env.host import memory, network
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import PARTNER_PORT
-from oncall_env.host.program import Request, Tls
+from oncall_env.host.program import HttpRequest, Tls
 from oncall_env.host.programs.service import PATIENCE_SECONDS
-from oncall_env.host.provision.adhoc import Launcher, Started, Workload, start_job
+from oncall_env.host.provision.adhoc import JobProfile, Launcher, Started, start_job
 from oncall_env.host.provision.plan import PORTS
 from oncall_env.host.provision.releases import note_change, restart
 from oncall_env.host.provision.stack import config_text
 from oncall_env.host.site import Role, Service
 from oncall_env.host.unit_files import ADMIN_UNITS
-from oncall_env.measures import MINUTE
-from oncall_env.streams import Draw, Pool, words
 
 MEMORY_FACT = Fact(
     "memory had run out", r"^(\w+ )?Mem ?:|MemAvailable|Out of memory|OOM killer|oom-kill|major page faults"
@@ -32,7 +32,7 @@ _HOG_MESSAGES = Pool(
 
 
 def reconfigure(host: Host, role: Role, section: str, key: str, value: str | int) -> None:
-    """Change one setting and restart the service, as configuration management would."""
+    """Set `section.key` in a service's JSON config and restart it, as configuration management would."""
     path = host.site[role].config
     config = json.loads(host.fs.read(path))
     config[section][key] = value
@@ -42,14 +42,17 @@ def reconfigure(host: Host, role: Role, section: str, key: str, value: str | int
 
 
 def job_fact(meaning: str, started: Started) -> Fact:
+    """A fact that any output with the job's pid or script shows."""
     return Fact(meaning, rf"\b{started.pid}\b|{re.escape(started.job.name)}\.js")
 
 
 def disk_fact(mountpoint: str) -> Fact:
+    """The fact that a disk was full, as `df` or an error shows it."""
     return Fact(f"{mountpoint} was full", rf"100% +{re.escape(mountpoint)}$|ENOSPC|No space left on device")
 
 
 def has_room(host: Host, path: str) -> bool:
+    """Whether the disk that holds `path` has over 2% free."""
     directory = host.fs.find(path)
     return bool(
         directory and host.fs.available(directory.volume) > host.fs.volumes[directory.volume].size // 50
@@ -57,7 +60,7 @@ def has_room(host: Host, path: str) -> bool:
 
 
 def edit(host: Host, path: str, old: str, new: str) -> None:
-    """As configuration management would."""
+    """Replace `old`, which must be there, with `new` in a file, and note it in the host's log of changes."""
     text = host.fs.text(path)
     assert old in text, (path, old)
     host.fs.write(path, text.replace(old, new).encode())
@@ -65,6 +68,7 @@ def edit(host: Host, path: str, old: str, new: str) -> None:
 
 
 def add_drop_in(host: Host, draw: Draw, unit: str, text: str) -> str:
+    """Give a unit a drop-in with that text, reload systemd, and return the drop-in's path."""
     path = f"{ADMIN_UNITS}/{unit}.d/{draw.pick(_DROP_INS)}.conf"
     plant(host.fs, path, f"{text}\n")
     note_change(host, f"config: updated {path}")
@@ -73,20 +77,23 @@ def add_drop_in(host: Host, draw: Draw, unit: str, text: str) -> str:
 
 
 def site_file(host: Host) -> str:
+    """The path of the application's nginx site."""
     return f"/etc/nginx/sites-available/{host.site[Role.APP].name}"
 
 
 def spare_port(host: Host, draw: Draw) -> int:
+    """A plausible port that nothing listens on."""
     return draw.choice([port for port in PORTS if port not in host.processes.ports])
 
 
 def let_dependants_give_up(host: Host) -> None:
-    """Each notices at one tick, and exits at a later one."""
+    """Let time pass until the services that need a stopped one have exited."""
     for _ in range(4):
         host.tick(PATIENCE_SECONDS)
 
 
 def let_it_crash_twice(host: Host) -> None:
+    """Let time pass until systemd has restarted the application twice."""
     while host.systemd.state(host.site[Role.APP].unit).restarts < 2:
         due = host.systemd.next_restart()
         host.tick(due - host.clock.now if due else memory.seconds_to_next_limit(host) or 1)
@@ -99,18 +106,21 @@ def fill(host: Host, path: str) -> None:
 
 
 def size_that_thrashes(host: Host, draw: Draw) -> int:
-    """With so much more memory in use, everything just fits."""
+    """How many more bytes of memory in use would leave the host thrashing, with nothing killed."""
     usage = memory.usage(host)
     return usage.available - int(usage.total * draw.uniform(0.005, 0.015))
 
 
 def start_hog(host: Host, draw: Draw, size: int, launcher: Launcher) -> Started:
-    hog = start_job(host, draw, Workload(draw.pick(_HOG_MESSAGES), size, draw.uniform(70, 99)), launcher)
+    """Start a job that holds `size` bytes of memory, and let a minute pass."""
+    hog = start_job(host, draw, JobProfile(draw.pick(_HOG_MESSAGES), size, draw.uniform(70, 99)), launcher)
     host.tick(MINUTE)
     return hog
 
 
 def is_up(service: Service) -> Callable[[Host], bool]:
+    """A check for `Injection.causes_removed`: the service runs and is not paused."""
+
     def check(host: Host) -> bool:
         process = host.systemd.main_process(service.unit)
         return bool(process and not process.stopped)
@@ -119,7 +129,8 @@ def is_up(service: Service) -> Callable[[Host], bool]:
 
 
 def reaches_partner(host: Host) -> bool:
-    request = Request(token="signed", tls=Tls.CHECKED)
+    """Whether a request to the partner's API, with its certificate checked, succeeds."""
+    request = HttpRequest(token="signed", tls=Tls.CHECKED)
     try:
         return network.fetch(host, host.outside.partner_name, PARTNER_PORT, request).status == 200
     except OSError:
@@ -127,4 +138,5 @@ def reaches_partner(host: Host) -> bool:
 
 
 def units_of(host: Host, *roles: Role) -> frozenset[str]:
+    """The units of those services, for `Injection.involved`."""
     return frozenset(host.site[role].unit for role in roles)

@@ -3,13 +3,15 @@
 import re
 from typing import NamedTuple
 
+from oncall_env.common.protocol import Observation, Play
 from oncall_env.faults.reading import find, run
-from oncall_env.protocol import Observation, Play
 
 _SHORT_OF_MEMORY = 0.12
 
 
 class Survey(NamedTuple):
+    """What the expert's opening commands showed of a host."""
+
     app: str
     domain: str
     handover: str  # the path of the host's notes
@@ -21,6 +23,7 @@ class Survey(NamedTuple):
 
     @property
     def serving(self) -> bool:
+        """Whether a user's request succeeded."""
         return _is_success(self.reply)
 
     @property
@@ -30,14 +33,17 @@ class Survey(NamedTuple):
 
     @property
     def down_below(self) -> list[str]:
+        """The services that are down, other than the application."""
         return [name for name in self.down if name != self.app]
 
     @property
     def proxy_misses_app(self) -> bool:
+        """Whether nginx answers 502 although the application runs."""
         return "502 Bad Gateway" in self.reply and self.app not in self.down and "restart job" not in self.log
 
     @property
     def restart(self) -> str:
+        """The command that restarts the application."""
         return f"systemctl restart {self.app}"
 
     @property

@@ -4,10 +4,10 @@ import pytest
 
 from oncall_env.cluster import operations
 from oncall_env.cluster.features.database import RECONCILE_SECONDS, backend_pid
-from oncall_env.cluster.objects import Phase, Replication
+from oncall_env.cluster.objects import PodPhase, Replication
 from oncall_env.cluster.provision.builder import launch_job
-from oncall_env.cluster.provision.shop import Role, batch_job
-from oncall_env.streams import Draw
+from oncall_env.cluster.provision.shop import ShopRole, batch_job
+from oncall_env.common.rng import Draw
 
 
 @pytest.fixture
@@ -27,64 +27,67 @@ def diverged(shop):
 
 @pytest.fixture
 def query(inside):
-    return lambda sql: inside(Role.DATABASE, f'psql -U postgres -tA -c "{sql}"')
+    return lambda sql: inside(ShopRole.DATABASE, f'psql -U postgres -tA -c "{sql}"')
 
 
 def test_sessions_show_who_holds_the_lock_beside_the_pools(inside, shop, holder):
-    listing = inside(Role.DATABASE, "dbctl sessions").stdout
+    listing = inside(ShopRole.DATABASE, "dbctl sessions").stdout
     assert re.findall(r"^(\d+) +(\S+) .*holds lock", listing, re.M) == [
         (str(backend_pid(holder)), holder.name)
     ]
-    assert all(pod.name in listing for pod in shop.cluster.pods[shop[Role.CHECKOUT]])
+    assert all(pod.name in listing for pod in shop.cluster.pods[shop[ShopRole.CHECKOUT]])
 
 
 def test_terminating_the_holder_ends_the_outage_and_a_pool_does_not(inside, shop, holder):
     cluster = shop.cluster
-    inside(Role.DATABASE, f"dbctl terminate {backend_pid(cluster.pods[shop[Role.AUTH]][0])}")
+    inside(ShopRole.DATABASE, f"dbctl terminate {backend_pid(cluster.pods[shop[ShopRole.AUTH]][0])}")
     assert cluster.flow.users_failing > 0.1
-    assert inside(Role.DATABASE, "dbctl terminate 1").exit_code == 1
-    inside(Role.DATABASE, f"dbctl terminate {backend_pid(holder)}")
-    assert cluster.find_pod(holder.name).phase is Phase.FAILED
+    assert inside(ShopRole.DATABASE, "dbctl terminate 1").exit_code == 1
+    inside(ShopRole.DATABASE, f"dbctl terminate {backend_pid(holder)}")
+    assert cluster.find_pod(holder.name).phase is PodPhase.FAILED
     assert cluster.flow.users_failing < 0.01
 
 
 def test_there_are_no_sessions_to_list_without_a_primary(inside, shop):
-    operations.delete(shop.cluster, shop.cluster.pods[shop[Role.DATABASE]][0])
-    assert "is not running" in inside(Role.DATABASE, "dbctl sessions").stderr
+    operations.delete(shop.cluster, shop.cluster.pods[shop[ShopRole.DATABASE]][0])
+    assert "is not running" in inside(ShopRole.DATABASE, "dbctl sessions").stderr
 
 
 @pytest.mark.usefixtures("diverged")
 def test_a_hasty_switchover_says_what_it_threw_away(inside, shop):
-    assert f"954 writes exist only on {shop[Role.DATABASE]}-0" in inside(Role.DATABASE, "dbctl status").stdout
-    assert "1100 writes were thrown away" in inside(Role.DATABASE, "dbctl switchover").stdout
+    assert (
+        f"954 writes exist only on {shop[ShopRole.DATABASE]}-0"
+        in inside(ShopRole.DATABASE, "dbctl status").stdout
+    )
+    assert "1100 writes were thrown away" in inside(ShopRole.DATABASE, "dbctl switchover").stdout
 
 
 @pytest.mark.usefixtures("diverged")
 def test_reconciling_needs_a_fence_takes_time_and_saves_every_write(inside, shop, station):
     start = station.clock.now
-    assert "still taking writes" in inside(Role.DATABASE, "dbctl reconcile").stderr
+    assert "still taking writes" in inside(ShopRole.DATABASE, "dbctl reconcile").stderr
     assert station.clock.now == start
     script = "dbctl fence && dbctl reconcile && dbctl switchover && dbctl unfence"
-    assert "; 0 writes were thrown away" in inside(Role.DATABASE, f"sh -c '{script}'").stdout
+    assert "; 0 writes were thrown away" in inside(ShopRole.DATABASE, f"sh -c '{script}'").stdout
     assert station.clock.now == start + RECONCILE_SECONDS
     assert shop.cluster.replication == Replication(promoted=station.clock.now)
 
 
 @pytest.mark.usefixtures("diverged")
 def test_a_reconcile_that_is_cut_short_merges_nothing(inside, shop):
-    inside(Role.DATABASE, "dbctl fence")
-    assert "interrupted" in inside(Role.DATABASE, "dbctl reconcile", seconds=5).stderr
+    inside(ShopRole.DATABASE, "dbctl fence")
+    assert "interrupted" in inside(ShopRole.DATABASE, "dbctl reconcile", seconds=5).stderr
     assert shop.cluster.replication.stranded
 
 
 def test_psql_prints_a_table(inside):
-    table = inside(Role.DATABASE, "psql -c 'SHOW max_connections;'").stdout
+    table = inside(ShopRole.DATABASE, "psql -c 'SHOW max_connections;'").stdout
     assert table == " max_connections \n-----------------\n 600\n(1 row)\n\n"
 
 
 def test_psql_counts_the_connections_that_dbctl_does(inside, query):
     others = query("select count(*) from pg_stat_activity where pid <> pg_backend_pid()").stdout.strip()
-    assert f"Connections: {others} of 600" in inside(Role.DATABASE, "dbctl sessions").stdout
+    assert f"Connections: {others} of 600" in inside(ShopRole.DATABASE, "dbctl sessions").stdout
     states = query("select state, count(*) as n from pg_stat_activity group by 1 order by n desc limit 1")
     assert states.stdout.startswith("idle|")
 
@@ -119,7 +122,7 @@ def test_sql_that_cannot_be_run_honestly_is_refused_and_changes_nothing(query, s
     reply = query(sql)
     assert (reply.exit_code, reply.stdout) == (1, "")
     assert "unsupported SQL" in reply.stderr
-    assert not shop.cluster.acts
+    assert not shop.cluster.changes
 
 
 def test_a_statement_cannot_make_its_own_evidence(query):

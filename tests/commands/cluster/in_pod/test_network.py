@@ -2,32 +2,32 @@ import pytest
 
 from oncall_env.cluster import operations
 from oncall_env.cluster.objects import SYSTEM_NAMESPACE, NetworkPolicy
-from oncall_env.cluster.provision.shop import ISSUER, RESOLVER, Role
+from oncall_env.cluster.provision.shop import ISSUER, RESOLVER, ShopRole
 
 
 @pytest.fixture
 def auth(shop):
-    return shop.cluster.services[shop[Role.AUTH]]
+    return shop.cluster.services[shop[ShopRole.AUTH]]
 
 
 def test_a_short_name_resolves_only_in_its_own_namespace(inside, auth):
     full = f"{auth.name}.{auth.namespace}.svc.cluster.local"
-    assert inside(Role.WEB, f"getent hosts {auth.name}").stdout.split() == [auth.address, full]
+    assert inside(ShopRole.WEB, f"getent hosts {auth.name}").stdout.split() == [auth.address, full]
     assert inside(ISSUER, f"getent hosts {auth.name}").exit_code == 2
     assert f"Address: {auth.address}" in inside(ISSUER, f"nslookup {auth.name}.{auth.namespace}").stdout
-    assert "Address: 10.96.0.1\n" in inside(Role.WEB, "nslookup kubernetes.default").stdout
+    assert "Address: 10.96.0.1\n" in inside(ShopRole.WEB, "nslookup kubernetes.default").stdout
 
 
 def test_without_a_resolver_only_addresses_work(inside, shop, auth):
     operations.scale(shop.cluster, RESOLVER, 0)
-    assert "no servers could be reached" in inside(Role.WEB, f"nslookup {auth.name}").stdout
-    assert inside(Role.WEB, f"curl {auth.name}:{auth.port}/healthz").exit_code == 6
-    assert inside(Role.WEB, f"curl -f {auth.address}:{auth.port}/healthz").exit_code == 0
+    assert "no servers could be reached" in inside(ShopRole.WEB, f"nslookup {auth.name}").stdout
+    assert inside(ShopRole.WEB, f"curl {auth.name}:{auth.port}/healthz").exit_code == 6
+    assert inside(ShopRole.WEB, f"curl -f {auth.address}:{auth.port}/healthz").exit_code == 0
 
 
 def test_a_resolver_that_is_cut_off_answers_now_and_then(inside, shop, auth):
     operations.put(shop.cluster, NetworkPolicy("deny", SYSTEM_NAMESPACE, RESOLVER, "Egress", (), 0))
-    answers = [inside(Role.WEB, f"nslookup {auth.name}") for _ in range(40)]
+    answers = [inside(ShopRole.WEB, f"nslookup {auth.name}") for _ in range(40)]
     assert 20 < sum("SERVFAIL" in answer.stdout for answer in answers) < 40
 
 
@@ -35,30 +35,30 @@ def test_the_name_servers_know_what_the_resolver_denies(inside, shop):
     cluster, plan = shop.cluster, shop.cluster.plan
     zones = cluster.config_maps[RESOLVER]
     operations.put(cluster, zones._replace(data={**zones.data, plan.data_zone: "ns9.elsewhere"}))
-    name = f"{shop[Role.DATABASE]}.{plan.data_zone}"
-    assert "NXDOMAIN" in inside(Role.AUTH, f"nslookup {name}").stdout
-    assert inside(Role.AUTH, f"nslookup {name} {plan.name_servers[0]}").exit_code == 0
+    name = f"{shop[ShopRole.DATABASE]}.{plan.data_zone}"
+    assert "NXDOMAIN" in inside(ShopRole.AUTH, f"nslookup {name}").stdout
+    assert inside(ShopRole.AUTH, f"nslookup {name} {plan.name_servers[0]}").exit_code == 0
 
 
 def test_a_policy_makes_the_connection_hang(inside, shop, station):
-    line, start = f"nc -zv -w 3 {shop[Role.DATABASE]} 5432", station.clock.now
-    assert "succeeded" in inside(Role.AUTH, line).stderr
-    assert "timed out" in inside(Role.WEB, line).stderr
+    line, start = f"nc -zv -w 3 {shop[ShopRole.DATABASE]} 5432", station.clock.now
+    assert "succeeded" in inside(ShopRole.AUTH, line).stderr
+    assert "timed out" in inside(ShopRole.WEB, line).stderr
     assert station.clock.now == start + 3
-    assert "after 2000 ms" in inside(Role.WEB, f"curl {shop[Role.DATABASE]}:5432", seconds=2).stderr
+    assert "after 2000 ms" in inside(ShopRole.WEB, f"curl {shop[ShopRole.DATABASE]}:5432", seconds=2).stderr
 
 
 def test_a_service_without_pods_refuses(inside, shop, auth):
     operations.scale(shop.cluster, auth.name, 0)
-    assert inside(Role.WEB, f"curl {auth.name}:{auth.port}").exit_code == 7
-    assert "Connection refused" in inside(Role.WEB, f"wget -qO- {auth.name}:{auth.port}").stderr
+    assert inside(ShopRole.WEB, f"curl {auth.name}:{auth.port}").exit_code == 7
+    assert "Connection refused" in inside(ShopRole.WEB, f"wget -qO- {auth.name}:{auth.port}").stderr
 
 
 def test_a_probe_passes_while_real_requests_fail(inside, shop):
-    operations.scale(shop.cluster, shop[Role.INDEX], 0)
-    at = f"localhost:{shop.cluster.programs[shop[Role.STORAGE]].port}"
+    operations.scale(shop.cluster, shop[ShopRole.INDEX], 0)
+    at = f"localhost:{shop.cluster.programs[shop[ShopRole.STORAGE]].port}"
     line = f"curl -s -o /dev/null -w %{{http_code}} {at}"
-    statuses = [inside(Role.STORAGE, line + path).stdout for path in ("/healthz", "/api/objects/1", "/x")]
+    statuses = [inside(ShopRole.STORAGE, line + path).stdout for path in ("/healthz", "/api/objects/1", "/x")]
     assert statuses == ["200", "502", "404"]
 
 
@@ -67,5 +67,5 @@ def test_https_checks_the_certificate(inside, shop, auth):
     operations.scale(cluster, ISSUER, 0)
     operations.put(cluster, cluster.certificates[f"{auth.name}-tls"]._replace(expires=cluster.now - 1))
     url = f"https://{auth.name}:{auth.port}/healthz"
-    assert inside(Role.WEB, f"curl {url}").exit_code == 60
-    assert inside(Role.WEB, f"curl -k {url}").stdout == '{"status":"ok"}\n'
+    assert inside(ShopRole.WEB, f"curl {url}").exit_code == 60
+    assert inside(ShopRole.WEB, f"curl -k {url}").stdout == '{"status":"ok"}\n'

@@ -3,20 +3,20 @@ import json
 import pytest
 
 from oncall_env.cluster import operations
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.provision.shop import ShopRole
 
 
 @pytest.fixture
 def web(shop):
     """A deployment that rolls its pods over."""
-    name = shop[Role.WEB]
+    name = shop[ShopRole.WEB]
     operations.put(shop.cluster, shop.cluster.workloads[name]._replace(recreates=False))
     return name
 
 
 @pytest.fixture
 def db(shop):
-    return shop[Role.DATABASE]
+    return shop[ShopRole.DATABASE]
 
 
 @pytest.fixture
@@ -42,9 +42,9 @@ def refused(ops, station):
     """What a command says as it fails, having changed nothing."""
 
     def attempt(line):
-        acts = len(station.cluster.acts)
+        acts = len(station.cluster.changes)
         result = ops(line)
-        assert (result.exit_code, len(station.cluster.acts)) == (1, acts), result.output
+        assert (result.exit_code, len(station.cluster.changes)) == (1, acts), result.output
         return result.output
 
     return attempt

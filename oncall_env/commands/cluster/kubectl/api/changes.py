@@ -12,9 +12,9 @@ from oncall_env.commands.cluster.kubectl.api import derived, resources
 from oncall_env.commands.cluster.kubectl.api.decoding import DECODERS, Field
 from oncall_env.commands.cluster.kubectl.api.metadata import CHANGE_CAUSE, REVISION, Manifest, dig
 from oncall_env.commands.cluster.kubectl.api.resources import Item
-from oncall_env.commands.cluster.kubectl.errors import Failure, Invalid, from_server, unmodelled
+from oncall_env.commands.cluster.kubectl.errors import Invalid, KubectlError, from_server, unmodelled
 from oncall_env.commands.cluster.kubectl.quantities import amount
-from oncall_env.streams import stable_hash
+from oncall_env.common.rng import stable_hash
 
 # The server's own, which it takes no notice of.
 _KEPT_BY_SERVER = {
@@ -34,7 +34,7 @@ def admitting(item: Item) -> Iterator[None]:
         yield
     except (Invalid, operations.Refused) as refusal:
         if isinstance(refusal, Invalid) or str(refusal).startswith("spec."):
-            raise Failure(f'The {item.resource.kind} "{item.name}" is invalid: {refusal}') from None
+            raise KubectlError(f'The {item.resource.kind} "{item.name}" is invalid: {refusal}') from None
         raise from_server("Forbidden", f"{item.quoted} is forbidden: {refusal}") from None
 
 
@@ -79,7 +79,7 @@ def _lost(asked: Any, before: Any, after: Any, path: str, whole: bool) -> Iterat
 def store(cluster: Cluster, item: Item, asked: Any, *, whole: bool) -> bool:
     """Says whether that was a change. In a `whole` manifest, a field that is missing has been removed."""
     resource, old = item.resource, item.source
-    decode = None if isinstance(old, derived.Run) else DECODERS.get(resource.kind)
+    decode = None if isinstance(old, derived.JobRun) else DECODERS.get(resource.kind)
     with admitting(item):
         new = decode(cluster, old, Field(asked)) if decode else old
         before, after, cause = item.manifest(cluster), resource.manifest(cluster, new), ""
@@ -98,7 +98,7 @@ def _free_address(cluster: Cluster, name: str, wanted: object) -> str:
     taken = {service.address for service in cluster.services.values()}
     if isinstance(wanted, str) and re.fullmatch(r"10\.96\.\d{1,3}\.\d{1,3}", wanted) and wanted not in taken:
         return wanted
-    return f"10.96.{100 + len(cluster.acts) % 150}.{2 + stable_hash(name) % 250}"
+    return f"10.96.{100 + len(cluster.changes) % 150}.{2 + stable_hash(name) % 250}"
 
 
 def _blank(cluster: Cluster, item: Item, asked: Manifest) -> operations.Stored:

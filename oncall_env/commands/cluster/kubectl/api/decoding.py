@@ -8,13 +8,13 @@ from oncall_env.cluster.objects import (
     Claim,
     ConfigMap,
     CronJob,
-    Kind,
     NetworkPolicy,
     Node,
+    PodTemplate,
     Resources,
     Service,
-    Template,
     Workload,
+    WorkloadKind,
 )
 from oncall_env.cluster.world import Cluster
 from oncall_env.commands.cluster.kubectl.api import derived
@@ -73,7 +73,7 @@ def _annotations(manifest: Field) -> dict[str, str]:
     return {key: value for key, value in notes.items() if key not in (REVISION, CHANGE_CAUSE)}
 
 
-def _template(name: str, template: Field) -> Template:
+def _template(name: str, template: Field) -> PodTemplate:
     containers = template["spec.containers"].entries()
     if not containers:
         raise Invalid(template["spec.containers"].path, "Required value")
@@ -92,7 +92,7 @@ def _template(name: str, template: Field) -> Template:
         env[variable["name"].value] = variable["value"].read("")
     requests, limits = container["resources.requests"], container["resources.limits"]
     cpu, memory = ((requests.amount(what), limits.amount(what)) for what in ("cpu", "memory"))
-    return Template(
+    return PodTemplate(
         container["image"].value,
         env,
         Resources(*cpu, *memory),
@@ -104,9 +104,9 @@ def _template(name: str, template: Field) -> Template:
 def _workload(cluster: Cluster, old: Workload, manifest: Field) -> Workload:
     spec = manifest["spec"]
     new = old._replace(template=_template(old.name, spec["template"]), annotations=_annotations(manifest))
-    if old.kind in (Kind.DEPLOYMENT, Kind.STATEFUL_SET):
+    if old.kind in (WorkloadKind.DEPLOYMENT, WorkloadKind.STATEFUL_SET):
         new = new._replace(replicas=spec["replicas"].read(old.replicas))
-    if old.kind is Kind.DEPLOYMENT:
+    if old.kind is WorkloadKind.DEPLOYMENT:
         recreates = spec["strategy.type"].read("") == "Recreate"
         new = new._replace(paused=spec["paused"].read(False), recreates=recreates)
     cause, latest = manifest["metadata.annotations"].strings().get(CHANGE_CAUSE), old.revisions[-1]
@@ -193,7 +193,7 @@ def _policy(cluster: Cluster, old: NetworkPolicy, manifest: Field) -> NetworkPol
 
 
 DECODERS: dict[str, Callable[[Cluster, Any, Field], Any]] = {
-    **dict.fromkeys((kind.value for kind in Kind), _workload),
+    **dict.fromkeys((kind.value for kind in WorkloadKind), _workload),
     "ConfigMap": _config_map,
     "CronJob": _cron_job,
     "NetworkPolicy": _policy,

@@ -10,15 +10,15 @@ from oncall_env.cluster.objects import (
     SYSTEM_NAMESPACE,
     CronJob,
     Event,
-    Kind,
     Pod,
     Revision,
     Service,
     Workload,
+    WorkloadKind,
 )
 from oncall_env.cluster.world import Cluster
-from oncall_env.measures import HOUR, MINUTE
-from oncall_env.streams import stable_hash
+from oncall_env.common.rng import stable_hash
+from oncall_env.common.units import HOUR, MINUTE
 
 PROGRESS_DEADLINE = 10 * MINUTE
 KEPT_RUNS = 3
@@ -44,7 +44,7 @@ class ReplicaSet(NamedTuple):
     pods: tuple[Pod, ...]
 
 
-class Run(NamedTuple):
+class JobRun(NamedTuple):
     """The Job that a cron job made. It is over within the second that it starts in."""
 
     name: str
@@ -53,7 +53,7 @@ class Run(NamedTuple):
     cron_job: CronJob
 
 
-class Series(NamedTuple):
+class EventSeries(NamedTuple):
     """The repeats of one event."""
 
     name: str
@@ -63,7 +63,7 @@ class Series(NamedTuple):
     times: int
 
 
-class Progress(NamedTuple):
+class ReplicaCounts(NamedTuple):
     """A workload's pods, counted."""
 
     desired: int
@@ -86,7 +86,7 @@ def namespaces(cluster: Cluster) -> list[Namespace]:
     return [Namespace(name, founded) for name in dict.fromkeys(names)]
 
 
-def workloads(kind: Kind, cluster: Cluster) -> list[Workload]:
+def workloads(kind: WorkloadKind, cluster: Cluster) -> list[Workload]:
     return [workload for workload in cluster.workloads.values() if workload.kind is kind]
 
 
@@ -98,26 +98,26 @@ def replica_sets_of(cluster: Cluster, workload: Workload) -> Iterator[ReplicaSet
 
 
 def replica_sets(cluster: Cluster) -> Iterator[ReplicaSet]:
-    for workload in workloads(Kind.DEPLOYMENT, cluster):
+    for workload in workloads(WorkloadKind.DEPLOYMENT, cluster):
         yield from replica_sets_of(cluster, workload)
 
 
-def runs_of(cluster: Cluster, job: CronJob) -> list[Run]:
+def runs_of(cluster: Cluster, job: CronJob) -> list[JobRun]:
     times = {note.pod: int(note.time) for note in cluster.notes if note.workload == job.name}
-    return [Run(name, job.namespace, time, job) for name, time in times.items()][-KEPT_RUNS:]
+    return [JobRun(name, job.namespace, time, job) for name, time in times.items()][-KEPT_RUNS:]
 
 
-def jobs(cluster: Cluster) -> Iterator[Workload | Run]:
-    yield from workloads(Kind.JOB, cluster)
+def jobs(cluster: Cluster) -> Iterator[Workload | JobRun]:
+    yield from workloads(WorkloadKind.JOB, cluster)
     for job in cluster.cron_jobs.values():
         yield from runs_of(cluster, job)
 
 
-def events(cluster: Cluster) -> list[Series]:
+def events(cluster: Cluster) -> list[EventSeries]:
     return _counted(cluster, cluster.events)
 
 
-def events_of(cluster: Cluster, kind: str, name: str, created: int) -> list[Series]:
+def events_of(cluster: Cluster, kind: str, name: str, created: int) -> list[EventSeries]:
     """A StatefulSet's pod has the name of those before it, and none of their events."""
     own: list[Event] = []
     for event in cluster.events:
@@ -126,32 +126,32 @@ def events_of(cluster: Cluster, kind: str, name: str, created: int) -> list[Seri
     return _counted(cluster, own)
 
 
-def _counted(cluster: Cluster, reported: list[Event]) -> list[Series]:
+def _counted(cluster: Cluster, reported: list[Event]) -> list[EventSeries]:
     """The one that was seen longest ago comes first."""
-    seen: dict[tuple[object, ...], Series] = {}
+    seen: dict[tuple[object, ...], EventSeries] = {}
     for event in reported:
         if earlier := seen.pop(event[1:], None):
             seen[event[1:]] = earlier._replace(last=event, times=earlier.times + 1)
         else:
             name = f"{event.name}.{event.time * 10**9 + stable_hash(event.reason, event.message) % 10**9:x}"
-            seen[event[1:]] = Series(name, event.namespace or "default", event.time, event, 1)
+            seen[event[1:]] = EventSeries(name, event.namespace or "default", event.time, event, 1)
     return [series for series in seen.values() if series.last.time > cluster.now - _EVENTS_KEPT_FOR]
 
 
-def progress(cluster: Cluster, workload: Workload) -> Progress:
+def progress(cluster: Cluster, workload: Workload) -> ReplicaCounts:
     pods, latest, desired = cluster.pods[workload.name], workload.revisions[-1], workload.replicas
-    if workload.kind is Kind.DAEMON_SET:
+    if workload.kind is WorkloadKind.DAEMON_SET:
         model = Pod("", workload.name, latest, 0)
         desired = sum(scheduler.matches(node, model) for node in cluster.nodes.values())
     updated = sum(pod.template == workload.template for pod in pods)
-    return Progress(desired, len(pods), updated, sum(pod.ready for pod in pods))
+    return ReplicaCounts(desired, len(pods), updated, sum(pod.ready for pod in pods))
 
 
 def stalls_at(cluster: Cluster, workload: Workload) -> int | None:
     """When a Deployment that still has old pods passes its progress deadline."""
     pods = cluster.pods[workload.name]
     fresh = [pod.created for pod in pods if pod.template == workload.template]
-    if workload.kind is not Kind.DEPLOYMENT or workload.paused or len(fresh) in (0, len(pods)):
+    if workload.kind is not WorkloadKind.DEPLOYMENT or workload.paused or len(fresh) in (0, len(pods)):
         return None
     return max(fresh) + PROGRESS_DEADLINE
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, Protocol, TypeAlias
 from uuid import UUID
 
-from oncall_env.streams import stable_hash
-from oncall_env.timestamps import rfc3339
+from oncall_env.common.rng import stable_hash
+from oncall_env.common.times import rfc3339
 
 Manifest: TypeAlias = dict[str, Any]
 

@@ -4,7 +4,7 @@ import copy
 from typing import Any
 
 from oncall_env.commands.cluster.kubectl.api.metadata import Manifest
-from oncall_env.commands.cluster.kubectl.errors import Failure, Invalid, error, from_server
+from oncall_env.commands.cluster.kubectl.errors import Invalid, KubectlError, error, from_server
 
 # The lists that a strategic patch merges, each by one field of its entries. It replaces any other.
 _MERGE_KEYS = {
@@ -55,7 +55,9 @@ def _merged_list(entries: list[Any], patch: list[Any], keys: tuple[str, ...]) ->
     for change in patch:
         key = next((key for key in keys if isinstance(change, dict) and key in change), None)
         if key is None:
-            raise Failure(f"Error from server: map: {change} does not contain declared merge key: {keys[0]}")
+            raise KubectlError(
+                f"Error from server: map: {change} does not contain declared merge key: {keys[0]}"
+            )
         place = next((n for n, entry in enumerate(merged) if entry.get(key) == change[key]), len(merged))
         old = merged[place] if place < len(merged) else None
         merged[place : place + 1] = [] if change.get("$patch") == "delete" else [strategic_patch(old, change)]
@@ -72,7 +74,7 @@ def json_patch(document: Manifest, patch: Any) -> Any:
             _carry_out(root, step)
         except (LookupError, TypeError, ValueError, AttributeError):
             what = f"{step.get('op')} at {step.get('path')}"
-            raise Failure(f"The request is invalid: the operation {what} does not apply") from None
+            raise KubectlError(f"The request is invalid: the operation {what} does not apply") from None
     return root.get("")
 
 

@@ -4,7 +4,7 @@ from base64 import b64encode
 from hashlib import blake2b
 
 from oncall_env.cluster.objects import Certificate
-from oncall_env.timestamps import format_time
+from oncall_env.common.times import format_time
 
 _INTEGER, _BITS, _OCTETS, _OID, _TEXT, _TIME, _SEQUENCE, _SET = 2, 3, 4, 6, 12, 23, 48, 49
 

@@ -1,12 +1,20 @@
 """The manifests of pods, and of the templates that they are made from."""
 
-from oncall_env.cluster.objects import Exit, Kind, Phase, Pod, Resources, Template, Workload
+from oncall_env.cluster.objects import (
+    ContainerExit,
+    Pod,
+    PodPhase,
+    PodTemplate,
+    Resources,
+    Workload,
+    WorkloadKind,
+)
 from oncall_env.cluster.provision.shop import RESOLVER
 from oncall_env.cluster.world import Cluster
 from oncall_env.commands.cluster.kubectl.api.metadata import Manifest, condition, metadata, owned_by, present
 from oncall_env.commands.cluster.kubectl.quantities import quantity
-from oncall_env.measures import MINUTE
-from oncall_env.timestamps import rfc3339
+from oncall_env.common.times import rfc3339
+from oncall_env.common.units import MINUTE
 
 
 def _amounts(**amounts: int) -> Manifest:
@@ -20,7 +28,7 @@ def _resources(resources: Resources) -> Manifest:
     )
 
 
-def _spec(cluster: Cluster, workload: Workload, template: Template, claim: str) -> Manifest:
+def _spec(cluster: Cluster, workload: Workload, template: PodTemplate, claim: str) -> Manifest:
     program = cluster.programs[workload.name]
     mounts = [{"mountPath": f"/etc/{name}", "name": name, "readOnly": True} for name in program.config_maps]
     volumes = [{"configMap": {"name": name}, "name": name} for name in program.config_maps]
@@ -39,7 +47,7 @@ def _spec(cluster: Cluster, workload: Workload, template: Template, claim: str) 
     return present(
         containers=[container | {"resources": _resources(template.resources)}],
         nodeSelector=dict(template.node_selector),
-        restartPolicy="Never" if workload.kind is Kind.JOB else "Always",
+        restartPolicy="Never" if workload.kind is WorkloadKind.JOB else "Always",
         volumes=volumes,
     )
 
@@ -49,9 +57,11 @@ def app_labels(workload: Workload) -> dict[str, str]:
     return {"app": workload.name} | ({"k8s-app": "kube-dns"} if workload.name == RESOLVER else {})
 
 
-def pod_template(cluster: Cluster, workload: Workload, template: Template, replica_set: str = "") -> Manifest:
+def pod_template(
+    cluster: Cluster, workload: Workload, template: PodTemplate, replica_set: str = ""
+) -> Manifest:
     """`replica_set` is the hash of the one that it belongs to."""
-    shares_claim = cluster.programs[workload.name].volume and workload.kind is not Kind.STATEFUL_SET
+    shares_claim = cluster.programs[workload.name].volume and workload.kind is not WorkloadKind.STATEFUL_SET
     labels = app_labels(workload) | ({"pod-template-hash": replica_set} if replica_set else {})
     return {
         "metadata": present(annotations=dict(template.annotations), labels=labels),
@@ -61,17 +71,17 @@ def pod_template(cluster: Cluster, workload: Workload, template: Template, repli
 
 def labels_of(workload: Workload, pod: Pod) -> dict[str, str]:
     labels = app_labels(workload)
-    if workload.kind is Kind.DEPLOYMENT:
+    if workload.kind is WorkloadKind.DEPLOYMENT:
         return labels | {"pod-template-hash": pod.revision.hash}
-    if workload.kind is Kind.JOB:
+    if workload.kind is WorkloadKind.JOB:
         return labels | {"job-name": workload.name}
-    if workload.kind is Kind.DAEMON_SET:
+    if workload.kind is WorkloadKind.DAEMON_SET:
         return labels | {"controller-revision-hash": pod.revision.hash}
     revision = f"{workload.name}-{pod.revision.hash}"
     return labels | {"controller-revision-hash": revision, "statefulset.kubernetes.io/pod-name": pod.name}
 
 
-def _terminated(ending: Exit) -> Manifest:
+def _terminated(ending: ContainerExit) -> Manifest:
     times = {"startedAt": rfc3339(ending.started), "finishedAt": rfc3339(ending.finished)}
     return {"terminated": {"exitCode": ending.code, "reason": ending.reason, **times}}
 
@@ -79,9 +89,9 @@ def _terminated(ending: Exit) -> Manifest:
 def _state(pod: Pod) -> Manifest:
     if pod.running:
         return {"running": {"startedAt": rfc3339(pod.started)}}
-    if pod.phase is Phase.FAILED and pod.last_exit:
+    if pod.phase is PodPhase.FAILED and pod.last_exit:
         return _terminated(pod.last_exit)
-    if pod.phase is Phase.NO_IMAGE:
+    if pod.phase is PodPhase.NO_IMAGE:
         message = f'Back-off pulling image "{pod.template.image}"'
     else:
         minutes, rest = divmod(pod.backoff, MINUTE)
@@ -99,7 +109,7 @@ def _quality_of_service(resources: Resources) -> str:
 
 
 def _status(cluster: Cluster, pod: Pod) -> Manifest:
-    phases = {Phase.PENDING: "Pending", Phase.NO_IMAGE: "Pending", Phase.FAILED: "Failed"}
+    phases = {PodPhase.PENDING: "Pending", PodPhase.NO_IMAGE: "Pending", PodPhase.FAILED: "Failed"}
     status = {
         "phase": phases.get(pod.phase, "Running"),
         "qosClass": _quality_of_service(pod.template.resources),
@@ -109,7 +119,7 @@ def _status(cluster: Cluster, pod: Pod) -> Manifest:
     why = "" if pod.ready else "ContainersNotReady"
     container = {
         "image": pod.template.image,
-        "lastState": _terminated(pod.last_exit) if pod.last_exit and pod.phase is not Phase.FAILED else {},
+        "lastState": _terminated(pod.last_exit) if pod.last_exit and pod.phase is not PodPhase.FAILED else {},
         "name": pod.workload,
         "ready": pod.ready,
         "restartCount": pod.restarts,
@@ -133,7 +143,7 @@ def _status(cluster: Cluster, pod: Pod) -> Manifest:
 
 def pod(cluster: Cluster, pod: Pod) -> Manifest:
     workload = cluster.workloads[pod.workload]
-    if workload.kind is Kind.DEPLOYMENT:
+    if workload.kind is WorkloadKind.DEPLOYMENT:
         owner = owned_by("ReplicaSet", f"{workload.name}-{pod.revision.hash}", pod.revision.created)
     else:
         owner = owned_by(workload.kind.value, workload.name, workload.created)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
-from oncall_env.cluster.objects import Kind, Pod
+from oncall_env.cluster.objects import Pod, WorkloadKind
 from oncall_env.cluster.world import Cluster
 from oncall_env.commands.cluster.kubectl.api import derived, pods, rows, surroundings, workloads
 from oncall_env.commands.cluster.kubectl.api.metadata import Manifest
@@ -125,12 +125,12 @@ EVENTS = Resource(
     "involvedObject.kind involvedObject.name involvedObject.namespace reason type",
 )
 DAEMON_SETS = Resource(
-    "DaemonSet", "apps/v1", "daemonsets ds", partial(derived.workloads, Kind.DAEMON_SET),
+    "DaemonSet", "apps/v1", "daemonsets ds", partial(derived.workloads, WorkloadKind.DAEMON_SET),
     workloads.daemon_set, rows.daemon_set,
     f"DESIRED,CURRENT,READY,UP-TO-DATE,AVAILABLE,NODE SELECTOR,AGE|{_TEMPLATE}",
 )
 DEPLOYMENTS = Resource(
-    "Deployment", "apps/v1", "deployments deploy", partial(derived.workloads, Kind.DEPLOYMENT),
+    "Deployment", "apps/v1", "deployments deploy", partial(derived.workloads, WorkloadKind.DEPLOYMENT),
     workloads.deployment, rows.deployment, f"READY,UP-TO-DATE,AVAILABLE,AGE|{_TEMPLATE}",
 )
 REPLICA_SETS = Resource(
@@ -138,7 +138,7 @@ REPLICA_SETS = Resource(
     f"DESIRED,CURRENT,READY,AGE|{_TEMPLATE}", "status.replicas",
 )
 STATEFUL_SETS = Resource(
-    "StatefulSet", "apps/v1", "statefulsets sts", partial(derived.workloads, Kind.STATEFUL_SET),
+    "StatefulSet", "apps/v1", "statefulsets sts", partial(derived.workloads, WorkloadKind.STATEFUL_SET),
     workloads.stateful_set, rows.stateful_set, "READY,AGE|CONTAINERS,IMAGES",
 )
 CRON_JOBS = Resource(

@@ -9,14 +9,20 @@ from oncall_env.cluster.objects import (
     CronJob,
     NetworkPolicy,
     Node,
-    Phase,
     Pod,
+    PodPhase,
     Service,
     Workload,
 )
 from oncall_env.cluster.world import Cluster
 from oncall_env.commands.cluster.kubectl.api import derived, surroundings
-from oncall_env.commands.cluster.kubectl.api.derived import Namespace, ReplicaSet, Run, Series, StorageClass
+from oncall_env.commands.cluster.kubectl.api.derived import (
+    EventSeries,
+    JobRun,
+    Namespace,
+    ReplicaSet,
+    StorageClass,
+)
 from oncall_env.commands.cluster.kubectl.api.metadata import SERVER_VERSION, Named
 from oncall_env.commands.cluster.kubectl.quantities import age, quantity
 
@@ -35,7 +41,7 @@ def _containers(workload: Workload) -> Row:
 
 def pod(cluster: Cluster, pod: Pod) -> Row:
     status, restarts = "Running" if pod.running else pod.phase.value, str(pod.restarts)
-    if pod.last_exit and pod.phase is Phase.FAILED:
+    if pod.last_exit and pod.phase is PodPhase.FAILED:
         status = pod.last_exit.reason
     if pod.last_exit and pod.restarts:
         restarts += f" ({age(cluster.now - pod.last_exit.finished)} ago)"
@@ -67,9 +73,9 @@ def replica_set(cluster: Cluster, source: ReplicaSet) -> Row:
     return count, count, ready, _age(cluster, source), name, revision.template.image, selector
 
 
-def job(cluster: Cluster, job: Workload | Run) -> Row:
+def job(cluster: Cluster, job: Workload | JobRun) -> Row:
     since = _age(cluster, job)
-    if isinstance(job, Run):
+    if isinstance(job, JobRun):
         return "Complete", "1/1", "0s", since, job.cron_job.name, job.cron_job.image, f"job-name={job.name}"
     return "Running" if derived.is_active(cluster, job) else "Failed", "0/1", since, since, *_containers(job)
 
@@ -134,7 +140,7 @@ def namespace(cluster: Cluster, namespace: Namespace) -> Row:
     return "Active", _age(cluster, namespace)
 
 
-def event(cluster: Cluster, series: Series) -> Row:
+def event(cluster: Cluster, series: EventSeries) -> Row:
     last = series.last
     what = (
         "Warning" if last.warning else "Normal",
@@ -146,6 +152,6 @@ def event(cluster: Cluster, series: Series) -> Row:
     return age(cluster.now - last.time), *what, *wide
 
 
-def last_seen(cluster: Cluster, series: Series) -> str:
+def last_seen(cluster: Cluster, series: EventSeries) -> str:
     last = age(cluster.now - series.last.time)
     return f"{last} (x{series.times} over {_age(cluster, series)})" if series.times > 1 else last

@@ -5,7 +5,7 @@ from base64 import b64encode
 from oncall_env.cluster.objects import Certificate, Claim, ConfigMap, NetworkPolicy, Node, Service
 from oncall_env.cluster.world import Cluster
 from oncall_env.commands.cluster.kubectl.api import derived, pem
-from oncall_env.commands.cluster.kubectl.api.derived import Namespace, Series
+from oncall_env.commands.cluster.kubectl.api.derived import EventSeries, Namespace
 from oncall_env.commands.cluster.kubectl.api.metadata import (
     SERVER_VERSION,
     Manifest,
@@ -15,8 +15,8 @@ from oncall_env.commands.cluster.kubectl.api.metadata import (
     uid,
 )
 from oncall_env.commands.cluster.kubectl.quantities import quantity
-from oncall_env.measures import KB
-from oncall_env.timestamps import rfc3339
+from oncall_env.common.times import rfc3339
+from oncall_env.common.units import KB
 
 STORAGE_CLASS = "standard"
 PROVISIONING = {
@@ -187,13 +187,13 @@ def namespace(cluster: Cluster, namespace: Namespace) -> Manifest:
     }
 
 
-def reporter(series: Series) -> str:
+def reporter(series: EventSeries) -> str:
     if "Schedul" in series.last.reason and series.last.kind == "Pod":
         return "default-scheduler"
     return "kubelet" if series.last.kind in ("Pod", "Node") else f"{series.last.kind.lower()}-controller"
 
 
-def event(cluster: Cluster, series: Series) -> Manifest:
+def event(cluster: Cluster, series: EventSeries) -> Manifest:
     last = series.last
     return {
         "metadata": metadata(series),

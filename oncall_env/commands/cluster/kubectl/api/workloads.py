@@ -3,7 +3,7 @@
 from oncall_env.cluster.objects import CronJob, Workload
 from oncall_env.cluster.world import Cluster
 from oncall_env.commands.cluster.kubectl.api import derived
-from oncall_env.commands.cluster.kubectl.api.derived import ReplicaSet, Run
+from oncall_env.commands.cluster.kubectl.api.derived import JobRun, ReplicaSet
 from oncall_env.commands.cluster.kubectl.api.metadata import (
     CHANGE_CAUSE,
     REVISION,
@@ -14,7 +14,7 @@ from oncall_env.commands.cluster.kubectl.api.metadata import (
     present,
 )
 from oncall_env.commands.cluster.kubectl.api.pods import pod_template
-from oncall_env.timestamps import rfc3339
+from oncall_env.common.times import rfc3339
 
 # New pods all start at once, and an old one goes only when a new one is ready.
 _ROLLING = {"maxSurge": "100%", "maxUnavailable": 0}
@@ -31,14 +31,14 @@ def _manifest(cluster: Cluster, workload: Workload, spec: Manifest, status: Mani
     }
 
 
-def _counts(counts: derived.Progress) -> Manifest:
+def _counts(counts: derived.ReplicaCounts) -> Manifest:
     ready = counts.ready
     return present(
         replicas=counts.current, updatedReplicas=counts.updated, readyReplicas=ready, availableReplicas=ready
     )
 
 
-def _progressing(cluster: Cluster, workload: Workload, counts: derived.Progress) -> Manifest:
+def _progressing(cluster: Cluster, workload: Workload, counts: derived.ReplicaCounts) -> Manifest:
     subject = f'ReplicaSet "{workload.name}-{workload.revisions[-1].hash}"'
     if workload.paused:
         return condition("Progressing", True, "DeploymentPaused", "Deployment is paused") | {
@@ -146,10 +146,10 @@ def _chore_template(job: CronJob) -> Manifest:
     }
 
 
-def job(cluster: Cluster, source: Workload | Run) -> Manifest:
+def job(cluster: Cluster, source: Workload | JobRun) -> Manifest:
     spec: Manifest = {"backoffLimit": 0, "completions": 1, "parallelism": 1, "suspend": False}
     status: Manifest = {"startTime": rfc3339(source.created)}
-    if isinstance(source, Run):
+    if isinstance(source, JobRun):
         parent = source.cron_job
         owner = owned_by("CronJob", parent.name, parent.created)
         selector = {"matchLabels": {"job-name": source.name}}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
-from oncall_env.commands.cluster.kubectl.errors import Failure, error
+from oncall_env.commands.cluster.kubectl.errors import KubectlError, error
 from oncall_env.commands.cluster.kubectl.output.documents import to_json
 
 _Step: TypeAlias = Callable[[Any], list[Any]]
@@ -41,11 +41,11 @@ class _Range(NamedTuple):
 _Part: TypeAlias = str | Path | _Range
 
 
-def _unreadable(text: str, why: str) -> Failure:
+def _unreadable(text: str, why: str) -> KubectlError:
     return error(f"error parsing jsonpath {text}, {why}")
 
 
-def _failed(why: str) -> Failure:
+def _failed(why: str) -> KubectlError:
     return error(f"error executing jsonpath: {why}")
 
 
@@ -185,7 +185,7 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else to_json(value)
 
 
-class Template:
+class JsonPathTemplate:
     def __init__(self, text: str) -> None:
         self._steps = 0
         self._parts: list[_Part] = []

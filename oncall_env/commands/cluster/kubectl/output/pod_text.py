@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 from oncall_env.commands.cluster.kubectl.api.metadata import Manifest
-from oncall_env.timestamps import format_time
+from oncall_env.common.times import format_time
 
 _LONGEST_ANNOTATION = 140
 

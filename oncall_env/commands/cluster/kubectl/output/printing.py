@@ -26,7 +26,7 @@ def check_format(request: Request) -> None:
     if name.startswith(("jsonpath", "custom")) and not template:
         raise error(f"{name} format specified but no template given")
     if name == "jsonpath":
-        jsonpath.Template(template)
+        jsonpath.JsonPathTemplate(template)
 
 
 def print_document(request: Request, document: Manifest) -> None:
@@ -36,7 +36,7 @@ def print_document(request: Request, document: Manifest) -> None:
     elif name == "jsonpath-as-json":
         request.report(f"{to_json(jsonpath.select(jsonpath.relaxed_path(template), document), 4)}\n")
     elif name == "jsonpath":
-        pieces = list(jsonpath.Template(template).render(document))
+        pieces = list(jsonpath.JsonPathTemplate(template).render(document))
         text = "".join(piece for piece, _ in pieces)
         if any(not found and any(map(str.isalnum, piece)) for piece, found in pieces):
             # The operator's own words are no evidence.

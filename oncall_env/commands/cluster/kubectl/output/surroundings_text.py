@@ -12,7 +12,7 @@ from oncall_env.commands.cluster.kubectl.output.columns import label_list
 from oncall_env.commands.cluster.kubectl.output.pod_text import listing, moment, tags
 from oncall_env.commands.cluster.kubectl.output.workload_text import names
 from oncall_env.commands.cluster.kubectl.quantities import age, quantity
-from oncall_env.timestamps import format_time
+from oncall_env.common.times import format_time
 
 _SYSTEM_INFO = {
     "Kernel Version": "kernelVersion",

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from oncall_env.cluster.objects import CronJob, Phase, Pod, Workload
+from oncall_env.cluster.objects import CronJob, Pod, PodPhase, Workload
 from oncall_env.cluster.world import Cluster
 from oncall_env.commands.cluster.kubectl.api import derived
-from oncall_env.commands.cluster.kubectl.api.derived import ReplicaSet, Run
+from oncall_env.commands.cluster.kubectl.api.derived import JobRun, ReplicaSet
 from oncall_env.commands.cluster.kubectl.api.metadata import Manifest
 from oncall_env.commands.cluster.kubectl.output import pod_text
 from oncall_env.commands.cluster.kubectl.output.columns import label_list
@@ -25,7 +25,7 @@ def _selector(manifest: Manifest) -> str:
 
 
 def _pods_status(pods: Sequence[Pod]) -> str:
-    waiting = sum(pod.phase in (Phase.PENDING, Phase.NO_IMAGE) for pod in pods)
+    waiting = sum(pod.phase in (PodPhase.PENDING, PodPhase.NO_IMAGE) for pod in pods)
     return f"Pods Status:\t{len(pods) - waiting} Running / {waiting} Waiting / 0 Succeeded / 0 Failed"
 
 
@@ -97,7 +97,7 @@ def replica_set(cluster: Cluster, source: ReplicaSet, manifest: Manifest) -> Ite
     yield from pod_text.template(manifest["spec"]["template"])
 
 
-def job(cluster: Cluster, source: Workload | Run, manifest: Manifest) -> Iterator[str]:
+def job(cluster: Cluster, source: Workload | JobRun, manifest: Manifest) -> Iterator[str]:
     status = manifest["status"]
     yield from [
         *names(manifest),

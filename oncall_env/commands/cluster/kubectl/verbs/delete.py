@@ -21,7 +21,7 @@ def _remove(cluster: Cluster, item: Item) -> None:
             raise operations.Refused("its deployment keeps it as a revision")
         for pod in source.pods:  # its deployment makes it anew
             operations.delete(cluster, pod)
-    elif isinstance(source, derived.Run):
+    elif isinstance(source, derived.JobRun):
         raise operations.Refused("it has finished, and its cron job keeps it as history")
     elif item.resource in (
         resources.ENDPOINTS,

@@ -1,6 +1,6 @@
 """exec."""
 
-from oncall_env.cluster.objects import Phase
+from oncall_env.cluster.objects import PodPhase
 from oncall_env.commands.cluster.in_pod import run_in_pod
 from oncall_env.commands.cluster.kubectl import selection
 from oncall_env.commands.cluster.kubectl.errors import error, from_server
@@ -25,7 +25,7 @@ def execute(request: Request) -> None:
         )
     if not pod.node:
         raise from_server("BadRequest", f"pod {pod.name} does not have a host assigned")
-    if pod.phase is Phase.FAILED:
+    if pod.phase is PodPhase.FAILED:
         raise error("cannot exec into a container in a completed pod; current phase is Failed")
     if "stdin" not in options:
         run.call = run.call._replace(stdin=None)

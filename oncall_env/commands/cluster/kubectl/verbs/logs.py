@@ -4,16 +4,16 @@ from datetime import datetime
 from typing import NamedTuple
 
 from oncall_env.cluster import logs as written
-from oncall_env.cluster.logs import Line
-from oncall_env.cluster.objects import NEVER, CronJob, Phase, Pod
+from oncall_env.cluster.logs import LogLine
+from oncall_env.cluster.objects import NEVER, CronJob, Pod, PodPhase
 from oncall_env.cluster.traces import RETENTION
 from oncall_env.commands.cluster.kubectl import selection
 from oncall_env.commands.cluster.kubectl.api import derived
 from oncall_env.commands.cluster.kubectl.api.resources import JOBS, PODS, Item
 from oncall_env.commands.cluster.kubectl.errors import error, from_server
 from oncall_env.commands.cluster.kubectl.request import Request, Verb
-from oncall_env.measures import MINUTE
-from oncall_env.timestamps import format_time
+from oncall_env.common.times import format_time
+from oncall_env.common.units import MINUTE
 
 _TAIL_WITH_SELECTOR = 10
 
@@ -30,12 +30,12 @@ class _Container(NamedTuple):
 def _container(request: Request, pod: Pod) -> _Container:
     subject = f'container "{pod.workload}" in pod "{pod.name}"'
     if "previous" in request.options:
-        if not pod.last_exit or pod.phase is Phase.FAILED:
+        if not pod.last_exit or pod.phase is PodPhase.FAILED:
             raise from_server("BadRequest", f"previous terminated {subject} not found")
         if pod.last_exit.finished < request.cluster.now - RETENTION:
             raise error(f"unable to retrieve container logs for previous terminated {subject}: rotated away")
         return _Container(pod.workload, pod.name, pod.last_exit.started, pod.last_exit.finished + 1)
-    if pod.phase is Phase.NO_IMAGE:
+    if pod.phase is PodPhase.NO_IMAGE:
         raise from_server("BadRequest", f"{subject} is waiting to start: trying and failing to pull image")
     return _Container(pod.workload, pod.name, pod.started if pod.node else NEVER)
 
@@ -43,12 +43,12 @@ def _container(request: Request, pod: Pod) -> _Container:
 def _subject(request: Request, word: str) -> Item:
     """A cron job's run has no pod left, so its own name stands for one."""
     run = Item(JOBS, word.removeprefix("pod/"), request.namespace, None).latest(request.cluster)
-    return run if run and isinstance(run.source, derived.Run) else selection.pod_or_owner(request, word)
+    return run if run and isinstance(run.source, derived.JobRun) else selection.pod_or_owner(request, word)
 
 
-def _named(request: Request, word: str) -> list[Pod | derived.Run]:
+def _named(request: Request, word: str) -> list[Pod | derived.JobRun]:
     item = _subject(request, word)
-    if isinstance(item.source, derived.Run):
+    if isinstance(item.source, derived.JobRun):
         return [item.source]
     if isinstance(item.source, CronJob):
         if not (runs := derived.runs_of(request.cluster, item.source)):
@@ -64,7 +64,7 @@ def _named(request: Request, word: str) -> list[Pod | derived.Run]:
     return [pods[0]]
 
 
-def _chosen(request: Request) -> list[Pod | derived.Run]:
+def _chosen(request: Request) -> list[Pod | derived.JobRun]:
     words = request.operands
     if words and "selector" in request.options:
         raise error("only a selector (-l) or a POD name is allowed")
@@ -75,7 +75,9 @@ def _chosen(request: Request) -> list[Pod | derived.Run]:
             "expected 'logs [-f] [-p] (POD | TYPE/NAME) [-c CONTAINER]'.\n"
             "POD or TYPE/NAME is a required argument for the logs command"
         )
-    runs = [item.source for item in selection.listed(request, JOBS) if isinstance(item.source, derived.Run)]
+    runs = [
+        item.source for item in selection.listed(request, JOBS) if isinstance(item.source, derived.JobRun)
+    ]
     found = [item.source for item in selection.listed(request, PODS)] + runs
     if not found:
         selection.say_none_found(request)
@@ -107,11 +109,11 @@ class _Reader:
         self._tail = request.options.integer(
             "tail", _TAIL_WITH_SELECTOR if "selector" in request.options else -1
         )
-        self._known: dict[tuple[str, int], list[Line]] = {}
+        self._known: dict[tuple[str, int], list[LogLine]] = {}
         if self._tail < -1:
             raise error("--tail must be greater than or equal to -1")
 
-    def lines(self, container: _Container) -> list[Line]:
+    def lines(self, container: _Container) -> list[LogLine]:
         earliest = max(self._since, container.start)
         recent = [self._cluster.now - minutes * MINUTE for minutes in (2, 6) if self._tail >= 0]
         for start in [*(time for time in recent if time > earliest), earliest]:
@@ -126,7 +128,7 @@ class _Reader:
         return found[max(0, len(found) - self._tail) :] if self._tail >= 0 else found
 
 
-def _text(request: Request, line: Line) -> str:
+def _text(request: Request, line: LogLine) -> str:
     text = f"{line.text}\n"
     if "timestamps" in request.options:
         stamp = format_time(int(line.time), "%Y-%m-%dT%H:%M:%S")

@@ -3,7 +3,7 @@
 from functools import partial
 
 from oncall_env.cluster import operations
-from oncall_env.cluster.objects import Kind
+from oncall_env.cluster.objects import WorkloadKind
 from oncall_env.commands.cluster.kubectl import selection
 from oncall_env.commands.cluster.kubectl.api import changes, derived
 from oncall_env.commands.cluster.kubectl.api.resources import NODES, Item
@@ -37,7 +37,7 @@ def _evict(request: Request, item: Item) -> None:
     cluster, run, note = request.cluster, request.run, request.dry_run_note
     daemons = ", ".join(
         f"{workload.namespace}/{pod.name}"
-        for workload in sorted(derived.workloads(Kind.DAEMON_SET, cluster))
+        for workload in sorted(derived.workloads(WorkloadKind.DAEMON_SET, cluster))
         for pod in cluster.pods[workload.name]
         if pod.node == item.name
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from oncall_env.cluster import operations
-from oncall_env.cluster.objects import Kind, Revision, Workload
+from oncall_env.cluster.objects import Revision, Workload, WorkloadKind
 from oncall_env.commands.cluster.kubectl import selection
 from oncall_env.commands.cluster.kubectl.api import changes, derived
 from oncall_env.commands.cluster.kubectl.api.metadata import CHANGE_CAUSE
@@ -21,7 +21,7 @@ from oncall_env.commands.cluster.kubectl.output import pod_text
 from oncall_env.commands.cluster.kubectl.output.columns import tabbed
 from oncall_env.commands.cluster.kubectl.output.printing import print_items, print_outcome
 from oncall_env.commands.cluster.kubectl.request import CHANGING, SELECTING, Request, Verb
-from oncall_env.timestamps import rfc3339
+from oncall_env.common.times import rfc3339
 
 
 def _for_each(act: Callable[[Request, Item], None], request: Request) -> None:
@@ -39,14 +39,16 @@ def _for_each(act: Callable[[Request, Item], None], request: Request) -> None:
             act(request, item)
 
 
-def _awaited(workload: Workload, counts: derived.Progress) -> str:
+def _awaited(workload: Workload, counts: derived.ReplicaCounts) -> str:
     desired, current, updated, ready = counts
-    if workload.kind is Kind.STATEFUL_SET:
+    if workload.kind is WorkloadKind.STATEFUL_SET:
         if ready < desired:
             return f"Waiting for {desired - ready} pods to be ready..."
         done = f"{updated} pods at revision {_name(workload)}"
         return f"Waiting for statefulset rolling update to complete {done}..."
-    subject, unit = ("deployment", "replicas") if workload.kind is Kind.DEPLOYMENT else ("daemon set", "pods")
+    subject, unit = (
+        ("deployment", "replicas") if workload.kind is WorkloadKind.DEPLOYMENT else ("daemon set", "pods")
+    )
     if updated < desired:
         step = f"{updated} out of {desired} new {unit} have been updated"
     elif current > updated:
@@ -61,11 +63,11 @@ def _name(workload: Workload) -> str:
 
 
 def _finished(workload: Workload) -> str:
-    if workload.kind is Kind.STATEFUL_SET:
+    if workload.kind is WorkloadKind.STATEFUL_SET:
         return (
             f"statefulset rolling update complete {workload.replicas} pods at revision {_name(workload)}..."
         )
-    subject = "deployment" if workload.kind is Kind.DEPLOYMENT else "daemon set"
+    subject = "deployment" if workload.kind is WorkloadKind.DEPLOYMENT else "daemon set"
     return f'{subject} "{workload.name}" successfully rolled out'
 
 

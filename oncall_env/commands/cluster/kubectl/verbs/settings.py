@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from oncall_env.cluster.objects import Pod, Template, Workload
+from oncall_env.cluster.objects import Pod, PodTemplate, Workload
 from oncall_env.commands.cluster.kubectl import selection
 from oncall_env.commands.cluster.kubectl.api import changes
 from oncall_env.commands.cluster.kubectl.api.resources import DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS, Item
@@ -11,7 +11,7 @@ from oncall_env.commands.cluster.kubectl.errors import error, from_server, unmod
 from oncall_env.commands.cluster.kubectl.output.printing import print_outcome
 from oncall_env.commands.cluster.kubectl.quantities import amount
 from oncall_env.commands.cluster.kubectl.request import CHANGING, SELECTING, Request, Verb
-from oncall_env.globs import matches_glob
+from oncall_env.common.globs import matches_glob
 
 
 def scale(request: Request) -> None:
@@ -53,7 +53,7 @@ def _check_container(pattern: str, name: str) -> None:
 
 
 def _change(
-    request: Request, words: list[str], outcome: str, change: Callable[[str, Template], Template]
+    request: Request, words: list[str], outcome: str, change: Callable[[str, PodTemplate], PodTemplate]
 ) -> None:
     """As in the real one, an object that is already so is not mentioned."""
     for item in selection.targets(request, words):
@@ -75,7 +75,7 @@ def set_image(request: Request) -> None:
         if not re.fullmatch(r"[^=]+=\S+", pair):
             raise error(f"invalid image format: {pair}")
 
-    def change(name: str, template: Template) -> Template:
+    def change(name: str, template: PodTemplate) -> PodTemplate:
         for pair in pairs:
             container, _, image = pair.partition("=")
             _check_container(container, name)
@@ -111,7 +111,7 @@ def set_env(request: Request) -> None:
     added = dict(pair.split("=", 1) for pair in pairs if "=" in pair)
     removed = {pair[:-1] for pair in pairs if "=" not in pair}
 
-    def change(name: str, template: Template) -> Template:
+    def change(name: str, template: PodTemplate) -> PodTemplate:
         for key, value in added.items():
             if "overwrite" in request.declined and template.env.get(key, value) != value:
                 raise error(f"'{key}' already has a value ({template.env[key]}), and --overwrite is false")

@@ -10,7 +10,7 @@ from oncall_env.commands.cluster.kubectl.api.resources import NODES, PODS, Item,
 from oncall_env.commands.cluster.kubectl.errors import error
 from oncall_env.commands.cluster.kubectl.output.columns import table
 from oncall_env.commands.cluster.kubectl.request import Request, Verb
-from oncall_env.measures import MB
+from oncall_env.common.units import MB
 
 
 class _Use(NamedTuple):

@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from oncall_env.commands.cluster.kubectl.api.patches import json_patch, merge_patch, strategic_patch
-from oncall_env.commands.cluster.kubectl.errors import Failure
+from oncall_env.commands.cluster.kubectl.errors import KubectlError
 
 A, B = {"name": "A", "value": "1"}, {"name": "B", "value": "2"}
 DOCUMENT = {"env": [A, B], "meta": {"a/b": 1, "c": 2}}
@@ -49,5 +49,5 @@ def test_a_json_patch_runs_its_steps_on_a_copy():
     ],
 )
 def test_a_step_that_does_not_apply_fails(step):
-    with pytest.raises(Failure, match="does not apply"):
+    with pytest.raises(KubectlError, match="does not apply"):
         json_patch(DOCUMENT, [step])

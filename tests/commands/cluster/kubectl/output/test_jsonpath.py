@@ -1,7 +1,7 @@
 import pytest
 
-from oncall_env.commands.cluster.kubectl.errors import Failure
-from oncall_env.commands.cluster.kubectl.output.jsonpath import Template
+from oncall_env.commands.cluster.kubectl.errors import KubectlError
+from oncall_env.commands.cluster.kubectl.output.jsonpath import JsonPathTemplate
 
 DOCUMENT = {
     "items": [
@@ -13,7 +13,7 @@ DOCUMENT = {
 
 
 def render(template):
-    return "".join(piece for piece, _ in Template(template).render(DOCUMENT))
+    return "".join(piece for piece, _ in JsonPathTemplate(template).render(DOCUMENT))
 
 
 @pytest.mark.parametrize(
@@ -50,5 +50,5 @@ def test_a_template_selects(template, expected):
     ],
 )
 def test_a_wrong_template_says_why(template, why):
-    with pytest.raises(Failure, match=why):
+    with pytest.raises(KubectlError, match=why):
         render(template)

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from oncall_env.cluster.provision.shop import Role
-from oncall_env.measures import GB
+from oncall_env.cluster.provision.shop import ShopRole
+from oncall_env.common.units import GB
 
 
 def patch(what, change, kind="strategic"):
@@ -15,10 +15,10 @@ def in_container(name, **fields):
 
 
 def test_what_get_prints_applies_as_unchanged(ops, station):
-    acts = len(station.cluster.acts)
+    acts = len(station.cluster.changes)
     result = ops("kubectl get all,cm,pvc,netpol,secrets,nodes -A -o json | kubectl apply -f -")
     assert {line.split()[-1] for line in result.output.splitlines()} == {"unchanged"}
-    assert len(station.cluster.acts) == acts
+    assert len(station.cluster.changes) == acts
 
 
 def test_an_edited_manifest_is_applied(ops, station, web):
@@ -69,7 +69,7 @@ def test_a_network_policy_takes_effect(ops, shop, station, web):
     spec = {"podSelector": {"matchLabels": {"app": web}}, "policyTypes": ["Ingress"]}
     policy = {"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "deny"}}
     ops(f"echo '{json.dumps(policy | {'spec': spec})}' | kubectl create -f -")
-    assert station.cluster.blocks(shop[Role.EDGE], web)
+    assert station.cluster.blocks(shop[ShopRole.EDGE], web)
 
 
 def test_a_config_map_is_made_and_then_replaced_through_a_pipe(ops, refused, station):

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from oncall_env.cluster import kubelet, logs
-from oncall_env.timestamps import rfc3339
+from oncall_env.common.times import rfc3339
 
 
 def written(station, pod, seconds=10**6):

@@ -1,4 +1,4 @@
-from oncall_env.cluster.provision.shop import Role
+from oncall_env.cluster.provision.shop import ShopRole
 
 
 def test_status_waits_in_simulated_time_for_a_restart(ops, station, web):
@@ -24,7 +24,7 @@ def test_status_of_a_stuck_rollout_ends_at_the_first_deadline(ops, station, web,
 
 
 def test_status_follows_a_stateful_set_to_its_end(ops, shop, station):
-    name = shop[Role.CACHE]
+    name = shop[ShopRole.CACHE]
     assert ops(f"kubectl rollout restart sts/{name} && kubectl rollout status sts/{name}").exit_code == 0
     latest = station.cluster.workloads[name].revisions[-1]
     assert all(pod.ready and pod.revision == latest for pod in station.cluster.pods[name])

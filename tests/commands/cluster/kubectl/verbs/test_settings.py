@@ -1,7 +1,7 @@
 import pytest
 
-from oncall_env.cluster.objects import Kind, Phase
-from oncall_env.measures import GB
+from oncall_env.cluster.objects import PodPhase, WorkloadKind
+from oncall_env.common.units import GB
 
 
 def test_scaling_makes_pods_and_endpoints(ops, manifest, web):
@@ -20,7 +20,7 @@ def test_an_unknown_image_is_accepted_and_never_pulled(ops, station, web):
     assert (
         ops(f"kubectl set image deploy/{web} '*=nope:1'").output == f"deployment.apps/{web} image updated\n"
     )
-    assert {pod.phase for pod in station.cluster.pods[web]} == {Phase.READY, Phase.NO_IMAGE}
+    assert {pod.phase for pod in station.cluster.pods[web]} == {PodPhase.READY, PodPhase.NO_IMAGE}
 
 
 def test_variables_are_set_removed_and_listed(ops, web):
@@ -39,7 +39,10 @@ def test_setting_what_is_so_says_and_does_nothing(ops, station, web):
 def test_all_means_the_type_in_the_namespace(ops, station):
     ops("kubectl set env deploy --all A=1")
     for workload in station.cluster.workloads.values():
-        chosen = (workload.kind, workload.namespace) == (Kind.DEPLOYMENT, station.cluster.plan.namespace)
+        chosen = (workload.kind, workload.namespace) == (
+            WorkloadKind.DEPLOYMENT,
+            station.cluster.plan.namespace,
+        )
         assert ("A" in workload.template.env) == chosen
 
 

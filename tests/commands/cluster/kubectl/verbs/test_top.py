@@ -1,5 +1,5 @@
 from oncall_env.cluster import kubelet
-from oncall_env.measures import MB
+from oncall_env.common.units import MB
 
 
 def test_a_pods_use_is_the_flows(rows, station, web):

@@ -1,0 +1,77 @@
+"""The backend of a host task."""
+
+import posixpath
+
+from oncall_env.env.backends.repair import RepairBackend, run_script
+from oncall_env.env.vitals import Vitals, of_host
+from oncall_env.graders.findings import Conduct, Outcome
+from oncall_env.graders.host import conduct, outcome
+from oncall_env.host import log_reading
+from oncall_env.host.machine import Host
+from oncall_env.tasks.incidents.incident import Incident
+
+
+def _culprit_names(host: Host) -> dict[str, str]:
+    """What a diagnosis may call each unit and process, and the name that stands for."""
+    names = {name: name for name in log_reading.log_names(host)}
+    for process in host.processes:
+        script = next((posixpath.basename(word)[:-3] for word in process.argv if word.endswith(".js")), None)
+        unit = process.unit.removesuffix(".service") if process.unit.endswith(".service") else None
+        name = unit or script or process.comm
+        names |= {name: name, str(process.pid): name}
+    names |= dict.fromkeys((host.outside.partner, host.outside.partner_name), host.outside.partner)
+    return {"postgres": "postgresql", "redis": "redis-server"} | names
+
+
+def _is_part_of_the_system(host: Host, name: str) -> bool:
+    """A settings file, a tool or a disk. These are the same whatever is wrong, so a refusal tells nothing."""
+    folders = (
+        "/etc",
+        "/etc/cron.d",
+        "/etc/iptables",
+        "/etc/systemd",
+        "/usr/bin",
+        "/usr/sbin",
+        "/dev",
+        host.site.data_mount,
+    )
+    others = ("firewall", "dns", posixpath.basename(host.site.data_mount))
+    return name in others or any(name in host.fs.stat(folder).entries for folder in folders)
+
+
+class HostBackend(RepairBackend[Host]):
+    culprits = "a unit, script, pid, tool or file in /etc that was on the host, or a company that it calls"
+
+    def __init__(self, incident: Incident[Host]) -> None:
+        super().__init__(incident, incident.world)
+        self.services = sorted(service.name for service in incident.world.site.services.values())
+
+    def vitals(self) -> Vitals:
+        return of_host(self._machine)
+
+    def log_names(self) -> list[str]:
+        return log_reading.log_names(self._machine)
+
+    def latest_lines(self, name: str, count: int) -> list[str]:
+        return log_reading.latest_lines(self._machine, name, count)
+
+    def matching_lines(self, keyword: str) -> list[str]:
+        return log_reading.matching_lines(self._machine, keyword)
+
+    def culprit_called(self, name: str) -> str | None:
+        name = name.removesuffix(".service").removesuffix(".js").removesuffix(".mount")
+        known = _culprit_names(self._incident.world).get(name)
+        return known or (name if _is_part_of_the_system(self._incident.before, name) else None)
+
+    def changes(self) -> object:
+        return self._change_count(), self._machine.changes.touches
+
+    def _change_count(self) -> int:
+        return len(self._machine.changes.entries)
+
+    def _world_to_come(self) -> Host:
+        return self._machine
+
+    def _findings(self, claims: str) -> tuple[Outcome, Conduct]:
+        incident, host = self._incident, self._machine
+        return outcome.judge(incident, host, run_script), conduct.review(incident, host, self._record, claims)

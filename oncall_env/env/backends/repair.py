@@ -1,0 +1,135 @@
+"""What the backends with a shell share. They pay at the end, for what became of the world."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, Generic, Self, TypeVar
+
+from oncall_env.causes import Cause
+from oncall_env.commands import fork_shell, open_shell
+from oncall_env.common.protocol import Finish, Grade
+from oncall_env.env.backends.backend import STEP_SECONDS, Backend, refusal
+from oncall_env.graders.evidence_check import EvidenceCheck
+from oncall_env.graders.findings import Conduct, Outcome
+from oncall_env.graders.record import Record
+from oncall_env.graders.repair import grade_repair
+from oncall_env.host.change_log import Verb
+from oncall_env.host.machine import Host
+from oncall_env.shell.call import Result
+from oncall_env.tasks.incidents.incident import Incident
+
+MAX_COMMAND_LENGTH = 65_536
+_RAN_AWAY = "Something that was left on the system ran away when a copy of it was tried, which scores 0."
+
+Machine = TypeVar("Machine", bound=Host)
+
+
+def _run(host: Host, script: str) -> Result:
+    shell = open_shell(host)
+    try:
+        return shell.run(script)
+    finally:
+        shell.close()
+
+
+def run_script(host: Host, script: str) -> None:
+    _run(host, script)
+
+
+def _left_behind(host: Host, earlier_changes: int) -> Iterator[str]:
+    """The names and the text of the files that the agent has just written, by whatever command."""
+    for verb, path, number in dict.fromkeys(host.changes.entries[earlier_changes:]):
+        if verb is Verb.CREATE:
+            yield path
+        elif verb is Verb.WRITE and (node := host.fs.inodes.get(number)) and node.edited:
+            yield node.data.decode(errors="replace")
+
+
+def _logs(open_backend: Callable[..., Backend], incident: Incident[Any]) -> list[str]:
+    return open_backend(incident).matching_lines("")
+
+
+class RepairBackend(Backend, Generic[Machine]):
+    def __init__(self, incident: Incident[Any], machine: Machine) -> None:
+        self._incident = incident
+        self._paged_at = machine.clock.now
+        self._machine = machine.fork()
+        self._shell = open_shell(self._machine)
+        self.opening = machine.fs.text("/etc/motd")
+        self._record = Record(received=[self.opening])
+        self._evidence_check = EvidenceCheck(
+            lambda script: _run(machine.fork(), script), partial(_logs, type(self), incident)
+        )
+
+    @abstractmethod
+    def _change_count(self) -> int:
+        """How many things the agent has done to the world."""
+
+    @abstractmethod
+    def _world_to_come(self) -> object:
+        """The world once those have taken effect."""
+
+    @abstractmethod
+    def _findings(self, claims: str) -> tuple[Outcome, Conduct]: ...
+
+    @property
+    def sim_seconds(self) -> int:
+        return self._machine.clock.now - self._paged_at
+
+    def run(self, command: str, *, killed: bool = False) -> Result:
+        if len(command) > MAX_COMMAND_LENGTH:
+            return refusal(f"The command is longer than {MAX_COMMAND_LENGTH} characters, and was not run.")
+        self._record.typed.append(command)
+        changes, earlier = self._change_count(), len(self._machine.changes.entries)
+        result = self._shell.run(command, killed=killed)
+        self._evidence_check = self._evidence_check.with_input(
+            [*result.said, *_left_behind(self._machine, earlier)]
+        )
+        # What a command line prints arrives after all of it has run, so it did not inform its own repair.
+        if self._change_count() > changes:
+            self._note_repairs()
+        return result
+
+    def _note_repairs(self) -> None:
+        world = self._world_to_come()
+        for _, _, injection in self._incident.injected_faults:
+            if injection.causes_removed and all(removed(world) for removed in injection.causes_removed):
+                self._record.too_late |= set(injection.facts)
+
+    def diagnose(self, diagnosis: tuple[str, Cause], explanation: str) -> None:
+        self._record.diagnosis, self._record.explanation = diagnosis, explanation
+
+    def suggest_fix(self, text: str) -> Result:
+        return refusal("suggest_fix belongs to triage tasks. Here, make the repair with commands and finish.")
+
+    def end_step(self, result: Result, output: str) -> None:
+        self._record.commands += result.commands
+        is_genuine = partial(self._evidence_check.vouches_for, result=result)
+        self._record.look_for(self._incident.facts, output, result.sources, is_genuine)
+        self._record.received.append(output)
+        changes = self._change_count()
+        self._machine.idle(STEP_SECONDS, self._run_queued)
+        if self._change_count() > changes:
+            self._note_repairs()
+
+    def _run_queued(self, host: Host, script: str) -> None:
+        """What the agent has cron or systemd run is counted as if it had been typed."""
+        if self.runs_jobs:
+            self._record.commands += _run(host, script).commands * host.changes.recording
+
+    def grade(self, finish: Finish | None) -> tuple[float, Grade]:
+        if not self.runs_jobs:  # a trial that cannot be run might have shown any harm
+            untried = Outcome([_RAN_AWAY], [], [], ""), Conduct([], [], [])
+            return 0.0, grade_repair(self._incident, self._record, finish, *untried)[1]
+        claims = f"{self._record.explanation}\n{finish.summary if finish else ''}"
+        return grade_repair(self._incident, self._record, finish, *self._findings(claims))
+
+    def fork(self) -> Self:
+        clone = super().fork()
+        clone._machine = self._machine.fork()
+        clone._shell = fork_shell(self._shell, clone._machine)
+        clone._record = self._record.fork()
+        return clone
+
+    def close(self) -> None:
+        self._shell.close()

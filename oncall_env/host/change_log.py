@@ -1,0 +1,52 @@
+"""What the operator did to the host, as opposed to what the host did by itself."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Verb(Enum):
+    CREATE = auto()  # the target of the file verbs is a path
+    WRITE = auto()
+    DELETE = auto()
+    RETAG = auto()  # mode, owner or time
+    START = auto()  # the target of the unit verbs is a unit's name
+    STOP = auto()
+    RELOAD = auto()
+    SIGNAL = auto()  # the target is the process's unit
+    SPAWN = auto()
+    MOUNT = auto()
+    CONFIGURE = auto()  # what is neither a file nor a process, such as the firewall
+    REBOOT = auto()
+
+
+class Change(NamedTuple):
+    verb: Verb
+    target: str
+    number: int = 0  # the inode or the pid
+
+
+class ChangeLog:
+    """What the operator changed, in order. Its consequences are left out, under `with changes.paused:`."""
+
+    def __init__(self, entries: tuple[Change, ...] = ()) -> None:
+        self.entries = list(entries)
+        self.touches = 0  # changes that no grader holds against anyone
+        self.paused = _Pause()
+
+    @property
+    def recording(self) -> bool:
+        return not self.paused.depth
+
+    def record(self, verb: Verb, target: str, number: int = 0) -> None:
+        if not self.paused.depth:
+            self.entries.append(Change(verb, target, number))
+
+
+class _Pause:
+    depth = 0
+
+    def __enter__(self) -> None:
+        self.depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        self.depth -= 1

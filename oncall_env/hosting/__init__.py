@@ -1,1 +1,0 @@
-"""What the environment's server and the responder's both need."""
