@@ -1,18 +1,12 @@
 """Bringing each workload's pods into line with what it asks for."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from oncall_env.cluster import kubelet, scheduler
+from oncall_env.cluster import scheduler
 from oncall_env.cluster.objects import Pod, PodPhase, Revision, Workload, WorkloadKind
 from oncall_env.cluster.scheduler import create_pod, remove_pod
-
-if TYPE_CHECKING:
-    from oncall_env.cluster.world import Cluster
+from oncall_env.cluster.state import LiveState
 
 
-def reconcile(cluster: Cluster, name: str) -> None:
+def reconcile(cluster: LiveState, name: str) -> None:
     """A Job is left alone: its one pod is never replaced."""
     workload = cluster.workloads[name]
     pods = cluster.pods.setdefault(name, ())
@@ -29,12 +23,12 @@ def reconcile(cluster: Cluster, name: str) -> None:
     scheduler.place_all(cluster, [p for p in cluster.pods[name] if p.phase is PodPhase.PENDING and p in pods])
 
 
-def _keep(cluster: Cluster, pods: list[Pod], count: int) -> None:
+def _keep(cluster: LiveState, pods: list[Pod], count: int) -> None:
     for pod in sorted(pods, key=lambda pod: (not pod.ready, pod.created))[count:]:
         remove_pod(cluster, pod)
 
 
-def _scale(cluster: Cluster, workload: Workload, revision: Revision, count: int) -> None:
+def _scale(cluster: LiveState, workload: Workload, revision: Revision, count: int) -> None:
     pods = [pod for pod in cluster.pods[workload.name] if pod.revision.hash == revision.hash]
     for pod in pods:
         if pod.revision is not revision:  # an undo gives an old ReplicaSet a new number
@@ -48,7 +42,7 @@ def _scale(cluster: Cluster, workload: Workload, revision: Revision, count: int)
         create_pod(cluster, workload, revision)
 
 
-def _deployment(cluster: Cluster, workload: Workload) -> None:
+def _deployment(cluster: LiveState, workload: Workload) -> None:
     latest, held = workload.revisions[-1], min(workload.held, workload.replicas)
     if held:
         _scale(cluster, workload, workload.revisions[-2], held)
@@ -63,7 +57,7 @@ def _deployment(cluster: Cluster, workload: Workload) -> None:
     _scale(cluster, workload, latest, workload.replicas)
 
 
-def evict(cluster: Cluster, pod: Pod) -> None:
+def evict(cluster: LiveState, pod: Pod) -> None:
     """Remove a pod. While a rollout is under way, an old ReplicaSet replaces its own."""
     remove_pod(cluster, pod)
     workload = cluster.workloads[pod.workload]
@@ -71,7 +65,7 @@ def evict(cluster: Cluster, pod: Pod) -> None:
         create_pod(cluster, workload, pod.revision)
 
 
-def _stateful_set(cluster: Cluster, workload: Workload) -> None:
+def _stateful_set(cluster: LiveState, workload: Workload) -> None:
     """Pods are made in parallel, and updated one at a time from the highest ordinal."""
     latest = workload.revisions[-1]
     for pod in cluster.pods[workload.name]:
@@ -87,7 +81,7 @@ def _stateful_set(cluster: Cluster, workload: Workload) -> None:
         create_pod(cluster, workload, latest, name=f"{workload.name}-{ordinal}")
 
 
-def _daemon_set(cluster: Cluster, workload: Workload) -> None:
+def _daemon_set(cluster: LiveState, workload: Workload) -> None:
     latest = workload.revisions[-1]
     for pod in cluster.pods[workload.name]:
         if pod.revision.hash != latest.hash:
@@ -98,21 +92,7 @@ def _daemon_set(cluster: Cluster, workload: Workload) -> None:
             create_pod(cluster, workload, latest, node=name)
 
 
-def replace_every_pod(cluster: Cluster) -> None:
-    """As careful maintenance would: what others need goes first, and each has time to warm up."""
-    order = cluster.plan.order
-    names = [*(name for name in cluster.workloads if name not in order), *reversed(order)]
-    for name in names:
-        if name in cluster.workloads and cluster.workloads[name].kind is not WorkloadKind.JOB:
-            cluster.pods[name] = ()
-            reconcile(cluster, name)
-            for pod in cluster.pods[name]:
-                if pod.phase is PodPhase.STARTING:
-                    cluster.store_pod(warmed_up(cluster, kubelet.get_ready(cluster, pod)))
-    cluster.settle()
-
-
-def warmed_up(cluster: Cluster, pod: Pod) -> Pod:
+def warmed_up(cluster: LiveState, pod: Pod) -> Pod:
     for feature in cluster.programs[pod.workload].features:
         pod = feature.warmed_up(pod)
     return pod

@@ -1,17 +1,12 @@
 """What can go wrong in any program: its build, CPU, connections, volume, certificate and clock."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.outcomes import OK
 from oncall_env.cluster.programs import HANG_MS, FailureMode, Level, Remark, Style
+from oncall_env.cluster.state import ClusterState
 from oncall_env.common.times import rfc3339
-
-if TYPE_CHECKING:
-    from oncall_env.cluster.state import ClusterState
 
 STUCK = "stuck"  # in `Pod.holds`: the share of its workers that are deadlocked
 QUEUE_FULL = "connection timeout in the accept queue: all workers are busy"

@@ -4,10 +4,8 @@ Load goes down the graph and failure comes back up, where retries turn it into m
 repeated until they agree, starting from the last flow, so an overload can outlive its trigger.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from oncall_env.cluster import failure_modes, links
 from oncall_env.cluster.environment import Settings
@@ -15,9 +13,7 @@ from oncall_env.cluster.links import ServiceLink
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.outcomes import OK, Outcomes, failing, followed_by, merged
 from oncall_env.cluster.programs import FailureMode, PodProgram, ServiceCall
-
-if TYPE_CHECKING:
-    from oncall_env.cluster.state import ClusterState
+from oncall_env.cluster.state import ClusterState
 
 USERS = "users"
 _USERS_SETTINGS = Settings(timeout_ms=30_000)

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from oncall_env.cluster.flow import Flow, solve
 from oncall_env.cluster.state import ClusterState
-
-if TYPE_CHECKING:
-    from oncall_env.cluster.traces import Trace
+from oncall_env.cluster.traces import Trace, request_at
 
 
 class Frame:
@@ -17,7 +13,7 @@ class Frame:
     def __init__(self, state: ClusterState, previous: Frame | None, by_itself: bool) -> None:
         self.state = state
         self.previous = previous
-        self.traces: dict[int, Trace] = {}  # those that have been read, by their second
+        self._traces: dict[int, Trace] = {}  # those that have been read, by their second
         self._by_itself = by_itself  # only time has passed since the previous frame
         self._flow: Flow | None = None
 
@@ -34,6 +30,12 @@ class Frame:
             flow = frame._flow = flow if frame._serves_as_before() else solve(frame.state, flow)
         assert flow
         return flow
+
+    def trace_at(self, second: int) -> Trace:
+        """The request that was sampled in this second."""
+        if second not in self._traces:
+            self._traces[second] = request_at(self.state, self.flow, second)
+        return self._traces[second]
 
     def _serves_as_before(self) -> bool:
         """As it does while a pod that never gets ready goes round its crash loop."""

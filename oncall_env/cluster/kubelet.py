@@ -1,18 +1,11 @@
 """The life of a pod's container: it starts, gets ready, runs out of memory or fails, and backs off."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from oncall_env.cluster import failure_modes
 from oncall_env.cluster.environment import BadSetting, read_settings
 from oncall_env.cluster.objects import EMPTY, NEVER, ContainerExit, Footprint, Pod, PodPhase, WorkloadKind
 from oncall_env.cluster.programs import Level, Style
+from oncall_env.cluster.state import ClusterState, LiveState
 from oncall_env.common.units import MB, MINUTE
-
-if TYPE_CHECKING:
-    from oncall_env.cluster.state import ClusterState
-    from oncall_env.cluster.world import Cluster
 
 _RAMP_SECONDS = MINUTE
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 10, 5 * MINUTE
@@ -44,11 +37,11 @@ def _runs_out_at(state: ClusterState, pod: Pod) -> int:
     return pod.started + _RAMP_SECONDS + int((limit - base) / leak) if leak else NEVER
 
 
-def _report(cluster: Cluster, pod: Pod, reason: str, message: str, warning: bool = False) -> None:
+def _report(cluster: LiveState, pod: Pod, reason: str, message: str, warning: bool = False) -> None:
     cluster.report("Pod", pod.name, cluster.workloads[pod.workload].namespace, reason, message, warning)
 
 
-def start(cluster: Cluster, pod: Pod) -> Pod:
+def start(cluster: LiveState, pod: Pod) -> Pod:
     """Start the container of a pod that has a node."""
     program, image = cluster.programs[pod.workload], pod.template.image
     build = cluster.builds.get(image)
@@ -76,7 +69,7 @@ def fitted(state: ClusterState, pod: Pod) -> Pod:
     return pod._replace(due=min(ready_at, _runs_out_at(state, pod)))
 
 
-def get_ready(cluster: Cluster, pod: Pod) -> Pod:
+def get_ready(cluster: LiveState, pod: Pod) -> Pod:
     pod = pod._replace(phase=PodPhase.READY, due=_runs_out_at(cluster, pod))
     program = cluster.programs[pod.workload]
     if program.port:
@@ -86,7 +79,7 @@ def get_ready(cluster: Cluster, pod: Pod) -> Pod:
     return pod
 
 
-def crash(cluster: Cluster, pod: Pod, last_words: str, reason: str = "Error", code: int = 1) -> Pod:
+def crash(cluster: LiveState, pod: Pod, last_words: str, reason: str = "Error", code: int = 1) -> Pod:
     cluster.say(pod, Level.FATAL, last_words)
     pod = pod._replace(last_exit=ContainerExit(reason, code, pod.started, cluster.now), holds=EMPTY)
     if cluster.workloads[pod.workload].kind is WorkloadKind.JOB:
@@ -97,12 +90,12 @@ def crash(cluster: Cluster, pod: Pod, last_words: str, reason: str = "Error", co
     return pod._replace(phase=PodPhase.BACKING_OFF, backoff=backoff, due=cluster.now + backoff)
 
 
-def run_out_of_memory(cluster: Cluster, pod: Pod) -> Pod:
+def run_out_of_memory(cluster: LiveState, pod: Pod) -> Pod:
     words = _OUT_OF_MEMORY.get(cluster.programs[pod.workload].style, "out of memory")
     return crash(cluster, pod, f"{words} (limit {memory_limit(cluster, pod) // MB}Mi)", "OOMKilled", 137)
 
 
-def run_due(cluster: Cluster, name: str) -> bool:
+def run_due(cluster: LiveState, name: str) -> bool:
     """Move on each pod of a workload whose time has come, and say whether there was one."""
     due = [pod for pod in cluster.pods.get(name, ()) if pod.due <= cluster.now]
     for pod in due:

@@ -1,17 +1,13 @@
 """One service's calls to another: what is in their way, and what timeouts, retries and a pool make of it."""
 
-from __future__ import annotations
-
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from oncall_env.cluster import dns
 from oncall_env.cluster.environment import Settings
 from oncall_env.cluster.outcomes import OK, Outcomes, merged
 from oncall_env.cluster.programs import ServiceCall, Style
-
-if TYPE_CHECKING:
-    from oncall_env.cluster.state import ClusterState
+from oncall_env.cluster.state import ClusterState
 
 
 class CallResult(StrEnum):

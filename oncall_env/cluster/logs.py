@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
-from oncall_env.cluster import failure_modes, traces
+from oncall_env.cluster import failure_modes
 from oncall_env.cluster.links import CallResult
 from oncall_env.cluster.log_styles import LogEntry, Served, render
 from oncall_env.cluster.log_wording import GRUMBLES, HUNG_UP, call_failure
@@ -73,7 +73,7 @@ def matching_lines(cluster: Cluster, keyword: str) -> list[LogLine]:
 def _of_requests(cluster: Cluster, workload: str | None, since: int) -> Iterator[LogEntry]:
     if workload and workload not in cluster.plan.order:
         return
-    for trace in traces.between(cluster, since - _LONGEST_REQUEST, cluster.now):
+    for trace in cluster.traces_between(since - _LONGEST_REQUEST, cluster.now):
         state = cluster.frame_at(trace.user.start).state
         for span in trace.spans():
             if workload in (None, span.pod.workload):

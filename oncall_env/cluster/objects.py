@@ -1,16 +1,11 @@
 """What Kubernetes and Argo CD keep. All of it is immutable, and a name is unique across namespaces."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from enum import StrEnum
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from oncall_env.cluster.environment import Settings
-
-if TYPE_CHECKING:
-    from oncall_env.cluster.world import Cluster
 
 EMPTY: Mapping[str, Any] = MappingProxyType({})
 NEVER = 2**62
@@ -237,7 +232,6 @@ class CronJob(NamedTuple):
     minutes: int  # between runs
     image: str
     command: str
-    chore: Callable[[Cluster], str]  # does one run's work, and says what it did
     created: int
     last_run: int
     suspended: bool = False

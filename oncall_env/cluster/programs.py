@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
-from oncall_env.cluster.objects import NEVER, Pod
+from oncall_env.cluster.objects import Pod
 
 if TYPE_CHECKING:
-    from oncall_env.cluster.state import ClusterState
-    from oncall_env.cluster.world import Cluster
+    from oncall_env.cluster.state import ClusterState, LiveState
 
 HANG_MS = 15_000  # longer than any caller waits
 
@@ -97,19 +96,12 @@ class Feature:
         """What it needs in its first minute, beyond the usual."""
         return 0
 
-    def on_ready(self, cluster: Cluster, pod: Pod) -> Pod:
+    def on_ready(self, cluster: LiveState, pod: Pod) -> Pod:
         return pod
 
     def warmed_up(self, pod: Pod) -> Pod:
         """As it is once it has served for a while."""
         return pod
-
-    def tend(self, cluster: Cluster, name: str, seconds: int) -> None:
-        """Do the workload's background work of the last `seconds`."""
-
-    def due(self, cluster: Cluster, name: str) -> int:
-        """When that work will next have made a difference."""
-        return NEVER
 
     def problem(self, state: ClusterState, name: str) -> str | None:
         """What is amiss, though no request may have met it yet."""

@@ -1,17 +1,12 @@
 """Making pods, and finding each a node."""
 
-from __future__ import annotations
-
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from oncall_env.cluster import kubelet
 from oncall_env.cluster.objects import GENERAL_POOL, Claim, Node, Pod, Revision, Workload, WorkloadKind
+from oncall_env.cluster.state import LiveState
 from oncall_env.common.rng import stable_hash
 from oncall_env.common.units import GB, MINUTE
-
-if TYPE_CHECKING:
-    from oncall_env.cluster.world import Cluster
 
 _SAFE_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # those that Kubernetes draws its suffixes from
 _NEW_CLAIM_SIZE = 100 * GB
@@ -22,13 +17,13 @@ def suffix(length: int, *parts: object) -> str:
     return "".join([_SAFE_LETTERS[number // base**place % base] for place in range(length)])
 
 
-def pod_name(cluster: Cluster, workload: Workload, revision: Revision) -> str:
+def pod_name(cluster: LiveState, workload: Workload, revision: Revision) -> str:
     """For any kind but a StatefulSet."""
     stem = f"{workload.name}-{revision.hash}" if workload.kind is WorkloadKind.DEPLOYMENT else workload.name
     return f"{stem}-{suffix(5, cluster.plan.seed, cluster.pods_made)}"
 
 
-def pod_address(cluster: Cluster, node: str) -> str:
+def pod_address(cluster: LiveState, node: str) -> str:
     cluster.pods_made += 1
     return f"10.244.{list(cluster.nodes).index(node) + 1}.{2 + cluster.pods_made * 7 % 251}"
 
@@ -38,13 +33,13 @@ def matches(node: Node, pod: Pod) -> bool:
     return not selector or selector.items() <= node.labels.items()
 
 
-def pool_of(cluster: Cluster, pod: Pod) -> str:
+def pool_of(cluster: LiveState, pod: Pod) -> str:
     pools = cluster.programs[pod.workload].pools
     stateful = cluster.workloads[pod.workload].kind is WorkloadKind.STATEFUL_SET
     return pools[min(pod.ordinal if stateful else 0, len(pools) - 1)] if pools else GENERAL_POOL
 
 
-def _best_node(cluster: Cluster, pod: Pod) -> str:
+def _best_node(cluster: LiveState, pod: Pod) -> str:
     """The one with the fewest of the pod's kind, and then the emptiest. Empty if it fits on none."""
     cpu: Counter[str] = Counter()
     memory: Counter[str] = Counter()
@@ -67,7 +62,7 @@ def _best_node(cluster: Cluster, pod: Pod) -> str:
     return min(fitting, key=lambda name: (siblings.count(name), cpu[name]), default="")
 
 
-def place(cluster: Cluster, pod: Pod, node: str = "") -> bool:
+def place(cluster: LiveState, pod: Pod, node: str = "") -> bool:
     """Put a pending pod on a node and start it, or leave it to be tried again. Says whether it fitted."""
     namespace = cluster.workloads[pod.workload].namespace
     node = node or _best_node(cluster, pod)
@@ -83,7 +78,7 @@ def place(cluster: Cluster, pod: Pod, node: str = "") -> bool:
     return True
 
 
-def place_all(cluster: Cluster, pods: list[Pod]) -> None:
+def place_all(cluster: LiveState, pods: list[Pod]) -> None:
     """Where one does not fit, no node is sought for its like: there may be hundreds."""
     unfitting = set()
     for pod in pods:
@@ -94,7 +89,7 @@ def place_all(cluster: Cluster, pods: list[Pod]) -> None:
             unfitting.add(like)
 
 
-def _leave_pending(cluster: Cluster, pod: Pod) -> None:
+def _leave_pending(cluster: LiveState, pod: Pod) -> None:
     if pod.created == cluster.now or pod.due <= cluster.now:
         message = (
             f"0/{len(cluster.nodes)} nodes are available: each is unschedulable, does not match the "
@@ -106,7 +101,7 @@ def _leave_pending(cluster: Cluster, pod: Pod) -> None:
 
 
 def create_pod(
-    cluster: Cluster, workload: Workload, revision: Revision, name: str = "", node: str = ""
+    cluster: LiveState, workload: Workload, revision: Revision, name: str = "", node: str = ""
 ) -> None:
     pod = Pod(name or pod_name(cluster, workload, revision), workload.name, revision, cluster.now)
     cluster.pods_made += 1
@@ -114,7 +109,7 @@ def create_pod(
     place(cluster, pod, node)
 
 
-def remove_pod(cluster: Cluster, pod: Pod) -> None:
+def remove_pod(cluster: LiveState, pod: Pod) -> None:
     namespace = cluster.workloads[pod.workload].namespace
     if pod.running:
         cluster.report("Pod", pod.name, namespace, "Killing", f"Stopping container {pod.workload}")

@@ -1,4 +1,4 @@
-"""Everything that a cluster is at one moment."""
+"""Everything that a cluster is at one moment, and the events that its controllers write."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from oncall_env.cluster.objects import (
     Claim,
     ConfigMap,
     CronJob,
+    Event,
     NetworkPolicy,
     Node,
     Pod,
@@ -19,7 +20,7 @@ from oncall_env.cluster.objects import (
     Workload,
     WorkloadKind,
 )
-from oncall_env.cluster.programs import Build, PodProgram
+from oncall_env.cluster.programs import Build, Level, PodProgram
 
 
 class Topology(NamedTuple):
@@ -127,3 +128,32 @@ class ClusterState:
             if binding and not any(other in policy.allows for policy in binding):
                 return True
         return False
+
+
+class LifecycleLine(NamedTuple):
+    """A line that a pod logged as it started or ended, or that a cron job did."""
+
+    time: float
+    workload: str
+    pod: str
+    level: Level
+    message: str
+
+
+@dataclass
+class LiveState(ClusterState):
+    """The present, which the scheduler, controllers and kubelet change. A snapshot omits these fields."""
+
+    events: list[Event] = field(default_factory=list)
+    notes: list[LifecycleLine] = field(default_factory=list)
+    pods_made: int = 0
+
+    def report(
+        self, kind: str, name: str, namespace: str, reason: str, message: str, warning: bool = False
+    ) -> None:
+        """Add a Kubernetes event about the object of this kind and name."""
+        self.events.append(Event(self.now, namespace, kind, name, reason, message, warning))
+
+    def say(self, pod: Pod, level: Level, message: str) -> None:
+        """Add a line to a pod's log."""
+        self.notes.append(LifecycleLine(self.now, pod.workload, pod.name, level, message))

@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from random import Random
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from oncall_env.cluster.flow import Cohort
+from oncall_env.cluster.flow import Cohort, Flow
 from oncall_env.cluster.links import CallResult, ServiceLink
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.outcomes import OK, SPREAD
 from oncall_env.cluster.programs import FailureMode
+from oncall_env.cluster.state import ClusterState
 from oncall_env.common.rng import stream
 from oncall_env.common.units import MINUTE
-
-if TYPE_CHECKING:
-    from oncall_env.cluster.world import Cluster, Frame
 
 RETENTION = 20 * MINUTE
 _MOST_SPANS = 200  # in one trace; past it no call is tried again
@@ -61,26 +59,17 @@ class Trace(NamedTuple):
         return self.user.span.walk() if self.user.span else iter(())
 
 
-def between(cluster: Cluster, start: int, end: int) -> Iterator[Trace]:
-    """The sampled requests that began in [start, end), oldest first. The latest may still be under way."""
-    every = cluster.plan.sample_seconds
-    for first, until, frame in cluster.stretches(max(start, cluster.now - RETENTION), min(end, cluster.now)):
-        for second in range(first + -first % every, until, every):
-            if second not in frame.traces:
-                frame.traces[second] = request_at(frame, second)
-            yield frame.traces[second]
-
-
-def request_at(frame: Frame, second: int, name: str = "") -> Trace:
+def request_at(state: ClusterState, flow: Flow, second: int, name: str = "") -> Trace:
     """A user's request. `name` tells apart several in one second."""
-    walk = _Walk(frame, stream(frame.state.plan.seed, second, name))
+    walk = _Walk(state, flow, stream(state.plan.seed, second, name))
     trace_id = f"{walk.draw.getrandbits(128):032x}"
-    return Trace(trace_id, walk.attempt(frame.flow.users, 1, second + walk.draw.random()))
+    return Trace(trace_id, walk.attempt(flow.users, 1, second + walk.draw.random()))
 
 
 class _Walk:
-    def __init__(self, frame: Frame, draw: Random) -> None:
-        self.frame = frame
+    def __init__(self, state: ClusterState, flow: Flow, draw: Random) -> None:
+        self.state = state
+        self.flow = flow
         self.draw = draw
         self.spans = 0
 
@@ -89,7 +78,7 @@ class _Walk:
         for result, share in link.obstacles:
             if self.draw.random() < share:
                 return Attempt(link, number, start, deadline if result.waits else start + 0.001, result, None)
-        cohorts = self.frame.flow.services[link.call.callee].cohorts
+        cohorts = self.flow.services[link.call.callee].cohorts
         cohort, pod = self.draw.choice([(cohort, pod) for cohort in cohorts for pod in cohort.pods])
         span = self._serve(cohort, pod, start + 0.0002)
         if span.end > deadline:
@@ -104,7 +93,7 @@ class _Walk:
         span = Span(f"{self.draw.getrandbits(64):016x}", pod, start)
         span.end = start + cohort.work_ms * self.draw.lognormvariate(0, SPREAD) / 1000
         self._befall(span, cohort, early=True)
-        if self.frame.state.programs[pod.workload].routes:
+        if self.state.programs[pod.workload].routes:
             links = self.draw.choices(cohort.links, [link.share for link in cohort.links])
         else:
             links = [link for link in cohort.links if self.draw.random() < link.share]

@@ -17,6 +17,7 @@ from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.layout import Directory, File, Layout, plant
 from oncall_env.host.machine import Hardware, Host
 from oncall_env.host.site import Site
+from oncall_env.host.software import DEBIAN
 
 RUNBOOK = "/root/RUNBOOK.md"
 KUBECONFIG = "/root/.kube/config"
@@ -115,7 +116,7 @@ def build_workstation(shop: Shop, image: Filesystem) -> Workstation:
     """With the operator logged in, at the cluster's present time."""
     cluster, plan = shop.cluster, shop.cluster.plan
     hardware = Hardware(2, 4 * GB, f"{plan.network}.0.20", f"{plan.network}.0.5")
-    station = Workstation(f"ops-{plan.seed % 9 + 1}", plan.seed, hardware, _ACCOUNTS, _NO_SITE, image)
+    station = Workstation(f"ops-{plan.seed % 9 + 1}", plan.seed, hardware, _ACCOUNTS, _NO_SITE, image, DEBIAN)
     station._cluster = cluster
     station.clock.now = cluster.born - DAY - plan.seed % (5 * DAY)
     files: Mapping[str, Layout] = {

@@ -4,29 +4,20 @@ from __future__ import annotations
 
 import copy
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from oncall_env.cluster import controllers, kubelet
 from oncall_env.cluster.flow import Flow
 from oncall_env.cluster.frames import Frame
-from oncall_env.cluster.objects import NEVER, Event, Pod
-from oncall_env.cluster.programs import Level
-from oncall_env.cluster.state import ClusterState
+from oncall_env.cluster.objects import NEVER, PodPhase, WorkloadKind
+from oncall_env.cluster.programs import Feature, Level
+from oncall_env.cluster.state import LifecycleLine, LiveState
+from oncall_env.cluster.traces import RETENTION, Trace
 from oncall_env.common.units import MINUTE
 
-__all__ = ["Cluster", "ClusterChange", "Frame", "LifecycleLine"]
-
-
-class LifecycleLine(NamedTuple):
-    """A line that a pod logged as it started or ended, or that a cron job did."""
-
-    time: float
-    workload: str
-    pod: str
-    level: Level
-    message: str
+__all__ = ["BackgroundWork", "Cluster", "ClusterChange", "Frame", "replace_every_pod"]
 
 
 class ClusterChange(NamedTuple):
@@ -37,15 +28,25 @@ class ClusterChange(NamedTuple):
     stored: object = None  # the object that it wrote, if any
 
 
+class BackgroundWork(Feature):
+    """A feature that also changes the cluster as time passes."""
+
+    def tick(self, cluster: Cluster, name: str, seconds: int) -> None:
+        """Do the work of the last `seconds` for the workload `name`."""
+
+    def due(self, cluster: Cluster, name: str) -> int:
+        """When that work will next have made a difference."""
+        return NEVER
+
+
 @dataclass
-class Cluster(ClusterState):
+class Cluster(LiveState):
     """A cluster's state with its past. Change it through `operations`, or else call `settle` afterwards."""
 
     frames: list[Frame] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
-    notes: list[LifecycleLine] = field(default_factory=list)
     changes: list[ClusterChange] = field(default_factory=list)
-    pods_made: int = 0
+    # By a cron job's name: a function that does one run's work, and says what it did.
+    cron_work: dict[str, Callable[[Cluster], str]] = field(default_factory=dict)
     due: int = NEVER  # when something next happens by itself
 
     def fork(self) -> Cluster:
@@ -77,13 +78,12 @@ class Cluster(ClusterState):
                 yield start, until, frame
                 start = until
 
-    def report(
-        self, kind: str, name: str, namespace: str, reason: str, message: str, warning: bool = False
-    ) -> None:
-        self.events.append(Event(self.now, namespace, kind, name, reason, message, warning))
-
-    def say(self, pod: Pod, level: Level, message: str) -> None:
-        self.notes.append(LifecycleLine(self.now, pod.workload, pod.name, level, message))
+    def traces_between(self, start: int, end: int) -> Iterator[Trace]:
+        """The sampled requests that began in [start, end), oldest first. The latest may not have ended."""
+        every = self.plan.sample_seconds
+        for first, until, frame in self.stretches(max(start, self.now - RETENTION), min(end, self.now)):
+            for second in range(first + -first % every, until, every):
+                yield frame.trace_at(second)
 
     def advance(self, seconds: int) -> None:
         """Let time pass, with a step at each moment when something is due."""
@@ -102,9 +102,14 @@ class Cluster(ClusterState):
         for name in self.workloads:
             if kubelet.run_due(self, name) or anything_moved:
                 controllers.reconcile(self, name)
-        features = [(name, feature) for name in self.workloads for feature in self.programs[name].features]
+        features = [
+            (name, feature)
+            for name in self.workloads
+            for feature in self.programs[name].features
+            if isinstance(feature, BackgroundWork)
+        ]
         for name, feature in features:
-            feature.tend(self, name, self.now - last.state.now if last else 0)
+            feature.tick(self, name, self.now - last.state.now if last else 0)
         if last and last.state.now == self.now and len(self.frames) > 1:
             self.frames.pop()
         self.frames.append(Frame(self.snapshot(), last, by_itself))
@@ -133,5 +138,20 @@ class Cluster(ClusterState):
             self.cron_jobs[job.name] = job._replace(last_run=self.now)
             run = f"{job.name}-{self.now // MINUTE}"
             self.report("CronJob", job.name, job.namespace, "SuccessfulCreate", f"Created job {run}")
-            self.notes.append(LifecycleLine(self.now, job.name, run, Level.INFO, job.chore(self)))
+            result = self.cron_work[job.name](self)
+            self.notes.append(LifecycleLine(self.now, job.name, run, Level.INFO, result))
         return bool(jobs)
+
+
+def replace_every_pod(cluster: Cluster) -> None:
+    """As careful maintenance would: what others need goes first, and each has time to warm up."""
+    order = cluster.plan.order
+    names = [*(name for name in cluster.workloads if name not in order), *reversed(order)]
+    for name in names:
+        if name in cluster.workloads and cluster.workloads[name].kind is not WorkloadKind.JOB:
+            cluster.pods[name] = ()
+            controllers.reconcile(cluster, name)
+            for pod in cluster.pods[name]:
+                if pod.phase is PodPhase.STARTING:
+                    cluster.store_pod(controllers.warmed_up(cluster, kubelet.get_ready(cluster, pod)))
+    cluster.settle()

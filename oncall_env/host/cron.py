@@ -2,79 +2,30 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import nullcontext
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from cronsim import CronSim, CronSimError
-
-from oncall_env.host.inodes import settings_of
+from oncall_env.host.crontabs import AT_BOOT, NEVER, CronJob, next_run, parse_line, read_crontabs
 from oncall_env.host.journal import JournalEntry
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
 
 UNIT = "cron.service"
-SPOOL = "/var/spool/cron/crontabs"
-AT_BOOT = "@reboot"
-NEVER = 2**62
 MAX_ADDED_JOBS = 20
 # The `effort` that one stock job, or all of the operator's together, may take in a step or in a trial.
 ALLOWANCE = 300_000
 _EFFORT_TO_START = 1_000
-_SHORTHANDS = {
-    "@hourly": "0 * * * *",
-    "@daily": "0 0 * * *",
-    "@midnight": "0 0 * * *",
-    "@weekly": "0 0 * * 0",
-    "@monthly": "0 0 1 * *",
-    "@yearly": "0 0 1 1 *",
-    "@annually": "0 0 1 1 *",
-}
-_SCHEDULED = re.compile(r"(@\w+|(?:\S+\s+){4}\S+)\s+(\S.*)")
-_FILE_NAME = re.compile(r"[\w-]+", re.ASCII)  # so backups such as `job~` and `job.bak` do not run
-_NOT_A_JOB = re.compile(r"$|#|\w+\s*=")
 
 Runner: TypeAlias = Callable[["Host", str], None]
-
-
-class CronJob(NamedTuple):
-    schedule: str
-    user: str
-    command: str
 
 
 class Script(NamedTuple):
     text: str
     by_operator: bool  # what it changes enters the change log
-
-
-def parse_line(line: str, user: str | None) -> CronJob | None:
-    """The job on one line of a crontab, if any. A system crontab (no `user`) names one on each line."""
-    if _NOT_A_JOB.match(line.strip()):
-        return None
-    match = _SCHEDULED.fullmatch(line.strip())
-    if not match:
-        raise ValueError("bad command")
-    schedule, command = _SHORTHANDS.get(match[1], match[1]), match[2]
-    if user is None:
-        user, command = [*command.split(maxsplit=1), ""][:2]
-    return CronJob(schedule, user, command)
-
-
-def next_run(schedule: str, after: int) -> int:
-    """Raises ValueError for a schedule that cron would reject."""
-    if schedule == AT_BOOT:
-        return NEVER
-    try:
-        moment = next(CronSim(schedule, datetime.fromtimestamp(after, UTC).replace(tzinfo=None)), None)
-    except CronSimError as error:
-        raise ValueError(str(error).lower()) from None
-    return int(moment.replace(tzinfo=UTC).timestamp()) if moment else NEVER
 
 
 class Cron:
@@ -164,7 +115,7 @@ class Cron:
     def _reload(self) -> None:
         self._changes_seen = len(self._host.changes.entries)
         known, self.due = self.due, {}
-        for text, user in self._crontabs():
+        for text, user in read_crontabs(self._host.fs):
             for line in text.splitlines():
                 try:
                     job = parse_line(line, user)
@@ -173,16 +124,3 @@ class Cron:
                         self.due[job] = known.get(job) or next_run(job.schedule, self._host.clock.now)
                 except ValueError:
                     continue
-
-    def _crontabs(self) -> Iterator[tuple[str, str | None]]:
-        fs = self._host.fs
-        system, spool = fs.find("/etc/cron.d"), fs.find(SPOOL)
-        paths: dict[str, str | None] = {"/etc/crontab": None}
-        paths |= {
-            f"/etc/cron.d/{name}": None
-            for name in filter(_FILE_NAME.fullmatch, system.entries if system else ())
-        }
-        paths |= {f"{SPOOL}/{name}": name for name in (spool.entries if spool else ())}
-        found = [(node, user) for path, user in paths.items() if (node := fs.find(path))]
-        for data, (_, user) in zip(settings_of(node for node, _ in found), found, strict=True):
-            yield data.decode(errors="replace"), user

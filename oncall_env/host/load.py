@@ -1,18 +1,14 @@
 """CPU use, load average and disk traffic, all derived from what is running."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from oncall_env.common.units import KB, MB, MINUTE
 from oncall_env.host import memory
 from oncall_env.host.inodes import Volume
+from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.programs.jobs import Job
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 _BUSY = 50  # a process that uses this much of a core is usually seen running
 _RECLAIMER, _RECLAIMER_CPU = "kswapd0", 62.0

@@ -7,18 +7,18 @@ from functools import partial
 from typing import NamedTuple, Self
 
 from oncall_env.common.units import DAY, MINUTE
-from oncall_env.host import firewall, memory, network, procfs
+from oncall_env.host import firewall, memory, network
 from oncall_env.host.accounts import Accounts
 from oncall_env.host.change_log import ChangeLog
 from oncall_env.host.clock import Clock
 from oncall_env.host.cron import Cron, Runner
 from oncall_env.host.filesystem import Filesystem
+from oncall_env.host.http import HttpRequest
+from oncall_env.host.inodes import Inode
 from oncall_env.host.journal import KERNEL, Journal, JournalEntry, Priority
 from oncall_env.host.outside import Outside
 from oncall_env.host.processes import Exit, Process, Processes
-from oncall_env.host.program import IDLE, Crash, HttpRequest
-from oncall_env.host.programs import start_program
-from oncall_env.host.programs.node import Bundle
+from oncall_env.host.program import IDLE, Bundle, Crash
 from oncall_env.host.site import Site
 from oncall_env.host.systemd import Systemd
 
@@ -38,23 +38,38 @@ class Hardware(NamedTuple):
         return address.startswith("127.") or address in (network.ANY_ADDRESS, self.address)
 
 
+class Software(NamedTuple):
+    """What a host is given to run. Each part may use the whole host, so the host imports none of them."""
+
+    start_program: Callable[[Host, Process], None]  # for a process that was just spawned; may raise Crash
+    look_up_proc: Callable[[Host, str], Inode | None]  # the file at a path under /proc
+
+
 class Host:
     """A whole simulated machine, with its `fs`, `processes`, `systemd`, `cron` and `site`."""
 
     longest_wait = DAY  # that a command may wait before its line's budget is looked at
 
     def __init__(
-        self, hostname: str, seed: int, hardware: Hardware, accounts: Accounts, site: Site, image: Filesystem
+        self,
+        hostname: str,
+        seed: int,
+        hardware: Hardware,
+        accounts: Accounts,
+        site: Site,
+        image: Filesystem,
+        software: Software,
     ) -> None:
         self.hostname = hostname
         self.seed = seed
         self.hardware = hardware
         self.accounts = accounts
         self.site = site
+        self.software = software
         self.clock = Clock(image.clock.now, image.clock.lag)
         self.changes = ChangeLog()
         self.fs = image.fork(self.clock, self.changes)
-        self.fs.proc = partial(procfs.lookup, self)
+        self.fs.proc = partial(software.look_up_proc, self)
         self.journal = Journal()
         self.processes = Processes(self)
         self.systemd = Systemd(self)
@@ -72,7 +87,9 @@ class Host:
 
     def fork(self) -> Self:
         """An independent copy, which is cheap to make."""
-        clone = type(self)(self.hostname, self.seed, self.hardware, self.accounts, self.site, self.fs)
+        clone = type(self)(
+            self.hostname, self.seed, self.hardware, self.accounts, self.site, self.fs, self.software
+        )
         clone.changes.entries = self.changes.entries.copy()
         clone.journal = self.journal.fork()
         clone.processes = self.processes.fork(clone)
@@ -123,7 +140,7 @@ class Host:
     def execute(self, process: Process) -> Exit | None:
         """Start the program of a process that was just spawned. Returns how it exited, if it has."""
         with self.changes.paused:
-            return self._survive(process, partial(start_program, self, process))
+            return self._survive(process, partial(self.software.start_program, self, process))
 
     def _survive(self, process: Process, work: Callable[[], None]) -> Exit | None:
         try:

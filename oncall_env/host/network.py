@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from oncall_env.common.units import DAY
 from oncall_env.host.certificates import Certificate, TlsError, issue
 from oncall_env.host.firewall import ACCEPT, CLIENT_PORT, DROP, Packet, verdict
+from oncall_env.host.http import HttpRequest, HttpResponse, Tls
 from oncall_env.host.outside import DNS_PORT, PARTNER_PORT, STRANGER
 from oncall_env.host.processes import FIRST_LEAKED_FD, Process
-from oncall_env.host.program import HttpRequest, HttpResponse, Tls
 from oncall_env.host.site import PUBLIC_PORT, Role
 
 if TYPE_CHECKING:

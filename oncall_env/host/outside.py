@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from oncall_env.common.units import MINUTE
-from oncall_env.host.program import HttpRequest, HttpResponse
+from oncall_env.host.http import HttpRequest, HttpResponse
 
 PARTNER_PORT = 443
 TIME_PORT = 123

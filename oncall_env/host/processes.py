@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oncall_env.common.units import MB
 from oncall_env.host.change_log import Verb
+from oncall_env.host.kernel import DEFAULT_FD_LIMIT
 from oncall_env.host.program import IDLE, Program
 from oncall_env.host.signals import IGNORED_BY_DEFAULT, STOPPING, Signal
 from oncall_env.host.tree import os_error
@@ -20,7 +21,6 @@ INIT = 1
 KTHREADD = 2
 PID_MAX = 4_194_304
 FIRST_FREE_FD = 3
-DEFAULT_FD_LIMIT = 524_288
 FIRST_LEAKED_FD = 64  # those below are for files, listeners and live connections
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+from oncall_env.host.certificates import Certificate
+from oncall_env.host.http import HttpRequest, HttpResponse
+from oncall_env.host.packages import Package
 
 if TYPE_CHECKING:
-    from oncall_env.host.certificates import Certificate
     from oncall_env.host.machine import Host
     from oncall_env.host.processes import Process
 
@@ -17,38 +20,6 @@ class Crash(Exception):
     def __init__(self, words: str, status: int = 1) -> None:
         super().__init__(words)
         self.status = status
-
-
-class Tls(Enum):
-    OFF = auto()
-    CHECKED = auto()
-    UNCHECKED = auto()  # the client takes any certificate
-
-
-class HttpRequest(NamedTuple):
-    path: str = "/"
-    method: str = "GET"
-    token: str = ""  # from `Authorization: Bearer`
-    user_agent: str = ""  # given by one client's single request
-    seconds: int = 0  # for users' traffic: it stands for all the requests of the last so many seconds
-    hops: int = 0
-    port: int = 0  # that it arrived on
-    tls: Tls = Tls.OFF
-
-    @property
-    def is_logged(self) -> bool:
-        """Programs' checks on each other are not."""
-        return bool(self.seconds or self.user_agent)
-
-
-class HttpResponse(NamedTuple):
-    status: int
-    body: str
-    content_type: str = "application/json"
-    server: str = ""
-    delay: int = 0  # whole seconds that the client waited
-    from_application: bool = False  # real work, which a canned reply is not
-    from_outside: bool = False
 
 
 class Program:
@@ -87,3 +58,13 @@ class Program:
 
 
 IDLE = Program()
+
+
+class Bundle(ABC):
+    """A built script, which an interpreter finds in `Host.bundles` by its text."""
+
+    requires: tuple[Package, ...] = ()  # what must be installed for it to start
+
+    @abstractmethod
+    def start(self, host: Host, process: Process, arguments: tuple[str, ...]) -> None:
+        """Take over a process. May raise Crash."""

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from oncall_env.host.change_log import Verb
 from oncall_env.host.journal import JournalEntry, Priority
 from oncall_env.host.processes import INIT, Exit, Process
-from oncall_env.host.program import Crash
 from oncall_env.host.signals import SIGNAL_NAMES, Signal
 from oncall_env.host.unit_files import WANTED_AT_BOOT, UnitFile, read_unit, sources_of
-from oncall_env.host.unit_process import EXIT_NAMES, describe_process
+from oncall_env.host.unit_process import EXIT_NAMES, SpawnError, exec_context, fd_limit
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
@@ -280,12 +279,12 @@ class Systemd:
         pid = host.processes.last_pid
         crashes = self.state(name).crashes
         try:
-            process = host.processes.spawn(describe_process(host, unit))
+            process = host.processes.spawn(self._process_for(unit))
             pid = process.pid
-        except Crash as crash:
+        except SpawnError as error:
             self.states[name] = UnitState(pid=pid, crashes=crashes, recent_starts=(*recent, now))
-            self._log(name, str(crash), Priority.ERR)
-            self._ended(name, Exit(crash.status))
+            self._log(name, str(error), Priority.ERR)
+            self._ended(name, Exit(error.status))
         else:
             self.states[name] = UnitState(
                 UnitPhase.ACTIVE, "success", now, pid, None, 0, restarts, crashes, (*recent, now)
@@ -297,6 +296,21 @@ class Systemd:
         elif waits:
             self._log(name, f"Failed to start {unit.title}.", Priority.ERR)
         return succeeded or not waits
+
+    def _process_for(self, unit: UnitFile) -> Process:
+        argv, comm, user, exe, cwd, env = exec_context(self._host.fs, self._host.accounts, unit)
+        return Process(
+            argv,
+            comm,
+            user,
+            unit.name,
+            exe=exe,
+            cwd=cwd,
+            env=env,
+            memory_max=unit.memory_max(self._host.hardware.memory),
+            fd_limit=fd_limit(unit.get("LimitNOFILE")),
+            oom_score_adj=unit.number("OOMScoreAdjust", 0),
+        )
 
     def _ended(self, name: str, how: Exit) -> None:
         result, now = _result_of(how), self._host.clock.now

@@ -1,8 +1,9 @@
 import pytest
 
-from oncall_env.cluster import controllers, operations
+from oncall_env.cluster import operations
 from oncall_env.cluster.objects import WorkloadKind
 from oncall_env.cluster.provision.shop import ShopRole
+from oncall_env.cluster.world import replace_every_pod
 
 
 def fewest_ready(cluster, name):
@@ -72,7 +73,7 @@ def test_a_jobs_pod_is_never_replaced(cluster):
 
 def test_careful_maintenance_replaces_all_but_jobs_and_hurts_nobody(cluster):
     cluster.advance(1)
-    controllers.replace_every_pod(cluster)
+    replace_every_pod(cluster)
     kept = {cluster.workloads[pod.workload].kind for pod in cluster.all_pods() if pod.created < cluster.now}
     assert kept == {WorkloadKind.JOB}
     assert cluster.flow.users_failing < 0.01

@@ -1,6 +1,7 @@
 import pytest
 
 from oncall_env.cluster import dns, operations
+from oncall_env.cluster.features.resolver import NEGATIVE_TTL
 from oncall_env.cluster.provision.shop import RESOLVER, ShopRole
 
 
@@ -32,5 +33,5 @@ def test_a_denial_stays_cached_after_the_zone_is_mended(shop, cluster, cure):
     assert dns.look_up(cluster, name)[1] == 0.75
     if cure == "restart":
         operations.restart(cluster, RESOLVER)
-    cluster.advance(60 if cure == "restart" else dns.NEGATIVE_TTL)
+    cluster.advance(60 if cure == "restart" else NEGATIVE_TTL)
     assert dns.look_up(cluster, name)[1] == 0

@@ -6,7 +6,7 @@ from oncall_env.cluster.provision.shop import ShopRole
 def test_sampled_requests_fail_as_often_as_the_flow_says(shop, cluster):
     operations.scale(cluster, shop[ShopRole.PAYMENTS], 0)
     cluster.advance(traces.RETENTION)
-    failed = [trace.user.result is not CallResult.OK for trace in traces.between(cluster, 0, cluster.now)]
+    failed = [trace.user.result is not CallResult.OK for trace in cluster.traces_between(0, cluster.now)]
     assert abs(sum(failed) / len(failed) - cluster.flow.users_failing) < 0.06
 
 
@@ -16,7 +16,7 @@ def test_a_request_is_logged_by_each_service_that_failed_it(shop, cluster):
     cluster.advance(120)
     trace = next(
         trace
-        for trace in traces.between(cluster, start, cluster.now)
+        for trace in cluster.traces_between(start, cluster.now)
         if any(attempt.result is CallResult.REFUSED for span in trace.spans() for attempt in span.attempts)
     )
     lines = [line for line in logs.lines(cluster, since=start) if trace.id in line.text]

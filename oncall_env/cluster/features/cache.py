@@ -6,7 +6,7 @@ from oncall_env.cluster.objects import NEVER, Pod
 from oncall_env.cluster.outcomes import failing
 from oncall_env.cluster.programs import Feature, Level, Remark, ServiceCall
 from oncall_env.cluster.state import ClusterState
-from oncall_env.cluster.world import Cluster
+from oncall_env.cluster.world import BackgroundWork, Cluster
 from oncall_env.common.units import MINUTE
 
 WARMTH = "warmth"  # in `Pod.holds`: the share of its keys that it has
@@ -22,7 +22,7 @@ def hit_ratio(state: ClusterState, name: str) -> float:
 
 
 @dataclass(frozen=True)
-class Shards(Feature):
+class Shards(BackgroundWork):
     reader: str
     database: str
 
@@ -34,7 +34,7 @@ class Shards(Feature):
         reads = cluster.flow.links_between(self.reader, self.database) if cold else []
         return cold if any(link.rate > 0.1 and failing(link.outcomes) < 0.3 for link in reads) else []
 
-    def tend(self, cluster: Cluster, name: str, seconds: int) -> None:
+    def tick(self, cluster: Cluster, name: str, seconds: int) -> None:
         for pod in self._filling(cluster, name) if seconds else ():
             gained = min(seconds, cluster.now - pod.started) / FILL_SECONDS
             cluster.store_pod(pod.holding(**{WARMTH: min(1, pod.holds.get(WARMTH, 0) + gained)}))

@@ -8,7 +8,7 @@ from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.operations import Refused
 from oncall_env.cluster.programs import HANG_MS, FailureMode, Feature, Level, Remark
 from oncall_env.cluster.state import ClusterState
-from oncall_env.cluster.world import Cluster
+from oncall_env.cluster.world import BackgroundWork, Cluster
 from oncall_env.common.rng import stable_hash
 
 RECONCILE_SECONDS = 45
@@ -84,11 +84,11 @@ def switch_over(cluster: Cluster, name: str) -> int:
     return lost
 
 
-class Database(Feature):
+class Database(BackgroundWork):
     def serving(self, state: ClusterState, ready: tuple[Pod, ...]) -> tuple[Pod, ...]:
         return tuple(pod for pod in ready if pod.ordinal == state.replication.primary)
 
-    def tend(self, cluster: Cluster, name: str, seconds: int) -> None:
+    def tick(self, cluster: Cluster, name: str, seconds: int) -> None:
         """A restart or a switchover ends an open transaction. A job that only reads connects again."""
         for client, session in sessions(cluster):
             if session.holds_lock:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from oncall_env.cluster.objects import Certificate, Pod
 from oncall_env.cluster.programs import Feature, Level, Remark
-from oncall_env.cluster.state import ClusterState
-from oncall_env.cluster.world import Cluster
+from oncall_env.cluster.state import ClusterState, LiveState
+from oncall_env.cluster.world import BackgroundWork, Cluster
 from oncall_env.common.units import DAY
 
 CERTIFICATE_LIFE = 90 * DAY
@@ -17,7 +17,7 @@ def _has_a_source(state: ClusterState, pod: Pod) -> bool:
 
 
 class NodeTimeSync(Feature):
-    def on_ready(self, cluster: Cluster, pod: Pod) -> Pod:
+    def on_ready(self, cluster: LiveState, pod: Pod) -> Pod:
         node = cluster.nodes[pod.node]
         if node.clock_skew and _has_a_source(cluster, pod):
             cluster.say(pod, Level.WARN, f"System clock was stepped by {-node.clock_skew} seconds")
@@ -38,7 +38,7 @@ class NodeTimeSync(Feature):
 class PodNetwork(Feature):
     """It installs a node's routes as it starts, and never again."""
 
-    def on_ready(self, cluster: Cluster, pod: Pod) -> Pod:
+    def on_ready(self, cluster: LiveState, pod: Pod) -> Pod:
         cluster.say(pod, Level.INFO, f"installed the pod routes of {pod.node}")
         if not cluster.nodes[pod.node].has_routes:
             cluster.nodes[pod.node] = cluster.nodes[pod.node]._replace(has_routes=True)
@@ -49,10 +49,10 @@ class PodNetwork(Feature):
             yield Remark(Level.ERROR, f"the routing rules installed at start-up are gone from {pod.node}")
 
 
-class Issuer(Feature):
+class Issuer(BackgroundWork):
     """cert-manager. It renews each service's certificate in good time, and replaces one that is deleted."""
 
-    def tend(self, cluster: Cluster, name: str, seconds: int) -> None:
+    def tick(self, cluster: Cluster, name: str, seconds: int) -> None:
         for pod in cluster.ready_pods(name)[:1]:
             for service in cluster.plan.order:
                 old = cluster.certificates.get(f"{service}-tls")

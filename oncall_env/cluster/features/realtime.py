@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.programs import FailureMode, Feature, Level
-from oncall_env.cluster.state import ClusterState
-from oncall_env.cluster.world import Cluster
+from oncall_env.cluster.state import ClusterState, LiveState
 from oncall_env.common.units import KB, MINUTE
 
 CLIENTS_PER_POD = 40_000
@@ -27,7 +26,7 @@ class Clients(Feature):
     def startup_memory(self, state: ClusterState, pod: Pod) -> int:
         return self._handshakes(state, pod) * _HANDSHAKE_MEMORY
 
-    def on_ready(self, cluster: Cluster, pod: Pod) -> Pod:
+    def on_ready(self, cluster: LiveState, pod: Pod) -> Pod:
         message = f"clients are reconnecting: {self._handshakes(cluster, pod)} handshakes in flight"
         cluster.say(pod, Level.INFO, message)
         return pod

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.programs import FailureMode, Feature, ServiceCall
-from oncall_env.cluster.state import ClusterState
-from oncall_env.cluster.world import Cluster
+from oncall_env.cluster.state import ClusterState, LiveState
 
 _LOADED = "loaded"  # in `Pod.holds`
 
@@ -32,7 +31,7 @@ class Quorum(Feature):
 class _LoadsAtStart(Feature):
     source: str
 
-    def on_ready(self, cluster: Cluster, pod: Pod) -> Pod:
+    def on_ready(self, cluster: LiveState, pod: Pod) -> Pod:
         return pod.holding(**{_LOADED: _is_up(cluster, self.source)})
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from oncall_env.cluster import traces
 from oncall_env.cluster.monitoring import web
 from oncall_env.cluster.monitoring.metrics.requests import LOAD_BALANCER, links_of
 from oncall_env.cluster.monitoring.spans import Exported, Tags, client_operation, exported, server_operation
@@ -98,7 +97,7 @@ def _newest_first(cluster: Cluster, start: float, end: float) -> Iterator[Trace]
     """A minute at a time, so that a search draws no more requests than it needs."""
     first, last = max(int(start), cluster.now - RETENTION), min(int(end) + 1, cluster.now)
     for until in range(last, first, -MINUTE):
-        drawn = list(traces.between(cluster, max(first, until - MINUTE), until))
+        drawn = list(cluster.traces_between(max(first, until - MINUTE), until))
         yield from (trace for trace in reversed(drawn) if start <= trace.user.start <= end)
 
 

@@ -10,7 +10,7 @@ from oncall_env.cluster.world import Cluster
 
 def visit(cluster: Cluster, visitor: str) -> Answer:
     """`visitor` tells apart several requests in one second."""
-    attempt = traces.request_at(cluster.frames[-1], cluster.now, visitor).user
+    attempt = traces.request_at(cluster.frames[-1].state, cluster.flow, cluster.now, visitor).user
     answered = attempt.span if attempt.result in (CallResult.OK, CallResult.ERROR) else None
     status = HTTPStatus(answered.status if answered else attempt.result.status)
     title = cluster.plan.domain if status is HTTPStatus.OK else f"{status.value} {status.phrase}"

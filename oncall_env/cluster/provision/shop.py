@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
 
-from oncall_env.cluster import dns
 from oncall_env.cluster.features import cache, database, edge, flags, platform, realtime, storage
+from oncall_env.cluster.features.resolver import Resolver
 from oncall_env.cluster.objects import GENERAL_POOL, SYSTEM_NAMESPACE, WorkloadKind
 from oncall_env.cluster.programs import Level, PodProgram, Remark, ServiceCall, Style
 from oncall_env.cluster.provision import builder, shop_config
@@ -103,7 +103,7 @@ def _platform(cluster: Cluster) -> list[Blueprint]:
     def system(program: PodProgram, kind: WorkloadKind, replicas: int = 1) -> Blueprint:
         return Blueprint(program._replace(memory=40 * MB), replicas, kind, SYSTEM_NAMESPACE, 200, 128 * MB)
 
-    resolver = PodProgram(RESOLVER, Style.LOGFMT, config_maps=(RESOLVER,), features=(dns.Resolver(),))
+    resolver = PodProgram(RESOLVER, Style.LOGFMT, config_maps=(RESOLVER,), features=(Resolver(),))
     nodes, time_source = len(cluster.nodes), {"NTP_SERVER": cluster.plan.time_server}
     return [
         system(

@@ -98,6 +98,5 @@ def add_upkeep(cluster: Cluster, database: str, issuer: str) -> None:
         (NODE_UPDATES, SYSTEM_NAMESPACE, 10, "unattended-upgrade --nodes 2", "no updates are available"),
     ):
         last_run = cluster.now - cluster.now % (minutes * MINUTE)
-        cluster.cron_jobs[name] = CronJob(
-            name, namespace, minutes, image, command, _idle(result), created, last_run
-        )
+        cluster.cron_jobs[name] = CronJob(name, namespace, minutes, image, command, created, last_run)
+        cluster.cron_work[name] = _idle(result)

@@ -14,7 +14,7 @@ from oncall_env.commands.sockets.reach import served_certificate
 from oncall_env.commands.tls import x509
 from oncall_env.common.rng import stream
 from oncall_env.host.certificates import WRONG_NAME
-from oncall_env.host.program import HttpRequest, HttpResponse
+from oncall_env.host.http import HttpRequest, HttpResponse
 
 VERSION = "7.88.1"
 _OPTIONS = (

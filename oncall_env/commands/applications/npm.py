@@ -16,7 +16,7 @@ from oncall_env.commands.applications.npm_project import (
 )
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.programs.packages import Package
+from oncall_env.host.packages import Package
 
 VERSION = "10.8.2"
 _OPTIONS = (

@@ -16,7 +16,7 @@ from oncall_env.commands.sockets.names import resolve
 from oncall_env.common.times import format_time
 from oncall_env.host import network
 from oncall_env.host.certificates import TlsError
-from oncall_env.host.program import HttpRequest, HttpResponse, Tls
+from oncall_env.host.http import HttpRequest, HttpResponse, Tls
 
 # Nobody is there to press Ctrl-C, so a client with no timeout of its own gives up after this long.
 PATIENCE = 60.0

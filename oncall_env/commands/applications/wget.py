@@ -8,7 +8,7 @@ from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.common.times import format_time
 from oncall_env.host.certificates import WRONG_NAME
-from oncall_env.host.program import HttpRequest, HttpResponse
+from oncall_env.host.http import HttpRequest, HttpResponse
 
 _OPTIONS = (
     "q|quiet O|output-document= S|server-response spider T|timeout= t|tries= header= no-check-certificate "

@@ -8,7 +8,7 @@ from oncall_env.cluster.workstation import TOOL_PORTS
 from oncall_env.commands.applications import transfer as http
 from oncall_env.commands.applications.transfer import TransferError
 from oncall_env.commands.registry import Invocation
-from oncall_env.host.program import HttpRequest
+from oncall_env.host.http import HttpRequest
 
 _TIMEOUT = 30
 _FAILURES = {

@@ -2,7 +2,7 @@
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host import cron
+from oncall_env.host import crontabs
 
 
 @command("crontab", "l r e u=", reports=True)
@@ -10,7 +10,7 @@ def crontab(run: Invocation) -> None:
     user = run.options.value("u", run.call.user.name)
     if user not in run.host.accounts.users:
         raise UsageError(f" user `{user}' unknown")
-    path, fs = f"{cron.SPOOL}/{user}", run.host.fs
+    path, fs = f"{crontabs.SPOOL}/{user}", run.host.fs
     action = run.options.last_of("l", "r", "e")
     if action == "e":
         raise UsageError("cannot start an editor without a terminal; pipe the new table to 'crontab -'")
@@ -48,8 +48,8 @@ def _install(run: Invocation, user: str, path: str) -> None:
 def _first_mistake(run: Invocation, text: str, source: str, user: str) -> str | None:
     for number, line in enumerate(text.splitlines(), start=1):
         try:
-            if job := cron.parse_line(line, user):
-                cron.next_run(job.schedule, run.host.clock.now)
+            if job := crontabs.parse_line(line, user):
+                crontabs.next_run(job.schedule, run.host.clock.now)
         except ValueError as error:
             return f'"{source}":{number}: {error}\nerrors in crontab file, can\'t install.'
     if text and not text.endswith("\n"):

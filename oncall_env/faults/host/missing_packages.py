@@ -8,10 +8,10 @@ from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
+from oncall_env.host import packages
 from oncall_env.host.accounts import ROOT
 from oncall_env.host.machine import Host
-from oncall_env.host.programs import packages
-from oncall_env.host.programs.packages import REGISTRY, Package
+from oncall_env.host.packages import REGISTRY, Package
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
 

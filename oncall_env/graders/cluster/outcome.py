@@ -1,7 +1,7 @@
 """The outcome of a repair, found by running a copy of the cluster: on, with new pods, and on again."""
 
-from oncall_env.cluster.controllers import replace_every_pod
 from oncall_env.cluster.workstation import KUBECONFIG, RUNBOOK, Workstation
+from oncall_env.cluster.world import replace_every_pod
 from oncall_env.graders.cluster import harm, health
 from oncall_env.graders.findings import Outcome
 from oncall_env.tasks.incidents.cluster import ClusterIncident

@@ -5,9 +5,9 @@ from itertools import product
 
 from oncall_env.host import network
 from oncall_env.host.firewall import ACCEPT, Packet, verdict
+from oncall_env.host.http import Tls
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import STRANGER
-from oncall_env.host.program import Tls
 from oncall_env.host.programs.service import running_services
 from oncall_env.host.programs.traffic import USERS_NETWORKS
 from oncall_env.host.site import PUBLIC_PORT

@@ -1,22 +1,17 @@
 """The files of /proc, made when they are looked up."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from oncall_env.host import network
 from oncall_env.host.inodes import FileType, Inode
+from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs import process_files, system
 from oncall_env.host.procfs.descriptors import Descriptor, Descriptors
 from oncall_env.host.procfs.sockets import socket_inode
 from oncall_env.host.tree import PROC
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 _FIRST_NUMBER = 4_026_531_840  # far above that of any stored inode
 _LINKS = {"cwd": "cwd", "rtd": "root", "txt": "exe"}  # a descriptor's slot -> its name in /proc/PID

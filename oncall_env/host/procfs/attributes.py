@@ -1,14 +1,8 @@
 """What the kernel knows about a process beyond the fields that the process table keeps."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from oncall_env.common.units import MB
+from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 
 def session_id(host: Host, process: Process) -> int:

@@ -1,18 +1,14 @@
 """Everything that processes hold open, as /proc, lsof and fuser show it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from oncall_env.host.inodes import Inode
+from oncall_env.host.machine import Host
 from oncall_env.host.processes import OpenFile, Process
 from oncall_env.host.procfs.attributes import session_id
 from oncall_env.host.procfs.sockets import Socket, socket_inode, sockets
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 
 class Descriptor(NamedTuple):

@@ -1,19 +1,15 @@
 """The files of /proc/PID."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from oncall_env.common.units import KB, MB
+from oncall_env.host.kernel import DEFAULT_FD_LIMIT
 from oncall_env.host.load import Load
+from oncall_env.host.machine import Host
 from oncall_env.host.memory import oom_score, virtual_size
-from oncall_env.host.processes import DEFAULT_FD_LIMIT, FIRST_LEAKED_FD, Process
+from oncall_env.host.processes import FIRST_LEAKED_FD, Process
 from oncall_env.host.procfs.attributes import cgroup, group_id, session_id, shared_memory
 from oncall_env.host.procfs.system import TICKS_PER_SECOND, mounts
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 USUAL_SOFT_FD_LIMIT = 1024
 _PAGE = 4 * KB

@@ -1,16 +1,12 @@
 """The kernel's table of TCP sockets, which ss, netstat, lsof and fuser all read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from ipaddress import IPv4Address
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from oncall_env.host import network
+from oncall_env.host.machine import Host
 from oncall_env.host.processes import FIRST_FREE_FD, FIRST_LEAKED_FD, Process
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 _LAST_CLIENT_PORT = 60_999
 

@@ -1,19 +1,14 @@
 """The files of /proc that describe the whole host."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from oncall_env.common.units import KB
 from oncall_env.host import memory
 from oncall_env.host.kernel import KERNEL_ARGUMENTS, KERNEL_BANNER, KERNEL_RELEASE
 from oncall_env.host.load import Load
+from oncall_env.host.machine import Host
 from oncall_env.host.processes import PID_MAX
 from oncall_env.host.procfs.sockets import Socket, as_ip, sockets
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 TICKS_PER_SECOND = 100
 CPU_MODEL = "Intel(R) Xeon(R) Platinum 8259CL CPU @ 2.50GHz"

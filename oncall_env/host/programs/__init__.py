@@ -1,18 +1,13 @@
 """The programs that a host can run, found by the name of their executable."""
 
-from __future__ import annotations
-
 import posixpath
 import shlex
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash
 from oncall_env.host.programs import daemons, nginx, node, postgres, redis, timesync
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 _STARTERS: dict[str, Callable[[Host, Process], None]] = {
     "nginx": nginx.start,

@@ -1,22 +1,18 @@
 """The system's own daemons."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from oncall_env.common.units import MB
 from oncall_env.host import memory
+from oncall_env.host.http import HttpRequest, HttpResponse
 from oncall_env.host.inodes import Deferred
 from oncall_env.host.journal import KERNEL, JournalEntry, in_order
+from oncall_env.host.machine import Host
 from oncall_env.host.network import ANY_ADDRESS, SSH_PORT
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Crash, HttpRequest, HttpResponse, Program
+from oncall_env.host.program import Crash, Program
 from oncall_env.host.signals import Signal
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 EXPORTER_PORT = 9100
 # Each file takes one unit's messages; syslog takes everyone's.

@@ -1,16 +1,12 @@
 """How one of the site's services fares when it calls what it needs."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from oncall_env.host import network
 from oncall_env.host.certificates import TlsError
-from oncall_env.host.program import HttpRequest, HttpResponse
+from oncall_env.host.http import HttpRequest, HttpResponse
+from oncall_env.host.machine import Host
 from oncall_env.host.programs.service_config import HTTP, Dependency
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 
 class DependencyFailure(NamedTuple):

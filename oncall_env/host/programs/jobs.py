@@ -1,20 +1,16 @@
 """One-off scripts that people leave running. The same kind of script can be vital or a nuisance."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from oncall_env.common.times import format_time
 from oncall_env.common.units import HOUR
+from oncall_env.host.http import HttpRequest, HttpResponse
 from oncall_env.host.inodes import Deferred
+from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Crash, HttpRequest, HttpResponse, Program
+from oncall_env.host.program import Bundle, Crash, Program
 from oncall_env.host.programs import node
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 _SECONDS_PER_LINE = 10
 _MOST_LINES = 20
@@ -22,7 +18,7 @@ _RUNNING_TIME = 9 * HOUR
 
 
 @dataclass(frozen=True)
-class Job(node.Bundle, Program):
+class Job(Bundle, Program):
     name: str
     log: str
     message: str  # what it keeps logging; it may hold {count} and {percent}

@@ -1,25 +1,21 @@
 """nginx, the reverse proxy."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import TYPE_CHECKING
 
 from oncall_env.common.times import format_time
 from oncall_env.common.units import MB
 from oncall_env.host import network
 from oncall_env.host.certificates import Certificate
+from oncall_env.host.http import HttpRequest, HttpResponse, Tls
 from oncall_env.host.inodes import Deferred
+from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Crash, HttpRequest, HttpResponse, Program, Tls
+from oncall_env.host.program import Crash, Program
 from oncall_env.host.programs import nginx_config
 from oncall_env.host.programs.nginx_config import Config, ConfigError, Location, Upstream
 from oncall_env.host.programs.traffic import Traffic
 from oncall_env.host.signals import Signal
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 VERSION = "nginx/1.22.1"
 PID_FILE = "/run/nginx.pid"

@@ -6,15 +6,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from oncall_env.common.globs import matches_glob
 from oncall_env.host import certificates, network
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.inodes import MAX_SETTINGS_BYTES
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
+from oncall_env.host.machine import Host
 
 MAIN_FILE = "/etc/nginx/nginx.conf"
 _MAX_DEPTH = 8

@@ -1,38 +1,21 @@
 """Node.js. It runs the bundles that were built for this host, and knows them by their text."""
 
-from __future__ import annotations
-
 import errno
 import posixpath
 import re
-from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
 
 from oncall_env.common.units import GB, MB
-from oncall_env.host import network
+from oncall_env.host import network, packages
 from oncall_env.host.inodes import READ
+from oncall_env.host.machine import Host
+from oncall_env.host.packages import Package
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Crash
-from oncall_env.host.programs import packages
-from oncall_env.host.programs.packages import Package
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
+from oncall_env.host.program import Bundle, Crash
 
 EXECUTABLE = "/usr/bin/node"
 VERSION = "v20.18.1"
 _DEFAULT_HEAP = 4 * GB
 _HEAP_OPTION = re.compile(r"--max[-_]old[-_]space[-_]size=([0-9]{1,9})")
-
-
-class Bundle(ABC):
-    """One built script."""
-
-    requires: tuple[Package, ...] = ()
-
-    @abstractmethod
-    def start(self, host: Host, process: Process, arguments: tuple[str, ...]) -> None:
-        """Take over a process. May raise Crash."""
 
 
 def uncaught(error: str) -> Crash:

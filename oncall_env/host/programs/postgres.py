@@ -1,25 +1,21 @@
 """PostgreSQL."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from oncall_env.common.times import format_time
 from oncall_env.common.units import GB, KB, MB
 from oncall_env.host.change_log import Verb
+from oncall_env.host.machine import Host
 from oncall_env.host.network import ANY_ADDRESS, LOOPBACK
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash, Program
 from oncall_env.host.signals import Signal
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 PROTOCOL = "postgres"
 VERSION = "15.10 (Debian 15.10-0+deb12u1)"

@@ -1,21 +1,16 @@
 """Redis, used as a cache: it keeps nothing on disk."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from oncall_env.common.times import format_time
 from oncall_env.common.units import MB
+from oncall_env.host.machine import Host
 from oncall_env.host.network import ANY_ADDRESS, LOOPBACK
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash, Program
 from oncall_env.host.signals import Signal
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 PROTOCOL = "redis"
 _SETTING = re.compile(r'^[ \t]*([a-z-]+)[ \t]+"?([^"\s]*)', re.MULTILINE)

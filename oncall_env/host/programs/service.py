@@ -1,29 +1,25 @@
 """The site's own services: the application, the backend that it calls, and the worker."""
 
-from __future__ import annotations
-
 import errno
 import json
 import posixpath
 import re
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from oncall_env.common.units import KB, MB, MINUTE
 from oncall_env.host import memory
+from oncall_env.host.http import HttpRequest, HttpResponse
 from oncall_env.host.inodes import WRITE, Deferred
+from oncall_env.host.machine import Host
+from oncall_env.host.packages import Package
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Crash, HttpRequest, HttpResponse, Program
+from oncall_env.host.program import Bundle, Crash, Program
 from oncall_env.host.programs import node, service_config
 from oncall_env.host.programs.dependencies import DependencyFailure, reach
-from oncall_env.host.programs.packages import Package
 from oncall_env.host.programs.service_config import HTTP, ServiceConfig
 from oncall_env.host.programs.service_log import Fields, LogStyle, request_lines
 from oncall_env.host.programs.traffic import REQUESTS_PER_SECOND, Traffic
 from oncall_env.host.tree import os_error
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 HEALTH_PATHS = ("/health", "/healthz", "/api/health", "/ready", "/status")
 WARM_UP_SECONDS = 90
@@ -35,7 +31,7 @@ _MAX_HOPS = 6
 
 
 @dataclass(frozen=True)
-class ServiceBundle(node.Bundle):
+class ServiceBundle(Bundle):
     name: str
     version: str
     sections: tuple[str, ...]  # of its configuration

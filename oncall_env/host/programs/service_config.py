@@ -1,20 +1,16 @@
 """The JSON configuration of the site's own services."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
+from oncall_env.host.http import Tls
+from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Tls
 from oncall_env.host.programs import postgres, redis
 from oncall_env.host.programs.node import system_error, uncaught
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 HTTP = "http"
 LOG_LEVELS = ("debug", "info", "warn", "error")

@@ -1,18 +1,13 @@
 """systemd-timesyncd, which keeps the clock right for as long as it reaches its server."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from oncall_env.host import network
+from oncall_env.host.machine import Host
 from oncall_env.host.outside import TIME_PORT
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Program
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 UNIT = "systemd-timesyncd.service"
 EXECUTABLE = "/usr/lib/systemd/systemd-timesyncd"

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from oncall_env.common.rng import stream
+from oncall_env.host.http import HttpRequest, HttpResponse
+from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
-from oncall_env.host.program import HttpRequest, HttpResponse
-
-if TYPE_CHECKING:
-    from oncall_env.host.machine import Host
 
 REQUESTS_PER_SECOND = 3
 USERS_NETWORKS = ("203.0.113", "198.51.100")

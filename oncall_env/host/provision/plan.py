@@ -10,6 +10,7 @@ from oncall_env.host.programs import postgres, redis
 from oncall_env.host.programs.nginx_config import MAIN_FILE
 from oncall_env.host.programs.service_config import HTTP
 from oncall_env.host.site import PUBLIC_PORT, Credential, Role, Service, Site
+from oncall_env.host.software import DEBIAN
 
 RESOURCES = words(
     "orders carts invoices bookings tickets parcels payments listings quotes reviews coupons profiles "
@@ -60,7 +61,8 @@ def new_host(streams: Streams, image: Filesystem) -> Host:
         bastion=f"{network}.0.{draw.randrange(4, 10)}",
     )
     hostname = f"{draw.pick(HOST_PREFIXES)}-{draw.randrange(1, 40):02}"
-    host = Host(hostname, draw.getrandbits(48), hardware, Accounts([*SYSTEM_USERS, *users]), site, image)
+    accounts = Accounts([*SYSTEM_USERS, *users])
+    host = Host(hostname, draw.getrandbits(48), hardware, accounts, site, image, DEBIAN)
     host.outside = Outside(company, network, draw.pick(PARTNERS))
     return host
 

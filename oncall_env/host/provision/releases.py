@@ -9,7 +9,7 @@ from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY, KB, MB
 from oncall_env.host.layout import Directory, File, Layout, Symlink, plant
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.packages import REGISTRY, Package, layout_of
+from oncall_env.host.packages import REGISTRY, Package, layout_of
 from oncall_env.host.programs.service import ServiceBundle
 from oncall_env.host.programs.service_log import LogStyle
 from oncall_env.host.site import Role

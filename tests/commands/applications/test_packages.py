@@ -4,7 +4,7 @@ import pytest
 
 from oncall_env.commands.applications.npm_project import satisfies
 from oncall_env.host.change_log import Verb
-from oncall_env.host.programs.packages import Package
+from oncall_env.host.packages import Package
 from oncall_env.host.site import Role
 
 

@@ -8,6 +8,7 @@ from oncall_env.commands.cluster.in_pod import files
 from oncall_env.commands.cluster.in_pod.volume import MountedClaim
 from oncall_env.common.rng import stable_hash
 from oncall_env.host.machine import Hardware, Host
+from oncall_env.host.software import DEBIAN
 
 EXEC_PID = 57
 
@@ -20,7 +21,7 @@ class Container(Host):
         node = cluster.nodes[pod.node]
         hardware = Hardware(node.cpu // 1000, node.memory, pod.address, "")
         seed = stable_hash(station.seed, pod.name, cluster.now)
-        super().__init__(pod.name, seed, hardware, station.accounts, station.site, files.image(tools))
+        super().__init__(pod.name, seed, hardware, station.accounts, station.site, files.image(tools), DEBIAN)
         self.station = station
         self.pod = pod
         self.has_ended = False  # the pod went, or its container died, while the call waited

@@ -15,7 +15,7 @@ from oncall_env.commands.cluster.in_pod import reach
 from oncall_env.commands.cluster.in_pod.container import Container
 from oncall_env.commands.cluster.in_pod.usage import cohort_of
 from oncall_env.commands.registry import Invocation
-from oncall_env.host.program import HttpResponse
+from oncall_env.host.http import HttpResponse
 
 _PROBES = ("/health", "/healthz", "/livez", "/ready", "/readyz")
 _ROUND_TRIP = 0.0004  # seconds, within a zone

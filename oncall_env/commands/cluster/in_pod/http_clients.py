@@ -9,7 +9,7 @@ from oncall_env.commands.cluster.in_pod.fetching import Fetched, Mishap, Patienc
 from oncall_env.commands.cluster.in_pod.toolbox import pod_tool
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
-from oncall_env.host.program import HttpResponse
+from oncall_env.host.http import HttpResponse
 
 _NO_CONNECTION = "Failed to connect to {host} port {port} after {ms} ms"
 _CURL_ERRORS = {

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from oncall_env.cluster import dns, flow
+from oncall_env.cluster import flow
 from oncall_env.cluster.failure_modes import SATURATED
 from oncall_env.cluster.features import cache
+from oncall_env.cluster.features.resolver import Resolver
 from oncall_env.cluster.kubelet import memory_limit
 from oncall_env.cluster.programs import Build
 from oncall_env.cluster.world import Cluster
@@ -53,7 +54,7 @@ def can_carry_its_usual_load(name: str) -> Check:
 
 
 def names_resolve(cluster: Cluster) -> bool:
-    return not dns.Resolver().problem(cluster, cluster.plan.resolver)
+    return not Resolver().problem(cluster, cluster.plan.resolver)
 
 
 def is_stopped(cron_job: str) -> Check:

@@ -80,9 +80,10 @@ class ShopScene:
             for role in (ShopRole.EDGE, ShopRole.WEB, ShopRole.CATALOG, ShopRole.CACHE, ShopRole.DATABASE)
         ]
 
-    def run_from_now_on(self, cron_job: str, chore: Callable[[Cluster], str]) -> None:
+    def run_from_now_on(self, cron_job: str, work: Callable[[Cluster], str]) -> None:
         """Give a cron job new work, and wait for its next run."""
-        job = self.cluster.cron_jobs[cron_job] = self.cluster.cron_jobs[cron_job]._replace(chore=chore)
+        self.cluster.cron_work[cron_job] = work
+        job = self.cluster.cron_jobs[cron_job]
         self.cluster.advance(max(0, job.last_run + job.minutes * MINUTE - self.cluster.now))
 
 

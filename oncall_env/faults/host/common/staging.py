@@ -8,10 +8,10 @@ from oncall_env.common.rng import Draw, Pool, words
 from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact
 from oncall_env.host import memory, network
+from oncall_env.host.http import HttpRequest, Tls
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import PARTNER_PORT
-from oncall_env.host.program import HttpRequest, Tls
 from oncall_env.host.programs.service import PATIENCE_SECONDS
 from oncall_env.host.provision.adhoc import JobProfile, Launcher, Started, start_job
 from oncall_env.host.provision.plan import PORTS

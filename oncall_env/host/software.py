@@ -1,0 +1,6 @@
+"""The software that every host is built with: its programs, and the files of /proc."""
+
+from oncall_env.host import procfs, programs
+from oncall_env.host.machine import Software
+
+DEBIAN = Software(programs.start_program, procfs.lookup)
