@@ -51,9 +51,9 @@ def _deployment(cluster: LiveState, workload: Workload) -> None:
     pods = cluster.pods[workload.name]
     ready = sum(pod.ready for pod in pods if pod.revision.hash == latest.hash)
     old = [pod for pod in pods if pod.revision.hash != latest.hash]
-    sound = [pod for pod in old if pod.ready or (pod.running and not pod.restarts)]
-    _keep(cluster, [pod for pod in old if pod not in sound], 0)
-    _keep(cluster, sound, 0 if workload.recreates else max(0, workload.replicas - ready))
+    healthy = [pod for pod in old if pod.ready or (pod.running and not pod.restarts)]
+    _keep(cluster, [pod for pod in old if pod not in healthy], 0)
+    _keep(cluster, healthy, 0 if workload.recreates else max(0, workload.replicas - ready))
     _scale(cluster, workload, latest, workload.replicas)
 
 

@@ -20,6 +20,7 @@ def _serves_cluster_zone(corefile: str) -> bool:
 
 
 def is_cut_off(state: ClusterState) -> bool:
+    """Whether a network policy keeps the resolver from the API server."""
     return state.blocks(state.plan.resolver, API_SERVER)
 
 

@@ -9,10 +9,12 @@ LONGEST_TIMEOUT_MS = 12_000  # the mesh ends a call by then, whatever its caller
 
 
 class BadSetting(Exception):
-    """The message is the program's last words."""
+    """The message is what the program logs as it exits."""
 
 
 class Settings(NamedTuple):
+    """What a pod's environment variables came to when its program started."""
+
     timeout_ms: int = 30_000
     retries: int = 0
     pool_size: int = 10  # connections to a database

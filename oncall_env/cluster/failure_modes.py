@@ -39,13 +39,13 @@ def _certificate_complaint(state: ClusterState, pod: Pod) -> str:
 
 
 def refusal_to_start(state: ClusterState, pod: Pod) -> str:
-    """A program's last words, where it cannot start."""
+    """The error that a pod's program exits with at its start. Empty where it can start."""
     build, program = state.builds[pod.template.image], state.programs[pod.workload]
     if build.program != program.name:
         return f'exec: "/app/{program.name}": no such file or directory'
     if _volume_is_full(state, pod):
         return _no_space(state, pod)
-    return build.last_words or _certificate_complaint(state, pod)
+    return build.fatal_error or _certificate_complaint(state, pod)
 
 
 def shedding(pod: Pod, rate: float) -> FailureMode | None:
@@ -98,7 +98,7 @@ def of_pod(state: ClusterState, pod: Pod, utilisation: float, peers: int) -> Ite
         yield defect
     if program.volume and _volume_is_full(state, pod):
         yield FailureMode(_no_space(state, pod), _WRITES, early=False)
-    if program.grumbles and program.calls and not program.routes:
+    if program.harmless_error_share and program.calls and not program.routes:
         yield _ROUTINE
 
 

@@ -26,7 +26,7 @@ Ratios: TypeAlias = dict[Pair, float]
 
 
 class Cohort(NamedTuple):
-    """Pods of one service that fare alike. Each figure is for one of them."""
+    """Pods of one service whose requests end alike. Each figure is for one of them."""
 
     pods: list[Pod]
     rate: float  # requests a second
@@ -60,6 +60,8 @@ class ServiceLoad(NamedTuple):
 
 
 class Flow(NamedTuple):
+    """The solved traffic of one moment: the users' requests, and those of each service by its name."""
+
     users: ServiceLink
     services: dict[str, ServiceTraffic]
     calls_per_request: Ratios  # attempts that arrive
@@ -74,6 +76,7 @@ class Flow(NamedTuple):
 
 
 def usual_ratios(state: ClusterState) -> Ratios:
+    """For each caller and callee, the calls that one request makes while all is well."""
     ratios = {
         (name, call.callee): call.share for name in state.plan.order for call in state.programs[name].calls
     }
@@ -81,6 +84,7 @@ def usual_ratios(state: ClusterState) -> Ratios:
 
 
 def loads(state: ClusterState, ratios: Ratios) -> dict[str, ServiceLoad]:
+    """The load on each service, where one request makes as many calls as `ratios` says."""
     arriving = state.user_rate * ratios[USERS, state.plan.entry]
     rates = dict.fromkeys(state.plan.order, 0.0) | {state.plan.entry: arriving}
     works = rates.copy()
@@ -157,8 +161,8 @@ def _answer(
                 ratios[name, call.callee] = arrivals / traffic.rate
     entry = state.plan.entry
     # Users find the load balancer by a name that is not the cluster's to lose.
-    door = state.services.get(entry)
-    address = f"{door.address}:{door.port}" if door else "0.0.0.0:0"
+    service = state.services.get(entry)
+    address = f"{service.address}:{service.port}" if service else "0.0.0.0:0"
     answers = services[entry].outcomes
     users = links.connect(
         state, USERS, ServiceCall(entry, 1), address, _USERS_SETTINGS, 1, state.user_rate, answers
@@ -204,9 +208,11 @@ def _cohort(
     node_cpu = state.nodes[pod.node].cpu
     limit = min(pod.template.resources.cpu_limit or node_cpu, node_cpu)
     work_ms = program.work_ms / (1 - min(0.8, demand / limit))
-    befalls = [*([shed] if shed else []), *failure_modes.of_pod(state, pod, demand / limit, peers)]
+    modes = [*([shed] if shed else []), *failure_modes.of_pod(state, pod, demand / limit, peers)]
 
-    outcomes = _befall([(1, work_ms, OK)], [failure_mode for failure_mode in befalls if failure_mode.early])
+    outcomes = _apply_failure_modes(
+        [(1, work_ms, OK)], [failure_mode for failure_mode in modes if failure_mode.early]
+    )
     made = []
     for call, address in zip(program.calls, pod.settings.addresses, strict=True):
         share = call.share
@@ -220,12 +226,14 @@ def _cohort(
     if program.routes:
         routed = [(link.share * part, ms, status) for link in made for part, ms, status in link.outcomes]
         outcomes = followed_by(outcomes, 1, routed)
-    outcomes = _befall(outcomes, [failure_mode for failure_mode in befalls if not failure_mode.early])
-    return Cohort(pods, load.rate, demand, limit, work_ms, befalls, made, outcomes)
+    outcomes = _apply_failure_modes(
+        outcomes, [failure_mode for failure_mode in modes if not failure_mode.early]
+    )
+    return Cohort(pods, load.rate, demand, limit, work_ms, modes, made, outcomes)
 
 
-def _befall(outcomes: Outcomes, befalls: list[FailureMode]) -> Outcomes:
-    for failure_mode in befalls:
+def _apply_failure_modes(outcomes: Outcomes, modes: list[FailureMode]) -> Outcomes:
+    for failure_mode in modes:
         outcomes = followed_by(
             outcomes, failure_mode.share, [(1, failure_mode.delay_ms, failure_mode.status)]
         )

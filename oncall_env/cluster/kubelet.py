@@ -9,7 +9,7 @@ from oncall_env.common.units import MB, MINUTE
 
 _RAMP_SECONDS = MINUTE
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 10, 5 * MINUTE
-_FORGIVEN_AFTER = 10 * MINUTE
+_BACKOFF_RESET_AFTER = 10 * MINUTE
 _OUT_OF_MEMORY = {
     Style.JSON: "Allocation failed - process out of memory",
     Style.JAVA: "java.lang.OutOfMemoryError: native memory allocation failed",
@@ -18,10 +18,12 @@ _OUT_OF_MEMORY = {
 
 
 def memory_limit(state: ClusterState, pod: Pod) -> int:
+    """The bytes that a pod may use: its limit, or else all of its node's."""
     return min(pod.template.resources.memory_limit or NEVER, state.nodes[pod.node].memory)
 
 
 def memory_at(pod: Pod, time: float) -> int:
+    """The bytes that a pod uses at `time`; 0 unless it is running."""
     if not pod.running:
         return 0
     (base, peak, leak), age = pod.footprint, max(0, time - pod.started)
@@ -55,12 +57,12 @@ def start(cluster: LiveState, pod: Pod) -> Pod:
         pod = pod._replace(settings=read_settings(pod.template.env, program.callees))
     except BadSetting as error:
         return crash(cluster, pod, str(error))
-    if last_words := failure_modes.refusal_to_start(cluster, pod):
-        return crash(cluster, pod, last_words)
-    return fitted(cluster, pod)
+    if fatal_error := failure_modes.refusal_to_start(cluster, pod):
+        return crash(cluster, pod, fatal_error)
+    return with_footprint(cluster, pod)
 
 
-def fitted(state: ClusterState, pod: Pod) -> Pod:
+def with_footprint(state: ClusterState, pod: Pod) -> Pod:
     """A running pod with the memory that its program needs now, and its next change planned."""
     program = state.programs[pod.workload]
     peak = program.memory + sum(feature.startup_memory(state, pod) for feature in program.features)
@@ -79,18 +81,20 @@ def get_ready(cluster: LiveState, pod: Pod) -> Pod:
     return pod
 
 
-def crash(cluster: LiveState, pod: Pod, last_words: str, reason: str = "Error", code: int = 1) -> Pod:
-    cluster.say(pod, Level.FATAL, last_words)
+def crash(cluster: LiveState, pod: Pod, fatal_error: str, reason: str = "Error", code: int = 1) -> Pod:
+    """Log a fatal error. Returns the pod, for the caller to store: backing off, or failed in a Job."""
+    cluster.say(pod, Level.FATAL, fatal_error)
     pod = pod._replace(last_exit=ContainerExit(reason, code, pod.started, cluster.now), holds=EMPTY)
     if cluster.workloads[pod.workload].kind is WorkloadKind.JOB:
         return pod._replace(phase=PodPhase.FAILED, due=NEVER)
-    earlier = pod.backoff if cluster.now - pod.started < _FORGIVEN_AFTER else 0
+    earlier = pod.backoff if cluster.now - pod.started < _BACKOFF_RESET_AFTER else 0
     backoff = min(_LONGEST_BACKOFF, 2 * earlier or _FIRST_BACKOFF)
     _report(cluster, pod, "BackOff", f"Back-off restarting failed container {pod.workload}", warning=True)
     return pod._replace(phase=PodPhase.BACKING_OFF, backoff=backoff, due=cluster.now + backoff)
 
 
 def run_out_of_memory(cluster: LiveState, pod: Pod) -> Pod:
+    """As `crash`, for a container that is killed at its memory limit."""
     words = _OUT_OF_MEMORY.get(cluster.programs[pod.workload].style, "out of memory")
     return crash(cluster, pod, f"{words} (limit {memory_limit(cluster, pod) // MB}Mi)", "OOMKilled", 137)
 

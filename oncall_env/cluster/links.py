@@ -64,6 +64,7 @@ class ServiceLink(NamedTuple):
 def obstacles(
     state: ClusterState, caller: str, callee: str, address: str, settings: Settings
 ) -> list[tuple[CallResult, float]]:
+    """What stops attempts to call `address`, in order, each with the share of them that it stops."""
     host, _, port = address.partition(":")
     service, unresolved = dns.look_up(state, host)
     found = [(CallResult.NO_SUCH_HOST, unresolved)] if unresolved else []

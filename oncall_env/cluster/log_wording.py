@@ -55,7 +55,7 @@ _OF_APPLICATIONS = (
     (Level.ERROR, "validation failed for {resource} {n}: quantity must be positive"),
     (Level.ERROR, "could not emit the analytics event for {resource} {n}; dropped"),
 )
-GRUMBLES = {
+HARMLESS_ERRORS = {
     Style.JSON: _OF_APPLICATIONS,
     Style.LOGFMT: _OF_APPLICATIONS,
     Style.JAVA: (

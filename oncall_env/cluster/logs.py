@@ -6,7 +6,7 @@ from typing import NamedTuple
 from oncall_env.cluster import failure_modes
 from oncall_env.cluster.links import CallResult
 from oncall_env.cluster.log_styles import LogEntry, Served, render
-from oncall_env.cluster.log_wording import GRUMBLES, HUNG_UP, call_failure
+from oncall_env.cluster.log_wording import HARMLESS_ERRORS, HUNG_UP, call_failure
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.outcomes import OK
 from oncall_env.cluster.programs import Level, Remark, Style
@@ -20,11 +20,13 @@ _LONGEST_REQUEST = MINUTE  # that is looked back for
 
 
 class LogLine(NamedTuple):
+    """One line of a pod's log, as its program formats it."""
+
     time: float
     workload: str
     pod: str
     text: str
-    blames: str  # the service that it shows to be in trouble, if any
+    blames: str  # the service that it shows to be failing, if any
 
     @property
     def labelled(self) -> str:
@@ -32,6 +34,7 @@ class LogLine(NamedTuple):
 
 
 def log_names(cluster: Cluster) -> list[str]:
+    """The workloads and cron jobs whose logs can be read, sorted."""
     return sorted({*cluster.programs, *cluster.cron_jobs})
 
 
@@ -66,6 +69,7 @@ def latest_lines(cluster: Cluster, workload: str, count: int, pod: str = "") -> 
 
 
 def matching_lines(cluster: Cluster, keyword: str) -> list[LogLine]:
+    """The lines of all logs that hold `keyword`, in upper or lower case, oldest first."""
     wanted = keyword.casefold()
     return [line for line in lines(cluster) if wanted in line.text.casefold()]
 
@@ -104,30 +108,30 @@ def _of_span(state: ClusterState, span: Span, trace_id: str) -> Iterator[LogEntr
             yield blank._replace(
                 level=level, message=failure_mode.message, blames="" if failure_mode.routine else name
             )
-    if span.abandoned and program.grumbles and not span.failure_modes:
+    if span.abandoned and program.harmless_error_share and not span.failure_modes:
         yield blank._replace(level=Level.ERROR, message=HUNG_UP[program.style])
-    if chance % 1000 < 1000 * program.grumbles:
-        grumbles = GRUMBLES[program.style]
-        level, message = grumbles[(chance >> 10) % len(grumbles)]
+    if chance % 1000 < 1000 * program.harmless_error_share:
+        errors = HARMLESS_ERRORS[program.style]
+        level, message = errors[(chance >> 10) % len(errors)]
         yield blank._replace(level=level, message=message.format(resource=program.resource, n=chance % 9973))
-    if span.status != OK or (chance >> 20) % 1000 < 1000 * program.chatty:
+    if span.status != OK or (chance >> 20) % 1000 < 1000 * program.logged_share:
         yield blank._replace(
             served=Served(program.resource, chance, span.status, (span.end - span.start) * 1000)
         )
 
 
 def _remarks_of(frame: Frame, name: str) -> dict[Remark, list[Pod]]:
-    """Each remark, with the pods that take turns at it. Sampling hides no trouble for long."""
-    speakers: dict[Remark, list[Pod]] = {}
+    """Each remark, with the pods that take turns to log it. They include failures that sampling may miss."""
+    pods_by_remark: dict[Remark, list[Pod]] = {}
     for pod in frame.state.ready_pods(name):
         for remark in (*frame.state.programs[name].noise, *failure_modes.remarks(frame.state, pod)):
-            speakers.setdefault(remark, []).append(pod)
+            pods_by_remark.setdefault(remark, []).append(pod)
     for cohort in frame.flow.services[name].cohorts if name in frame.state.plan.order else ():
         for failure_mode in cohort.failure_modes if cohort.rate else ():
             if failure_mode.message and not failure_mode.routine:
-                level = Level.WARN if failure_mode.status == OK else frame.state.programs[name].complains_at
-                speakers.setdefault(Remark(level, failure_mode.message), []).extend(cohort.pods)
-    return speakers
+                level = Level.WARN if failure_mode.status == OK else frame.state.programs[name].failure_level
+                pods_by_remark.setdefault(Remark(level, failure_mode.message), []).extend(cohort.pods)
+    return pods_by_remark
 
 
 def _of_remarks(cluster: Cluster, workload: str | None, since: int) -> Iterator[LogEntry]:
@@ -136,13 +140,13 @@ def _of_remarks(cluster: Cluster, workload: str | None, since: int) -> Iterator[
         for start, end, frame in cluster.stretches(since - 1, cluster.now):
             remarks = _remarks_of(frame, name)
             for remark, pods in remarks.items():
-                is_news = said is not None and remark not in said
-                yield from _repeated(frame.state, remark, pods, range(start, end), is_news)
+                is_new = said is not None and remark not in said
+                yield from _repeated(frame.state, remark, pods, range(start, end), is_new)
             said = remarks
 
 
 def _repeated(
-    state: ClusterState, remark: Remark, pods: list[Pod], seconds: range, is_news: bool
+    state: ClusterState, remark: Remark, pods: list[Pod], seconds: range, is_new: bool
 ) -> Iterator[LogEntry]:
     name = pods[0].workload
     phase = stable_hash(state.plan.seed, name, remark.message[:20])
@@ -150,9 +154,9 @@ def _repeated(
         s + stable_hash(phase, s) % 1000 / 1000
         for s in seconds[(phase - seconds.start) % remark.seconds :: remark.seconds]
     ]
-    for time in [seconds.start] * is_news + times:
+    for time in [seconds.start] * is_new + times:
         message = remark.message.replace("{n}", str(int(time * 1000) * 7 % 9973))
-        # A service's replicas take turns; the agent on each node speaks for itself.
+        # A service's replicas take turns; the agent on each node logs its own.
         for pod in [pods[int(time) // remark.seconds % len(pods)]] if state.programs[name].port else pods:
             skew, blames = state.nodes[pod.node].clock_skew, "" if remark.routine else name
             yield LogEntry(time, name, pod.name, remark.level, message, skew=skew, blames=blames)

@@ -14,6 +14,8 @@ GENERAL_POOL = "general"
 
 
 class WorkloadKind(StrEnum):
+    """The kinds that own pods, spelled as in a manifest."""
+
     DEPLOYMENT = "Deployment"
     STATEFUL_SET = "StatefulSet"
     DAEMON_SET = "DaemonSet"
@@ -46,6 +48,8 @@ class PodTemplate(NamedTuple):
 
 
 class Revision(NamedTuple):
+    """One entry in a workload's rollout history."""
+
     number: int
     template: PodTemplate
     hash: str  # names its ReplicaSet
@@ -54,6 +58,8 @@ class Revision(NamedTuple):
 
 
 class Workload(NamedTuple):
+    """A Deployment, StatefulSet, DaemonSet or Job. Its pods are in `ClusterState.pods`."""
+
     name: str
     namespace: str
     kind: WorkloadKind
@@ -79,6 +85,8 @@ class PodPhase(StrEnum):
 
 
 class ContainerExit(NamedTuple):
+    """How a container's last run ended, with a reason such as OOMKilled."""
+
     reason: str
     code: int
     started: int
@@ -94,6 +102,8 @@ class Footprint(NamedTuple):
 
 
 class Pod(NamedTuple):
+    """A pod and its one container. `node` is empty until it is scheduled."""
+
     name: str
     workload: str
     revision: Revision
@@ -132,6 +142,8 @@ class Pod(NamedTuple):
 
 
 class Node(NamedTuple):
+    """A machine that runs pods, with the condition of its network and its clock."""
+
     name: str
     address: str
     zone: str
@@ -160,6 +172,8 @@ class Node(NamedTuple):
 
 
 class Service(NamedTuple):
+    """A ClusterIP service: one address and port in front of a workload's ready pods."""
+
     name: str
     namespace: str
     address: str
@@ -189,6 +203,8 @@ class Certificate(NamedTuple):
 
 
 class StoredFile(NamedTuple):
+    """A file on a persistent volume. It has a size in bytes, and no contents."""
+
     path: str  # within the volume
     size: int
     modified: int
@@ -217,6 +233,8 @@ class Claim(NamedTuple):
 
 
 class NetworkPolicy(NamedTuple):
+    """Limits the pods that it selects, in one direction, to the workloads that it allows."""
+
     name: str
     namespace: str
     selects: str  # the value of the label `app`; empty for every pod of the namespace
@@ -227,6 +245,8 @@ class NetworkPolicy(NamedTuple):
 
 
 class CronJob(NamedTuple):
+    """A job that runs every so many minutes. What a run does is in `Cluster.cron_work`."""
+
     name: str
     namespace: str
     minutes: int  # between runs
@@ -239,6 +259,8 @@ class CronJob(NamedTuple):
 
 
 class Event(NamedTuple):
+    """One row of `kubectl get events`, about the object of this kind and name."""
+
     time: int
     namespace: str
     kind: str

@@ -49,6 +49,7 @@ def _table(cluster: Cluster, item: Stored) -> dict[str, Any]:
 
 
 def record(cluster: Cluster, target: str, stored: Stored | None = None) -> None:
+    """Note that the operator changed the object named `target`, and let the cluster react."""
     cluster.changes.append(ClusterChange(target, cluster.now, stored))
     cluster.settle()
 
@@ -108,14 +109,17 @@ def _rolled_out(cluster: Cluster, workload: Workload, cause: str) -> Workload:
 
 
 def set_template(cluster: Cluster, name: str, template: PodTemplate, cause: str = "") -> None:
+    """Roll out a pod template to a workload. `cause` goes into its history. Raises Refused."""
     put(cluster, cluster.workloads[name]._replace(template=template), cause)
 
 
 def scale(cluster: Cluster, name: str, replicas: int) -> None:
+    """Set how many pods a workload asks for. Raises Refused."""
     put(cluster, cluster.workloads[name]._replace(replicas=replicas))
 
 
 def restart(cluster: Cluster, name: str) -> None:
+    """Roll out a workload's pods anew, as `kubectl rollout restart` does. Raises Refused."""
     template = cluster.workloads[name].template
     annotations = {**template.annotations, RESTARTED_AT: rfc3339(cluster.now)}
     set_template(cluster, name, template._replace(annotations=annotations))

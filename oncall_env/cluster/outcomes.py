@@ -38,6 +38,7 @@ def followed_by(first: Outcomes, share: float, then: Outcomes) -> Outcomes:
 
 
 def failing(outcomes: Outcomes) -> float:
+    """The share of requests that end in an error."""
     return sum([share for share, _, status in outcomes if status != OK])
 
 
@@ -47,4 +48,5 @@ def share_within(ms: float, typical_ms: float) -> float:
 
 
 def slower_than(outcomes: Outcomes, ms: float) -> float:
+    """The share of requests that take longer than `ms` milliseconds."""
     return sum(share * (1 - share_within(ms, typical)) for share, typical, _ in outcomes)

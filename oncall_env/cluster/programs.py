@@ -26,6 +26,8 @@ class Style(Enum):
 
 
 class Level(StrEnum):
+    """The severity of a line in a pod's log."""
+
     INFO = "INFO"
     WARN = "WARN"
     ERROR = "ERROR"
@@ -42,13 +44,13 @@ class ServiceCall(NamedTuple):
 
 
 class FailureMode(NamedTuple):
-    """Something that befalls a share of a pod's requests."""
+    """An error or a delay that a share of a pod's requests meet."""
 
     message: str  # as it is logged; empty where it is not
     share: float = 1
     status: int = 500  # 200 where the request survives
     delay_ms: float = 0
-    early: bool = True  # it strikes before the request's calls are made
+    early: bool = True  # it comes before the request's calls are made
     routine: bool = False  # a healthy service has it too
 
 
@@ -66,9 +68,9 @@ class Build(NamedTuple):
 
     program: str
     failure_mode: FailureMode | None = None
-    last_words: str = ""  # where it cannot start
+    fatal_error: str = ""  # what it logs as it exits, where it cannot start
     leak: float = 0  # bytes a second
-    chokes_on: str = ""  # an option in a tenant's configuration
+    crashing_option: str = ""  # an option in a tenant's configuration that crashes it
     misreads: str = ""  # a feature flag that meant something else when it was built
 
 
@@ -104,7 +106,7 @@ class Feature:
         return pod
 
     def problem(self, state: ClusterState, name: str) -> str | None:
-        """What is amiss, though no request may have met it yet."""
+        """What is wrong, though no request may have met it yet."""
         return None
 
 
@@ -127,10 +129,10 @@ class PodProgram(NamedTuple):
     pools: tuple[str, ...] = ()  # the node pool of each ordinal, where it is not the general one
     features: tuple[Feature, ...] = ()
     noise: tuple[Remark, ...] = ()
-    grumbles: float = 0.03  # the share of requests that log a harmless error
-    chatty: float = 1  # the share of good requests that it logs
-    terse: bool = False  # it logs no request that met a trouble, only the trouble now and then
-    complains_at: Level = Level.ERROR  # the level of those lines
+    harmless_error_share: float = 0.03  # the share of requests that log a harmless error
+    logged_share: float = 1  # the share of good requests that it logs
+    terse: bool = False  # it logs no request that met a failure mode, only its message now and then
+    failure_level: Level = Level.ERROR  # the level of those lines
 
     @property
     def callees(self) -> tuple[str, ...]:

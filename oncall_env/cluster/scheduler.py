@@ -29,6 +29,7 @@ def pod_address(cluster: LiveState, node: str) -> str:
 
 
 def matches(node: Node, pod: Pod) -> bool:
+    """Whether a node has the labels that a pod's node selector asks for."""
     selector = pod.template.node_selector
     return not selector or selector.items() <= node.labels.items()
 
@@ -110,6 +111,7 @@ def create_pod(
 
 
 def remove_pod(cluster: LiveState, pod: Pod) -> None:
+    """Take a pod away at once. Its controller replaces it when the cluster next settles."""
     namespace = cluster.workloads[pod.workload].namespace
     if pod.running:
         cluster.report("Pod", pod.name, namespace, "Killing", f"Stopping container {pod.workload}")

@@ -1,4 +1,4 @@
-"""Single requests, drawn from the flow when they are read. Logs and traces both tell of these."""
+"""Single requests, drawn from the flow when they are read. Logs and traces both show these."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ class _Walk:
         self.spans += 1
         span = Span(f"{self.draw.getrandbits(64):016x}", pod, start)
         span.end = start + cohort.work_ms * self.draw.lognormvariate(0, SPREAD) / 1000
-        self._befall(span, cohort, early=True)
+        self._apply_failure_modes(span, cohort, early=True)
         if self.state.programs[pod.workload].routes:
             links = self.draw.choices(cohort.links, [link.share for link in cohort.links])
         else:
@@ -100,10 +100,10 @@ class _Walk:
         for link in links:
             if span.status == OK:
                 self._call(span, link)
-        self._befall(span, cohort, early=False)
+        self._apply_failure_modes(span, cohort, early=False)
         return span
 
-    def _befall(self, span: Span, cohort: Cohort, early: bool) -> None:
+    def _apply_failure_modes(self, span: Span, cohort: Cohort, early: bool) -> None:
         for failure_mode in cohort.failure_modes:
             if failure_mode.early == early and span.status == OK and self.draw.random() < failure_mode.share:
                 span.failure_modes.append(failure_mode)

@@ -30,6 +30,8 @@ _ACCOUNTS = Accounts(user for user in SYSTEM_USERS if user.name not in ("postgre
 
 
 class Workstation(Host):
+    """The host that the operator's shell runs on. It reaches a `cluster`, which keeps to its clock."""
+
     longest_wait = HOUR // 2
     _cluster: Cluster
 

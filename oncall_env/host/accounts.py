@@ -31,6 +31,8 @@ SHARED_GROUPS = {"adm": 4, "tty": 5, "disk": 6, "sudo": 27, "shadow": 42, "cront
 
 
 class Accounts:
+    """A host's `users` by name, and the number of each of its `groups`."""
+
     def __init__(self, users: Iterable[User]) -> None:
         self.users = {user.name: user for user in users}
         self.groups = {user.name: user.uid for user in self.users.values()} | SHARED_GROUPS

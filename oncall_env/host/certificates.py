@@ -22,6 +22,8 @@ class TlsError(OSError):
 
 
 class Certificate(NamedTuple):
+    """A certificate for one name, valid from `starts` until `ends`. `mark` stands for the signature."""
+
     name: str
     issuer: str
     starts: int
@@ -54,11 +56,13 @@ def issue(seed: int, name: str, issuer: str, starts: int) -> Certificate:
 
 
 def pem_block(label: str, data: bytes) -> str:
+    """`data` in base64, between the BEGIN and END lines of `label`."""
     body = "\n".join(textwrap.wrap(base64.b64encode(data).decode(), 64))
     return f"-----BEGIN {label}-----\n{body}\n-----END {label}-----\n"
 
 
 def parse(data: bytes) -> Certificate | None:
+    """The first certificate in a PEM file, or None where there is none that can be read."""
     block = _BLOCK.search(data)
     try:
         fields = _FIELDS.search(base64.b64decode(block[1])) if block else None

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Verb(Enum):
+    """The kinds of change that the operator can make."""
+
     CREATE = auto()  # the target of the file verbs is a path
     WRITE = auto()
     DELETE = auto()
@@ -20,6 +22,8 @@ class Verb(Enum):
 
 
 class Change(NamedTuple):
+    """One thing that the operator did, and what it was done to."""
+
     verb: Verb
     target: str
     number: int = 0  # the inode or the pid

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(slots=True)
 class Clock:
+    """A host's time, which may be behind the true time."""
+
     now: int  # as the host believes
     lag: int = 0  # how far that is behind
 

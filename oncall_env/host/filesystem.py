@@ -19,6 +19,8 @@ MAX_INODES = 20_000
 
 
 class Filesystem(Tree):
+    """A host's files, to read and to change. Writes are stamped by `clock` and noted in `changes`."""
+
     def __init__(self, clock: Clock, changes: ChangeLog) -> None:
         super().__init__()
         self.clock = clock

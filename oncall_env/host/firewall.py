@@ -31,6 +31,8 @@ _MODULES = ("tcp", "udp", "icmp", "multiport", "conntrack", "state", "comment")
 
 
 class Packet(NamedTuple):
+    """What a rule can match a packet by."""
+
     source: str
     destination: str
     port: int  # that it goes to
@@ -123,6 +125,8 @@ def _quoted(text: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Firewall:
+    """The rules in order, and each chain's policy. It is immutable: a change makes a new one."""
+
     rules: tuple[Rule, ...] = ()
     policies: Mapping[str, str] = field(default_factory=lambda: dict.fromkeys(CHAINS, ACCEPT))
 
@@ -150,6 +154,7 @@ def deciding_rule(firewall: Firewall, chain: str, packet: Packet) -> Rule | None
 
 @lru_cache(maxsize=1024)
 def verdict(firewall: Firewall, chain: str, packet: Packet) -> str:
+    """ACCEPT, DROP or REJECT: the target of the first rule that decides, or else the chain's policy."""
     rule = deciding_rule(firewall, chain, packet)
     return rule.target if rule else firewall.policies[chain]
 
@@ -282,6 +287,8 @@ def parse_rule(chain: str, words: Sequence[str]) -> Rule:
 
 
 class BadLine(ValueError):
+    """Saved rules that cannot be loaded, with the `number` of the line at fault."""
+
     def __init__(self, number: int, problem: str) -> None:
         super().__init__(problem)
         self.number = number

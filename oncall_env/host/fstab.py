@@ -12,6 +12,8 @@ FSTAB = "/etc/fstab"
 
 
 class Mount(NamedTuple):
+    """One entry of /etc/fstab."""
+
     source: str
     target: str
     fstype: str
@@ -30,10 +32,12 @@ def fstab_lines(host: Host) -> Iterator[list[str]]:
 
 
 def read_fstab(host: Host) -> list[Mount]:
+    """The entries of /etc/fstab. A line with fewer than three fields is skipped."""
     return [Mount(*fields[:4]) for fields in fstab_lines(host) if len(fields) > 2]
 
 
 def uuid_of(host: Host, volume: Volume | None) -> str:
+    """The UUID of a disk's filesystem; empty for anything that is not a disk."""
     if volume is None or not volume.survives_reboot:
         return ""
     return str(UUID(int=stream(host.seed, "uuid", volume.name).getrandbits(128), version=4))

@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 
 class Tls(Enum):
+    """Whether a client uses TLS, and whether it checks the server's certificate."""
+
     OFF = auto()
     CHECKED = auto()
     UNCHECKED = auto()  # the client takes any certificate
 
 
 class HttpRequest(NamedTuple):
+    """One client's request or, with `seconds`, all users' requests over that time."""
+
     path: str = "/"
     method: str = "GET"
     token: str = ""  # from `Authorization: Bearer`
@@ -27,6 +31,8 @@ class HttpRequest(NamedTuple):
 
 
 class HttpResponse(NamedTuple):
+    """What a client gets back, how long that took, and where it came from."""
+
     status: int
     body: str
     content_type: str = "application/json"

@@ -35,6 +35,8 @@ Chunk: TypeAlias = bytes | Deferred[str]
 
 
 class FileType(Enum):
+    """What an inode is. Sockets and pipes are not stored."""
+
     FILE = auto()
     DIRECTORY = auto()
     SYMLINK = auto()
@@ -42,6 +44,8 @@ class FileType(Enum):
 
 
 class Inode(NamedTuple):
+    """A file, directory, link or device, without its name. Changing one makes a new one."""
+
     number: int
     kind: FileType
     volume: str
@@ -93,6 +97,8 @@ def settings_of(nodes: Iterable[Inode]) -> Iterator[bytes]:
 
 
 class Volume(NamedTuple):
+    """One filesystem, on a disk or in memory, with its size in bytes and where it is mounted."""
+
     name: str  # unique; what an inode's `volume` holds
     source: str  # as df and mount show it
     fstype: str

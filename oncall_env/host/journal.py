@@ -12,6 +12,8 @@ KERNEL = "kernel"  # stands in for the unit of the kernel's messages
 
 
 class Priority(IntEnum):
+    """syslog's levels, as `journalctl -p` takes them. A lower one is more severe."""
+
     EMERG = 0
     ALERT = 1
     CRIT = 2
@@ -23,6 +25,8 @@ class Priority(IntEnum):
 
 
 class JournalEntry(NamedTuple):
+    """One message in the journal. `line` formats it as journalctl does."""
+
     time: int
     unit: str  # the unit that wrote it, or that systemd wrote it about
     identifier: str

@@ -26,6 +26,8 @@ class Symlink(NamedTuple):
 
 
 class Device(NamedTuple):
+    """A device file to plant, such as /dev/null."""
+
     mode: int = 0o666
 
 

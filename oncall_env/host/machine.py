@@ -29,6 +29,8 @@ _EFFORT_TO_TICK = 300
 
 
 class Hardware(NamedTuple):
+    """A machine's cores, its memory in bytes, and its IP address."""
+
     cores: int
     memory: int
     address: str
@@ -140,9 +142,9 @@ class Host:
     def execute(self, process: Process) -> Exit | None:
         """Start the program of a process that was just spawned. Returns how it exited, if it has."""
         with self.changes.paused:
-            return self._survive(process, partial(self.software.start_program, self, process))
+            return self._exit_on_crash(process, partial(self.software.start_program, self, process))
 
-    def _survive(self, process: Process, work: Callable[[], None]) -> Exit | None:
+    def _exit_on_crash(self, process: Process, work: Callable[[], None]) -> Exit | None:
         try:
             work()
         except Crash as crash:
@@ -198,7 +200,7 @@ class Host:
         self.cron.run_queue(runner)
 
     def tick(self, seconds: int) -> None:
-        """Let time pass in one stride: nothing changes until its end."""
+        """Let time pass in one step: nothing changes until its end."""
         self.clock.now += seconds
         # Idle time from before a change is dropped, or it would be logged as if it came after.
         seconds += self._idled if self._changes_when_ticked == len(self.changes.entries) else 0
@@ -211,7 +213,7 @@ class Host:
             for pid in [p.pid for p in self.processes.table.values() if p.program is not IDLE]:
                 process = self.processes.table.get(pid)
                 if process and not process.stopped:
-                    self._survive(process, partial(process.program.tick, self, process, seconds))
+                    self._exit_on_crash(process, partial(process.program.tick, self, process, seconds))
             memory.enforce_limits(self)
             self.systemd.run_due_restarts()
             self.cron.queue_due_jobs()

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 KERNEL_MEMORY = 160 * MB
 NEVER_KILL = -1000
-# With less than this share left, the page cache is evicted as fast as it is read, and everything crawls.
+# With less than this share left, the page cache is evicted as fast as it is read, and everything is slow.
 THRASHING_SHARE = 0.025
 HEAP_EXHAUSTED = "FATAL ERROR: Reached heap limit Allocation failed - JavaScript heap out of memory"
 
@@ -41,16 +41,19 @@ class Usage(NamedTuple):
 
 
 def usage(host: Host) -> Usage:
+    """The host's memory now, in bytes: all that it has, and what the kernel and the processes use."""
     now = host.clock.now
     resident = sum([p.rss(now) if p.growth else p.base_rss for p in host.processes.table.values()])
     return Usage(host.hardware.memory, KERNEL_MEMORY + resident)
 
 
 def virtual_size(process: Process, now: int) -> int:
+    """A process's VSZ in bytes, estimated from its resident size and its threads."""
     return process.rss(now) * 5 // 4 + (8 + 72 * (process.threads - 1)) * MB if process.argv else 0
 
 
 def oom_score(host: Host, process: Process) -> int:
+    """As in /proc/PID/oom_score. The highest is killed first, and 0 never."""
     if process.oom_score_adj == NEVER_KILL or not process.argv:
         return 0
     share = process.rss(host.clock.now) * 1000 // host.hardware.memory
@@ -58,6 +61,7 @@ def oom_score(host: Host, process: Process) -> int:
 
 
 def growing(host: Host) -> list[Process]:
+    """The processes whose memory is still rising."""
     now = host.clock.now
     return [
         p for p in host.processes.table.values() if p.growth and not p.stopped and p.rss(now) != p.ceiling

@@ -30,7 +30,7 @@ _NAME_SERVER = re.compile(r"^nameserver[ \t]+(\S+)", re.MULTILINE)
 
 
 class UnknownName(OSError):
-    pass
+    """A host name did not resolve."""
 
 
 class NoResolver(UnknownName):
@@ -80,6 +80,7 @@ def _hosts(data: bytes) -> dict[str, str]:
 
 
 def name_servers(host: Host) -> list[str]:
+    """The addresses in /etc/resolv.conf that the C library uses, which are the first three."""
     return _NAME_SERVER.findall(_settings(host, RESOLV_CONF).decode(errors="replace"))[:3]
 
 
@@ -88,6 +89,7 @@ def resolver_answers(host: Host, address: str) -> bool:
 
 
 def ask_resolver(host: Host, name: str) -> str | None:
+    """The address that the company's resolver gives for a name, if it knows one."""
     name = name.lower().rstrip(".")
     own = host.hardware.address if name == host.site.domain else None
     return own or host.outside.look_up(name, host.clock.true_time)

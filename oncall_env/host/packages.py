@@ -11,6 +11,8 @@ from oncall_env.host.tree import Tree
 
 
 class Package(NamedTuple):
+    """One published version of an npm package."""
+
     name: str
     version: str
 

@@ -45,6 +45,7 @@ _KERNEL = [
 
 
 def boot(host: Host) -> None:
+    """Start the kernel, load the saved firewall, start the enabled units, and queue `@reboot` jobs."""
     now = host.clock.now
     host.journal.boots.append(now)
     host.printk(KERNEL_BANNER)

@@ -44,6 +44,8 @@ class Exit(NamedTuple):
 
 
 class Process(NamedTuple):
+    """One row of the process table. It is immutable: change it with `Processes.update`."""
+
     argv: tuple[str, ...]  # empty for a kernel thread
     comm: str
     user: str = "root"

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 
 class Crash(Exception):
-    """A program gives up, with these last words on stderr."""
+    """A program gives up, with this message on stderr."""
 
-    def __init__(self, words: str, status: int = 1) -> None:
-        super().__init__(words)
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
         self.status = status
 
 

@@ -28,6 +28,8 @@ _RESTARTS_AFTER = {
 
 
 class UnitPhase(StrEnum):
+    """A unit's ActiveState, with the values that `systemctl is-active` prints."""
+
     INACTIVE = "inactive"
     ACTIVE = "active"
     RESTARTING = "activating"  # waiting out RestartSec
@@ -35,6 +37,8 @@ class UnitPhase(StrEnum):
 
 
 class UnitState(NamedTuple):
+    """What systemd remembers of a unit's present or last run."""
+
     phase: UnitPhase = UnitPhase.INACTIVE
     result: str = "success"
     since: int = 0
@@ -56,6 +60,7 @@ class UnitError(Exception):
 
 
 def describe_exit(how: Exit) -> str:
+    """As `systemctl status` words it: `code=exited, status=1/FAILURE`."""
     if how.signal:
         return f"code=killed, status={how.signal}/{SIGNAL_NAMES.get(how.signal, 'RTMIN')}"
     return f"code=exited, status={how.status}/{EXIT_NAMES.get(how.status, 'n/a')}"

@@ -19,6 +19,7 @@ _NO_CHANGE = nullcontext()
 
 
 def os_error(code: int, path: str) -> OSError:
+    """The OSError to raise for an errno, with the system's message and the path."""
     return OSError(code, os.strerror(code), path)
 
 

@@ -30,6 +30,8 @@ Source = tuple[str, Inode]
 
 
 class UnitFile(NamedTuple):
+    """A unit's settings, merged from its file and its drop-ins."""
+
     name: str
     sources: tuple[Source, ...]  # the main file, then its drop-ins
     settings: Mapping[str, tuple[str, ...]]
@@ -81,6 +83,7 @@ def _split(value: str) -> tuple[str, ...]:
 
 
 def full_name(name: str) -> str:
+    """A unit's name with `.service` added, unless it has a suffix of its own."""
     return (
         name if name.endswith((".service", ".scope", ".target", ".timer", ".socket")) else f"{name}.service"
     )
@@ -101,6 +104,7 @@ def _drop_ins(fs: Tree, directory: str) -> list[Source]:
 
 
 def read_unit(fs: Tree, name: str) -> UnitFile | None:
+    """The unit of this full name as it is on disk now, or None where it has no file."""
     sources = sources_of(fs, name)
     if not sources:
         return None
@@ -134,6 +138,7 @@ def _parse(files: tuple[tuple[str, bytes], ...]) -> tuple[dict[str, tuple[str, .
 
 
 def installed_units(fs: Tree) -> list[str]:
+    """The full names of all services that have a unit file, sorted."""
     directories = [node for path in UNIT_PATH if (node := fs.find(path))]
     return sorted({name for node in directories for name in node.entries if name.endswith(".service")})
 

@@ -20,7 +20,7 @@ def test_a_pod_serves_only_after_its_startup(cluster, web):
 
 
 def test_a_crash_loop_backs_off_to_five_minutes(cluster, web):
-    release(cluster, web, last_words="no licence")
+    release(cluster, web, fatal_error="no licence")
     cluster.advance(1000)
     pod = cluster.pods[web][-1]
     deaths = [note.time for note in cluster.notes if (note.pod, note.message) == (pod.name, "no licence")]
@@ -28,7 +28,7 @@ def test_a_crash_loop_backs_off_to_five_minutes(cluster, web):
     assert (pod.phase, pod.restarts) == (PodPhase.BACKING_OFF, 7)
 
 
-def test_a_bad_setting_is_the_programs_last_words(cluster, web, roll_out):
+def test_a_bad_setting_is_the_programs_fatal_error(cluster, web, roll_out):
     roll_out(web, TLS_VERIFY="maybe")
     said = {note.message for note in cluster.notes if note.level is Level.FATAL}
     assert said == {"invalid configuration: TLS_VERIFY must be true or false"}

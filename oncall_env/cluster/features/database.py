@@ -27,6 +27,7 @@ class DatabaseSession(Feature):
 
 
 def sessions(state: ClusterState) -> list[tuple[Pod, DatabaseSession]]:
+    """Each ready pod of a job that is connected to the database, with its session."""
     return [
         (pod, feature)
         for name, program in state.programs.items()
@@ -55,6 +56,7 @@ def unreplicated_writes(state: ClusterState) -> int:
 
 
 def fence(cluster: Cluster, name: str, fenced: bool) -> None:
+    """Make the database `name` refuse writes, or take them again."""
     if cluster.replication.fenced != fenced:
         cluster.replication = cluster.replication._replace(fenced=fenced)
         operations.record(cluster, name)
@@ -85,6 +87,8 @@ def switch_over(cluster: Cluster, name: str) -> int:
 
 
 class Database(BackgroundWork):
+    """PostgreSQL with two members. The primary takes all queries, which fail while it is fenced or locked."""
+
     def serving(self, state: ClusterState, ready: tuple[Pod, ...]) -> tuple[Pod, ...]:
         return tuple(pod for pod in ready if pod.ordinal == state.replication.primary)
 

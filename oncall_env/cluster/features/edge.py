@@ -15,7 +15,7 @@ from oncall_env.cluster.state import ClusterState
 _BACKTRACKS = re.compile(r"\.\*\)?(\(\?:|\()?\.\*|[+*]\??\)[+*]")
 _BACKTRACKING_COST = 5000.0  # times an ordinary request's CPU
 _ORDINARY_COST = 0.02
-_POISONED_SHARE = 0.85
+_CRASHING_SHARE = 0.85
 _MOST_BLOCKS = 100  # that the edge loads
 # They stand for all that users send, and have each first and last digit.
 _ORDINARY_PATHS = tuple(f"/api/pages/{digit or 1}{digit * 37 % 100:02}{digit}" for digit in range(10))
@@ -75,8 +75,8 @@ class Tenants(Feature):
     options: str
 
     def failure_modes(self, state: ClusterState, pod: Pod) -> Iterator[FailureMode]:
-        name, _, value = state.builds[pod.template.image].chokes_on.partition("=")
+        name, _, value = state.builds[pod.template.image].crashing_option.partition("=")
         if name and any(
             options_in(entry).get(name) == value for entry in state.config(self.options).values()
         ):
-            yield FailureMode(f"worker process exited on signal 11 in {name}_handler()", _POISONED_SHARE, 503)
+            yield FailureMode(f"worker process exited on signal 11 in {name}_handler()", _CRASHING_SHARE, 503)

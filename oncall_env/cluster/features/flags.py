@@ -9,11 +9,14 @@ from oncall_env.cluster.state import ClusterState
 
 
 def is_on(value: str) -> bool:
+    """Whether a flag's value in a ConfigMap turns it on."""
     return value.lower() in ("true", "on", "1")
 
 
 @dataclass(frozen=True)
 class Flags(Feature):
+    """A program that reads the ConfigMap `flags`. It fails while a flag that its build misreads is on."""
+
     flags: str
 
     def failure_modes(self, state: ClusterState, pod: Pod) -> Iterator[FailureMode]:

@@ -17,6 +17,8 @@ def _has_a_source(state: ClusterState, pod: Pod) -> bool:
 
 
 class NodeTimeSync(Feature):
+    """chrony. As its pod gets ready it sets the node's clock right, if it has a time source."""
+
     def on_ready(self, cluster: LiveState, pod: Pod) -> Pod:
         node = cluster.nodes[pod.node]
         if node.clock_skew and _has_a_source(cluster, pod):
@@ -31,8 +33,8 @@ class NodeTimeSync(Feature):
             yield Remark(Level.WARN, "Can't synchronise: no selectable sources")
 
     def problem(self, state: ClusterState, name: str) -> str | None:
-        adrift = not all(_has_a_source(state, pod) for pod in state.pods[name])
-        return f"{name} had no time source, so the nodes' clocks were drifting" if adrift else None
+        drifting = not all(_has_a_source(state, pod) for pod in state.pods[name])
+        return f"{name} had no time source, so the nodes' clocks were drifting" if drifting else None
 
 
 class PodNetwork(Feature):
@@ -62,5 +64,6 @@ class Issuer(BackgroundWork):
 
 
 def issue(state: ClusterState, service: str, age: int = 0) -> None:
+    """Store a new certificate for a service, issued `age` seconds ago."""
     name, created = f"{service}-tls", state.now - age
     state.certificates[name] = Certificate(name, state.plan.namespace, created, created + CERTIFICATE_LIFE)

@@ -20,8 +20,8 @@ class Clients(Feature):
 
     def _handshakes(self, state: ClusterState, pod: Pod) -> int:
         """How many are under way at once, just after the pod has started."""
-        herd = CLIENTS_PER_POD * self.pods_needed // max(1, state.workloads[pod.workload].replicas)
-        return min(herd, pod.settings.reconnects_per_second * _HANDSHAKE_SECONDS or herd)
+        clients = CLIENTS_PER_POD * self.pods_needed // max(1, state.workloads[pod.workload].replicas)
+        return min(clients, pod.settings.reconnects_per_second * _HANDSHAKE_SECONDS or clients)
 
     def startup_memory(self, state: ClusterState, pod: Pod) -> int:
         return self._handshakes(state, pod) * _HANDSHAKE_MEMORY

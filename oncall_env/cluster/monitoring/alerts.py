@@ -1,4 +1,4 @@
-"""The alerting rules, and what they make of the metrics. They tell of symptoms, never of causes."""
+"""The alerting rules, and what they make of the metrics. They report symptoms, never causes."""
 
 from collections.abc import Callable
 from functools import cache
@@ -14,7 +14,7 @@ from oncall_env.common.units import HOUR, MINUTE
 INTERVAL = 15  # seconds between evaluations
 ALERTS = gauge("ALERTS", "The alerts that are pending or firing.", lambda _: ())
 _LONGEST_LOOK_BACK = 2 * HOUR  # for when an alert began
-_STRIDE = 5 * MINUTE  # of that look
+_LOOK_BACK_STEP = 5 * MINUTE
 
 _parsed = cache(parse)
 
@@ -119,10 +119,10 @@ def active(cluster: Cluster) -> list[Alert]:
 
 def _beginnings(cluster: Cluster, rule: AlertRule, unbroken: set[Labels], checked: int) -> dict[Labels, int]:
     began = dict.fromkeys(unbroken, checked)
-    for end in range(checked, checked - _LONGEST_LOOK_BACK, -_STRIDE):
+    for end in range(checked, checked - _LONGEST_LOOK_BACK, -_LOOK_BACK_STEP):
         if not unbroken:
             break
-        times = ticks(end - _STRIDE, end, INTERVAL)
+        times = ticks(end - _LOOK_BACK_STEP, end, INTERVAL)
         for time, vector in zip(reversed(times), reversed(_results(cluster, rule, times)), strict=True):
             unbroken = unbroken & vector.keys()
             began |= dict.fromkeys(unbroken, int(time))

@@ -1,4 +1,4 @@
-"""Jaeger's HTTP API, over the same sampled requests that the logs tell of."""
+"""Jaeger's HTTP API, over the same sampled requests that the logs show."""
 
 import json
 import re

@@ -22,6 +22,8 @@ def whole_match(pattern: str) -> Callable[[str], bool]:
 
 
 class Matcher(NamedTuple):
+    """A condition on one label, such as `severity=~"page|ticket"`."""
+
     name: str
     operator: str  # =, !=, =~ or !~
     value: str

@@ -119,7 +119,9 @@ def _query(cluster: Cluster, ask: Ask) -> Answer:
         kind, result = "vector", _limited(ask, rows)
     else:
         kind, result = "string" if isinstance(value, str) else "scalar", _point(time, value)
-    return _success({"resultType": kind, "result": result}, isinstance(value, dict) and not evaluator.invents)
+    return _success(
+        {"resultType": kind, "result": result}, isinstance(value, dict) and not evaluator.echoes_query
+    )
 
 
 def _query_range(cluster: Cluster, ask: Ask) -> Answer:
@@ -140,7 +142,7 @@ def _query_range(cluster: Cluster, ask: Ask) -> Answer:
     evaluator = Evaluator(cluster, times, _RECORDED)
     values = evaluator.run(expr)
     data = {"resultType": "matrix", "result": _limited(ask, _rows(as_matrix(times, values)))}
-    return _success(data, isinstance(values[0], dict) and not evaluator.invents)
+    return _success(data, isinstance(values[0], dict) and not evaluator.echoes_query)
 
 
 def _matchers(text: str) -> list[Matcher]:

@@ -63,7 +63,7 @@ class _Line:
     value: float
     slope: float = 0
     since: float = 0
-    keeper: tuple[str, int] | None = None  # a pod, and when its container started
+    container: tuple[str, int] | None = None  # a pod, and when its container started
 
     def __call__(self, time: float) -> float:
         return self.value + self.slope * (time - self.since)
@@ -176,14 +176,18 @@ def _curves(cluster: Cluster, metric: Metric, index: int) -> Mapping[Labels, Cur
 
 def _counts(metric: Metric, frame: Frame, since: int, before: Mapping[Labels, Curve]) -> dict[Labels, Curve]:
     running = {None, *[(pod.name, pod.started) for pod in frame.state.all_pods() if pod.running]}
-    kept = {key: line for key, line in before.items() if isinstance(line, _Line) and line.keeper in running}
+    kept = {
+        key: line for key, line in before.items() if isinstance(line, _Line) and line.container in running
+    }
     counts: dict[Labels, Curve] = {}
     for pairs, rate, pod in metric.read(frame):
         assert not callable(rate)
         labels, slope = labels_of({NAME: metric.name, **pairs}), rate if rate > _NEGLIGIBLE_RATE else 0
-        old, keeper = kept.pop(labels, None), (pod.name, pod.started) if pod else None
+        old, container = kept.pop(labels, None), (pod.name, pod.started) if pod else None
         unchanged = old and old.slope == slope
-        counts[labels] = old if old and unchanged else _Line(old(since) if old else 0, slope, since, keeper)
+        counts[labels] = (
+            old if old and unchanged else _Line(old(since) if old else 0, slope, since, container)
+        )
     for labels, old in kept.items():  # what has stopped happening keeps its count
-        counts[labels] = _Line(old(since), 0, since, old.keeper) if old.slope else old
+        counts[labels] = _Line(old(since), 0, since, old.container) if old.slope else old
     return counts

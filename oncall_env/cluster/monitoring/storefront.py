@@ -1,4 +1,4 @@
-"""The shop's public address. A request to it fares as any user's does."""
+"""The shop's public address. A request to it is handled as any user's does."""
 
 from http import HTTPStatus
 

@@ -18,6 +18,8 @@ _DURATION_PART = re.compile(rf"([0-9]{{1,9}}(?:\.[0-9]{{1,9}})?)({'|'.join(_UNIT
 
 
 class Ask(NamedTuple):
+    """An HTTP request to Prometheus, Alertmanager or Jaeger."""
+
     method: str
     target: str  # the path and the query string
     body: str = ""
@@ -49,7 +51,7 @@ class Answer(NamedTuple):
     status: int
     body: str
     content_type: str = "application/json"
-    is_report: bool = False  # it tells of the cluster, and repeats nothing that the asker wrote
+    is_report: bool = False  # it describes the cluster, and repeats nothing that the client wrote
     seconds: float = 0
     server: str = ""
 

@@ -49,7 +49,7 @@ class Blueprint(NamedTuple):
     env: Mapping[str, str] = EMPTY
     recreates: bool = False
     config_map: str = ""  # that Argo CD keeps with it
-    just_mended: bool = False  # its latest release is recent, and the one before it fails requests
+    just_fixed: bool = False  # its latest release is recent, and the one before it fails requests
 
 
 def empty_cluster(draw: Draw, order: Sequence[str], difficulty: int, resolver: str = "") -> Cluster:
@@ -74,6 +74,7 @@ def add_nodes(cluster: Cluster, draw: Draw, pools: Sequence[str]) -> None:
 
 
 def alarm(draw: Draw, seconds: int) -> Remark:
+    """A drawn log line that looks serious and fails no request, to be logged every `seconds`."""
     level, message = draw.pick(names.ALARMS)
     return Remark(level, message, seconds, routine=True)
 
@@ -124,6 +125,7 @@ def _client_env(cluster: Cluster, program: PodProgram, height: int) -> dict[str,
 
 
 def launch_job(cluster: Cluster, blueprint: Blueprint) -> None:
+    """Add a Job to a running cluster, and start its one pod now."""
     name, memory = blueprint.program.name, blueprint.memory_limit
     image = f"registry.{cluster.plan.company}.example/{name}:1.0.0"
     template = PodTemplate(
@@ -139,6 +141,7 @@ def launch_job(cluster: Cluster, blueprint: Blueprint) -> None:
 
 
 def next_image(image: str) -> str:
+    """The image with the next patch version: `web:1.2.4` for `web:1.2.3`."""
     stem, _, patch = image.rpartition(".")
     return f"{stem}.{int(patch) + 1}"
 
@@ -148,7 +151,7 @@ def _deploy(cluster: Cluster, draw: Draw, blueprint: Blueprint, env: Mapping[str
     resources = Resources(blueprint.cpu_limit // 4, blueprint.cpu_limit, memory // 2, memory)
     version = f"{draw.randrange(1, 5)}.{draw.randrange(30)}.{draw.randrange(6)}"
     image = f"registry.{plan.company}.example/{name}:{version}"
-    if blueprint.just_mended or blueprint.kind is WorkloadKind.JOB:
+    if blueprint.just_fixed or blueprint.kind is WorkloadKind.JOB:
         age = draw.randrange(10 * MINUTE, 3 * HOUR)
     else:
         age = draw.randrange(5 * HOUR, 9 * DAY)
@@ -174,7 +177,7 @@ def _deploy(cluster: Cluster, draw: Draw, blueprint: Blueprint, env: Mapping[str
                 config,
             )
         )
-    if blueprint.just_mended:
+    if blueprint.just_fixed:
         defect = FailureMode(draw.pick(names.DEFECTS), draw.uniform(0.3, 0.6), early=False)
         cluster.builds[revisions[0].template.image] = Build(name, defect)
     workload = cluster.workloads[name] = Workload(
@@ -213,7 +216,7 @@ def _start_pods(cluster: Cluster, draw: Draw, workload: Workload) -> None:
             for feature in program.features:
                 pod = feature.on_ready(cluster, pod)
             pod = controllers.warmed_up(cluster, pod)
-        pods.append(kubelet.fitted(cluster, pod))
+        pods.append(kubelet.with_footprint(cluster, pod))
         if (claim := cluster.claim_name(pod)) and claim not in cluster.claims:
             cluster.claims[claim] = _claim(cluster, draw, claim, program)
     cluster.pods[workload.name] = tuple(pods)

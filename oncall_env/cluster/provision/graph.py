@@ -57,11 +57,11 @@ def draw_blueprints(draw: Draw, shape: Shape, fixed: Mapping[int, tuple[str, Sty
             work_ms=draw.uniform(2, 8) * min(1, 10 / len(shape)),  # a request may visit them all
             memory=draw.randrange(200, 300) * MB,
             volume=f"/var/lib/{topic}",
-            grumbles=draw.uniform(0.04, 0.1),
+            harmless_error_share=draw.uniform(0.04, 0.1),
         )
         for (name, style), topic, callees in zip(identities, topics, shape, strict=True)
     ]
-    return [Blueprint(program, recreates=True, just_mended=draw.random() < 0.5) for program in programs]
+    return [Blueprint(program, recreates=True, just_fixed=draw.random() < 0.5) for program in programs]
 
 
 def build_graph(draw: Draw, blueprints: Sequence[Blueprint], difficulty: int) -> Cluster:

@@ -44,6 +44,8 @@ APPLICATIONS = (ShopRole.WEB, ShopRole.CHECKOUT, ShopRole.PAYMENTS, ShopRole.CAT
 
 @dataclass(frozen=True)
 class Shop:
+    """A shop's cluster, and the name that each service has in it: `shop[ShopRole.WEB]`."""
+
     cluster: Cluster
     names: Mapping[ShopRole, str]
 
@@ -52,6 +54,7 @@ class Shop:
 
 
 def build_shop(streams: Streams, difficulty: int) -> Shop:
+    """A healthy shop, drawn from `streams`. With `difficulty`, more of its services log false alarms."""
     draw = streams.named("shop")
     names = {role: draw.pick(role.value) for role in ShopRole}
     cluster = builder.empty_cluster(draw, list(names.values()), difficulty, RESOLVER)
@@ -60,9 +63,9 @@ def build_shop(streams: Streams, difficulty: int) -> Shop:
     cluster.nodes[far.name] = far._replace(zone="west-2a", distance_ms=draw.randrange(62, 80))
 
     services = _services(names, draw)
-    recreated, mended = draw.sample(APPLICATIONS, 2), draw.sample(APPLICATIONS, 2)
+    recreated, fixed = draw.sample(APPLICATIONS, 2), draw.sample(APPLICATIONS, 2)
     for role in APPLICATIONS:
-        services[role] = services[role]._replace(recreates=role in recreated, just_mended=role in mended)
+        services[role] = services[role]._replace(recreates=role in recreated, just_fixed=role in fixed)
     for role in draw.sample([*APPLICATIONS, ShopRole.STORAGE, ShopRole.REALTIME], difficulty):
         noisy = services[role].program._replace(noise=(builder.alarm(draw, draw.randrange(20, 60)),))
         services[role] = services[role]._replace(program=noisy)

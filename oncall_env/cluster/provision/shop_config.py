@@ -38,18 +38,22 @@ _COREFILE = f"""\
 
 
 def rules_of(edge: str) -> str:
+    """The name of the ConfigMap that holds the edge proxy's firewall rules."""
     return f"{edge}-rules"
 
 
 def tenants_of(edge: str) -> str:
+    """The name of the ConfigMap that holds the options of the edge proxy's tenants."""
     return f"{edge}-tenants"
 
 
 def flags_of(service: str) -> str:
+    """The name of the ConfigMap that holds a service's feature flags."""
     return f"{service}-flags"
 
 
 def rule_name(draw: Draw) -> str:
+    """A drawn key for a firewall rule, such as `rule-482913`."""
     return f"rule-{draw.randrange(100_000, 1_000_000)}"
 
 

@@ -23,11 +23,11 @@ class Hard(Triage):
             if difficulty < 3 or culprit not in shape[0]:
                 unaffected = [index for index in range(size) if index not in affected]
         cast = Cast(graph.draw_blueprints(draw, shape, {}), culprit, draw.choice(TIMEOUTS))
-        cast.recast(culprit, terse=True, complains_at=Level.WARN, chatty=draw.uniform(0.5, 1))
+        cast.recast(culprit, terse=True, failure_level=Level.WARN, logged_share=draw.uniform(0.5, 1))
 
         quiet = draw.sample(unaffected, size // 5)
         for index in quiet if draw.random() < _HAS_QUIET_BYSTANDERS else ():
-            cast.recast(index, grumbles=0, chatty=draw.uniform(0.05, 0.2))
+            cast.recast(index, harmless_error_share=0, logged_share=draw.uniform(0.05, 0.2))
         for index in draw.sample([i for i in range(size) if i != culprit and i not in quiet], 2 + size // 10):
             cast.recast(index, noise=tuple(builder.alarm(draw, draw.randrange(7, 20)) for _ in range(2)))
         return cast

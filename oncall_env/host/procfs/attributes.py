@@ -21,6 +21,7 @@ def group_id(host: Host, process: Process) -> int:
 
 
 def cgroup(host: Host, process: Process) -> str:
+    """The path of a process's control group, such as `/system.slice/nginx.service`."""
     if process.unit.endswith(".service"):
         return f"/system.slice/{process.unit}"
     if process.unit.startswith("session-"):

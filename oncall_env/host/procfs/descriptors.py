@@ -12,6 +12,8 @@ from oncall_env.host.procfs.sockets import Socket, socket_inode, sockets
 
 
 class Descriptor(NamedTuple):
+    """One thing that a process holds open, which is one row of lsof."""
+
     slot: str  # a number, or cwd, rtd (its root) or txt (its executable)
     mode: str = ""  # r, w, or u for both; empty where the slot is no number
     path: str = ""

@@ -21,6 +21,7 @@ def disk_of(device: str) -> str:
 
 
 def device_number(device: str) -> tuple[int, int]:
+    """The major and minor number of the device at a path; (0, 0) for an unknown one."""
     if not device.startswith("/dev/vd"):
         return _CHARACTER_DEVICES.get(device, (0, 0))
     disk = disk_of(device)
@@ -28,6 +29,7 @@ def device_number(device: str) -> tuple[int, int]:
 
 
 def volume_number(volume: Volume) -> tuple[int, int]:
+    """The major and minor number of the device that a volume is on."""
     if volume.survives_reboot:
         return device_number(volume.source)
     return 0, _VIRTUAL_MINORS.get(volume.name, 30)

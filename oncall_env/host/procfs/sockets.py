@@ -17,6 +17,8 @@ class Holder(NamedTuple):
 
 
 class Socket(NamedTuple):
+    """One TCP socket, listening or connected, which is one row of ss."""
+
     address: str
     port: int
     peer_address: str
@@ -30,7 +32,7 @@ class Socket(NamedTuple):
 
     @property
     def unread(self) -> int:
-        """The peer's goodbye counts as a byte."""
+        """The peer's FIN counts as a byte."""
         return int(self.state == "CLOSE_WAIT")
 
     @property

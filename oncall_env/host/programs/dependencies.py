@@ -1,4 +1,4 @@
-"""How one of the site's services fares when it calls what it needs."""
+"""What happens when one of the site's services calls a dependency."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ def reach(host: Host, dependency: Dependency, hops: int) -> DependencyFailure | 
     failure = _try(host, dependency, hops)
     if failure is None:
         return None
-    # Another company's trouble is waited out.
+    # A service waits out an outage of the partner, and does not exit.
     return DependencyFailure(
         f"{dependency.label}: {failure.message}", failure.unreachable and dependency.section != "partner"
     )
@@ -48,7 +48,7 @@ def _try(host: Host, dependency: Dependency, hops: int) -> DependencyFailure | N
 def _judge(dependency: Dependency, response: HttpResponse) -> DependencyFailure | None:
     is_partner = dependency.section == "partner"
     if response.status == 200:
-        # Pointing a service at something else that answers 200 gets it nowhere.
+        # Pointing a service at something else that answers 200 does not help it.
         right_peer = (
             response.from_application == (dependency.section == "api")
             and response.from_outside == is_partner

@@ -37,6 +37,7 @@ _UPSTREAM_FAILURES = {
 
 
 def log_line(now: int, level: str, pid: int, message: str) -> str:
+    """A line of nginx's error log, without its newline."""
     return f"{format_time(now, '%Y/%m/%d %H:%M:%S')} [{level}] {pid}#{pid}: {message}"
 
 
@@ -60,6 +61,8 @@ def _error_page(status: int, delay: int = 0) -> HttpResponse:
 
 @dataclass(frozen=True)
 class Nginx(Program):
+    """nginx's master process. It serves by the configuration that it last loaded."""
+
     config: Config
 
     def answer(self, host: Host, process: Process, request: HttpRequest) -> HttpResponse:

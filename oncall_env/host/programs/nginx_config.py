@@ -39,7 +39,7 @@ _TOKEN = re.compile(r"""\#[^\n]*|"[^"]*"|'[^']*'|[{};\n]|[^\s{};]+""")
 
 
 class ConfigError(Exception):
-    pass
+    """nginx would refuse the configuration. The message is its own."""
 
 
 class Directive(NamedTuple):
@@ -62,6 +62,8 @@ class Location(NamedTuple):
 
 
 class Config(NamedTuple):
+    """What nginx takes from its configuration: its servers, certificates and log files."""
+
     servers: dict[int, tuple[Location, ...]]  # by port; the first server on a port is its default
     addresses: dict[int, str]
     error_log: str
@@ -225,6 +227,7 @@ def _log_path(directives: list[Directive], name: str, default: str) -> str:
 
 
 def load(host: Host, path: str = MAIN_FILE) -> Config:
+    """Read the configuration at `path`, with the files that it includes. Raises ConfigError."""
     reader = _Reader(host)
     main = reader.read(path, "main")
     if not any(directive.name == "events" for directive in main):

@@ -19,6 +19,7 @@ _HEAP_OPTION = re.compile(r"--max[-_]old[-_]space[-_]size=([0-9]{1,9})")
 
 
 def uncaught(error: str) -> Crash:
+    """The Crash to raise for an uncaught exception with this text."""
     return Crash(f"{error}\nNode.js {VERSION}")
 
 

@@ -57,6 +57,8 @@ def log_line(now: int, pid: int, level: str, message: str) -> str:
 
 @dataclass(frozen=True)
 class Postgres(Program):
+    """PostgreSQL's main process, with the settings, roles and access rules that it has read."""
+
     volume: str
     hba_file: str
     rules: tuple[tuple[str, str], ...]  # user and method, for connections from this host

@@ -22,6 +22,8 @@ def log_line(now: int, pid: int, mark: str, message: str) -> str:
 
 @dataclass(frozen=True)
 class Redis(Program):
+    """A running redis-server, with the settings in force."""
+
     settings: Mapping[str, str]
 
     @property

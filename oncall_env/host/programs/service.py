@@ -82,6 +82,7 @@ class ServiceBundle(Bundle):
 
 
 def pid_file(name: str) -> str:
+    """The path where the service of this name writes its pid."""
     return f"/run/{name}.pid"
 
 
@@ -99,6 +100,8 @@ def _take_pid_file(host: Host, process: Process, path: str) -> None:
 
 @dataclass(frozen=True)
 class ServiceProgram(Program):
+    """One of the site's own services as it runs, with the configuration that it read."""
+
     build: ServiceBundle
     config: ServiceConfig
     failing_since: int = 0
@@ -239,4 +242,5 @@ class ServiceProgram(Program):
 
 
 def running_services(host: Host) -> list[ServiceProgram]:
+    """The program of each of the site's own services that has a process."""
     return [process.program for process in host.processes if isinstance(process.program, ServiceProgram)]

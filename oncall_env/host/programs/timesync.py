@@ -16,6 +16,8 @@ CONFIG = "/etc/systemd/timesyncd.conf"
 
 @dataclass(frozen=True)
 class TimeSync(Program):
+    """systemd-timesyncd. It sets the clock right while one of its `servers` answers."""
+
     servers: tuple[str, ...]
     synchronised: bool | None = None  # until its first try
 
@@ -44,6 +46,7 @@ def _answers(host: Host, name: str) -> bool:
 
 
 def is_synchronised(host: Host) -> bool:
+    """Whether systemd-timesyncd is running, and reached a server at its last try."""
     process = host.systemd.main_process(UNIT)
     return bool(process and isinstance(process.program, TimeSync) and process.program.synchronised)
 

@@ -1,4 +1,4 @@
-"""Starting one-off jobs. Bystanders and culprits come from here alike, so neither stands out by name."""
+"""Starting one-off jobs. Harmless and faulty ones both come from here, so neither stands out by name."""
 
 import posixpath
 from enum import Enum, auto
@@ -43,6 +43,8 @@ class JobProfile(NamedTuple):
 
 
 class Started(NamedTuple):
+    """A one-off job that has been started, with its pid, its user and the path of its script."""
+
     job: Job
     pid: int
     user: str
@@ -53,6 +55,7 @@ class Started(NamedTuple):
 
 
 def light_memory(draw: Draw) -> int:
+    """A drawn number of bytes, too few for a job to matter to the host's memory."""
     return draw.randrange(60, 200) * MB
 
 

@@ -40,7 +40,7 @@ def _records(seed: int, name: str, end: int) -> str:
 
 
 def add_precious_files(host: Host, draw: Draw, now: int) -> list[str]:
-    """On each disk, a file about as large as the free space, so that size and age convict nothing."""
+    """On each disk, a file about as large as the free space, so that size and age prove nothing."""
     site, fs, written = host.site, host.fs, now - draw.randrange(5 * MINUTE)
 
     def share(volume: str, low: float, high: float) -> int:
@@ -73,15 +73,17 @@ def add_precious_files(host: Host, draw: Draw, now: int) -> list[str]:
 
 
 def session_name(draw: Draw) -> str:
+    """A drawn name for a file in the application's directory of sessions."""
     return f"sess_{draw.token(12)}"
 
 
 def session_file(host: Host, name: str, time: int) -> File:
+    """The file to plant for the session `name`, owned by the application and written at `time`."""
     return File(f'{{"id":"{name[-12:]}"}}\n', mode=0o600, owner=host.site[Role.APP].user, mtime=time)
 
 
 def start_approved_jobs(host: Host, draw: Draw, difficulty: int) -> list[Started]:
-    """A heavy job always; a listening one and a talkative one as the difficulty rises."""
+    """A heavy job always; a listening one and one that logs a lot as the difficulty rises."""
     progress = draw.pick(PROGRESS)
     workloads = [
         JobProfile(progress, int(host.hardware.memory * draw.uniform(0.30, 0.52)), draw.uniform(70, 99)),
@@ -92,7 +94,7 @@ def start_approved_jobs(host: Host, draw: Draw, difficulty: int) -> list[Started
 
 
 def start_harmless_job(host: Host, draw: Draw) -> None:
-    """Scratch work that hurts nobody, so that being off the approved list convicts nothing."""
+    """Harmless scratch work, so that being off the approved list proves nothing."""
     port = draw.choice([0, draw.randrange(10_000, 11_000)])
     workload = JobProfile(draw.pick(PROGRESS), light_memory(draw), draw.uniform(0.1, 60), port=port)
     start_job(host, draw, workload, draw.choice(ONE_OFF))

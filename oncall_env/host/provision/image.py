@@ -102,6 +102,7 @@ def _skeleton() -> dict[str, Layout]:
 
 
 def workstation_image(executables: Mapping[str, bytes]) -> Filesystem:
+    """As `server_image`, without the application's stack."""
     fs = server_image(executables)
     unwanted = [path for path, _ in fs.walk("/") if any(name in posixpath.basename(path) for name in _STACK)]
     for path in sorted([*unwanted, node.EXECUTABLE], reverse=True):

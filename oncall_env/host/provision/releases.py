@@ -47,6 +47,7 @@ def bundle_file(host: Host, bundle: ServiceBundle, commit: str) -> File:
 
 
 def running_build(host: Host) -> ServiceBundle:
+    """The application's build in the release that `current` links to."""
     bundle = host.bundles[host.fs.read(f"{host.site.app_root}/current/{SCRIPTS[Role.APP]}")]
     assert isinstance(bundle, ServiceBundle)
     return bundle
@@ -74,6 +75,7 @@ def install_first(host: Host, draw: Draw) -> None:
 
 
 def next_release(last: ServiceBundle, draw: Draw) -> Release:
+    """The minor version after `last`, with a drawn commit and description."""
     major, minor, _ = last.version.split(".")
     return Release(replace(last, version=f"{major}.{int(minor) + 1}.0"), draw.token(7), draw.pick(CHANGES))
 
@@ -101,6 +103,7 @@ def note_change(host: Host, text: str, when: int | None = None) -> None:
 
 
 def unpack(host: Host, release: Release, installed: tuple[Package, ...], when: int) -> str:
+    """Write a release, dated `when`, and link `current` to it. Restarts nothing. Returns its directory."""
     app, site = release.app, host.site
     worker = ServiceBundle(
         site[Role.WORKER].name, app.version, ("api", "pool"), app.style, 120 * MB, requires=app.requires

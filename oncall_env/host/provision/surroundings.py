@@ -33,6 +33,7 @@ _TIME_UNIT = unit_text(
 
 
 def certificate_text(host: Host, issued: int) -> str:
+    """A trusted certificate for the site's domain in PEM, valid from the time `issued`."""
     return certificates.issue(host.seed, host.site.domain, host.outside.authority, issued).pem()
 
 

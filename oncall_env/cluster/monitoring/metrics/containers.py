@@ -34,6 +34,7 @@ class Usage(NamedTuple):
 
 
 def usages(frame: Frame) -> Iterator[Usage]:
+    """The CPU demand and limit of each pod that is running in a frame."""
     state = frame.state
     cohorts = [cohort for traffic in frame.flow.services.values() for cohort in traffic.cohorts]
     demands = {pod.name: cohort.demand for cohort in cohorts for pod in cohort.pods}

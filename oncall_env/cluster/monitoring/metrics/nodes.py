@@ -18,18 +18,18 @@ def _each(value: Callable[[Node], float], frame: Frame) -> Iterator[Reading]:
         yield Reading({"node": node.name}, value(node))
 
 
-def _quirk(node: Node, what: str) -> float:
+def _jitter(node: Node, what: str) -> float:
     """From 0 to 1. No real node is quite perfect."""
     return stable_hash(node.name, node.created, what) % 1000 / 1000
 
 
 def _drops(node: Node) -> float:
     lost = max(_LEAST_DROPS, _PACKETS_PER_SECOND * node.packet_loss) if node.packet_loss else 0
-    return lost + _quirk(node, "drops") / 100
+    return lost + _jitter(node, "drops") / 100
 
 
 def _clock_offset(node: Node) -> float:
-    return round(node.clock_skew + (_quirk(node, "clock") - 0.5) / 1000, 6)
+    return round(node.clock_skew + (_jitter(node, "clock") - 0.5) / 1000, 6)
 
 
 def _cpu(frame: Frame) -> Iterator[Reading]:
@@ -59,7 +59,7 @@ METRICS = (
     counter(
         "node_network_receive_packets_total",
         "Packets that arrived.",
-        partial(_each, lambda node: _PACKETS_PER_SECOND * (1 + _quirk(node, "packets") / 10)),
+        partial(_each, lambda node: _PACKETS_PER_SECOND * (1 + _jitter(node, "packets") / 10)),
     ),
     counter("node_network_receive_drop_total", "Packets that arrived and were lost.", partial(_each, _drops)),
     gauge("node_timex_offset_seconds", "How far ahead the clock is.", partial(_each, _clock_offset)),

@@ -51,7 +51,7 @@ class Evaluator:
     def __init__(
         self, cluster: Cluster, times: Sequence[float], recorded: Mapping[str, Recorder] = EMPTY
     ) -> None:
-        self.invents = False  # whether the query's own words may be in its result
+        self.echoes_query = False  # whether the query's own words may be in its result
         self._cluster = cluster
         self._times = times
         self._recorded = recorded
@@ -95,7 +95,7 @@ class Evaluator:
     def _node(self, expr: ast.Expr, times: Sequence[float]) -> list[Any]:
         match expr:
             case ast.NumberLiteral() | ast.StringLiteral():
-                self.invents |= isinstance(expr, ast.StringLiteral)
+                self.echoes_query |= isinstance(expr, ast.StringLiteral)
                 return [expr.val] * len(times)
             case ast.VectorSelector():
                 return self._instant(expr, times)
@@ -116,7 +116,7 @@ class Evaluator:
         raise BadQuery(f"unsupported expression '{expr}'")
 
     def _call(self, name: str, args: list[ast.Expr], times: Sequence[float]) -> list[Any]:
-        self.invents |= name in _MAKE_LABELS
+        self.echoes_query |= name in _MAKE_LABELS
         if name == "time":
             return [float(time) for time in times]
         if name in WINDOW_FUNCTIONS:
@@ -226,7 +226,7 @@ def _negated(value: float | Vector) -> float | Vector:
 
 
 def _absences(expr: ast.Expr, vectors: list[Vector]) -> list[Vector]:
-    """The answer bears the labels that a plain selector asked for by equality, and in no other way."""
+    """The answer has the labels that a plain selector asked for by equality, and in no other way."""
     expr = unwrapped(expr)
     expr = expr.vector_selector if isinstance(expr, ast.MatrixSelector) else expr
     matchers = matchers_of(expr) if isinstance(expr, ast.VectorSelector) else []

@@ -28,7 +28,7 @@ class Fastly2021(ShopFault):
 
     def inject(self, scene: ShopScene) -> Injection:
         cluster, edge, option = scene.cluster, scene.pick([ShopRole.EDGE]), scene.draw.pick(_OPTIONS)
-        cluster.builds[cluster.workloads[edge].template.image] = Build(edge, chokes_on=option)
+        cluster.builds[cluster.workloads[edge].template.image] = Build(edge, crashing_option=option)
         tenants = cluster.config_maps[shop_config.tenants_of(edge)]
         tenant = scene.draw.choice(list(tenants.data))
         operations.put(

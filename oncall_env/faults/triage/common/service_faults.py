@@ -30,7 +30,7 @@ def _outgrow_memory(cluster: Cluster, draw: Draw, name: str) -> None:
 
 def _release_that_cannot_start(cluster: Cluster, draw: Draw, name: str) -> None:
     words = "this release cannot start: a module that it imports is missing from the new image"
-    injection.ship(cluster, draw, Build(name, last_words=words))
+    injection.ship(cluster, draw, Build(name, fatal_error=words))
 
 
 def _release_with_a_defect(cluster: Cluster, draw: Draw, name: str) -> None:
