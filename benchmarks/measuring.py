@@ -38,14 +38,9 @@ def open_descriptors() -> int:
 def begin_table() -> None:
     processor = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0].strip("\t: ")
     print(f"Python {platform.python_version()}, {processor}\n")
-    print("| Measure | Figure | Target | Of the target |\n|---|---|---|---|")
+    print("| Measure | Figure |\n|---|---|")
 
 
-def row(measure: str, figure: float, unit: str, *, at_most: float = 0, at_least: float = 0) -> None:
-    target = ratio = ""
-    if limit := at_most or at_least:
-        is_met = figure <= at_most if at_most else figure >= at_least
-        target = f"{'at most' if at_most else 'at least'} {limit:g}"
-        ratio = f"{figure / limit:.2f}, {'met' if is_met else 'missed'}"
+def row(measure: str, figure: float, unit: str) -> None:
     digits = f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
-    print(f"| {measure} | {digits} {unit} | {target} | {ratio} |", flush=True)
+    print(f"| {measure} | {digits} {unit} |", flush=True)

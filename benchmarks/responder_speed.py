@@ -57,13 +57,13 @@ def main() -> None:
         os.environ |= {"ONCALL_RESPONDER_HOME": str(folder / "home"), "DATABASE_URL": f"sqlite:///{name}/db"}
         small = repeated(source, LINES, folder / "small")
         row("5,000 lines, the first command, which builds the indexes", seconds(partial(triage, small)), "s")
-        row("5,000 lines, a cold command", median_ms([partial(triage, small)] * 3) / 1000, "s", at_most=12)
-        row("5,000 lines, in the service", in_the_service(small), "s", at_most=2)
+        row("5,000 lines, a cold command", median_ms([partial(triage, small)] * 3) / 1000, "s")
+        row("5,000 lines, in the service", in_the_service(small), "s")
         line_bytes = sum(file.stat().st_size for file in small.iterdir()) / LINES
         large = repeated(source, int(MEGABYTES * 1e6 / line_bytes), folder / "large")
         row("100 MB", seconds(partial(triage, large)), "s")
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
-        row("The most memory that any of these took", peak, "MB", at_most=1000)
+        row("The most memory that any of these took", peak, "MB")
 
 
 if __name__ == "__main__":

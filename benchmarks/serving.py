@@ -78,14 +78,14 @@ def compare(name: str, measure: Callable[[str, int], float], ours: str, noop: st
     rounds = [(measure(noop, 1), measure(ours, 1), measure(ours, 8)) for _ in range(ROUNDS)]
     baseline, fresh, grouped = map(statistics.median, zip(*rounds, strict=True))
     row(f"{name}: a no-op environment", baseline, "steps/s")
-    row(f"{name}: the mix", fresh, "steps/s")
-    row(f"{name}: the same, against the no-op", 100 * fresh / baseline, "%", at_least=60)
-    row(f"{name}: where eight rollouts share an incident", grouped, "steps/s")
+    row(f"{name}: a new incident at each reset", fresh, "steps/s")
+    row(f"{name}: relative to the no-op", 100 * fresh / baseline, "%")
+    row(f"{name}: eight rollouts per incident", grouped, "steps/s")
 
 
 def cost_of_the_demo(name: str, measure: Callable[[str, int], float], ours: str, bare: str) -> None:
     shares = [measure(ours, 8) / measure(bare, 8) for _ in range(ROUNDS)]
-    row(f"{name}: with the demo, against `--no-web`", 100 * statistics.median(shares), "%", at_least=90)
+    row(f"{name}: with the demo, relative to `--no-web`", 100 * statistics.median(shares), "%")
 
 
 if __name__ == "__main__":

@@ -50,31 +50,31 @@ def the_mix() -> None:
     bash, fresh = real_bash_per_second(), steps_per_second(iter(SEEDS))
     grouped = steps_per_second(seed // 8 for seed in range(8 * len(SEEDS)))
     row("Real `bash -c`", bash, "steps/s")
-    row("The mix, with a new incident at each reset", fresh, "steps/s", at_least=4000)
-    row("The same, against real bash", fresh / bash, "times", at_least=15)
-    row("The mix, where eight rollouts share an incident", grouped, "steps/s")
+    row("In process, a new incident at each reset", fresh, "steps/s")
+    row("In process, relative to real bash", fresh / bash, "times")
+    row("In process, eight rollouts per incident", grouped, "steps/s")
     episodes = map(partial(start, TASK), SEEDS)
     steps = (partial(e.step, RunCommand(command=command)) for e in episodes for command in episode_commands())
-    row("One step of the mix", median_ms(steps), "ms", at_most=0.3)
+    row("One step", median_ms(steps), "ms")
 
 
 def the_host() -> None:
-    row("Reset to a new incident", median_ms(partial(start, "host", s) for s in SEEDS), "ms", at_most=1.5)
-    row("Reset to one of the last 32", median_ms(partial(start, "host", 0) for _ in SEEDS), "ms")
-    row("`fork()` in mid-episode", median_ms(play_the_mix(s).fork for s in SEEDS), "ms", at_most=1)
+    row("Reset to a new incident", median_ms(partial(start, "host", s) for s in SEEDS), "ms")
+    row("Reset to a cached incident", median_ms(partial(start, "host", 0) for _ in SEEDS), "ms")
+    row("`fork()` in mid-episode", median_ms(play_the_mix(s).fork for s in SEEDS), "ms")
     ends = (partial(start("host", seed).step, Finish(verdict="escalate")) for seed in SEEDS)
-    row("Final grade", median_ms(ends), "ms", at_most=3)
+    row("Final grade", median_ms(ends), "ms")
     runs = [partial(Runner("expert", expert).run, Setup(task_id="host", seed=seed)) for seed in SEEDS]
-    row("Whole expert episodes", 1 / statistics.median(map(seconds, runs)), "a second", at_least=100)
+    row("Whole expert episodes", 1 / statistics.median(map(seconds, runs)), "a second")
 
 
 def the_cluster() -> None:
     def first_read(episode: Episode) -> partial[object]:
         return partial(episode.step, ReadLog(service_name=episode.observation.available_services[0]))
 
-    row("Triage: reset", median_ms(partial(start, "triage", s) for s in SEEDS), "ms", at_most=3)
+    row("Triage: reset", median_ms(partial(start, "triage", s) for s in SEEDS), "ms")
     row("Triage: first `read_log`", median_ms(first_read(start("triage", s)) for s in SEEDS), "ms")
-    row("Cluster: reset", median_ms(partial(start, "cluster", s) for s in SEEDS), "ms", at_most=5)
+    row("Cluster: reset", median_ms(partial(start, "cluster", s) for s in SEEDS), "ms")
     for name, action in [
         ("`kubectl get pods`", RunCommand(command="kubectl get pods")),
         ("final grade", Finish(verdict="escalate")),

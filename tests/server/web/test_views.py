@@ -6,6 +6,7 @@ import pytest
 
 from oncall_env.agents.baselines import restarter
 from oncall_env.common.protocol import Setup
+from oncall_env.evaluation.markdown import read_tables
 from oncall_env.server.web import picture
 from oncall_env.server.web.game import Game
 from oncall_env.server.web.results import RESULTS, results_in
@@ -29,6 +30,13 @@ def test_the_restarter_plays_every_kind_to_its_end_and_fails(task_id):
     assert len(list(game.played_by(restarter))) == len(game.steps) > 1
     assert not game.seen.grade.solved
     assert task_id == "cascade" or not any(step.exit_code for step in game.steps)
+
+
+def test_the_results_show_every_benchmarks_figure():
+    (table,) = read_tables((RESULTS / "benchmarks.md").read_text())
+    page = results_in(RESULTS)
+    assert table
+    assert all(f"<td>{row['Figure']}</td></tr>" in page for row in table)
 
 
 def test_the_results_draw_a_curve_for_each_stage_of_training(tmp_path):
