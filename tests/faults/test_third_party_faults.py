@@ -21,10 +21,15 @@ def block(language):
 
 
 @pytest.fixture
-def oncall_env(tmp_path):
+def plugin():
+    return block("python plugin")
+
+
+@pytest.fixture
+def oncall_env(plugin, tmp_path):
     ((group, points),) = tomllib.loads(block("toml"))["project"]["entry-points"].items()
     ((name, module),) = points.items()
-    (tmp_path / f"{module}.py").write_text(block("python plugin"))
+    (tmp_path / f"{module}.py").write_text(plugin)
     metadata = tmp_path / f"{name}-1.0.dist-info"
     metadata.mkdir()
     (metadata / "METADATA").write_text(f"Name: {name}\nVersion: 1.0\n")
@@ -48,6 +53,13 @@ def test_the_expert_solves_it_and_the_mix_leaves_it_out(oncall_env, tmp_path):
     assert [episode["task_score"] for episode in episodes] == [1] * 20
     mixed = [(episode["seed"], episode["grade"]["task_id"]) for episode in episodes[10:]]
     assert mixed == [(seed, finish(start("host", seed)).grade.task_id) for seed in range(10)]
+
+
+@pytest.mark.parametrize("plugin", [Path(__file__).with_name("plugin_0_1_0.txt").read_text()], ids=["0.1.0"])
+def test_the_plugin_of_an_earlier_guide_still_works(oncall_env, tmp_path):
+    oncall_env("eval", "--agent", "expert", "--tasks", "unknown_log_level", "--seeds", "0-1", "--out", "out")
+    episodes = [json.loads(line) for line in (tmp_path / "out/episodes.jsonl").read_text().splitlines()]
+    assert [episode["task_score"] for episode in episodes] == [1, 1]
 
 
 def test_it_passes_the_audit(oncall_env):
