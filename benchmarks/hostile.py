@@ -146,7 +146,7 @@ def report(http: httpx.Client, pid: int, wanted: list[str]) -> bool:
     row("Slowest next step or grade", max(cost.afterwards for cost in costs), "s")
     row("A neighbour's slowest step", max(cost.neighbour for cost in costs), "s")
     row("Largest worker", max(cost.megabytes for cost in costs), "MB")
-    row("Other sessions that end as they do alone", alike, f"of {OTHERS}")
+    row("Other sessions whose output and score are unaffected", alike, f"of {OTHERS}")
     row("The workers' use of the processor afterwards", 100 * (processor_seconds(workers) - before), "%")
     return alike == OTHERS
 

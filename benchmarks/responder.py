@@ -71,7 +71,7 @@ def main() -> None:
     arguments = parser.parse_args()
     library = training_library(ResponderSettings())
     triage, everything = Triage(Diagnosis(library)), []
-    print("| Task | Solved | Past the gate | Right, of those | Fix worked, of those |\n|---|---|---|---|---|")
+    print("| Task | Solved | Fix proposed | Right, of those | Fix worked, of those |\n|---|---|---|---|---|")
     for task_id in ("easy", "medium", "hard", "triage_false_alarm"):
         world = {"task_id": task_id, "split": arguments.split, "difficulty": arguments.difficulty}
         outcomes = [play(triage, Setup(seed=seed, **world)) for seed in range(arguments.seeds)]
