@@ -4,13 +4,13 @@ import posixpath
 import re
 from itertools import zip_longest
 
-from oncall_env.cluster.workstation import TOOL_PORTS
 from oncall_env.commands.applications import curl_input
 from oncall_env.commands.applications import transfer as http
-from oncall_env.commands.applications.transfer import Transfer, TransferError, Url
+from oncall_env.commands.applications.transfer import Transfer, TransferError
+from oncall_env.commands.network import network_of
+from oncall_env.commands.network.messages import Url, parse_url
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.commands.sockets.reach import served_certificate
 from oncall_env.commands.tls import x509
 from oncall_env.common.rng import stream
 from oncall_env.host.certificates import WRONG_NAME
@@ -78,7 +78,7 @@ def _fetch(run: Invocation, text: str, data: str, output: str) -> None:
     if data and "G" in run.options:
         text, data = f"{text}{'&' if '?' in text else '?'}{data}", ""
     try:
-        url = http.parse_url(text)
+        url = parse_url(text)
     except ValueError:
         _fail(run, 3, "URL using bad/illegal format or missing URL")
         return
@@ -143,16 +143,15 @@ def _worth_retrying(run: Invocation, outcome: HttpResponse | TransferError) -> s
 
 
 def _present(run: Invocation, url: Url, request: HttpRequest, result: Transfer, output: str) -> None:
-    options, response = run.options, result.outcome
+    options, response, network = run.options, result.outcome, network_of(run.host)
     if "v" in options:
         run.stderr += [f"{line}\n" for line in _trace(run, url, request, result)]
     if isinstance(response, TransferError):
         code, pattern = _ERRORS[response]
         pattern = _WRONG_NAME if result.flaw == WRONG_NAME else pattern
-        milliseconds = int(result.seconds * 1000) + 1
+        milliseconds = int(result.seconds * 1000) + network.lateness_ms
         message = pattern.format(host=url.host, port=url.port, ms=milliseconds, flaw=result.flaw)
-        known = (*TOOL_PORTS, run.host.site.domain, run.host.outside.partner_name)
-        if response is not TransferError.UNKNOWN_NAME or url.host in known:  # not whatever was typed
+        if response is not TransferError.UNKNOWN_NAME or network.should_resolve(url.host):
             run.sources.append(message)
         _fail(run, code, message + _ABOUT_CERTIFICATES * (response is TransferError.BAD_CERTIFICATE))
         return
@@ -161,8 +160,8 @@ def _present(run: Invocation, url: Url, request: HttpRequest, result: Transfer, 
     has_body = request.method != "HEAD" and not (failed and "f" in options)
     text = head * ("i" in options or "I" in options) + response.body * has_body
     run.sources.append(head)
-    if has_body:
-        http.note_body(run, response)
+    if has_body and network.is_evidence(response):
+        run.sources.append(response.body)
     try:
         if "D" in options:
             http.deliver(run, options.value("D"), head)
@@ -204,7 +203,7 @@ def _trace(run: Invocation, url: Url, request: HttpRequest, result: Transfer) ->
 
 def _certificate_lines(run: Invocation, url: Url, address: str) -> list[str]:
     try:
-        certificate = served_certificate(run.host, address, url.port)
+        certificate = network_of(run.host).handshake(address, url.port)
     except OSError:  # the server went away while it answered
         certificate = None
     if certificate is None:

@@ -5,12 +5,12 @@ import re
 from itertools import takewhile
 
 from oncall_env.commands.applications.transfer import seconds_option
+from oncall_env.commands.network import network_of
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.commands.sockets.names import name_error, resolve
-from oncall_env.commands.sockets.reach import open_port
+from oncall_env.commands.sockets.names import name_error
 from oncall_env.common.units import HOUR
-from oncall_env.host import network
+from oncall_env.host.network import UnknownName, Unreachable
 
 _FEW_PORTS, _PORTS = 16, 65_535
 
@@ -24,10 +24,10 @@ def _ports(word: str) -> range:
 
 def _why_not(run: Invocation, address: str, port: int) -> str | None:
     try:
-        open_port(run.host, address, port)
+        network_of(run.host).connect(address, port)
     except ConnectionRefusedError:
         return "failed: Connection refused"
-    except network.Unreachable:
+    except Unreachable:
         run.wait(math.ceil(seconds_option(run, "w")))
         return "timed out: Operation now in progress"
     return None
@@ -44,8 +44,8 @@ def nc(run: Invocation) -> None:
     if len(ports) > _PORTS:
         raise UsageError(f"unsupported: more than {_PORTS} ports")
     try:
-        address = resolve(run.host, name)
-    except network.UnknownName as error:
+        address = network_of(run.host).resolve(name)
+    except UnknownName as error:
         raise UsageError(f'getaddrinfo for host "{name}" port {ports[0]}: {name_error(error)}') from None
     if len(ports) > _FEW_PORTS and not run.host.hardware.owns(address):
         raise UsageError("unsupported: scanning another machine")

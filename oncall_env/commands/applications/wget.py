@@ -3,7 +3,10 @@
 import posixpath
 
 from oncall_env.commands.applications import transfer as http
-from oncall_env.commands.applications.transfer import TransferError, Url
+from oncall_env.commands.applications.transfer import TransferError
+from oncall_env.commands.cluster.in_pod.container import Container
+from oncall_env.commands.network import network_of
+from oncall_env.commands.network.messages import Url, parse_url
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.common.times import format_time
@@ -39,13 +42,19 @@ def _tell(run: Invocation, text: str) -> None:
         run.warn(text)
 
 
+def _complain(run: Invocation, text: str) -> None:
+    """In a pod it behaves as BusyBox's wget does, whose -q hides no errors."""
+    if "q" not in run.options or isinstance(run.host, Container):
+        run.warn(text)
+
+
 @command("wget", _OPTIONS, usage_status=2, as_caller=True)
 def wget(run: Invocation) -> None:
     if not run.operands:
         raise UsageError("missing URL")
     for text in run.operands:
         try:
-            url = http.parse_url(text.replace(" ", "%20"))
+            url = parse_url(text.replace(" ", "%20"))
         except ValueError:
             _tell(run, f"{text}: Invalid host name.")
             run.exit_code = 1
@@ -71,12 +80,14 @@ def _fetch(run: Invocation, url: Url) -> HttpResponse | TransferError:
         _receive(run, url, outcome)
     elif outcome is TransferError.BAD_CERTIFICATE:
         _tell(run, f"{connecting} connected.")
-        _tell(run, complaint := _FLAWS.get(flaw, _NO_ISSUER).format(url.host))
+        _complain(run, complaint := _FLAWS.get(flaw, _NO_ISSUER).format(url.host))
         run.sources.append(complaint)
         run.exit_code = _UNTRUSTED
     else:
         unknown = f"wget: unable to resolve host address '{url.host}'"
-        _tell(run, f"{connecting} {_FAILURES[outcome]}" if outcome in _FAILURES else unknown)
+        _complain(run, f"{connecting} {_FAILURES[outcome]}" if outcome in _FAILURES else unknown)
+        if address and isinstance(run.host, Container):
+            run.sources += run.stderr[-1:]
         run.exit_code = _NETWORK_FAILURE
     return outcome
 
@@ -88,7 +99,7 @@ def _receive(run: Invocation, url: Url, response: HttpResponse) -> None:
         run.stderr += [f"  {line}\n" for line in headers]
     stamp = format_time(now, "%Y-%m-%d %H:%M:%S")
     if response.status >= 400:
-        _tell(run, f"{stamp} ERROR {http.status_text(response).replace(' ', ': ', 1)}.\n")
+        _complain(run, f"{stamp} ERROR {http.status_text(response).replace(' ', ': ', 1)}.\n")
         run.exit_code = _SERVER_ERROR
     elif "spider" in run.options:
         _tell(run, "Remote file exists.\n")
@@ -96,7 +107,7 @@ def _receive(run: Invocation, url: Url, response: HttpResponse) -> None:
         name = run.options.value("O") or _unused_name(run, posixpath.basename(url.path) or "index.html")
         with run.attempt(name, exit_code=3):
             http.deliver(run, name, response.body)
-            http.note_body(run, response)
+            run.sources += [response.body] * network_of(run.host).is_evidence(response)
             size, fate = (
                 len(response.body.encode()),
                 "written to stdout" if name == "-" else f"'{name}' saved",

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from oncall_env.cluster.workstation import TOOL_PORTS
 from oncall_env.commands.applications import transfer as http
 from oncall_env.commands.applications.transfer import TransferError
+from oncall_env.commands.network.messages import parse_url
 from oncall_env.commands.registry import Invocation
 from oncall_env.host.http import HttpRequest
 
@@ -34,7 +35,7 @@ class ApiResponse(NamedTuple):
 def call(run: Invocation, method: str, address: str, body: str = "") -> ApiResponse:
     """Raises CallFailed."""
     try:
-        url = http.parse_url(address)
+        url = parse_url(address)
     except ValueError:
         raise CallFailed(f'parse "{address}": invalid URL') from None
     outcome, peer, *_ = http.transfer(run, url, HttpRequest(method=method), _TIMEOUT, _TIMEOUT, body)

@@ -1,1 +1,1 @@
-"""The clients of PostgreSQL and Redis. The psql in a pod shares `select` and `table`."""
+"""The clients of PostgreSQL and Redis, and their sessions with a host's servers."""

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from oncall_env.commands.databases.select import Answer, Row, Unsupported, View, select
+from oncall_env.commands.databases.sessions import DatabaseLogin
 from oncall_env.common.units import KB
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
@@ -81,9 +82,17 @@ def _view(rows: list[Row], columns: str = "") -> View:
     return View(names, [{**dict.fromkeys(names), **row} for row in rows])
 
 
-class Session:
-    def __init__(self, host: Host, pid: int, user: str) -> None:
-        self._host, self._pid, self._user = host, pid, user
+class HostPostgres:
+    """A `PostgresSession` with the server that has this pid."""
+
+    what_works = (
+        "Only these can be run here: SHOW, CHECKPOINT, \\l, \\du, and a SELECT without joins from "
+        "pg_replication_slots, pg_stat_replication, pg_stat_activity or pg_settings, or of "
+        "pg_drop_replication_slot, pg_reload_conf or version."
+    )
+
+    def __init__(self, host: Host, pid: int, login: DatabaseLogin) -> None:
+        self._host, self._pid, self._login, self._user = host, pid, login, login.user
         self._own_pid = host.processes.last_pid + 2
         self._database = host.site.resource
 
@@ -98,8 +107,19 @@ class Session:
         assert isinstance(program, postgres.Postgres)
         return program
 
+    def refusal(self, system_user: str) -> str | None:
+        login = self._login
+        if not login.host:
+            if not login.user == system_user == _SUPERUSER:
+                return f'FATAL:  Peer authentication failed for user "{login.user}"'
+        elif refusal := self._server.refusal(postgres.PROTOCOL, login.user, login.secret):
+            unasked = refusal.startswith("password") and not login.secret
+            return "fe_sendauth: no password supplied" if unasked else f"FATAL:  {refusal}"
+        if login.database not in ("", "postgres", "template1", self._database):
+            return f'FATAL:  database "{login.database}" does not exist'
+        return None
+
     def execute(self, statement: str) -> Answer | str:
-        """Rows, or the tag of a command. Raises SqlError or Unsupported."""
         match statement.lower().split():
             case ["checkpoint"]:
                 self._require_superuser(

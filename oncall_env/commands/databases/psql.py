@@ -3,11 +3,12 @@
 import re
 
 from oncall_env.commands.databases import select, table
-from oncall_env.commands.databases.login import DatabaseLogin, NoConnection, connect, with_uri
-from oncall_env.commands.databases.postgres_session import Session, SqlError
+from oncall_env.commands.databases.login import NoConnection, connect, with_uri
+from oncall_env.commands.databases.postgres_session import SqlError
+from oncall_env.commands.databases.sessions import DatabaseLogin, PostgresSession
+from oncall_env.commands.network import network_of
 from oncall_env.commands.options import Options, UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.processes import Process
 from oncall_env.host.programs import postgres
 from oncall_env.host.site import Role
 
@@ -17,16 +18,12 @@ _OPTIONS = (
     "w|no-password q|quiet X|no-psqlrc v|set= P|pset="
 )
 _STATEMENT = re.compile(r"\s*(?:--.*|(\\.*|(?:'[^']*'|[^;\\])+))")
-_WHAT_WORKS = (
-    "Only these can be run here: SHOW, CHECKPOINT, \\l, \\du, and a SELECT without joins from "
-    "pg_replication_slots, pg_stat_replication, pg_stat_activity or pg_settings, or of "
-    "pg_drop_replication_slot, pg_reload_conf or version."
-)
 
 
 def _cluster_port(run: Invocation) -> str:
     """Debian's wrapper reads it from the configuration of the one cluster."""
-    config = run.host.fs.find(run.host.site[Role.DATABASE].config)
+    service = run.host.site.services.get(Role.DATABASE)
+    config = run.host.fs.find(service.config) if service else None
     ports = re.findall(rb"^[ \t]*port\s*+=?\s*'?([0-9]+)", config.settings if config else b"", re.MULTILINE)
     return ports[-1].decode() if ports else "5432"
 
@@ -36,7 +33,7 @@ def _login(run: Invocation) -> DatabaseLogin:
     database, user = [*run.operands, "", ""][:2]
     host = options.value("h", env.get("PGHOST", ""))
     login = DatabaseLogin(
-        "" if host.startswith("/") else host,  # none means the local socket
+        "" if host.startswith("/") else host,
         options.value("p", env.get("PGPORT", _cluster_port(run))),
         options.value("U", user or env.get("PGUSER", run.call.user.name)),
         env.get("PGPASSWORD", ""),
@@ -66,9 +63,7 @@ def pg_isready(run: Invocation) -> None:
         return
     login = _login(run)
     try:
-        ready = isinstance(
-            connect(run, login, min(run.options.integer("t", 3), 60)).program, postgres.Postgres
-        )
+        ready = bool(connect(run, network_of(run.host).postgres, login, min(run.options.integer("t", 3), 60)))
     except NoConnection:
         ready = False
     verdict = f"{login.port} - {'accepting connections' if ready else 'no response'}"
@@ -78,26 +73,20 @@ def pg_isready(run: Invocation) -> None:
         run.print(f"{login.host or 'localhost'}:{verdict}")
 
 
-def _log_in(run: Invocation, login: DatabaseLogin) -> Process:
+def _log_in(run: Invocation, login: DatabaseLogin) -> PostgresSession:
     """Raises NoConnection."""
     try:
-        server = connect(run, login)
+        session = connect(run, network_of(run.host).postgres, login)
     except NoConnection as error:
         reason, hint = str(error), "on that host and accepting TCP/IP connections"
         if not login.host:
             reason, hint = "No such file or directory", "locally and accepting connections on that socket"
         raise NoConnection(f"{reason}\n\tIs the server running {hint}?") from None
-    if not isinstance(server.program, postgres.Postgres):
+    if not session:
         raise NoConnection("server closed the connection unexpectedly")
-    if not login.host:
-        if not login.user == run.call.user.name == "postgres":
-            raise NoConnection(f'FATAL:  Peer authentication failed for user "{login.user}"')
-    elif refusal := server.program.refusal(postgres.PROTOCOL, login.user, login.secret):
-        unasked = refusal.startswith("password") and not login.secret
-        raise NoConnection("fe_sendauth: no password supplied" if unasked else f"FATAL:  {refusal}")
-    if login.database not in ("", "postgres", "template1", run.host.site.resource):
-        raise NoConnection(f'FATAL:  database "{login.database}" does not exist')
-    return server
+    if refusal := session.refusal(run.call.user.name):
+        raise NoConnection(refusal)
+    return session
 
 
 @command("psql", _OPTIONS)
@@ -109,7 +98,7 @@ def psql(run: Invocation) -> None:
             raise UsageError(f"unsupported option '-{key} {unknown[0]}'")
     login = _login(run)
     try:
-        session = Session(run.host, _log_in(run, login).pid, login.user)
+        session = _log_in(run, login)
     except NoConnection as error:
         socket = f'on socket "/var/run/postgresql/.s.PGSQL.{login.port}"'
         where = f'at "{login.host}", port {login.port}' if login.host else socket
@@ -123,7 +112,7 @@ def psql(run: Invocation) -> None:
                 return
 
 
-def _run_script(run: Invocation, session: Session, script: str, *, is_file: bool) -> bool:
+def _run_script(run: Invocation, session: PostgresSession, script: str, *, is_file: bool) -> bool:
     """Whether to go on. An error in a file is passed over, unless ON_ERROR_STOP is set."""
     run.exit_code = 0
     for statement in filter(None, map(str.strip, _STATEMENT.findall(script))):
@@ -132,7 +121,7 @@ def _run_script(run: Invocation, session: Session, script: str, *, is_file: bool
         try:
             _run_statement(run, session, statement)
         except select.Unsupported as part:
-            raise UsageError(f"unsupported SQL: {part}\n{_WHAT_WORKS}") from None
+            raise UsageError(f"unsupported SQL: {part}\n{session.what_works}") from None
         except SqlError as error:
             run.warn(f"ERROR:  {error}")
             if not is_file or "v" in run.options:
@@ -141,7 +130,7 @@ def _run_script(run: Invocation, session: Session, script: str, *, is_file: bool
     return True
 
 
-def _run_statement(run: Invocation, session: Session, statement: str) -> None:
+def _run_statement(run: Invocation, session: PostgresSession, statement: str) -> None:
     options = run.options
     if statement in (r"\x", r"\x on"):
         options.given.append(("x", ""))

@@ -1,12 +1,12 @@
 """redis-cli."""
 
-from oncall_env.commands.databases import redis_info
-from oncall_env.commands.databases.login import DatabaseLogin, NoConnection, connect, with_uri
+from oncall_env.commands.databases.login import NoConnection, connect, with_uri
+from oncall_env.commands.databases.sessions import DatabaseLogin, RedisSession
+from oncall_env.commands.network import network_of
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host import network
-from oncall_env.host.processes import Process
-from oncall_env.host.programs import redis
+from oncall_env.common.globs import matches_glob
+from oncall_env.host.network import LOOPBACK
 
 
 @command("redis-cli", "h= p= a|pass= u= n= no-auth-warning raw v|version")
@@ -17,7 +17,7 @@ def redis_cli(run: Invocation) -> None:
         return
     secret = options.value("a", run.call.env.get("REDISCLI_AUTH", ""))
     login = with_uri(
-        DatabaseLogin(options.value("h", network.LOOPBACK), options.value("p", "6379"), "", secret),
+        DatabaseLogin(options.value("h", LOOPBACK), options.value("p", "6379"), "", secret),
         options.value("u"),
     )
     if ("a" in options or "u" in options) and "no-auth-warning" not in options:
@@ -26,22 +26,22 @@ def redis_cli(run: Invocation) -> None:
             "may not be safe."
         )
     try:
-        server = connect(run, login)
+        server = connect(run, network_of(run.host).redis, login)
     except NoConnection as error:
         run.warn(f"Could not connect to Redis at {login.host}:{login.port}: {error}")
         run.exit_code = 1
         return
-    if not isinstance(server.program, redis.Redis):
+    if not server:
         run.warn("Error: Server closed the connection")
         run.exit_code = 1
         return
-    _ask(run, server, server.program, login.secret)
+    _ask(run, server, login.secret)
 
 
-def _ask(run: Invocation, process: Process, server: redis.Redis, secret: str) -> None:
+def _ask(run: Invocation, server: RedisSession, secret: str) -> None:
     """Like the real client, this exits with 0 when the server answers with an error."""
     run.reports = True
-    if secret and (refusal := server.refusal(redis.PROTOCOL, "", secret)):
+    if secret and (refusal := server.refusal(secret)):
         run.warn(f"AUTH failed: {refusal}")
         secret = ""
     for words in filter(
@@ -49,25 +49,44 @@ def _ask(run: Invocation, process: Process, server: redis.Redis, secret: str) ->
     ):
         name = words[0].upper()
         if name == "AUTH" and words[1:]:
-            refusal = server.refusal(redis.PROTOCOL, "", words[-1])
+            refusal = server.refusal(words[-1])
             secret = secret if refusal else words[-1]
             run.print(refusal or "OK")
-        elif refusal := server.refusal(redis.PROTOCOL, "", secret):
+        elif refusal := server.refusal(secret):
             run.print(f"{refusal}\n")
         else:
-            run.print(_answer(run, process, server, words))
+            run.print(_answer(run, server, words))
 
 
-def _answer(run: Invocation, process: Process, server: redis.Redis, words: list[str]) -> str:
+def _answer(run: Invocation, server: RedisSession, words: list[str]) -> str:
     """As it is printed without a terminal."""
     match [word.lower() for word in words]:
         case ["ping"]:
             return "PONG"
         case ["dbsize"]:
-            return str(redis_info.keys(run.host, process) if run.options.value("n", "0") == "0" else 0)
+            return str(server.keys() if run.options.value("n", "0") == "0" else 0)
         case ["info", *sections]:
-            return redis_info.info(run.host, process, server, sections)
+            return _info(server.info(), sections)
         case ["config", "get", *patterns] if patterns:
-            return redis_info.config(server, patterns)
+            return _config(server.settings(), patterns)
     known = "AUTH, PING, INFO, DBSIZE and CONFIG GET"
     raise UsageError(f"unsupported command '{' '.join(words)}': only {known} can be sent here")
+
+
+def _info(sections: dict[str, dict[str, object]], wanted: list[str]) -> str:
+    wanted = [name for name in wanted if name not in ("default", "all", "everything")]
+    if unknown := [name for name in wanted if name not in sections]:
+        raise UsageError(f"unsupported section '{unknown[0]}'")
+    texts = [
+        f"# {name.title()}\r\n" + "".join(f"{key}:{value}\r\n" for key, value in fields.items())
+        for name, fields in sections.items()
+        if name in (wanted or sections)
+    ]
+    return "\r\n".join(texts).removesuffix("\n")
+
+
+def _config(settings: dict[str, str], patterns: list[str]) -> str:
+    names = [name for name in sorted(settings) if any(matches_glob(name, pattern) for pattern in patterns)]
+    if not names:
+        raise UsageError(f"unsupported setting '{patterns[0]}'")
+    return "\n".join(f"{name}\n{settings[name]}" for name in names)

@@ -1,7 +1,8 @@
 """dig."""
 
 from oncall_env.commands.dns import query
-from oncall_env.commands.dns.query import TYPES, VERSION, DnsReply, Question
+from oncall_env.commands.dns.query import TYPES, VERSION
+from oncall_env.commands.network.messages import DnsReply, Question
 from oncall_env.commands.options import Options, UsageError, parse
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.common.rng import stream
@@ -94,7 +95,7 @@ def _print_reply(run: Invocation, shown: set[str], question: Question, reply: Dn
     if comments:
         run.print(
             ";; Got answer:\n;; ->>HEADER<<- opcode: QUERY, "
-            f"status: {'NOERROR' if reply.exists else 'NXDOMAIN'}, id: {draw.randrange(65_536)}\n"
+            f"status: {reply.status}, id: {draw.randrange(65_536)}\n"
             f";; flags: qr rd ra; QUERY: 1, ANSWER: {int(bool(reply.address))}, AUTHORITY: 0, "
             "ADDITIONAL: 1\n\n;; OPT PSEUDOSECTION:\n; EDNS: version: 0, flags:; udp: 1232"
         )

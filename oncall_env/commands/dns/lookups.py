@@ -1,7 +1,8 @@
 """nslookup and host."""
 
 from oncall_env.commands.dns import query
-from oncall_env.commands.dns.query import Question
+from oncall_env.commands.network import network_of
+from oncall_env.commands.network.messages import Question
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 
@@ -11,7 +12,8 @@ def _question(words: list[str], usage: str) -> Question:
         raise UsageError(f"usage: {usage}")
     name, server = [*words, ""][:2]
     reverse = query.reverse_name(name)
-    return Question(reverse or name.removesuffix("."), "PTR" if reverse else "A", server)
+    kind = "PTR" if reverse else "A"
+    return Question(reverse or name.removesuffix("."), kind, server, is_absolute=name.endswith("."))
 
 
 @command("nslookup", None)
@@ -33,13 +35,16 @@ def nslookup(run: Invocation) -> None:
     if question.kind != "PTR":
         run.print(f"Server:\t\t{question.server or reply.server}\nAddress:\t{reply.server}#{question.port}\n")
     if reply.address:
-        run.print(f"Non-authoritative answer:\nName:\t{question.name}\nAddress: {reply.address}\n")
+        if not reply.is_authoritative:
+            run.print("Non-authoritative answer:")
+        run.print(f"Name:\t{network_of(run.host).full_name(question.name)}\nAddress: {reply.address}\n")
         run.reports = True
     elif reply.exists:
         run.print(f"Non-authoritative answer:\n*** Can't find {question.name}: No answer\n")
         run.print("Authoritative answers can be found from:\n")
     else:
-        run.print(f"** server can't find {question.name}: NXDOMAIN\n")
+        run.print(denial := f"** server can't find {question.name}: {reply.status}\n")
+        run.sources += [denial] * reply.denies_a_service
 
 
 @command("host", "t= W= T 4 V")

@@ -72,7 +72,9 @@ def _select(load: Load, options: Options, caller: str) -> list[Process]:
     elif "a" in options or "d" in options:
         tests.append(lambda p: session_id(load.host, p) != p.pid and ("d" in options or bool(p.tty)))
     elif not tests:
-        tests.append(lambda p: p.user == caller and p.tty == _OWN_TERMINAL)
+        shell = load.host.processes.table.get(load.host.shell_pid)
+        terminal = shell.tty if shell else _OWN_TERMINAL  # in a pod there is none
+        tests.append(lambda p: p.user == caller and p.tty == terminal)
     processes = list(load.host.processes)
     chosen = {process.pid for test in tests for process in processes if test(process)}
     if "bsd r" in options:

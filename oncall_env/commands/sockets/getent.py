@@ -1,9 +1,9 @@
 """getent, for accounts and hosts."""
 
+from oncall_env.commands.network import network_of
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.commands.sockets.names import resolve
-from oncall_env.host import network
+from oncall_env.host.network import UnknownName
 
 _DATABASES = {"hosts": "hosts", "ahosts": "hosts", "ahostsv4": "hosts", "passwd": "passwd", "group": "group"}
 _NOT_FOUND = 2
@@ -33,12 +33,13 @@ def getent(run: Invocation) -> None:
 
 
 def _from_name_server(run: Invocation, name: str, database: str) -> list[str]:
+    network = network_of(run.host)
     try:
-        address = resolve(run.host, name)
-    except network.UnknownName:
+        address = network.resolve(name)
+    except UnknownName:
         return []
     # No address has a name in the DNS.
-    return [text for _, text in _hosts([f"{address} {name}"], database) if address != name]
+    return [text for _, text in _hosts([f"{address} {network.full_name(name)}"], database) if address != name]
 
 
 def _accounts(lines: list[str]) -> list[tuple[list[str], str]]:

@@ -1,6 +1,5 @@
 """The names that tools print in place of addresses and ports."""
 
-from oncall_env.cluster.workstation import Workstation
 from oncall_env.commands.processes.selection import is_number
 from oncall_env.host import network
 from oncall_env.host.machine import Host
@@ -15,11 +14,6 @@ _SERVICES = {
     8080: "http-alt",
 }
 _PORTS = {name: port for port, name in _SERVICES.items()}
-
-
-def resolve(host: Host, name: str) -> str:
-    """Raises UnknownName."""
-    return host.resolve(name) if isinstance(host, Workstation) else network.resolve(host, name)
 
 
 def name_error(error: network.UnknownName) -> str:

@@ -4,13 +4,14 @@ import math
 from statistics import fmean, pstdev
 
 from oncall_env.commands.applications.transfer import seconds_option
+from oncall_env.commands.network import network_of
+from oncall_env.commands.network.host import HostNetwork
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.sampling import samples
-from oncall_env.commands.sockets.names import name_error, resolve
-from oncall_env.commands.sockets.reach import answers_pings
+from oncall_env.commands.sockets.names import name_error
 from oncall_env.common.rng import stream
-from oncall_env.host import network
+from oncall_env.host.network import UnknownName
 
 _LINGER = 10  # seconds for which it waits for a first answer after its last packet
 
@@ -20,10 +21,11 @@ def ping(run: Invocation) -> None:
     host, options = run.host, run.options
     if len(run.operands) != 1:
         raise UsageError("usage error: Destination address required")
-    name = run.operands[0]
+    name, network = run.operands[0], network_of(host)
+    assert isinstance(network, HostNetwork), "no pod has ping"
     try:
-        address = resolve(host, name)
-    except network.UnknownName as error:
+        address = network.resolve(name)
+    except UnknownName as error:
         raise UsageError(f"{name}: {name_error(error)}") from None
     started, linger = host.clock.now, seconds_option(run, "W", _LINGER)
     if deadline := math.ceil(seconds_option(run, "w", 0)):
@@ -34,7 +36,7 @@ def ping(run: Invocation) -> None:
     sent, times, distance = 0, [], 0 if host.hardware.owns(address) else 0.4
     for packet in packets:
         sent = packet + 1
-        if answers_pings(host, address):
+        if network.answers_pings(address):
             times.append(stream(host.seed, host.clock.now, packet).uniform(0.02, 0.07) + distance)
             if "q" not in options:
                 run.print(f"64 bytes from {sender}: icmp_seq={sent} ttl=64 time={times[-1]:.3f} ms")

@@ -5,10 +5,10 @@ import shlex
 from contextlib import suppress
 
 from oncall_env.commands.applications.transfer import PATIENCE
+from oncall_env.commands.network.host import AUTHORITY_PORT, HostNetwork
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.sockets.names import name_error
-from oncall_env.commands.sockets.reach import AUTHORITY_PORT, is_authority, open_port
 from oncall_env.common.rng import stream
 from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY, HOUR
@@ -108,7 +108,7 @@ def _obstacle(run: Invocation) -> str | None:
     host, name = run.host, run.host.outside.authority
     try:
         address = network.resolve(host, name)
-        open_port(host, address, AUTHORITY_PORT)
+        HostNetwork(host).connect(address, AUTHORITY_PORT)
     except network.UnknownName as error:
         return f"Requesting {name}/directory: {name_error(error)}"
     except ConnectionRefusedError:
@@ -116,7 +116,9 @@ def _obstacle(run: Invocation) -> str | None:
     except network.Unreachable:
         run.wait(int(PATIENCE))
         return f"Requesting {name}/directory: Connection timed out"
-    return None if is_authority(host, address) else f"Requesting {name}/directory: certificate verify failed"
+    if HostNetwork(host).is_authority(address):
+        return None
+    return f"Requesting {name}/directory: certificate verify failed"
 
 
 def _install(run: Invocation) -> str | None:

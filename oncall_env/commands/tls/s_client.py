@@ -3,13 +3,13 @@
 import re
 
 from oncall_env.commands.applications.transfer import PATIENCE
+from oncall_env.commands.network import network_of
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
 from oncall_env.commands.sockets.names import name_error
-from oncall_env.commands.sockets.reach import served_certificate
 from oncall_env.commands.tls.x509 import date, flaw
-from oncall_env.host import network
 from oncall_env.host.certificates import Certificate
+from oncall_env.host.network import NOT_TLS, UnknownName, Unreachable
 
 # Each port has one certificate and no chain, so -servername and -showcerts have nothing to change.
 OPTIONS = "connect= servername= showcerts brief verify_hostname= verify_return_error 4"
@@ -33,15 +33,16 @@ def connect(run: Invocation) -> None:
     if (run.call.stdin or "").strip() not in ("", "Q", "q", "QUIT"):
         raise UsageError("unsupported: sending data; use curl")
     failure = "system library:BIO_connect:{}:../crypto/bio/bio_sock2.c:114:calling connect()"
+    network = network_of(run.host)
     try:
-        address = network.resolve(run.host, parts[1] or "localhost")
-        certificate = served_certificate(run.host, address, int(parts[2] or 4433))
-    except network.UnknownName as error:
+        address = network.resolve(parts[1] or "localhost")
+        certificate = network.handshake(address, int(parts[2] or 4433))
+    except UnknownName as error:
         where = "BIO routines:BIO_lookup_ex:system lib:../crypto/bio/bio_addr.c:738"
         _fail(run, f"10080002:{where}:{name_error(error)}", "connect:errno=0")
     except ConnectionRefusedError:
         _fail(run, f"8000006F:{failure.format('Connection refused')}", "connect:errno=111")
-    except network.Unreachable:
+    except Unreachable:
         run.wait(int(PATIENCE))
         _fail(run, f"8000006E:{failure.format('Connection timed out')}", "connect:errno=110")
     except TimeoutError:
@@ -56,7 +57,7 @@ def connect(run: Invocation) -> None:
         else:
             _fail(
                 run,
-                f"0A00010B:SSL routines:ssl3_get_record:{network.NOT_TLS}:../ssl/record/ssl3_record.c:354:",
+                f"0A00010B:SSL routines:ssl3_get_record:{NOT_TLS}:../ssl/record/ssl3_record.c:354:",
             )
             run.print("CONNECTED(00000003)\n---\nno peer certificate available\n---")
             run.print(f"New, (NONE), Cipher is (NONE)\n{_ENDING.format(0, 'ok')}")

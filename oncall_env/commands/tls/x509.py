@@ -3,6 +3,7 @@
 import hashlib
 import re
 
+from oncall_env.commands.network import network_of
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
 from oncall_env.common.rng import stream
@@ -23,6 +24,7 @@ _ERROR_NUMBERS = {
     "unable to get local issuer certificate": 20,
     certificates.WRONG_NAME: 62,
 }
+_UNTRUSTED = (18, 20)
 _LONGEST_LIFE = 36_500  # days
 
 
@@ -33,7 +35,7 @@ def date(moment: int) -> str:
 def flaw(host: Host, certificate: Certificate, name: str = "") -> tuple[int, str]:
     """OpenSSL's number and words. The name is checked only if one is given."""
     try:
-        certificate.check(host.seed, name or certificate.name, host.clock.now)
+        network_of(host).verify(certificate, name or certificate.name)
     except TlsError as error:
         return _ERROR_NUMBERS[str(error)], str(error)
     return 0, "ok"
@@ -43,7 +45,7 @@ def _load(run: Invocation, source: str) -> Certificate | None:
     try:
         if certificate := certificates.parse(run.read(source).data):
             # However it came here, nobody can have made up one with its issuer's mark.
-            run.reports = certificate == certificates.issue(run.host.seed, *certificate[:3])
+            run.reports = flaw(run.host, certificate)[0] not in _UNTRUSTED
             return certificate
         run.warn(f"Could not read certificate from {'<stdin>' if source == '-' else source}")
     except OSError as error:

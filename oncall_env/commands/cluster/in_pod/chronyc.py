@@ -4,7 +4,6 @@ from ipaddress import IPv4Address
 
 from oncall_env.cluster import operations
 from oncall_env.cluster.features.platform import NodeTimeSync
-from oncall_env.commands.cluster.in_pod import reach
 from oncall_env.commands.cluster.in_pod.container import Container
 from oncall_env.commands.cluster.in_pod.toolbox import has, pod_tool
 from oncall_env.commands.options import UsageError
@@ -38,7 +37,7 @@ def chronyc(run: Invocation, container: Container) -> None:
 def _tracking(run: Invocation, container: Container) -> None:
     """With no source to compare it to, chrony cannot tell how wrong the clock is."""
     good, now = _is_synchronised(container), container.cluster.now
-    address = IPv4Address(reach.company_hosts(container)[_source(container)] if good else 0)
+    address = IPv4Address(container.company_hosts[_source(container)] if good else 0)
     offset = _skew(container) + 0.000012417 if good else 0
     fields = {
         "Reference ID": f"{int(address):08X} ({_source(container) * good})",

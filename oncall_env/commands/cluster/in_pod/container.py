@@ -1,16 +1,26 @@
-"""A pod's container, as a host that the ordinary file commands and the shell can work on."""
+"""A pod's container, as a host that the ordinary commands and the shell can work on."""
 
+from oncall_env.cluster.kubelet import memory_at
 from oncall_env.cluster.objects import Pod
-from oncall_env.cluster.programs import PodProgram
+from oncall_env.cluster.programs import PodProgram, Style
 from oncall_env.cluster.workstation import Workstation
 from oncall_env.cluster.world import Cluster
-from oncall_env.commands.cluster.in_pod import files
+from oncall_env.commands.cluster.in_pod import files, usage
 from oncall_env.commands.cluster.in_pod.volume import MountedClaim
 from oncall_env.common.rng import stable_hash
 from oncall_env.host.machine import Hardware, Host
+from oncall_env.host.processes import INIT, Process
 from oncall_env.host.software import DEBIAN
 
 EXEC_PID = 57
+_COMMAND_LINES = {
+    Style.JSON: "node server.js",
+    Style.JAVA: "java -jar app.jar",
+    Style.NGINX: "nginx: master process nginx -g daemon off;",
+    Style.POSTGRES: "postgres",
+    Style.REDIS: "redis-server *:6379",
+}
+_THREADS = 4
 
 
 class Container(Host):
@@ -24,6 +34,7 @@ class Container(Host):
         super().__init__(pod.name, seed, hardware, station.accounts, station.site, files.image(tools), DEBIAN)
         self.station = station
         self.pod = pod
+        self.shell_pid = EXEC_PID
         self.has_ended = False  # the pod went, or its container died, while the call waited
         self._claim: MountedClaim | None = None
         with self.changes.paused:
@@ -44,6 +55,13 @@ class Container(Host):
     @property
     def namespace(self) -> str:
         return self.cluster.workloads[self.pod.workload].namespace
+
+    @property
+    def company_hosts(self) -> dict[str, str]:
+        """The addresses of machines outside the cluster, by name."""
+        plan, station = self.cluster.plan, self.station
+        servers = {name: f"{plan.network}.0.{51 + index}" for index, name in enumerate(plan.name_servers)}
+        return {**servers, plan.time_server: f"{plan.network}.0.123", station.api_name: station.api_address}
 
     def environment(self) -> dict[str, str]:
         return {
@@ -66,6 +84,24 @@ class Container(Host):
         else:
             self.has_ended = True
         self.clock.now = cluster.now + cluster.nodes[self.pod.node].clock_skew
+        if not self.has_ended:
+            self.processes.table = {process.pid: process for process in self._processes()}
+
+    def _processes(self) -> list[Process]:
+        """The main process, and ps, which is the only command here that looks at them."""
+        cluster, pod, now = self.cluster, self.pod, self.clock.now
+        argv = tuple(_COMMAND_LINES.get(self.program.style, pod.workload).split())
+        ps = Process(("ps",), "ps", pid=EXEC_PID, ppid=0, env=self.environment(), started=now)
+        main = ps._replace(
+            argv=argv,
+            comm=argv[0].rstrip(":")[:15],
+            pid=INIT,
+            cpu=100 * usage.cores(cluster.frames[-1], pod),
+            threads=_THREADS,
+            base_rss=memory_at(pod, cluster.now),
+            started=now - (cluster.now - pod.started),
+        )
+        return [main, ps]
 
     def advance(self, seconds: int) -> None:
         self.sync()

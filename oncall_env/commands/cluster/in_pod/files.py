@@ -1,15 +1,14 @@
 """The files of a container: its image, and what the kubelet mounts in it."""
 
-import base64
-import textwrap
 from functools import cache
 
 from oncall_env.cluster.dns import CLUSTER_ZONE
 from oncall_env.cluster.kubelet import memory_at
-from oncall_env.cluster.objects import Certificate, Pod
+from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.world import Cluster
-from oncall_env.common.rng import stream
+from oncall_env.common.rng import stable_hash
 from oncall_env.common.units import GB, MB
+from oncall_env.host.certificates import Certificate
 from oncall_env.host.change_log import ChangeLog
 from oncall_env.host.clock import Clock
 from oncall_env.host.filesystem import Filesystem
@@ -43,11 +42,12 @@ def image(tools: frozenset[str]) -> Filesystem:
     return fs
 
 
-def pem(certificate: Certificate) -> str:
-    """It looks like one, and only our own openssl can read it."""
-    body = base64.b64encode(b"\x30\x82\x02\x1c" + stream(*certificate).randbytes(540)).decode()
-    lines = ["-----BEGIN CERTIFICATE-----", *textwrap.wrap(body, 64), "-----END CERTIFICATE-----", ""]
-    return "\n".join(lines)
+def certificate_of(cluster: Cluster, workload: str) -> Certificate | None:
+    """What its TLS secret holds, in the form that openssl reads."""
+    if not (secret := cluster.certificates.get(f"{workload}-tls")):
+        return None
+    name, issuer = f"{workload}.{secret.namespace}.svc", f"{cluster.plan.company} internal CA"
+    return Certificate(name, issuer, secret.created, secret.expires, stable_hash(cluster.plan.seed, *secret))
 
 
 def _last_change(cluster: Cluster, name: str) -> int:
@@ -78,8 +78,8 @@ def furnish(fs: Filesystem, cluster: Cluster, pod: Pod) -> None:
     for name in cluster.programs[pod.workload].config_maps:
         entries: dict[str, Layout] = {**cluster.config(name)}
         plant(fs, f"/etc/{name}", entries, mtime=max(pod.started, _last_change(cluster, name)))
-    if certificate := cluster.certificates.get(f"{pod.workload}-tls"):
-        plant(fs, "/etc/tls/tls.crt", pem(certificate), mtime=max(pod.started, certificate.created))
+    if certificate := certificate_of(cluster, pod.workload):
+        plant(fs, "/etc/tls/tls.crt", certificate.pem(), mtime=max(pod.started, certificate.starts))
 
 
 def seal(fs: Filesystem) -> None:

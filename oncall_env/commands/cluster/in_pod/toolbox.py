@@ -5,8 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from oncall_env.cluster.programs import Feature, PodProgram
+from oncall_env.cluster.features.database import Database
+from oncall_env.cluster.programs import Feature, PodProgram, Style
 from oncall_env.commands.cluster.in_pod.container import EXEC_PID, Container
+from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import COMMANDS, Command, Invocation
 from oncall_env.host.tree import os_error
 from oncall_env.shell.call import Builtin, Call, Reply
@@ -15,6 +17,7 @@ from oncall_env.shell.command_run import KILLED
 _OF_THE_HOST = (
     *("date", "df", "du", "find", "hostname", "id", "ls", "readlink", "realpath", "rm", "sleep", "stat"),
     *("tail", "timeout", "touch", "truncate", "unlink", "wc", "which", "whoami"),
+    *("curl", "getent", "nc", "nslookup", "openssl", "ps", "wget"),
 )
 
 Body: TypeAlias = Callable[[Invocation, Container], None]
@@ -49,9 +52,17 @@ def pod_tool(
     return register
 
 
+@pod_tool("kill", None)
+def kill(run: Invocation, container: Container) -> None:
+    """The interpreter's own would seem to work."""
+    raise UsageError("unsupported: signals in a container; delete the pod to restart it")
+
+
 def _commands(program: PodProgram) -> dict[str, Command]:
     own = {name: tool.command for name, tool in _TOOLS.items() if tool.comes_with(program)}
-    return {name: COMMANDS[name] for name in _OF_THE_HOST} | own
+    clients = ["psql", "pg_isready"] if has(Database)(program) else []
+    clients += ["redis-cli"] if program.style is Style.REDIS else []
+    return {name: COMMANDS[name] for name in (*_OF_THE_HOST, *clients)} | own
 
 
 def names(program: PodProgram) -> frozenset[str]:

@@ -28,7 +28,7 @@ def test_an_unknown_executable_fails_as_the_runtime_says(inside):
 
 @pytest.mark.parametrize(
     ("line", "option"),
-    [("ls --zero", "--zero"), ("ps -o pid", "-o"), ("openssl x509 -text", "-text"), ("curl -X PUT x", "-X")],
+    [("ls --zero", "--zero"), ("ps -Z", "-Z"), ("openssl x509 -pubkey", "-pubkey"), ("curl -T a x", "-T")],
 )
 def test_an_option_that_is_missing_is_refused_by_name(inside, line, option):
     reply = inside(ShopRole.WEB, line)
@@ -150,6 +150,12 @@ def test_ps_agrees_with_the_flow(inside, shop):
     cohort = shop.cluster.flow.services[shop[ShopRole.WEB]].cohorts[0]
     _, pid, cpu, *_ = inside(ShopRole.WEB, "ps aux").stdout.splitlines()[1].split()
     assert (pid, float(cpu)) == ("1", pytest.approx(cohort.cpu / 10, abs=0.1))
+
+
+def test_ps_shows_the_main_process_and_itself_in_any_format(inside, shop):
+    pod = shop.cluster.pods[shop[ShopRole.DATABASE]][0]
+    assert inside(pod, "ps -o pid=,comm=").stdout.split() == ["1", "postgres", "57", "ps"]
+    assert int(inside(pod, "ps -p 1 -o etimes=").stdout) == shop.cluster.now - pod.started
 
 
 def test_the_profile_puts_the_costliest_rule_first_and_leaves_out_those_that_are_off(inside, shop):

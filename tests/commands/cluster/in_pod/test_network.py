@@ -69,3 +69,40 @@ def test_https_checks_the_certificate(inside, shop, auth):
     url = f"https://{auth.name}:{auth.port}/healthz"
     assert inside(ShopRole.WEB, f"curl {url}").exit_code == 60
     assert inside(ShopRole.WEB, f"curl -k {url}").stdout == '{"status":"ok"}\n'
+
+
+def test_a_final_dot_turns_the_search_list_off(inside, auth):
+    assert "NXDOMAIN" in inside(ShopRole.WEB, f"nslookup {auth.name}.").stdout
+    assert inside(ShopRole.WEB, f"nslookup {auth.name}.{auth.namespace}.svc.cluster.local.").exit_code == 0
+
+
+def test_a_denial_is_evidence_only_for_the_name_of_a_service(inside, auth):
+    assert "NXDOMAIN" in "".join(inside(ISSUER, f"nslookup {auth.name}").sources)
+    assert not inside(ISSUER, "nslookup made-up").sources
+    assert not inside(ShopRole.WEB, "curl prometheus:9090").sources
+    assert not inside(ShopRole.WEB, "wget made-up").sources
+
+
+def test_a_request_that_would_change_something_is_refused(inside, auth):
+    reply = inside(ShopRole.WEB, f"curl -X DELETE {auth.name}:{auth.port}")
+    assert reply.exit_code and "unsupported method 'DELETE'" in reply.stderr
+
+
+def test_a_service_shows_the_certificate_that_its_pods_have_mounted(inside, auth):
+    served = f"sh -c 'openssl s_client -connect {auth.name}:{auth.port} </dev/null | openssl x509'"
+    reply = inside(ShopRole.WEB, served)
+    assert reply.stdout == inside(ShopRole.AUTH, "cat /etc/tls/tls.crt").stdout
+    assert "verify error" not in reply.stderr
+
+
+def test_a_pod_does_not_trust_a_certificate_made_in_it(inside, auth):
+    make = f"openssl req -x509 -nodes -subj /CN={auth.name}.{auth.namespace}.svc -keyout /dev/null"
+    assert "self-signed certificate" in inside(ShopRole.WEB, f"sh -c '{make} | openssl verify'").stderr
+    assert not inside(ShopRole.WEB, f"sh -c '{make} | openssl x509 -noout -enddate'").sources
+
+
+def test_a_client_is_turned_away_by_another_kind_of_server(inside, shop):
+    port = shop.cluster.programs[shop[ShopRole.CACHE]].port
+    cache = shop.cluster.pods[shop[ShopRole.CACHE]][0].address
+    reply = inside(ShopRole.DATABASE, f"psql -h {cache} -p {port} -c 'select 1'")
+    assert reply.exit_code == 2 and "server closed the connection" in reply.stderr

@@ -1,4 +1,4 @@
-"""pg_stat_activity, pg_locks and the functions that go with them, as one member of the database has them."""
+"""One client's session with a member of the cluster's database: who is connected, and who blocks whom."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -8,7 +8,7 @@ from oncall_env.cluster.features import database
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.world import Cluster
 from oncall_env.commands.cluster.in_pod.backends import Backend, backends
-from oncall_env.commands.databases.select import Row, View
+from oncall_env.commands.databases.select import Answer, Row, View, select
 
 _OWN_PID = 1987  # below every `database.backend_pid`
 _TABLE_OID = 16_402
@@ -20,8 +20,32 @@ def _moment(seconds: int) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-class Catalog:
-    """For one statement."""
+class PodPostgres:
+    """A `PostgresSession`. Any user and database name is accepted."""
+
+    what_works = (
+        "Only these can be run here: SHOW max_connections, and a SELECT without joins or OR from "
+        "pg_stat_activity or pg_locks, or of pg_terminate_backend, pg_blocking_pids or pg_is_in_recovery."
+    )
+
+    def __init__(self, cluster: Cluster, member: Pod) -> None:
+        self._cluster, self._member = cluster, member
+
+    def refusal(self, system_user: str) -> None:
+        return None
+
+    def execute(self, statement: str) -> Answer:
+        if statement.lower().split() == ["show", "max_connections"]:
+            return Answer(["max_connections"], [[str(self._member.settings.max_connections)]])
+        catalog = _Catalog(self._cluster, self._member, statement)
+        answer = select(statement, catalog.views(), catalog.functions())
+        for client in catalog.doomed.values():
+            database.terminate(self._cluster, client)
+        return answer
+
+
+class _Catalog:
+    """The views and functions, for one statement."""
 
     def __init__(self, cluster: Cluster, member: Pod, statement: str) -> None:
         self._cluster, self._member = cluster, member
