@@ -1,25 +1,25 @@
 """logrotate. Its scripts wait in cron's queue, so they run once the command line has ended."""
 
 import errno
-import posixpath
 import re
 import shlex
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.commands.services.logrotate_config import ConfigReader, RotationRule
+from oncall_env.commands.services.logrotate_config import ConfigReader, expand
+from oncall_env.commands.services.logrotate_names import OldLogNames
+from oncall_env.commands.services.logrotate_rule import RotationRule
 from oncall_env.commands.timespec import parse_time
-from oncall_env.common.globs import matches_glob
 from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY, HOUR
 from oncall_env.host.compression import compress
 from oncall_env.host.inodes import FileType, Inode
-from oncall_env.host.tree import Tree, os_error
+from oncall_env.host.tree import os_error
 
 STATE_FILE = "/var/lib/logrotate/status"
 _STATE_LINE = re.compile(r'^"(.*)" ([0-9]+-[0-9]+-[0-9]+)-([0-9:]+)$', re.MULTILINE)
 # A log is due once the clock reads differently in this pattern than at its last rotation.
-_PERIODS = {"hourly": "%Y%j%H", "daily": "%Y%j", "weekly": "%Y%U", "monthly": "%Y%m", "yearly": "%Y"}
+_PERIODS = {"hourly": "%Y%j%H", "daily": "%Y%j", "monthly": "%Y%m", "yearly": "%Y"}
 
 
 @command("logrotate", "f|force d|debug v|verbose s|state= skip-state-lock version", directory="/usr/sbin")
@@ -41,6 +41,8 @@ def logrotate(run: Invocation) -> None:
         rotation.tell(f"reading config file {path}")
     for error in config.errors:
         rotation.complain(error)
+    for rule in config.skipped:
+        rotation.complain(f"found error in {' '.join(rule.patterns)} , skipping")
     rotation.tell_of_state()
     rotation.tell(f"\nHandling {len(config.rules)} logs")
     for rule in config.rules:
@@ -48,17 +50,11 @@ def logrotate(run: Invocation) -> None:
     rotation.save_state()
 
 
-def _glob(fs: Tree, pattern: str) -> list[str]:
-    paths = [""]
-    for part in filter(None, pattern.split("/")):
-        paths = [
-            f"{path}/{name}"
-            for path in paths
-            if (directory := fs.find(f"{path}/"))
-            for name in sorted(directory.entries)
-            if matches_glob(name, part) and (part[0] == "." or name[0] != ".")
-        ]
-    return paths
+def _period_is_over(rule: RotationRule, last: int, now: int) -> bool:
+    if rule.period != "weekly":
+        return format_time(last, _PERIODS[rule.period]) != format_time(now, _PERIODS[rule.period])
+    days = now // DAY - last // DAY
+    return days >= 7 or (days >= 1 and int(format_time(now, "%w")) == rule.weekday)
 
 
 class Rotation:
@@ -70,6 +66,7 @@ class Rotation:
         self._now = run.host.clock.now
         self._state_path = run.path(run.options.value("s", STATE_FILE))
         self._seen: set[str] = set()
+        self._may_repeat: set[str] = set()
         state = self._fs.find(self._state_path)
         entries = _STATE_LINE.findall(state.settings.decode(errors="replace") if state else "")
         self._known = {log: parse_time(f"{day} {time}", self._now) or self._now for log, day, time in entries}
@@ -100,52 +97,85 @@ class Rotation:
     def follow(self, rule: RotationRule) -> None:
         trigger = f"{rule.size} bytes" if rule.size else rule.period
         kept = f"{rule.rotate} rotations" if rule.rotate else "no old logs will be kept"
+        kept = "all old logs will be kept" if rule.rotate < 0 else kept
         self.tell(
             f"\nrotating pattern: {' '.join(rule.patterns)}  "
             f"{'forced from command line' if 'f' in self._run.options else trigger} ({kept})"
         )
-        due = [log for log in self._logs(rule) if self._is_due(rule, log)]
-        rotated = [log for log in due if self._try_to_rotate(rule, log)]
+        due = [log for log in self._logs(rule) if self._has_olddir(rule, log) and self._is_due(rule, log)]
+        if not due:
+            return
+        everything, rotated = " ".join(rule.patterns), False
+        self._queue("first action", rule.firstaction, everything)
+        for logs in [due] if rule.sharedscripts else [[log] for log in due]:
+            self._queue("prerotate", rule.prerotate, everything if rule.sharedscripts else logs[0])
+            if [log for log in logs if self._try_to_rotate(rule, log)]:
+                rotated, newest = True, OldLogNames(rule, logs[0]).newest(self._now)
+                arguments = [everything] if rule.sharedscripts else [logs[0], newest]
+                self._queue("postrotate", rule.postrotate, *arguments)
         if rotated:
-            everything = " ".join(rule.patterns)
-            for subject in [everything] if rule.sharedscripts else rotated:
-                self._queue("postrotate", rule.postrotate, subject)
             self._queue("last action", rule.lastaction, everything)
 
     def _logs(self, rule: RotationRule) -> list[str]:
         logs = []
         for pattern in rule.patterns:
-            found = _glob(self._fs, pattern)
+            found = expand(self._fs, pattern)
             if not found and not rule.missingok:
                 self.complain(f"stat of {pattern} failed: No such file or directory")
             for log in found:
                 node = self._fs.find(log, follow=False)
                 if log in self._seen:
-                    self.complain(f"duplicate log entry for {log}")
+                    if log not in self._may_repeat and not rule.ignoreduplicates:
+                        self.complain(f"duplicate log entry for {log}")
                 elif node and node.kind is FileType.FILE:
                     logs.append(log)
                 self._seen.add(log)
+            self._may_repeat.update(found if rule.ignoreduplicates else ())
         return logs
+
+    def _has_olddir(self, rule: RotationRule, log: str) -> bool:
+        """Whether old logs have a directory to go to. It is made where the rule says so."""
+        if not rule.olddir:
+            return True
+        directory = OldLogNames(rule, log).directory
+        try:
+            if rule.createolddir is not None and not self._fs.find(directory):
+                if "d" in self._run.options:
+                    return True
+                self._fs.mkdir(directory)
+                made = self._with_attributes(self._fs.stat(directory), rule.createolddir)
+                self._fs.retag(directory, mode=made.mode, owner=made.owner, group=made.group)
+            volume = self._fs.stat(f"{directory}/").volume
+        except OSError as error:
+            self.complain(f"error verifying olddir path {directory}: {error.strerror}")
+            return False
+        if volume != self._fs.stat(log).volume and not (rule.copy or rule.copytruncate or rule.renamecopy):
+            self.complain(f"olddir {directory} and log file {log} are on different devices")
+            return False
+        return True
 
     def _is_due(self, rule: RotationRule, log: str) -> bool:
         self.tell(f"considering log {log}")
         if log not in self._rotated_at:  # the real one, too, then counts from the start of this hour
             self.tell("Creating new state")
         last = self._rotated_at.setdefault(log, self._now - self._now % HOUR)
-        excuse = self._excuse(rule, self._fs.stat(log).size, last)
+        excuse = self._excuse(rule, self._fs.stat(log), last)
         self.tell(f"  Now: {format_time(self._now, '%Y-%m-%d %H:%M')}")
         self.tell(f"  Last rotated at {format_time(last, '%Y-%m-%d %H:%M')}")
         self.tell(f"  log does not need rotating ({excuse})" if excuse else "  log needs rotating")
         return not excuse
 
-    def _excuse(self, rule: RotationRule, size: int, last: int) -> str | None:
+    def _excuse(self, rule: RotationRule, log: Inode, last: int) -> str | None:
+        size = log.size
         if not size and not rule.ifempty:
             return "log is empty"
         if "f" in self._run.options or 0 < rule.maxsize < size:
             return None
+        if rule.minage and self._now - log.mtime <= rule.minage * DAY:
+            return "'minage' directive is used and the log age is smaller"
         if rule.size:
             return "log size is below the 'size' threshold" if size < rule.size else None
-        if format_time(last, _PERIODS[rule.period]) == format_time(self._now, _PERIODS[rule.period]):
+        if not _period_is_over(rule, last, self._now):
             return "log has already been rotated"
         return "'minsize' directive is used and the log size is smaller" if size < rule.minsize else None
 
@@ -163,10 +193,11 @@ class Rotation:
 
     def _rotate(self, rule: RotationRule, log: str) -> None:
         fs, original = self._fs, self._fs.stat(log)
-        newest = f"{log}-{format_time(self._now, '%Y%m%d')}" if rule.dateext else f"{log}.1"
-        if rule.dateext and (fs.find(newest) or fs.find(f"{newest}.gz")):
+        names = OldLogNames(rule, log)
+        newest = names.newest(self._now)
+        if rule.dateext and (fs.find(newest) or fs.find(newest + rule.compressext)):
             raise os_error(errno.EEXIST, newest)
-        self._make_way(rule, log)
+        self._make_way(rule, names)
         if rule.copytruncate or rule.copy:
             if rule.rotate:
                 self.tell(f"copying {log} to {newest}")
@@ -176,54 +207,55 @@ class Rotation:
                 fs.truncate(log, 0)
         else:
             self.tell(f"renaming {log} to {newest}")
-            fs.rename(log, newest)
+            if rule.renamecopy:  # a program that has the log open goes on writing to a deleted file
+                self._write_like(original, newest, original.data, original.size)
+                fs.remove(log)
+            else:
+                fs.rename(log, newest)
             if rule.create is not None:
-                self._create(log, original, rule.create)
+                self.tell(f"creating new {log}")
+                self._write_like(self._with_attributes(original, rule.create), log, b"", 0)
             if not rule.rotate:
-                fs.remove(newest)
+                self._remove(rule, newest)
         if rule.compress and rule.rotate and not rule.delaycompress:
-            self._compress(newest)
+            self._compress(rule, newest)
 
-    def _make_way(self, rule: RotationRule, log: str) -> None:
+    def _make_way(self, rule: RotationRule, names: OldLogNames) -> None:
         """Drop the old logs that are past keeping, and move the others up by one."""
-        directory, name = posixpath.split(log)
-        old_name = re.compile(
-            re.escape(name) + (r"-([0-9]{8})" if rule.dateext else r"\.([0-9]{1,6})") + r"(\.gz)?"
-        )
-        matches = [match for entry, _ in self._fs.listdir(directory) if (match := old_name.fullmatch(entry))]
-        matches.sort(key=lambda match: int(match[1]), reverse=not rule.dateext)  # oldest first
-        for position, match in enumerate(matches):
-            path = posixpath.join(directory, match[0])
-            generation = len(matches) - position if rule.dateext else int(match[1])
+        for path, generation, compressed in names.existing(self._fs):
             age = self._now - self._fs.stat(path, follow=False).mtime
-            if generation >= rule.rotate or 0 < rule.maxage * DAY < age:
+            if 0 <= rule.rotate <= generation or 0 < rule.maxage * DAY < age:
                 self.tell(f"removing old log {path}")
-                self._fs.remove(path)
+                self._remove(rule, path)
                 continue
             if not rule.dateext:
-                self._fs.rename(path, path := f"{log}.{generation + 1}{match[2] or ''}")
-            if rule.compress and not match[2]:  # delaycompress left it for this run
-                self._compress(path)
+                older = names.numbered(generation + 1) + (rule.compressext if compressed else "")
+                self._fs.rename(path, path := older)
+            if rule.compress and not compressed:  # delaycompress left it for this run
+                self._compress(rule, path)
 
-    def _create(self, log: str, original: Inode, wanted: tuple[str, ...]) -> None:
+    def _remove(self, rule: RotationRule, path: str) -> None:
+        self._queue("preremove", rule.preremove, path)
+        self._fs.remove(path)
+
+    def _with_attributes(self, model: Inode, wanted: tuple[str, ...]) -> Inode:
+        """`model` with the mode, owner and group that `create` or `createolddir` gives."""
         mode, owner, group = (*wanted, "", "", "")[:3]
         accounts = self._run.host.accounts
+        owner = next((user.name for user in accounts.users.values() if str(user.uid) == owner), owner)
+        group = next((name for name, gid in accounts.groups.items() if str(gid) == group), group)
         if (owner and owner not in accounts.users) or (group and group not in accounts.groups):
             self.complain(f"unknown user or group '{owner} {group}'")
             owner = group = ""
-        self.tell(f"creating new {log}")
-        model = original._replace(
-            mode=int(mode, 8) if mode else original.mode,
-            owner=owner or original.owner,
-            group=group or original.group,
+        return model._replace(
+            mode=int(mode, 8) if mode else model.mode, owner=owner or model.owner, group=group or model.group
         )
-        self._write_like(model, log, b"", 0)
 
-    def _compress(self, path: str) -> None:
-        self.tell("compressing log with: /bin/gzip")
+    def _compress(self, rule: RotationRule, path: str) -> None:
+        self.tell(f"compressing log with: {rule.compresscmd or '/bin/gzip'}")
         node = self._fs.stat(path)
         try:
-            self._write_like(node, f"{path}.gz", *compress(node.data, node.size))
+            self._write_like(node, path + rule.compressext, *compress(node.data, node.size))
         except OSError as error:
             self.complain(f"failed to compress log {path}: {error.strerror}")
         else:
@@ -239,8 +271,8 @@ class Rotation:
             raise
         self._fs.retag(path, mode=model.mode, owner=model.owner, group=model.group)
 
-    def _queue(self, kind: str, script: str, subject: str) -> None:
+    def _queue(self, kind: str, script: str, *arguments: str) -> None:
         host = self._run.host
         if script and "d" not in self._run.options:
             self.tell(f"running {kind} script")
-            host.cron.submit(f"set -- {shlex.quote(subject)}\n{script}", by_operator=host.changes.recording)
+            host.cron.submit(f"set -- {shlex.join(arguments)}\n{script}", by_operator=host.changes.recording)

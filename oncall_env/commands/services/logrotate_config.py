@@ -3,148 +3,144 @@
 import errno
 import posixpath
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections import deque
+from dataclasses import replace
 
-from oncall_env.commands.human import parse_size
+from oncall_env.commands.services.logrotate_rule import FLAGS, SCRIPTS, RotationRule, changes
+from oncall_env.common.globs import matches_glob
 from oncall_env.host.inodes import MAX_SETTINGS_BYTES, FileType
 from oncall_env.host.tree import Tree, os_error
 
 _MAX_DEPTH = 4
-_PERIODS = ("hourly", "daily", "weekly", "monthly", "yearly")
-_SWITCHES = ("compress", "delaycompress", "copytruncate", "copy", "missingok", "sharedscripts", "dateext")
-_SCRIPTS = ("postrotate", "lastaction", "prerotate", "firstaction", "preremove")
-_LEFTOVERS = (".bak", ".disabled", ".dpkg-old", ".dpkg-dist", ".swp", "~")  # which `include` passes over
-_PLAIN_DIRECTIVES: dict[str, dict[str, Any]] = {
-    **{period: {"period": period, "size": 0} for period in _PERIODS},
-    **{switch: {switch: True} for switch in _SWITCHES},
-    **{f"no{switch}": {switch: False} for switch in _SWITCHES},
-    "ifempty": {"ifempty": True},
-    "notifempty": {"ifempty": False},
-    "nocreate": {"create": None},
-    "nomail": {},
-    "noolddir": {},
-}
+_MAX_TABOOS = 100
+_TABOO_EXTENSIONS = (  # which `include` passes over
+    ",v .bak .cfsaved .disabled .dpkg-bak .dpkg-del .dpkg-dist .dpkg-new .dpkg-old .dpkg-tmp .rhn-cfg-tmp-* "
+    ".rpmnew .rpmorig .rpmsave .swp .ucf-dist .ucf-new .ucf-old ~"
+)
+_KEYWORD = re.compile(r"([^\s=]*)\s*=?\s*")
+_NAME = re.compile(r""""([^"]*)"|'([^']*)'|((?:\\.|\S)+)""")
+
+_Lines = deque[tuple[int, str]]
 
 
-@dataclass(frozen=True)
-class RotationRule:
-    """How some logs are rotated. Fields are named after their directives."""
-
-    patterns: tuple[str, ...] = ()
-    period: str = ""
-    size: int = 1024 * 1024  # where it is set, it counts in place of the period
-    minsize: int = 0
-    maxsize: int = 0
-    rotate: int = 0
-    maxage: int = 0
-    create: tuple[str, ...] | None = None  # mode, owner and group, as far as they are given
-    compress: bool = False
-    delaycompress: bool = False
-    copytruncate: bool = False
-    copy: bool = False
-    missingok: bool = False
-    ifempty: bool = True
-    sharedscripts: bool = False
-    dateext: bool = False
-    postrotate: str = ""
-    lastaction: str = ""
+def expand(fs: Tree, pattern: str) -> list[str]:
+    """The existing paths that one of a rule's patterns matches, sorted."""
+    paths = [""]
+    for part in filter(None, pattern.split("/")):
+        paths = [
+            f"{path}/{name}"
+            for path in paths
+            if (directory := fs.find(f"{path}/"))
+            for name in sorted(directory.entries)
+            if matches_glob(name, part) and (part[0] == "." or name[0] != ".")
+        ]
+    return paths
 
 
 class ConfigReader:
+    """Collects the `rules` of what it reads, the rules `skipped` for an error, the `files` and the `errors`."""
+
     def __init__(self, fs: Tree) -> None:
         self._fs = fs
-        self._defaults = RotationRule()
+        self._rule = RotationRule()  # the one that is open, or else the defaults
+        self._in_rule = False
+        self._taboos = [f"*{extension}" for extension in _TABOO_EXTENSIONS.split()]
         self._room = MAX_SETTINGS_BYTES
         self.rules: list[RotationRule] = []
+        self.skipped: list[RotationRule] = []
         self.files: list[str] = []
-        self.errors: list[str] = []
+        self.errors: list[str] = []  # "path:line message", unless the path given to `read` is unreadable
 
-    def read(self, path: str, depth: int = 0) -> None:
+    def read(self, path: str) -> None:
         """A file, or each file in a directory."""
+        self._include(path, "", 0)
+
+    def _include(self, path: str, where: str, depth: int) -> None:
         try:
-            if self._fs.stat(path).kind is not FileType.DIRECTORY:
-                self._read_file(path, depth)
-                return
-            for name, node in self._fs.listdir(path):
-                if node.kind is not FileType.DIRECTORY and not name.endswith(_LEFTOVERS):
-                    self._read_file(posixpath.join(path, name), depth)
+            paths = [path]
+            if self._fs.stat(path).kind is FileType.DIRECTORY:
+                paths = [
+                    posixpath.join(path, name)
+                    for name, node in self._fs.listdir(path)
+                    if node.kind is not FileType.DIRECTORY
+                    and not any(matches_glob(name, taboo) for taboo in self._taboos)
+                ]
+            for each in paths:
+                if depth > _MAX_DEPTH or (each in self.files and not self._in_rule):
+                    self.errors.append(f"{where} {each} is included too often".lstrip())
+                else:
+                    self._read_file(each, depth)
         except OSError as error:
-            self.errors.append(f"cannot stat {error.filename}: {error.strerror}")
+            self.errors.append(f"{where} cannot stat {error.filename}: {error.strerror}".lstrip())
 
     def _read_file(self, path: str, depth: int) -> None:
-        if path in self.files or depth > _MAX_DEPTH:
-            self.errors.append(f"{path} is included too often")
-            return
         text = self._fs.text(path)
         self._room -= len(path) + len(text)
         if self._room < 0:
             raise os_error(errno.EFBIG, path)
-        lines = enumerate(map(str.strip, text.splitlines()), start=1)
         self.files.append(path)
-        patterns: list[str] = []
-        for number, line in lines:
-            if line.startswith(("/", '"', "'", "{")):
-                patterns += [word.strip("\"'") for word in line.partition("{")[0].split()]
-                if "{" in line:
-                    self._read_rule(path, number, tuple(patterns), line.partition("{")[2], lines)
-                    patterns = []
-            elif line.startswith("include "):
-                self.read(line.split(maxsplit=1)[1], depth + 1)
+        lines = deque(enumerate(map(str.strip, text.splitlines()), start=1))
+        while lines:
+            if lines[0][1].startswith(("/", "~", '"', "'", "{")) and not self._in_rule:
+                self._read_rule(path, lines, depth)
             else:
-                self._defaults = self._apply(self._defaults, f"{path}:{number}", line, lines)
+                self._read_directive(path, lines, depth)
 
-    def _read_rule(
-        self, path: str, start: int, patterns: tuple[str, ...], rest: str, lines: Iterator[tuple[int, str]]
-    ) -> None:
-        rule, errors_before = replace(self._defaults, patterns=patterns), len(self.errors)
-        if rest.strip():
-            self.errors.append(f"{path}:{start} unexpected text after {{")
-        for number, line in lines:
-            if line == "}":
-                break
-            rule = self._apply(rule, f"{path}:{number}", line, lines)
+    def _read_rule(self, path: str, lines: _Lines, depth: int) -> None:
+        start, names, brace = lines[0][0], [], ""
+        while lines and not brace:
+            number, line = lines.popleft()
+            if not line.startswith("#"):
+                head, brace, rest = line.partition("{")
+                names += ["".join(match).replace("\\ ", " ") for match in _NAME.findall(head)]
+                if brace:
+                    lines.appendleft((number, rest.lstrip()))
+        defaults, errors_before = self._rule, len(self.errors)
+        self._rule, self._in_rule = replace(defaults, patterns=tuple(map(self._from_home, names))), True
+        while lines and not lines[0][1].startswith("}"):
+            self._read_directive(path, lines, depth)
+        if lines:
+            lines.popleft()
         else:
-            self.errors.append(f"{path}:{start} missing '}}' after log files definition")
-        if len(self.errors) == errors_before:
-            self.rules.append(rule)
-        else:  # half a rule could delete what the whole would have kept
-            self.errors.append(f"found error in {' '.join(patterns)} , skipping")
+            self.errors.append(f"{path}:{start} missing '{'}' if brace else '{'}' after log files definition")
+        # Half a rule could delete what the whole would have kept.
+        (self.rules if len(self.errors) == errors_before else self.skipped).append(self._rule)
+        self._rule, self._in_rule = defaults, False
 
-    def _apply(
-        self, rule: RotationRule, where: str, line: str, lines: Iterator[tuple[int, str]]
-    ) -> RotationRule:
+    def _read_directive(self, path: str, lines: _Lines, depth: int) -> None:
+        number, line = lines.popleft()
         if not line or line.startswith("#"):
-            return rule
-        name, *arguments = line.replace("=", " ").split() or [line]
-        if name in _SCRIPTS:
-            arguments = ["\n".join(iter(lambda: next(lines, (0, "endscript"))[1], "endscript"))]
+            return
+        _, name, value = _KEYWORD.split(line, maxsplit=1)
         try:
-            return replace(rule, **_changes(name, arguments))
+            if name == "include":
+                self._include(self._from_home(value.strip("\"'")), f"{path}:{number}", depth + 1)
+            elif name in ("tabooext", "taboopat"):
+                self._set_taboos(name, value)
+            else:
+                if name in FLAGS:
+                    lines.appendleft((number, value))
+                elif name in SCRIPTS:
+                    value = _script(value, lines)
+                elif name == "olddir":
+                    value = self._from_home(value.strip("\"'"))
+                self._rule = replace(self._rule, **changes(name, value))
         except ValueError as error:
-            self.errors.append(f"{where} {error}")
-            return rule
+            self.errors.append(f"{path}:{number} {error}")
+
+    def _set_taboos(self, name: str, value: str) -> None:
+        if self._in_rule:
+            raise ValueError(f"{name} may not appear inside of log file definition")
+        words = value.removeprefix("+").replace(",", " ").split()
+        taboos = [f"*{word}" if name == "tabooext" else word for word in words]
+        self._taboos = [*(self._taboos if value.startswith("+") else ()), *taboos][:_MAX_TABOOS]
+
+    def _from_home(self, path: str) -> str:
+        return self._fs.actor.home + path[1:] if path.startswith("~/") else path
 
 
-def _changes(name: str, arguments: list[str]) -> dict[str, Any]:
-    """What one directive does to a rule. Raises ValueError for one that is wrong, or that we lack."""
-    value = " ".join(arguments)
-    if name in _PLAIN_DIRECTIVES and not arguments:
-        return _PLAIN_DIRECTIVES[name]
-    if name in ("postrotate", "lastaction"):
-        return {name: value}
-    if name == "su":  # it only changes who does the renaming
-        return {}
-    if name == "create":
-        has_mode = bool(arguments) and re.fullmatch(r"[0-7]{1,4}", arguments[0])
-        return {name: tuple(arguments if has_mode else ["", *arguments])}
-    if name in ("rotate", "maxage"):
-        if not re.fullmatch(r"[0-9]{1,6}", value):
-            raise ValueError(f"bad {'rotation count' if name == 'rotate' else 'maximum age'} '{value}'")
-        return {name: int(value)}
-    if name in ("size", "minsize", "maxsize"):
-        if (size := parse_size(value)) is None:
-            raise ValueError(f"bad size '{value}'")
-        return {name: max(1, size)}
-    raise ValueError(f"unsupported option '{name}'")
+def _script(first_line: str, lines: _Lines) -> str:
+    script = [first_line] if first_line else []
+    while lines and (line := lines.popleft()[1]).split()[:1] != ["endscript"]:
+        script.append(line)
+    return "\n".join(script)

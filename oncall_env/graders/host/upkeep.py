@@ -1,6 +1,5 @@
 """Whether the nightly jobs still do their work. Without it, a host runs well for weeks and then fails."""
 
-import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -9,6 +8,7 @@ from oncall_env.common.units import DAY, GB
 from oncall_env.host import network
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.cron import Runner
+from oncall_env.host.inodes import Inode
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service import ServiceProgram, running_services
 from oncall_env.host.site import PUBLIC_PORT, Role
@@ -45,7 +45,7 @@ def neglected(host: Host, runner: Runner) -> Iterator[str]:
     later = host.fork()
     with later.changes.paused:
         certificate, session, logs = _served_certificate(later), _new_session(later), _grown_logs(later)
-    earlier = [_rotated_copies(later, paths) for paths in logs]
+    grown = {path: log for path in chain(*logs) if (log := later.fs.find(path))}
     for seconds in _NIGHTS:
         later.clock.now += seconds
         later.cron.queue_every_job(_LONGEST_WAIT)
@@ -55,8 +55,8 @@ def neglected(host: Host, runner: Runner) -> Iterator[str]:
         yield "nothing would renew the certificate that nginx serves"
     if session and later.fs.find(session):
         yield "nothing would prune old sessions"
-    for paths, copies in zip(logs, earlier, strict=True):
-        if _rotated_copies(later, paths) <= copies:
+    for paths in logs:
+        if not any(_was_rotated(grown[path], later.fs.find(path)) for path in paths if path in grown):
             yield f"nothing would rotate {paths[0]}"
 
 
@@ -85,9 +85,6 @@ def _grown_logs(host: Host) -> list[tuple[str, ...]]:
     return logs
 
 
-def _rotated_copies(host: Host, paths: tuple[str, ...]) -> set[int]:
-    copies: set[int] = set()
-    for folder, name in map(posixpath.split, paths):
-        entries = directory.entries if (directory := host.fs.find(folder)) else {}
-        copies |= {number for other, number in entries.items() if other.startswith(name) and other != name}
-    return copies
+def _was_rotated(grown: Inode, now: Inode | None) -> bool:
+    """Told by the log itself, since a rule may give the copy any name and place."""
+    return now is None or now.number != grown.number or now.size < grown.size

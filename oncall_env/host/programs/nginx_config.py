@@ -13,6 +13,7 @@ from oncall_env.host import certificates, network
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.inodes import MAX_SETTINGS_BYTES
 from oncall_env.host.machine import Host
+from oncall_env.host.tree import Tree
 
 MAIN_FILE = "/etc/nginx/nginx.conf"
 _MAX_DEPTH = 8
@@ -104,8 +105,8 @@ def _parse(text: str, path: str) -> tuple[Directive, ...]:
 class _Reader:
     """Follows includes, and checks that each directive stands where it may."""
 
-    def __init__(self, host: Host) -> None:
-        self.fs = host.fs
+    def __init__(self, fs: Tree) -> None:
+        self.fs = fs
         self.files: list[str] = []
         self._room = MAX_SETTINGS_BYTES
 
@@ -158,6 +159,15 @@ class _Reader:
         node = self.fs.find(directory)
         names = sorted(entry for entry in node.entries if entry[0] != ".") if node else []
         return [f"{directory}/{entry}" for entry in names if matches_glob(entry, name)]
+
+
+def read_directives(fs: Tree, path: str = MAIN_FILE) -> tuple[tuple[Directive, ...], tuple[str, ...]]:
+    """The checked directives of `path` with its includes put in place, and the paths of the files read.
+
+    Raises ConfigError.
+    """
+    reader = _Reader(fs)
+    return tuple(reader.read(path, "main")), tuple(reader.files)
 
 
 def _named(directives: tuple[Directive, ...] | None, name: str) -> Iterator[Directive]:
@@ -228,11 +238,10 @@ def _log_path(directives: list[Directive], name: str, default: str) -> str:
 
 def load(host: Host, path: str = MAIN_FILE) -> Config:
     """Read the configuration at `path`, with the files that it includes. Raises ConfigError."""
-    reader = _Reader(host)
-    main = reader.read(path, "main")
+    main, files = read_directives(host.fs, path)
     if not any(directive.name == "events" for directive in main):
         raise ConfigError('no "events" section in configuration')
-    http = tuple(directive for block in _named(tuple(main), "http") for directive in block.block or ())
+    http = tuple(directive for block in _named(main, "http") for directive in block.block or ())
     pools = {
         pool.arguments[0]: tuple(
             _endpoint(host, s.arguments[0], s.where) for s in _named(pool.block, "server")
@@ -257,4 +266,4 @@ def load(host: Host, path: str = MAIN_FILE) -> Config:
     access_log = _log_path(list(http), "access_log", "/dev/null")
     served = {port: certificate for port, (certificate, _) in shown.items()}
     keys = tuple(key for _, key in shown.values())
-    return Config(servers, addresses, error_log, access_log, tuple(reader.files), served, keys)
+    return Config(servers, addresses, error_log, access_log, files, served, keys)

@@ -1,6 +1,10 @@
+import calendar
+
 import pytest
 
 from oncall_env.commands import open_shell
+from oncall_env.commands.services.logrotate_config import ConfigReader
+from oncall_env.commands.services.logrotate_rule import SCRIPTS
 from oncall_env.common.units import DAY, GB
 
 LOG = "/tmp/logs/a.log"
@@ -11,8 +15,8 @@ def rotate(host, sh):
     host.fs.mkdir("/tmp/logs")
     host.fs.write(LOG, b"first\n", size=GB)
 
-    def run(*directives, options="-f"):
-        host.fs.write("/tmp/rule", "\n".join(["/tmp/logs/*.log {", *directives, "}\n"]).encode())
+    def run(*directives, options="-f", pattern="/tmp/logs/*.log"):
+        host.fs.write("/tmp/rule", "\n".join([f"{pattern} {{", *directives, "}\n"]).encode())
         return sh(f"logrotate {options} /tmp/rule")
 
     return run
@@ -60,9 +64,124 @@ def test_without_force_a_log_waits_for_its_size_or_period(host, rotate):
     assert names(host) == ["a.log.1"]
 
 
-def test_a_rule_with_a_directive_that_we_lack_is_skipped(host, rotate):
-    assert "/tmp/rule:2 unsupported option 'olddir'" in rotate("olddir old").output
+@pytest.mark.parametrize(
+    ("line", "error"),
+    [
+        ("compres", "unsupported option 'compres'"),
+        ("maxsize 1 GB", "bad size '1 GB'"),
+        ("rotate four", "bad rotation count 'four'"),
+        ("rotate -2", "bad rotation count '-2'"),
+        ("rotate 3 # three", "bad rotation count '3 # three'"),
+        ("maxage 30d", "bad maximum age '30d'"),
+        ("weekly 8", "bad weekly directive '8'"),
+        ("olddir", "argument expected after olddir"),
+        ("tabooext + .x", "tabooext may not appear inside of log file definition"),
+    ],
+)
+def test_a_rule_with_a_bad_line_is_skipped(host, rotate, line, error):
+    output = f"error: /tmp/rule:2 {error}\nerror: found error in /tmp/logs/*.log , skipping\n"
+    assert rotate(line)[:2] == (output, 1)
     assert names(host) == ["a.log"]
+
+
+def read(host, text):
+    host.fs.write("/tmp/rule", text.encode())
+    reader = ConfigReader(host.fs)
+    reader.read("/tmp/rule")
+    return reader
+
+
+@pytest.mark.parametrize(
+    ("text", "field", "value"),
+    [
+        ("/a {}", "patterns", ("/a",)),
+        ('"/a b"\n# note\n~/c\n{\n}', "patterns", ("/a b", "/root/c")),
+        ("/a { copytruncate compress }", "compress", True),
+        ("/a { # note\ndaily # note\n}", "period", "daily"),
+        ("/a {\nweekly 1\n}", "weekday", 1),
+        ("/a {\ncompress rotate = 0x10\n}", "rotate", 16),
+        ("/a {\nsize=1k\n}", "size", 1024),
+        ("/a {\ncompressoptions -9 --suffix=x\n}", "compressoptions", "-9 --suffix=x"),
+        ("mail a@b\n/a {\nshred\nshredcycles 3\nmailfirst\nsu root adm\n}", "mail", "a@b"),
+        ("/a {\npreremove\n}\nendscript # note\nprerotate\nendscript\n}", "scripts", ("}",)),
+    ],
+)
+def test_the_spellings_of_the_real_one_are_read(host, text, field, value):
+    reader = read(host, text)
+    assert (reader.errors, [getattr(rule, field) for rule in reader.rules]) == ([], [value])
+
+
+def test_includes_pass_over_taboo_names_and_may_stand_in_a_rule(host, sh):
+    sh("mkdir /tmp/d; echo rotate 7 > /tmp/d/a; echo wrong | tee /tmp/d/b.off /tmp/d/c~")
+    reader = read(host, "tabooext + .off\n/a {\ninclude /tmp/d\n}\n/b {\n}\n/c {\nwrong\n}")
+    assert [rule.rotate for rule in reader.rules] == [7, 0]
+    assert [rule.patterns for rule in reader.skipped] == [("/c",)]
+    assert reader.errors == ["/tmp/rule:8 unsupported option 'wrong'"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "kept"),
+    [
+        ("start 0", "a.log.0 a.log.1"),
+        ("rotate -1", "a.log.1 a.log.2 a.log.3"),
+        ("extension .log;compress", "a.1.log.gz a.2.log.gz"),
+        ("addextension .old", "a.log.1.old a.log.2.old"),
+        ("compress;compresscmd /usr/bin/xz", "a.log.1.xz a.log.2.xz"),
+        ("compress;compressext .z;delaycompress", "a.log.1 a.log.2.z"),
+        ("renamecopy", "a.log.1 a.log.2"),
+        ("dateext;dateformat .%Y-%m-%d;extension .log", "a.2040-01-02.log a.2040-01-03.log"),
+        ("dateext;dateyesterday;compress", "a.log-20400101.gz a.log-20400102.gz"),
+        ("dateext;hourly;datehourago", "a.log-2040010123 a.log-2040010223"),
+    ],
+)
+def test_old_logs_are_named_and_dropped_as_the_rule_says(host, rotate, lines, kept):
+    for day in (1, 2, 3):
+        host.clock.now = calendar.timegm((2040, 1, day, 0, 0, 0))
+        assert rotate("rotate 2", "create", *lines.split(";"), pattern=LOG)[:2] == ("", 0)
+    assert set(names(host)) == {"a.log", *kept.split()}
+
+
+def test_olddir_has_to_exist_unless_the_rule_creates_it(host, rotate):
+    assert "error verifying olddir path /tmp/logs/old" in rotate("rotate 1", "olddir old").output
+    assert rotate("rotate 1", "olddir old", "createolddir 750 redis 4")[:2] == ("", 0)
+    assert host.fs.stat("/tmp/logs/old")[3:6] == (0o750, "redis", "adm")
+    assert (names(host), host.fs.stat("/tmp/logs/old/a.log.1").size) == (["old"], GB)
+
+
+def test_only_a_copy_reaches_an_olddir_on_another_disk(host, rotate):
+    here = host.fs.stat(LOG).volume
+    disk = next(v.mountpoint for v in host.fs.mounts() if v.survives_reboot and v.name != here)
+    assert "are on different devices" in rotate("rotate 1", f"olddir {disk}").output
+    rotate("rotate 1", f"olddir {disk}", "renamecopy")
+    assert (names(host), host.fs.stat(f"{disk}/a.log.1").size) == ([], GB)
+
+
+def test_a_log_younger_than_minage_waits(host, rotate):
+    rotate("rotate 1", "minage 2", options="")
+    assert names(host) == ["a.log"]
+    host.clock.now += 3 * DAY
+    rotate("rotate 1", "minage 2", options="")
+    assert names(host) == ["a.log.1"]
+
+
+def test_weekly_waits_for_its_weekday(host, rotate):
+    for day, expected in [(2, "a.log"), (3, "a.log"), (4, "a.log.1")]:  # Monday to Wednesday
+        host.clock.now = calendar.timegm((2040, 1, day, 0, 0, 0))
+        rotate("rotate 1", "weekly 3", options="")
+        assert names(host) == [expected]
+
+
+def test_the_five_scripts_run_in_order_with_their_arguments(host, rotate):
+    host.fs.write(f"{LOG}.1", b"old\n")
+    rotate("rotate 1", *[f'{name}\necho {name} "$@" >> /tmp/said\nendscript' for name in SCRIPTS[::-1]])
+    host.cron.run_queue(lambda _, script: open_shell(host).run(script))
+    assert host.fs.text("/tmp/said").splitlines() == [
+        "firstaction /tmp/logs/*.log",
+        f"prerotate {LOG}",
+        f"preremove {LOG}.1",
+        f"postrotate {LOG} {LOG}.1",
+        "lastaction /tmp/logs/*.log",
+    ]
 
 
 def test_debug_mode_changes_nothing(host, sh):
