@@ -38,7 +38,7 @@ def expand(fs: Tree, pattern: str) -> list[str]:
 
 
 class ConfigReader:
-    """Collects the `rules` of what it reads, the rules `skipped` for an error, the `files` and the `errors`."""
+    """Collects the sound `rules`, those `skipped` for an error, the `files` read and the `errors`."""
 
     def __init__(self, fs: Tree) -> None:
         self._fs = fs

@@ -56,7 +56,7 @@ class OldLogNames:
             mark = "".join(
                 f"[0-9]{{{_DIGITS[part]}}}" if part in _DIGITS else re.escape(part) for part in parts
             )
-        found = []
+        found: list[OldLog] = []
         for name, _ in reversed(fs.listdir(self.directory)):
             plain = name.removesuffix(rule.compressext)
             if not plain.startswith(self._stem) or not plain.endswith(self._extension):

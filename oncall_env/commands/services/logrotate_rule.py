@@ -131,12 +131,12 @@ def changes(name: str, value: str) -> dict[str, Any]:
         if (size := parse_size(value)) is None:
             raise ValueError(f"bad size '{value}'")
         return {name: max(1, size) if name == "size" else size}
-    if name not in (*_TEXTS, "compresscmd"):
-        raise ValueError(f"unsupported option '{name}'")
     return _text(name, value)
 
 
 def _text(name: str, value: str) -> dict[str, Any]:
+    if name not in (*_TEXTS, "compresscmd"):
+        raise ValueError(f"unsupported option '{name}'")
     if not value:
         raise ValueError(f"argument expected after {name}")
     if name == "olddir" and len(value.split()) > 1:
