@@ -2,12 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from oncall_env.host.inodes import FileType, Inode, settings_of
 from oncall_env.host.tree import Tree
+from oncall_env.host.unit_keys import is_known
 
 ADMIN_UNITS = "/etc/systemd/system"
 TRANSIENT_UNITS = "/run/systemd/transient"
@@ -17,13 +18,13 @@ BOOT_TARGET = "multi-user.target"
 WANTED_AT_BOOT = f"{ADMIN_UNITS}/{BOOT_TARGET}.wants"
 
 _LISTS = frozenset({"After", "Before", "Requires", "Wants", "ExecStart", "Environment", "EnvironmentFile"})
-_KNOWN = {
+_MODELLED = {
     "Unit": "Description Documentation After Before Requires Wants StartLimitBurst StartLimitIntervalSec",
     "Service": "Type User Group WorkingDirectory Environment EnvironmentFile ExecStart ExecReload Restart "
     "RestartSec MemoryMax OOMScoreAdjust LimitNOFILE SyslogIdentifier TimeoutStartSec TimeoutStopSec",
     "Install": "WantedBy",
 }
-_KEYS = {section: frozenset(keys.split()) for section, keys in _KNOWN.items()}
+_KEYS = {section: frozenset(keys.split()) for section, keys in _MODELLED.items()}
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 
 Source = tuple[str, Inode]
@@ -112,24 +113,34 @@ def read_unit(fs: Tree, name: str) -> UnitFile | None:
     return UnitFile(name, sources, *_parse(tuple(zip(paths, settings_of(nodes), strict=True))))
 
 
+def assignments(data: bytes) -> Iterator[tuple[str, str, str]]:
+    """The section, key and value of each line of a unit file that is no comment or header, known or not."""
+    return (assignment for _, assignment in _numbered_assignments(data))
+
+
+def _numbered_assignments(data: bytes) -> Iterator[tuple[int, tuple[str, str, str]]]:
+    section = ""
+    for number, raw in enumerate(data.decode(errors="replace").replace("\\\n", " ").splitlines(), 1):
+        line = raw.strip()
+        if line.startswith("["):
+            section = line.strip("[]")
+        elif line and line[0] not in "#;":
+            key, _, value = line.partition("=")
+            yield number, (section, key.rstrip(), value.lstrip())
+
+
 @lru_cache(maxsize=64)
 def _parse(files: tuple[tuple[str, bytes], ...]) -> tuple[dict[str, tuple[str, ...]], tuple[str, ...]]:
     settings: dict[str, tuple[str, ...]] = {}
     complaints = []
     for path, data in files:
-        section = ""
-        for number, raw in enumerate(data.decode(errors="replace").replace("\\\n", " ").splitlines(), 1):
-            line = raw.strip()
-            if not line or line[0] in "#;":
-                continue
-            key, _, value = line.partition("=")
-            key, value = key.rstrip(), value.lstrip()
-            if line[0] == "[":
-                section = line.strip("[]")
-            elif not section:
+        for number, (section, key, value) in _numbered_assignments(data):
+            if not section:
                 complaints.append(f"{path}:{number}: Assignment outside of section. Ignoring.")
-            elif key not in _KEYS.get(section, ()):
+            elif not is_known(section, key):
                 complaints.append(f"{path}:{number}: Unknown key '{key}' in section [{section}], ignoring.")
+            elif key not in _KEYS.get(section, ()):
+                continue
             elif not value:
                 settings.pop(key, None)
             else:

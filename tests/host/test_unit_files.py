@@ -2,7 +2,7 @@ import pytest
 
 from oncall_env.common.units import GB, MB
 from oncall_env.host.layout import plant
-from oncall_env.host.unit_files import read_unit
+from oncall_env.host.unit_files import assignments, read_unit
 
 PATH = "/etc/systemd/system/x.service"
 
@@ -30,6 +30,16 @@ def test_a_line_that_is_ignored_is_complained_of(host):
         f"{PATH}:1: Assignment outside of section. Ignoring.",
         f"{PATH}:3: Unknown key 'User' in section [Unit], ignoring.",
     )
+
+
+def test_a_key_that_only_the_real_one_models_is_taken_quietly_and_does_nothing(host):
+    unit = unit_of(host, "[Unit]\nPartOf=a\nX-Team=b\n[Service]\nProtectSystem=full\nCPUQuota=5%\nNice=1")
+    assert (unit.settings, unit.complaints) == ({}, ())
+
+
+def test_assignments_are_listed_whether_known_or_not():
+    found = assignments(b"A=1\n# note\n[Service]\n; note\nUser = a=b\nFrob=\n")
+    assert list(found) == [("", "A", "1"), ("Service", "User", "a=b"), ("Service", "Frob", "")]
 
 
 @pytest.mark.parametrize(
