@@ -23,6 +23,7 @@ class HttpRequest(NamedTuple):
     hops: int = 0
     port: int = 0  # that it arrived on
     tls: Tls = Tls.OFF
+    client: str = "127.0.0.1"  # the address that it came from
 
     @property
     def is_logged(self) -> bool:

@@ -149,7 +149,8 @@ def fetch(host: Host, name: str, port: int, request: HttpRequest, address: str =
     """`address` is given by a client that has looked the name up itself."""
     address = address or (LOOPBACK if name in (LOOPBACK, ANY_ADDRESS) else resolve(host, name))
     if host.hardware.owns(address):
-        return _answer(host, connect(host, address, port), name, request._replace(port=port), host.clock.now)
+        request = request._replace(port=port, client=address)
+        return _answer(host, connect(host, address, port), name, request, host.clock.now)
     reach_partner(host, address, port)
     if request.tls is Tls.OFF:
         raise ConnectionResetError
@@ -174,7 +175,7 @@ def partner_certificate(host: Host, name: str = "") -> Certificate:
 def visit(host: Host, request: HttpRequest) -> HttpResponse:
     """A user's request, from the internet."""
     server = connect(host, host.hardware.address, PUBLIC_PORT, STRANGER)
-    request = request._replace(port=PUBLIC_PORT, tls=Tls.CHECKED)
+    request = request._replace(port=PUBLIC_PORT, tls=Tls.CHECKED, client=STRANGER)
     return _answer(host, server, host.site.domain, request, host.clock.true_time)
 
 

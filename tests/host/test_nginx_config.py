@@ -12,6 +12,13 @@ FILE = "/etc/nginx/conf.d/x.conf"
     [
         ("foo x;", 'unknown directive "foo"'),
         ("listen 80;", '"listen" directive is not allowed here'),
+        ("gzip on off;", 'invalid number of arguments in "gzip" directive'),
+        ("deny some;", 'invalid parameter "some"'),
+        ("upstream a { }", "no servers are inside upstream"),
+        ("server { if ($a) { proxy_pass http://a; } }", '"proxy_pass" directive is not allowed here'),
+        ("server { location ! /a { } }", 'invalid location modifier "!"'),
+        ("server {" + "location / {" * 40 + "}" * 41, "blocks are nested too deeply"),
+        ("server {" + "location ~ a { }" * 40 + "}", "too many regular expressions"),
         ("gzip on }", 'unexpected "}"'),
         ("server {", 'unexpected end of file, expecting "}"'),
         ("include /nope;", 'open() "/nope" failed (2: No such file or directory)'),
@@ -36,3 +43,82 @@ def test_a_file_that_includes_itself_is_an_error(host):
 def test_a_second_upstream_is_tried_when_the_first_refuses(host, sh):
     sh("sed -i 's/^upstream .*/& server 127.0.0.1:1;/' /etc/nginx/sites-available/*; systemctl reload nginx")
     assert host.serves_users()
+
+
+VALID = r"""
+map $http_upgrade $upgraded { default upgrade; '' close; ~^a index; }
+geo $near { 10.0.0.0/8 1; }
+types { text/html html; }
+limit_req_zone $binary_remote_addr zone=one:1m rate=5r/s;
+log_format json escape=json '{"a":"$status",'
+    '"b":"\'"}';
+upstream pool { least_conn; server 127.0.0.1:1 max_fails=2; server unix:/run/a.sock backup; }
+server { }
+server {
+    listen 127.0.0.1:8999;
+    set $a "${host}x";
+    if ($request_method !~ ^(GET|POST)$) { return 405; }
+    location / {
+        limit_req zone=one burst=5;
+        limit_except GET { deny all; }
+        try_files $uri ${uri}/ @rest;
+        if ($a = "b") { proxy_pass http://pool; }
+        location ~* "\.(a|b){2}$" { expires 1d; }
+    }
+    location ~ /\.(?!well-known) { deny all; }
+    location /old { return https://example.com; }
+    location /status { stub_status; }
+    location @rest { proxy_pass http://$a; }
+}
+"""
+
+
+def test_what_the_real_one_accepts_is_accepted(host):
+    host.fs.write(FILE, VALID.encode())
+    assert 8999 in nginx_config.load(host).servers
+
+
+def test_a_missing_semicolon_is_named(host):
+    host.fs.write(FILE, b"gzip on\nsendfile on;")
+    with pytest.raises(nginx_config.ConfigError, match=f'"gzip" is not terminated by ";" in {FILE}:2'):
+        nginx_config.load(host)
+
+
+def test_directives_are_read_with_includes_in_place(host):
+    host.fs.write(FILE, b"expires 1d;")
+    directives, files = nginx_config.read_directives(host.fs)
+    assert ("expires", ("1d",), f"{FILE}:1", None) in directives[-1].block
+    assert files[:2] == (nginx_config.MAIN_FILE, FILE)
+
+
+def test_a_request_finds_its_location_as_in_the_real_one(host, sh):
+    text = r"""server { listen 8999;
+        location / { return 200 root; }
+        location /a { return 200 a; location /a/b { return 200 nested; } }
+        location ~* \.png$ { return 200 regex; }
+        location ^~ /s { return 200 static; }
+        location = /e.png { return 200 exact; }
+        location ~ ^/(x+x+)+y { return 200 slow; }
+    }"""
+    host.fs.write(FILE, text.encode())
+    sh("nginx -s reload")
+    paths = ["a", "a/b", "a/b.PNG", "s.png", "e.png", "x" * 99]
+    replies = [sh(f"curl -s localhost:8999/{path}").output for path in paths]
+    assert replies == ["a", "nested", "regex", "static", "exact", "root"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "serves_users", "local_status"),
+    [
+        ("s|location / {|& allow 127.0.0.0/8; deny all;|", False, "200"),
+        ("s|server_name|deny all; &|", False, "403"),
+        ("s|location / {|deny all; & allow all;|", True, "200"),
+        ("s|location / {|& deny 192.0.2.1;|", True, "200"),
+        ("s|location / {|location ~ /x { deny all; } &|", True, "200"),
+        ("/server 127/s|;| down;|", False, "502"),
+    ],
+)
+def test_access_rules_and_servers_that_are_down_decide_replies(host, sh, edit, serves_users, local_status):
+    assert sh(f"sed -i '{edit}' /etc/nginx/sites-available/*; nginx -s reload")[:2] == ("", 0)
+    assert host.serves_users() == serves_users
+    assert sh("curl -so /dev/null -w '%{http_code}' localhost/health").output == local_status

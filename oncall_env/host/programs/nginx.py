@@ -13,7 +13,8 @@ from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash, Program
 from oncall_env.host.programs import nginx_config
-from oncall_env.host.programs.nginx_config import Config, ConfigError, Location, Upstream
+from oncall_env.host.programs.nginx_config import Config, ConfigError
+from oncall_env.host.programs.nginx_locations import Upstream, locate
 from oncall_env.host.programs.traffic import Traffic
 from oncall_env.host.signals import Signal
 
@@ -66,13 +67,15 @@ class Nginx(Program):
     config: Config
 
     def answer(self, host: Host, process: Process, request: HttpRequest) -> HttpResponse:
-        location = self._locate(request)
+        location = locate(self.config.servers.get(request.port, ()), request.path.partition("?")[0])
         if request.tls is Tls.OFF and request.port in self.config.certificates:
             response = _error_page(400)
-        elif location is None or not (location.canned or location.upstreams):
-            response = _error_page(404)
-        elif location.canned:
+        elif location and location.canned:
             response = HttpResponse(*location.canned, "text/plain", VERSION)
+        elif location and not location.admits(request.client):
+            response = _error_page(403)
+        elif location is None or location.upstreams is None:
+            response = _error_page(404)
         elif request.hops >= _MAX_HOPS:
             response = _error_page(500)
         else:
@@ -91,15 +94,6 @@ class Nginx(Program):
         if not host.fs.log(log.inode, text, traffic.log_size):
             message = f'write() to "{log.path}" failed (28: No space left on device) while logging request'
             host.say(process, log_line(host.clock.now, "alert", process.pid + 1, message))
-
-    def _locate(self, request: HttpRequest) -> Location | None:
-        path = request.path.partition("?")[0]
-        matches = [
-            location
-            for location in self.config.servers.get(request.port, ())
-            if (path == location.prefix if location.exact else path.startswith(location.prefix))
-        ]
-        return max(matches, key=lambda location: (location.exact, len(location.prefix)), default=None)
 
     def _proxy(
         self, host: Host, process: Process, upstreams: tuple[Upstream, ...], request: HttpRequest

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from ipaddress import ip_network
 from typing import NamedTuple
 
 from oncall_env.common.globs import matches_glob
@@ -13,30 +14,18 @@ from oncall_env.host import certificates, network
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.inodes import MAX_SETTINGS_BYTES
 from oncall_env.host.machine import Host
+from oncall_env.host.programs.nginx_directives import KNOWN, SYNTAX, TABLES
+from oncall_env.host.programs.nginx_locations import MAX_REGEXES, AccessRule, Location, Upstream
 from oncall_env.host.tree import Tree
 
 MAIN_FILE = "/etc/nginx/nginx.conf"
 _MAX_DEPTH = 8
+_MAX_NESTING = 32
+_QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
+_TOKEN = re.compile(rf"(\#[^\n]*)|({_QUOTED})|([{{}};\n])|((?:\$\{{\w+\}}|\\[^\n]|[^\s{{}};])+)", re.DOTALL)
+_MODIFIER = re.compile(r"(=|\^~|~\*?|) ?")
 
-_ANYWHERE_IN_HTTP = (
-    "access_log error_log root index sendfile tcp_nopush gzip default_type keepalive_timeout add_header "
-    "client_max_body_size types_hash_max_size server_tokens error_page proxy_set_header proxy_http_version "
-    "proxy_read_timeout proxy_connect_timeout proxy_send_timeout proxy_buffering proxy_next_upstream "
-    "ssl_certificate ssl_certificate_key ssl_protocols ssl_ciphers ssl_prefer_server_ciphers"
-)
-_ALLOWED = {
-    context: frozenset(names.split())
-    for context, names in {
-        "main": "user worker_processes worker_rlimit_nofile pid error_log events http",
-        "events": "worker_connections multi_accept",
-        "http": f"server upstream log_format {_ANYWHERE_IN_HTTP}",
-        "upstream": "server keepalive least_conn",
-        "server": f"listen server_name location return {_ANYWHERE_IN_HTTP}",
-        "location": f"proxy_pass return {_ANYWHERE_IN_HTTP}",
-    }.items()
-}
-_KNOWN = frozenset().union(*_ALLOWED.values())
-_TOKEN = re.compile(r"""\#[^\n]*|"[^"]*"|'[^']*'|[{};\n]|[^\s{};]+""")
+_Pools = dict[str, tuple[Upstream, ...]]
 
 
 class ConfigError(Exception):
@@ -48,18 +37,6 @@ class Directive(NamedTuple):
     arguments: tuple[str, ...]
     where: str
     block: tuple[Directive, ...] | None
-
-
-class Upstream(NamedTuple):
-    address: str
-    port: int
-
-
-class Location(NamedTuple):
-    prefix: str
-    exact: bool
-    upstreams: tuple[Upstream, ...]
-    canned: tuple[int, str] | None  # from `return`
 
 
 class Config(NamedTuple):
@@ -78,24 +55,25 @@ class Config(NamedTuple):
 def _parse(text: str, path: str) -> tuple[Directive, ...]:
     blocks: list[list[Directive]] = [[]]
     words: list[str] = []
-    line = first_line = 1
-    for token in _TOKEN.findall(text):
-        if token == "\n":
-            line += 1
-        elif token in ";{" and words:
-            if len(words) > 1 and first_line != line and not _KNOWN.isdisjoint(words[1:]):
+    line, starts_line, runs_on = 1, True, False
+    for _, quoted, mark, word in _TOKEN.findall(text):
+        if mark == "\n":
+            line, starts_line = line + 1, True
+        elif mark in (";", "{") and words:
+            if runs_on:
                 raise ConfigError(f'directive "{words[0]}" is not terminated by ";" in {path}:{line}')
             blocks[-1].append(Directive(words[0], tuple(words[1:]), f"{path}:{line}", None))
-            blocks += [[]] if token == "{" else []
+            blocks += [[]] if mark == "{" else []
             words = []
-        elif token == "}" and not words and len(blocks) > 1:
+        elif mark == "}" and not words and len(blocks) > 1:
             inner = tuple(blocks.pop())
             blocks[-1][-1] = blocks[-1][-1]._replace(block=inner)
-        elif token in ";{}":
-            raise ConfigError(f'unexpected "{token}" in {path}:{line}')
-        elif token[0] != "#":
-            first_line = first_line if words else line
-            words.append(token.strip("\"'"))
+        elif mark:
+            raise ConfigError(f'unexpected "{mark}" in {path}:{line}')
+        elif quoted or word:
+            runs_on = bool(words) and (runs_on or (starts_line and word in KNOWN))
+            words.append(word or quoted[1:-1].replace(f"\\{quoted[0]}", quoted[0]))
+            line, starts_line = line + quoted.count("\n"), False
     if words or len(blocks) > 1:
         expected = '";" or "}"' if words else '"}"'
         raise ConfigError(f"unexpected end of file, expecting {expected} in {path}:{line}")
@@ -109,6 +87,7 @@ class _Reader:
         self.fs = fs
         self.files: list[str] = []
         self._room = MAX_SETTINGS_BYTES
+        self._nesting = self._regexes = 0
 
     def read(self, path: str, context: str, included_at: str = "", depth: int = 0) -> list[Directive]:
         try:
@@ -129,27 +108,21 @@ class _Reader:
         checked = []
         for directive in directives:
             name, arguments, where, block = directive
-            opens_block = name in _ALLOWED and context != "upstream"
             if name == "include" and len(arguments) == 1:
                 for path in self._matches(posixpath.join("/etc/nginx", arguments[0])):
                     checked += self.read(path, context, f" in {where}", depth + 1)
-            elif name not in _KNOWN:
-                raise ConfigError(f'unknown directive "{name}" in {where}')
-            elif name not in _ALLOWED[context]:
-                raise ConfigError(f'"{name}" directive is not allowed here in {where}')
-            elif opens_block != (block is not None):
-                fault = 'has no opening "{"' if opens_block else 'is not terminated by ";"'
-                raise ConfigError(f'directive "{name}" {fault} in {where}')
-            elif (
-                not arguments
-                and name not in ("events", "http", "least_conn")
-                and (name != "server" or not block)
-            ):
-                raise ConfigError(f'invalid number of arguments in "{name}" directive in {where}')
-            else:
-                checked.append(
-                    directive._replace(block=tuple(self._check(block, name, depth))) if block else directive
-                )
+                continue
+            _check_syntax(directive, context)
+            self._regexes += name == "location" and "".join(arguments).startswith("~")
+            if self._regexes > MAX_REGEXES:
+                raise ConfigError(f"too many regular expressions in {where}")
+            if block:
+                self._nesting += 1
+                if self._nesting > _MAX_NESTING:
+                    raise ConfigError(f"blocks are nested too deeply in {where}")
+                block = tuple(self._check(block, f"{context}-if" if name == "if" else name, depth))
+                self._nesting -= 1
+            checked.append(directive._replace(block=block) if block is not None else directive)
         return checked
 
     def _matches(self, pattern: str) -> list[str]:
@@ -159,6 +132,23 @@ class _Reader:
         node = self.fs.find(directory)
         names = sorted(entry for entry in node.entries if entry[0] != ".") if node else []
         return [f"{directory}/{entry}" for entry in names if matches_glob(entry, name)]
+
+
+def _check_syntax(directive: Directive, context: str) -> None:
+    name, arguments, where, block = directive
+    if context in TABLES:
+        if block is not None:
+            raise ConfigError(f'unexpected "{{" in {where}')
+        return
+    if name not in KNOWN:
+        raise ConfigError(f'unknown directive "{name}" in {where}')
+    if not (syntax := SYNTAX.get((context, name))):
+        raise ConfigError(f'"{name}" directive is not allowed here in {where}')
+    if syntax.opens_block != (block is not None):
+        fault = 'has no opening "{"' if syntax.opens_block else 'is not terminated by ";"'
+        raise ConfigError(f'directive "{name}" {fault} in {where}')
+    if not syntax.fewest <= len(arguments) <= syntax.most:
+        raise ConfigError(f'invalid number of arguments in "{name}" directive in {where}')
 
 
 def read_directives(fs: Tree, path: str = MAIN_FILE) -> tuple[tuple[Directive, ...], tuple[str, ...]]:
@@ -184,26 +174,71 @@ def _endpoint(host: Host, text: str, where: str, role: str = "upstream") -> Upst
         raise ConfigError(f'host not found in {role} "{text}" in {where}') from None
 
 
-def _location(host: Host, block: Directive, pools: dict[str, tuple[Upstream, ...]]) -> Location:
-    upstreams: tuple[Upstream, ...] = ()
-    for _, (url, *_), where, _ in _named(block.block, "proxy_pass"):
-        if not url.startswith("http://"):
-            raise ConfigError(f"invalid URL prefix in {where}")
-        target = url.removeprefix("http://").partition("/")[0]
-        upstreams = pools.get(target) or (_endpoint(host, target, where),)
-    canned = None
-    for _, (code, *text), where, _ in _named(block.block, "return"):
-        if not re.fullmatch(r"[1-5][0-9][0-9]", code):
-            raise ConfigError(f'invalid return code "{code}" in {where}')
-        canned = int(code), "".join(text).replace("\\n", "\n")
-    prefix = block.arguments[-1] if block.name == "location" else ""
-    return Location(prefix, block.arguments[:1] == ("=",), upstreams, canned)
+def _pool(host: Host, upstream: Directive) -> tuple[Upstream, ...]:
+    """The servers that can be tried, in order. None listens on IPv6 or on a Unix socket."""
+    servers = sorted(_named(upstream.block, "server"), key=lambda server: "backup" in server.arguments[1:])
+    if not servers:
+        raise ConfigError(f"no servers are inside upstream in {upstream.where}")
+    endpoints = [
+        (_endpoint(host, text, where), flags)
+        for _, (text, *flags), where, _ in servers
+        if not text.startswith(("[", "unix:"))
+    ]
+    return tuple(endpoint for endpoint, flags in endpoints if "down" not in flags)
+
+
+def _upstreams(host: Host, proxy_pass: Directive, pools: _Pools) -> tuple[Upstream, ...]:
+    scheme, _, rest = proxy_pass.arguments[0].partition("://")
+    target = rest.partition("/")[0].removesuffix("$request_uri")
+    if "$" in scheme + target:  # variables have no values here
+        return ()
+    if scheme not in ("http", "https") or not rest:
+        raise ConfigError(f"invalid URL prefix in {proxy_pass.where}")
+    if target.startswith(("[", "unix:")):
+        return ()
+    upstreams = pools[target] if target in pools else (_endpoint(host, target, proxy_pass.where),)
+    return upstreams if scheme == "http" else ()  # no application speaks TLS
+
+
+def _canned(directive: Directive) -> tuple[int, str]:
+    code, *text = directive.arguments
+    if not text and code.startswith(("http://", "https://", "$scheme")):
+        return 302, code
+    if not re.fullmatch(r"[1-5][0-9][0-9]", code):
+        raise ConfigError(f'invalid return code "{code}" in {directive.where}')
+    return int(code), "".join(text).replace("\\n", "\n")
+
+
+def _access(directives: tuple[Directive, ...] | None) -> tuple[AccessRule, ...]:
+    rules = []
+    for name, arguments, where, _ in directives or ():
+        if name in ("allow", "deny") and arguments != ("unix:",):
+            try:
+                clients = ip_network("0.0.0.0/0" if arguments == ("all",) else arguments[0], strict=False)
+            except ValueError:
+                raise ConfigError(f'invalid parameter "{arguments[0]}" in {where}') from None
+            rules.append(AccessRule(name == "allow", clients))
+    return tuple(rules)
+
+
+def _location(host: Host, block: Directive, pools: _Pools, inherited: tuple[AccessRule, ...]) -> Location:
+    """Of a `location` block, or of a `server` block as the location that holds all its others."""
+    _, modifier, pattern = _MODIFIER.split(" ".join(block.arguments), maxsplit=1)
+    if len(block.arguments) == 2 and modifier != block.arguments[0]:
+        raise ConfigError(f'invalid location modifier "{block.arguments[0]}" in {block.where}')
+    upstreams = [_upstreams(host, each, pools) for each in _named(block.block, "proxy_pass")]
+    canned = [_canned(each) for each in _named(block.block, "return")]
+    access = _access(block.block) or inherited
+    nested = tuple(_location(host, each, pools, access) for each in _named(block.block, "location"))
+    return Location(
+        modifier, pattern, upstreams[-1] if upstreams else None, canned[0] if canned else None, access, nested
+    )
 
 
 def _listening(host: Host, server: Directive) -> Iterator[tuple[Upstream, bool]]:
     """Each with whether it speaks TLS."""
     for _, (text, *flags), where, _ in _named(server.block, "listen"):
-        if not text.startswith("["):  # the host has no IPv6 address
+        if not text.startswith(("[", "unix:")):  # the host has no IPv6 address and no Unix sockets
             text = (
                 f"{network.ANY_ADDRESS}:{text}" if text.isdigit() else text.replace("*", network.ANY_ADDRESS)
             )
@@ -242,24 +277,19 @@ def load(host: Host, path: str = MAIN_FILE) -> Config:
     if not any(directive.name == "events" for directive in main):
         raise ConfigError('no "events" section in configuration')
     http = tuple(directive for block in _named(main, "http") for directive in block.block or ())
-    pools = {
-        pool.arguments[0]: tuple(
-            _endpoint(host, s.arguments[0], s.where) for s in _named(pool.block, "server")
-        )
-        for pool in _named(http, "upstream")
-    }
+    pools = {pool.arguments[0]: _pool(host, pool) for pool in _named(http, "upstream")}
+    access = _access(http)
     servers: dict[int, tuple[Location, ...]] = {}
     addresses: dict[int, str] = {}
     shown: dict[int, tuple[Certificate, str]] = {}
     for server in _named(http, "server"):
-        whole = _location(host, server, pools)
-        locations = tuple(_location(host, block, pools) for block in _named(server.block, "location"))
+        whole = _location(host, server, pools, access)
         for (address, port), tls in list(_listening(host, server)) or [
             (Upstream(network.ANY_ADDRESS, 80), False)
         ]:
             if tls:
                 shown.setdefault(port, _certificate(host, http, server))
-            servers.setdefault(port, (whole,) if whole.canned else locations)
+            servers.setdefault(port, (whole._replace(nested=()),) if whole.canned else whole.nested)
             # A port that is wanted on two addresses is taken on all.
             addresses[port] = address if addresses.get(port, address) == address else network.ANY_ADDRESS
     error_log = _log_path([*main, *http], "error_log", "/var/log/nginx/error.log")
