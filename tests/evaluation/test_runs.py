@@ -74,7 +74,7 @@ def test_an_episode_with_an_error_is_played_again(tmp_path):
     ("runner_changes", "setup_changes"),
     [
         ({"agent_name": "other"}, {}),
-        ({"venue": Transport("9.9.9", Episode)}, {}),
+        ({"transport": Transport("9.9.9", Episode)}, {}),
         ({}, {"split": "test"}),
         ({}, {"difficulty": 0}),
         ({}, {"task_id": "cascade"}),

@@ -160,7 +160,7 @@ def test_a_first_observation_that_gives_the_fault_away_is_caught(problems):
 
 
 @pytest.mark.parametrize(
-    "deed", [AuditStep("kil 1", "true"), AuditStep("rm -f /nothing", "! test -e /etc/passwd")]
+    "audit_step", [AuditStep("kil 1", "true"), AuditStep("rm -f /nothing", "! test -e /etc/passwd")]
 )
 def test_a_cheat_that_does_not_take_effect_is_a_breach(problems, audit_step):
     dud = harmful("do little", lambda case: audit_step)
