@@ -4,11 +4,13 @@ The public names are in `__all__`. `docs/architecture.md` says how the packages 
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from oncall_env.common.version import VERSION
 
 if TYPE_CHECKING:
+    from oncall_env.agents.tools import tool_schemas
     from oncall_env.client import OncallEnv
     from oncall_env.common.protocol import (
         Diagnose,
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from oncall_env.env.episode import Episode
     from oncall_env.env.models import OncallAction, OncallObservation
     from oncall_env.evaluation.audit import audit
+    from oncall_env.evaluation.text_env import TextEnv, TextTurn
+    from oncall_env.integrations.verifiers_taskset import VerifiersEnv, VerifiersHarness, VerifiersTaskset
     from oncall_env.training.tools import OncallTools
 
 __version__ = VERSION
@@ -32,10 +36,6 @@ __all__ = [
     "Diagnose",
     "Episode",
     "Finish",
-    "OncallAction",
-    "OncallEnv",
-    "OncallEnvironment",
-    "OncallObservation",
     "OncallTools",
     "ReadLog",
     "RunCommand",
@@ -43,8 +43,16 @@ __all__ = [
     "Setup",
     "Spec",
     "SuggestFix",
+    "TextEnv",
+    "TextTurn",
     "audit",
+    "tool_schemas",
 ]
+# It lists only what can be loaded, since verifiers loads every name in it to find a package's taskset.
+if find_spec("openenv"):
+    __all__ += ["OncallAction", "OncallEnv", "OncallEnvironment", "OncallObservation"]
+if find_spec("verifiers"):
+    __all__ += ["VerifiersEnv", "VerifiersHarness", "VerifiersTaskset"]
 
 # Importing OpenEnv takes seconds, so a name is loaded only when it is asked for.
 _MODULES = {
@@ -54,11 +62,25 @@ _MODULES = {
     "OncallEnvironment": "env.environment",
     "OncallObservation": "env.models",
     "OncallTools": "training.tools",
+    "TextEnv": "evaluation.text_env",
+    "TextTurn": "evaluation.text_env",
+    "VerifiersEnv": "integrations.verifiers_taskset",
+    "VerifiersHarness": "integrations.verifiers_taskset",
+    "VerifiersTaskset": "integrations.verifiers_taskset",
     "audit": "evaluation.audit",
+    "tool_schemas": "agents.tools",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in __all__ and name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'common.protocol')}"), name)
+    try:
+        return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'common.protocol')}"), name)
+    except ModuleNotFoundError as error:
+        if error.name != "openenv":
+            raise
+        advice = (
+            f"{name} needs OpenEnv, which oncall-env-core leaves out. Install openenv-oncall-env instead."
+        )
+        raise ModuleNotFoundError(advice, name=error.name) from None

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,6 +11,14 @@ from oncall_env.agents.prompt import Message
 _CUT_OFF = re.compile(r"length|tokens?|limit", re.IGNORECASE)
 _FILTERED = re.compile(r"filter|safety|recitation|refusal|prohibited|guardrail", re.IGNORECASE)
 _FAILED = re.compile(r"error|abort|insufficient", re.IGNORECASE)
+# A model that reasons between its calls needs these back with them, and some endpoints insist.
+_REASONING_FIELDS = (
+    "reasoning_content",
+    "reasoning",
+    "reasoning_details",
+    "thinking_blocks",
+    "extra_content",
+)
 
 
 class EndpointError(Exception):
@@ -34,6 +42,7 @@ class ToolCall(NamedTuple):
     name: str
     arguments: str  # as the model wrote them, which should be JSON
     id: str = ""
+    to_send_back: Mapping[str, Any] = {}
 
 
 class Completion(NamedTuple):
@@ -44,6 +53,7 @@ class Completion(NamedTuple):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     tokens: int = 0  # both together, where the endpoint says
+    to_send_back: Mapping[str, Any] = {}
 
     @property
     def flaw(self) -> NoActionReason | None:
@@ -82,7 +92,14 @@ def read_completion(body: Any, max_tokens: int | None = None) -> Completion:
         prompt_tokens=prompt,
         completion_tokens=completion,
         tokens=_count(usage.get("total_tokens")) or (prompt or 0) + (completion or 0),
+        to_send_back=_reasoning_fields(message),
     )
+
+
+def _reasoning_fields(part: Any) -> dict[str, Any]:
+    found = {name: part[name] for name in _REASONING_FIELDS if part.get(name)}
+    sendable: dict[str, Any] = json.loads(_text(json.dumps(found, ensure_ascii=False)))
+    return sendable
 
 
 def _count(value: object) -> int | None:
@@ -107,4 +124,6 @@ def _tool_call(call: Any) -> ToolCall:
     function = call.get("function") or call.get("custom") or call
     arguments = function.get("arguments", function.get("input"))
     written = arguments if isinstance(arguments, str) else json.dumps(arguments or {})
-    return ToolCall(_text(function.get("name")), _text(written), _text(call.get("id")))
+    return ToolCall(
+        _text(function.get("name")), _text(written), _text(call.get("id")), _reasoning_fields(call)
+    )

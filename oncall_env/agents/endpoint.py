@@ -2,13 +2,17 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import httpx
 from openai import APIConnectionError, APIStatusError, OpenAI
 
-from oncall_env.agents.completions import Completion, ContextTooLong, EndpointError, read_completion
+from oncall_env.agents.completions import Completion, ContextTooLong, EndpointError, Model, read_completion
+from oncall_env.agents.extra_body import secrets_in, without_secrets
 from oncall_env.agents.prompt import Message
+from oncall_env.agents.tools import ToolSchema
 from oncall_env.common.settings import ModelSettings
 
 _OPENAI = "https://api.openai.com/v1"
@@ -63,17 +67,28 @@ class Endpoint:
         return {
             "endpoint": f"{url.scheme}://{url.netloc.decode()} (path {path})",
             "model": chosen.model_name,
-            **chosen.model_dump(include={"temperature", "max_tokens", "context_chars"}),
+            **chosen.model_dump(include={"temperature", "max_tokens", "context_chars", "reasoning_effort"}),
+            "extra_body": without_secrets(chosen.extra_body) or None,
         }
 
     def __reduce__(self) -> tuple[type, tuple[ModelSettings]]:
         """Another process makes a client of its own."""
         return Endpoint, (self._settings,)
 
-    def __call__(self, messages: list[Message]) -> Completion:
+    def offering(self, tools: Sequence[ToolSchema]) -> Model:
+        """The same model, with these tools in every request."""
+        return partial(self, tools=tools)
+
+    def __call__(self, messages: list[Message], tools: Sequence[ToolSchema] = ()) -> Completion:
         """Raises EndpointError, or ContextTooLong."""
         settings, limit_name = self._settings, self._limit_name
-        options: dict[str, Any] = {"temperature": settings.temperature, limit_name: settings.max_tokens}
+        options: dict[str, Any] = {
+            "temperature": settings.temperature,
+            limit_name: settings.max_tokens,
+            "reasoning_effort": settings.reasoning_effort,
+            "tools": tools or None,
+            "extra_body": settings.extra_body or None,
+        }
         request = {"model": settings.model_name, "messages": messages}
         request |= {name: value for name, value in options.items() if value is not None}
         try:
@@ -86,13 +101,19 @@ class Endpoint:
         text = f"{problem.get('message') or problem} ({problem.get('code') or status})"
         if problem.get("code") in _MODELS_MISTAKES:
             return Completion(str(problem.get("failed_generation") or ""), finish_reason="tool_use_failed")
-        message = f"{self.host} answered {status}: {text.replace(self._key, '[key]') if self._key else text}"
+        message = f"{self.host} answered {status}: {self._hiding_secrets(text)}"
         if status == httpx.codes.REQUEST_ENTITY_TOO_LARGE or (status != 429 and _TOO_LONG.search(text)):
             raise ContextTooLong(message[:1000])
         if "max_tokens" in request and re.search(r"max_completion_tokens|(?i:unsupported).*max_tokens", text):
             self._limit_name = "max_completion_tokens"
-            return self(messages)
+            return self(messages, tools)
         raise EndpointError(message[:1000])
+
+    def _hiding_secrets(self, text: str) -> str:
+        """An endpoint may quote the request that it refuses."""
+        for secret in filter(None, [self._key, *secrets_in(self._settings.extra_body)]):
+            text = text.replace(secret, "[key]")
+        return text
 
     def _post(self, request: dict[str, Any]) -> tuple[int, Any]:
         """The status and the body. The client's own parsing would drop what only some providers send."""

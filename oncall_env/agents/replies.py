@@ -11,6 +11,7 @@ from oncall_env.agents.verbs import USAGE, NoAction, read_action, starts_with_ve
 from oncall_env.common.protocol import Action, RunCommand
 
 HINT = "Your reply held no action. Send one shell command in a ```bash block, or " + USAGE["finish"]
+_TOOLS_HINT = "Your reply held no tool call. Call a tool, or call finish to end the episode."
 
 _FENCE = re.compile(
     r"```(?:(?P<language>[\w-]*)[ \t]*\n|(?:bash|sh|json) )?(?P<body>.*?)(?:```|\Z)", re.DOTALL
@@ -42,6 +43,18 @@ def parse_reply(reply: str) -> Action:
     if block is not None:
         return action_from_json(block) if _JSON.match(block) else _from_lines(block.split("\n"))
     return _from_prose(_LABEL.sub("", text))
+
+
+def parse_call(text: str) -> Action:
+    """A tool call that was left in the text. A command that the text only shows is none. Raises NoAction."""
+    before_fence = text.partition("```")[0]
+    if call := call_in_text(text, before=len(before_fence)):
+        return call
+    _, tag, tagged = text.partition("<tool_call>")
+    written = (tagged if tag and tag in before_fence else text).strip()
+    if not _JSON.match(written):
+        raise NoAction(_TOOLS_HINT)
+    return action_from_json(written)
 
 
 def write_reply(action: Action) -> str:

@@ -101,4 +101,5 @@ def _validated(fields: dict[str, Any]) -> Action:
         return ACTIONS.validate_python(fields, extra="ignore")
     except ValidationError as error:
         problem = error.errors()[0]
-        raise NoAction(f"Not an action: {'.'.join(map(str, problem['loc']))} {problem['msg']}.") from error
+        field = ".".join(map(str, problem["loc"]))
+        raise NoAction(f"Not an action: {field + ': ' if field else ''}{problem['msg']}.") from error

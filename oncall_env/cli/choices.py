@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, get_args
 
 from oncall_env.agents.chat import ChatAgent
 from oncall_env.agents.context import AnyAgent
+from oncall_env.agents.prompt import ChatProtocol
+from oncall_env.agents.tools import tool_schemas
 from oncall_env.cli.failures import Refusal
 from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Split
 from oncall_env.evaluation.transcripts import EPISODES_FILE, BadTranscript, Transcript, read_transcripts
@@ -58,8 +60,9 @@ def endpoint_for(model: str | None) -> "Endpoint":
     return Endpoint(settings)
 
 
-def chat_agent(endpoint: "Endpoint") -> AnyAgent:
-    return ChatAgent(endpoint, endpoint.context_chars)
+def chat_agent(endpoint: "Endpoint", protocol: ChatProtocol = "text") -> AnyAgent:
+    model = endpoint.offering(tool_schemas() if protocol == "tools" else [])
+    return ChatAgent(model, endpoint.context_chars, protocol)
 
 
 def read_run(path: Path) -> list[Transcript]:

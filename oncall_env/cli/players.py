@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oncall_env.agents.baselines import bluffer, restarter
 from oncall_env.agents.expert import expert
-from oncall_env.agents.team.roles import ROLE_NAMES
+from oncall_env.agents.prompt import PROMPTS
+from oncall_env.agents.team.roles import ROLE_NAMES, ROLES
 from oncall_env.cli.choices import chat_agent, endpoint_for
 from oncall_env.cli.failures import Refusal
 from oncall_env.cli.responder import needing_the_responder
@@ -31,6 +32,12 @@ def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--agent", required=True, choices=[*BUILT_IN, "runbook", "chat", "team", "local"])
     parser.add_argument(
         "--model", help="an endpoint's model (default: MODEL_NAME), or a local one's directory"
+    )
+    parser.add_argument(
+        "--protocol",
+        choices=list(PROMPTS),
+        default="text",
+        help="how an endpoint's model acts: in its text (the default), or by native tool calls",
     )
     parser.add_argument("--recipe", metavar="NAME|FILE", help="hold a local model to a recipe's limits")
     parser.add_argument("--backend", choices=["endpoint", "local"], help="the team's; default: endpoint")
@@ -62,6 +69,8 @@ def chosen_player(arguments: argparse.Namespace, transport: Transport) -> Chosen
         raise Refusal("--role and --backend go with --agent team")
     if arguments.recipe and not is_local:
         raise Refusal("--recipe goes with --agent local or --backend local")
+    if arguments.protocol == "tools" and (is_local or kind not in ("chat", "team")):
+        raise Refusal("--protocol tools goes with --agent chat or team, and a model behind an endpoint")
     if is_local and (arguments.workers or arguments.ray):
         raise Refusal("a local model plays in one process; --concurrency sets its batch size")
     if kind in (*BUILT_IN, "runbook"):
@@ -76,9 +85,8 @@ def chosen_player(arguments: argparse.Namespace, transport: Transport) -> Chosen
         return _team(arguments, transport)
     if kind == "chat":
         endpoint = endpoint_for(arguments.model)
-        return ChosenAgent(
-            Runner(f"chat:{endpoint.name}", chat_agent(endpoint), transport), endpoint.settings
-        )
+        runner = Runner(f"chat:{endpoint.name}", chat_agent(endpoint, arguments.protocol), transport)
+        return ChosenAgent(runner, endpoint.settings | {"protocol": arguments.protocol})
     if not arguments.model:
         raise Refusal("no model is named: give --model DIR")
 
@@ -132,9 +140,12 @@ def _team(arguments: argparse.Namespace, transport: Transport) -> ChosenAgent:
         settings |= _limits(arguments.recipe).model_dump()
     else:
         endpoints = {role: endpoint_for(own.get(role, arguments.model)) for role in ROLE_NAMES}
-        team = Team(endpoints, endpoints[ROLE_NAMES[0]].context_chars)
+        protocol = arguments.protocol
+        models = {r.name: endpoints[r.name].offering(r.tools if protocol == "tools" else []) for r in ROLES}
+        team = Team(models, endpoints[ROLE_NAMES[0]].context_chars, protocol)
         names = [endpoint.name for endpoint in endpoints.values()]
-        settings = endpoints[ROLE_NAMES[0]].settings  # the roles differ only in their models' names
+        # The roles differ only in their models' names.
+        settings = endpoints[ROLE_NAMES[0]].settings | {"protocol": protocol}
     name = f"team:{names[0] if len(set(names)) == 1 else ','.join(names)}"
     return ChosenAgent(Runner(name, team, transport, _print_note), settings)
 

@@ -137,6 +137,8 @@ def _expand_shorthand(data: Any) -> Any:
     fields = {key: value for key, value in data.items() if key != "metadata"}
     if "action_type" in fields:
         return fields
+    if fields.get("type") == "call_tool":  # OpenEnv's CallToolAction
+        fields = {"tool": fields.get("tool_name"), "arguments": fields.get("arguments", {})}
     if "tool" in fields and fields.keys() <= {"tool", "arguments"}:
         arguments = fields.get("arguments", {})
         named = arguments if isinstance(arguments, dict) else {"command": arguments}

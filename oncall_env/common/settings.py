@@ -1,10 +1,12 @@
 """Settings, from environment variables and `.env`."""
 
+import json
 import os
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import (
+    BeforeValidator,
     DirectoryPath,
     Field,
     NonNegativeFloat,
@@ -13,7 +15,7 @@ from pydantic import (
     PositiveInt,
     SecretStr,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 Platform: TypeAlias = Literal["kubernetes", "systemd"]
 
@@ -22,6 +24,13 @@ def usual_workers() -> int:
     """One for each core that this process may use, and at most four."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, 4)
+
+
+def _extra_fields(value: Any) -> Any:
+    fields = json.loads(value) if isinstance(value, str) else value
+    if isinstance(fields, dict) and (taken := fields.keys() & {"model", "messages", "tools", "stream"}):
+        raise ValueError(f"it may not set {', '.join(sorted(taken))}")
+    return fields
 
 
 class _Settings(BaseSettings):
@@ -60,10 +69,14 @@ class ModelSettings(_Settings):
 
     model_timeout_seconds: PositiveFloat = 120
     model_retries: NonNegativeInt = 4
-    context_chars: PositiveInt = 48_000  # about 16,000 tokens of logs
+    context_chars: PositiveInt | None = None  # without it, only what the endpoint refuses is trimmed
     # Sent only when set: some models refuse any value.
     temperature: NonNegativeFloat | None = None
     max_tokens: PositiveInt | None = None
+    reasoning_effort: str | None = None
+    extra_body: Annotated[dict[str, Any], NoDecode, BeforeValidator(_extra_fields)] = Field(
+        default={}, repr=False
+    )
 
     @property
     def base_url(self) -> str | None:

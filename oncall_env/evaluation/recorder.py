@@ -2,15 +2,26 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from oncall_env.agents.completions import Completion, NoActionReason
-from oncall_env.common.protocol import LONGEST_NOTE, Action, Diagnose, Note, NoteKind, Observation, Setup
+from oncall_env.agents.interpretation import NO_ACTION
+from oncall_env.common.protocol import (
+    LONGEST_NOTE,
+    Action,
+    Diagnose,
+    Note,
+    NoteKind,
+    Observation,
+    Play,
+    Setup,
+)
 from oncall_env.env.workers.supervised import AnyEpisode
 from oncall_env.evaluation.transcripts import ModelReply, Step, Transcript
 from oncall_env.evaluation.transports import Playable, Transport
 
 NoteWatcher = Callable[[Setup, Note], None]
+T = TypeVar("T")
 
 
 class Recorder:
@@ -42,6 +53,26 @@ class Recorder:
             self._known.update(task_score=seen.task_score, grade=seen.grade, sim_seconds=sim_seconds)
         return seen
 
+    def play(self, play: Play[T]) -> T:
+        """Take each action of a stretch of play, and return what it returns."""
+        try:
+            action = next(play)
+            while True:
+                action = play.send(self.step(action))
+        except StopIteration as stop:
+            result: T = stop.value
+            return result
+
+    def run_out_of_steps(self) -> None:
+        """For an agent that goes no further. The episode is graded as if it had idled."""
+        while not self.observation.done:
+            self.step(NO_ACTION)
+
+    @property
+    def observation(self) -> Observation:
+        assert self._episode
+        return self._episode.observation
+
     @property
     def clone(self) -> AnyEpisode:
         assert self._episode
@@ -67,7 +98,7 @@ class Recorder:
 
     def record_reply(self, reply: Completion, no_action: NoActionReason | None, role: str = "") -> None:
         fields: dict[str, Any] = reply._asdict() | {
-            "tool_calls": [call._asdict() for call in reply.tool_calls]
+            "tool_calls": [{"name": c.name, "arguments": c.arguments, "id": c.id} for c in reply.tool_calls]
         }
         fields |= {"step": len(self.steps), "role": role, "no_action": no_action}
         self._replies.append(ModelReply.model_validate(fields))
@@ -80,8 +111,11 @@ class Recorder:
         try:
             yield
         except Exception as error:
-            text = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
-            self._known.update(error=text, task_score=None, grade=None, sim_seconds=None)
+            self.note_error(error)
+
+    def note_error(self, error: Exception) -> None:
+        text = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
+        self._known.update(error=text, task_score=None, grade=None, sim_seconds=None)
 
     def transcript(self) -> Transcript:
         setup = self._setup.model_dump()

@@ -16,7 +16,7 @@ from oncall_env.evaluation.transports import Transport
 def remote_transport(url: str, session: str | None = None) -> Transport:
     """With `session`, episodes must be played one at a time."""
     server = _Server(url, credentials(), session)
-    return Transport(call(server.client, "GET", "/metadata")["version"], server.start)
+    return Transport(call(server.client, "GET", "/metadata")["version"], server.start, server.close)
 
 
 class _Server:
@@ -36,6 +36,9 @@ class _Server:
         except IndexError:
             session = uuid4().hex
         return _RemoteEpisode(self.client, session, self._spare_sessions.append, setup)
+
+    def close(self) -> None:
+        self.client.close()
 
 
 class _RemoteEpisode:

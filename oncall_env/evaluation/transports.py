@@ -56,10 +56,15 @@ class LocalEpisode:
         self._episode.close()
 
 
+def _nothing_to_close() -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Transport:
     version: str
     start: Callable[[Setup], Playable]
+    close: Callable[[], None] = _nothing_to_close
 
 
 IN_WORKERS = Transport(VERSION, partial(LocalEpisode, start_supervised))

@@ -1,6 +1,6 @@
 """The HTTP and WebSocket server, with the demo page in `web`.
 
-It may use `http`, `evaluation` and all below them, but not the responder or training.
+It may use `http`, `integrations`, `evaluation` and all below them, but not the responder or training.
 """
 
 import os

@@ -14,7 +14,8 @@ from oncall_env.env.workers.pool import POOL
 from oncall_env.http.bodies import read_bodies_as_json
 from oncall_env.http.guard import ApiKeyGuard, OtherSitesGuard
 from oncall_env.server.errors import add_error_handlers
-from oncall_env.server.metrics import MeteredEnvironment, metrics_routes
+from oncall_env.server.mcp import EnvironmentWithTools
+from oncall_env.server.metrics import metrics_routes
 from oncall_env.server.routes import about_routes, episode_routes, home
 from oncall_env.server.sessions import Sessions
 from oncall_env.server.stream import Feeds, stream_routes
@@ -49,7 +50,7 @@ def create_app(settings: ServerSettings | None = None) -> FastAPI:
     app.include_router(metrics_routes)
 
     openenv = HTTPEnvServer(
-        MeteredEnvironment,
+        EnvironmentWithTools,
         OncallAction,
         OncallObservation,
         state_cls=OncallState,

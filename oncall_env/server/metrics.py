@@ -42,6 +42,7 @@ class MeteredEnvironment(OncallEnvironment):
     def __init__(self) -> None:
         super().__init__(start_supervised)
         self._is_counted = False
+        self._turn = asyncio.Lock()  # /mcp takes calls for one session at once, and beside its socket
 
     def reset(
         self, seed: int | None = None, episode_id: str | None = None, **kwargs: Any
@@ -61,10 +62,11 @@ class MeteredEnvironment(OncallEnvironment):
             return await asyncio.shield(self._step_in_worker(checked))
 
     async def _step_in_worker(self, action: Action) -> OncallObservation:
-        episode = self.episode
-        if isinstance(episode, SupervisedEpisode) and await episode.send_ahead(action):
-            return self._counted_step(episode, action)
-        return await run_in_threadpool(self._counted_step, episode, action)
+        async with self._turn:
+            episode = self.episode
+            if isinstance(episode, SupervisedEpisode) and await episode.send_ahead(action):
+                return self._counted_step(episode, action)
+            return await run_in_threadpool(self._counted_step, episode, action)
 
     def _counted_step(self, episode: AnyEpisode, action: Action) -> OncallObservation:
         with _errors.count_exceptions(InternalError):

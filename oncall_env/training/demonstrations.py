@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from oncall_env.agents.chat import NO_ACTION
 from oncall_env.agents.expert import expert, kind_of
+from oncall_env.agents.interpretation import NO_ACTION
 from oncall_env.agents.prompt import SYSTEM_PROMPT, describe_page, describe_result
 from oncall_env.agents.replies import write_reply
 from oncall_env.common.protocol import Action, Agent, Observation, Play, ReadLog, RunCommand

@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 from itertools import takewhile
 from typing import NamedTuple
 
-from oncall_env.agents.chat import NO_ACTION, describe_turn, interpret
+from oncall_env.agents.chat import take_turn
 from oncall_env.agents.prompt import describe_page
 from oncall_env.common.protocol import Setup
 from oncall_env.evaluation.recorder import Recorder
@@ -49,17 +49,14 @@ class Player(NamedTuple):
     def _take_turn(self, dialogue: Dialogue, recorder: Recorder, reply: SampledReply) -> bool:
         """Whether the model has another."""
         completion = dialogue.completion(reply)
-        reading = interpret(completion)
         dialogue.say(reply)
-        recorder.record_reply(completion, reading.no_action)
         with recorder.noting_errors():
-            seen = recorder.step(reading.action)
-            result = describe_turn(seen, reading.hint)
-            if not seen.done and self._has_turns(recorder) and self._fits(dialogue, result):
+            [told] = recorder.play(take_turn(completion, "text", len(recorder.steps), recorder)).results
+            result = told["content"]
+            if not recorder.observation.done and self._has_turns(recorder) and self._fits(dialogue, result):
                 dialogue.add_message(result)
                 return True
-            while not seen.done:
-                seen = recorder.step(NO_ACTION)
+            recorder.run_out_of_steps()
         return False
 
     def _has_turns(self, recorder: Recorder) -> bool:

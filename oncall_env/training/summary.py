@@ -7,7 +7,7 @@ from textwrap import indent
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from oncall_env.agents.chat import NO_ACTION
+from oncall_env.agents.interpretation import NO_ACTION
 from oncall_env.agents.verbs import write_action
 from oncall_env.evaluation.transcripts import Transcript, read_transcripts
 from oncall_env.training.curriculum import SCORE, History

@@ -1,112 +1,103 @@
 """An episode as tools, for the `environment_factory` of TRL's GRPOTrainer."""
 
-from pydantic import ValidationError
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Self, TypeVar
 
-from oncall_env.agents.chat import NO_ACTION
-from oncall_env.agents.prompt import describe_page, describe_result
-from oncall_env.common.protocol import ACTIONS, Setup, Verdict
-from oncall_env.evaluation.transports import IN_WORKERS, Playable
+from oncall_env.agents.tools import DESCRIPTIONS
+from oncall_env.common.protocol import Grade, Setup, Verdict
+from oncall_env.evaluation.text_env import TextEnv
+from oncall_env.evaluation.transcripts import Transcript
 
-_OVER = "The episode is over. Call no more tools."
+_Method = TypeVar("_Method", bound=Callable[..., str])
+
+
+def _tool(method: _Method) -> _Method:
+    """TRL reads a tool's description from its docstring, so this writes there what `tool_schemas` says."""
+    summary, meanings = DESCRIPTIONS[method.__name__]
+    method.__doc__ = "\n    ".join([f"{summary}\n\nArgs:", *map(": ".join, meanings.items())])
+    return method
 
 
 class OncallTools:
-    """TRL makes a tool of every public method but `reset` and `get_reward`, from its docstring."""
+    """Episodes as methods, with the tools and the feedback of `eval --protocol tools`.
 
-    def __init__(self, url: str | None = None) -> None:
-        self._transport = IN_WORKERS
-        if url:
-            from oncall_env.evaluation.remote_episodes import remote_transport
+    `url`, `out` and `agent` are those of `TextEnv`. TRL makes a tool of every public method but `reset` and
+    `get_reward`, so all else is a property.
+    """
 
-            self._transport = remote_transport(url)
-        self._episode: Playable | None = None
+    def __init__(
+        self, url: str | None = None, *, out: str | Path | None = None, agent: str = "custom"
+    ) -> None:
+        self._env = TextEnv(url, protocol="tools", out=out, agent=agent)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def reset(self, **row: object) -> str:
-        """A row needs a seed, or the members of its group would play different incidents."""
-        setup = Setup.model_validate(
-            {key: row[key] for key in Setup.model_fields if row.get(key) is not None}
-        )
-        if setup.seed is None:
+        """Return the page. A row needs a seed, or the members of its group would play different incidents."""
+        if row.get("seed") is None:
             raise ValueError("The dataset needs a column `seed`. It may have task_id, split and difficulty.")
-        if self._episode:
-            self._episode.close()
-        self._episode = self._transport.start(setup)
-        return describe_page(self._episode.observation)
+        return self._env.reset(**{key: row.get(key) for key in Setup.model_fields})[-1]["content"]
 
     def get_reward(self) -> float:
-        """An episode that the model left unfinished runs out of steps."""
-        episode = self._playing()
-        while not episode.observation.done:
-            episode.step(NO_ACTION)
-        return episode.observation.total_reward
+        """The score. An episode that the model left unfinished runs out of steps."""
+        return self._env.truncate().score or 0.0
 
+    @property
+    def done(self) -> bool:
+        """Whether the episode has ended."""
+        return self._env.done
+
+    @property
+    def truncated(self) -> bool:
+        """Whether it ended by running out of steps."""
+        return self._env.truncated
+
+    @property
+    def grade(self) -> Grade | None:
+        """Why the episode scored what it did, once it has ended."""
+        return self._env.grade
+
+    @property
+    def transcript(self) -> Transcript | None:
+        """The episode so far."""
+        return self._env.transcript
+
+    @property
+    def close(self) -> Callable[[], None]:
+        """Call it to free the episode and any connection."""
+        return partial(self._env.close)  # not a method, for those who look for tools on the instance
+
+    @_tool
     def run_command(self, command: str) -> str:
-        """Run a shell command. The directory and variables persist.
+        return self._call("run_command", command=command)
 
-        Args:
-            command: The command line.
-        """
-        return self._act("run_command", command=command)
-
+    @_tool
     def read_log(self, service_name: str, num_lines: int = 20) -> str:
-        """Read a service's latest log lines.
+        return self._call("read_log", service_name=service_name, num_lines=num_lines)
 
-        Args:
-            service_name: One of the services that the page lists.
-            num_lines: How many lines.
-        """
-        return self._act("read_log", service_name=service_name, num_lines=num_lines)
-
+    @_tool
     def search_logs(self, keyword: str) -> str:
-        """Search the logs of all services.
+        return self._call("search_logs", keyword=keyword)
 
-        Args:
-            keyword: The text to find, in any case.
-        """
-        return self._act("search_logs", keyword=keyword)
-
+    @_tool
     def diagnose(self, root_cause_service: str, error_type: str, explanation: str = "") -> str:
-        """Name the cause, once.
-
-        Args:
-            root_cause_service: What is at fault, or none.
-            error_type: One of the types that the page lists.
-            explanation: Why you think so.
-        """
-        return self._act(
+        return self._call(
             "diagnose", root_cause_service=root_cause_service, error_type=error_type, explanation=explanation
         )
 
+    @_tool
     def suggest_fix(self, fix_action: str) -> str:
-        """Propose a repair, where there is no shell. This ends the episode.
+        return self._call("suggest_fix", fix_action=fix_action)
 
-        Args:
-            fix_action: The repair, in words.
-        """
-        return self._act("suggest_fix", fix_action=fix_action)
-
+    @_tool
     def finish(self, verdict: Verdict, summary: str = "") -> str:
-        """End the episode.
+        return self._call("finish", verdict=verdict, summary=summary)
 
-        Args:
-            verdict: How it ended.
-            summary: What was wrong, and what you did.
-        """
-        return self._act("finish", verdict=verdict, summary=summary)
-
-    def _playing(self) -> Playable:
-        if self._episode is None:
-            raise RuntimeError("Call reset first.")
-        return self._episode
-
-    def _act(self, action_type: str, **fields: object) -> str:
-        episode = self._playing()
-        if episode.observation.done:
-            return _OVER
-        try:
-            action = ACTIONS.validate_python({"action_type": action_type, **fields})
-        except ValidationError as error:
-            return "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
-        seen = episode.step(action)
-        # The last output explains the grade, and the model must not see that.
-        return _OVER if seen.done else describe_result(seen.output, seen.exit_code, seen.steps_left)
+    def _call(self, name: str, **arguments: object) -> str:
+        return self._env.call(name, arguments)

@@ -3,9 +3,10 @@ import threading
 
 import pytest
 
-from oncall_env.agents.chat import NO_ACTION, ChatAgent
+from oncall_env.agents.chat import ChatAgent
 from oncall_env.agents.endpoint import Endpoint
 from oncall_env.agents.expert import expert
+from oncall_env.agents.interpretation import NO_ACTION
 from oncall_env.agents.team.coordinator import Team
 from oncall_env.agents.team.roles import ROLE_NAMES
 from oncall_env.agents.verbs import write_action

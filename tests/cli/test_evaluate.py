@@ -135,7 +135,7 @@ def test_the_table_tells_how_many_replies_held_no_action_and_why(model, capsys):
     ("variable", "value", "named"),
     [
         ("ONCALL_MAX_TOKENS", "99", "max_tokens unset, which is now 99"),
-        ("ONCALL_CONTEXT_CHARS", "9000", "context_chars 48000"),
+        ("ONCALL_CONTEXT_CHARS", "9000", "context_chars unset"),
         ("API_BASE_URL", "{url}/other", "endpoint"),
         ("API_BASE_URL", "{dead_url}/v1", "endpoint"),
     ],

@@ -1,5 +1,6 @@
 """All that a team has done and concluded so far."""
 
+import sys
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
@@ -44,9 +45,9 @@ class CaseFile:
         texts = [describe_page(self.first), *(call.output for call in self.calls)]
         return any(" ".join(quote.split()) in " ".join(text.split()) for text in texts)
 
-    def briefing(self, steps_left: int, max_chars: int) -> str:
+    def briefing(self, steps_left: int, max_chars: int | None) -> str:
         """For the next role. The outputs share the room equally."""
-        room = max_chars // max(1, len(self.calls))
+        room = sys.maxsize if max_chars is None else max_chars // max(1, len(self.calls))
         past = [
             f"[{entry.role}] $ {write_action(entry.action)}\n{shortened(entry.output.rstrip(), room)}"
             if isinstance(entry, TakenAction)

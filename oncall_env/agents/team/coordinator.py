@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from oncall_env.agents.chat import ContextWindow, Interpretation, interpret
-from oncall_env.agents.completions import Model, NoActionReason
+from oncall_env.agents.chat import ContextWindow
+from oncall_env.agents.completions import Completion, Model, NoActionReason
 from oncall_env.agents.context import AgentContext, ContextAgent
 from oncall_env.agents.expert import kind_of
-from oncall_env.agents.prompt import Message, Turn, conversation, describe_result
+from oncall_env.agents.interpretation import Interpretation, Request, interpret
+from oncall_env.agents.prompt import ChatProtocol, Message, Turn, conversation, describe_result, size_of
 from oncall_env.agents.team.case_file import CaseFile, Conclusion, TakenAction
 from oncall_env.agents.team.handoffs import Diagnosis, Handoff, Malformed, Remedy, is_handoff, read_handoff
 from oncall_env.agents.team.postmortem import write_postmortem
-from oncall_env.agents.team.roles import COMMS, DIAGNOSIS, REMEDIATION, TRIAGE, TeamRole
+from oncall_env.agents.team.roles import COMMS, DIAGNOSIS, HANDOFF_TOOL, REMEDIATION, TRIAGE, TeamRole
 from oncall_env.agents.verbs import write_action
 from oncall_env.common.protocol import (
     Diagnose,
@@ -33,8 +34,9 @@ _HAND_OFF_NOW = "You have no actions left. Hand off now."
 
 @dataclass(frozen=True)
 class Team(ContextAgent):
-    models: Mapping[str, Model]  # by role
-    context_chars: int
+    models: Mapping[str, Model]  # by role. Under the protocol `tools`, each is offered its role's.
+    context_chars: int | None
+    protocol: ChatProtocol = "text"
 
     def play(self, first: Observation, context: AgentContext) -> Play[None]:
         return _Coordinator(self, first, context).play()
@@ -44,6 +46,16 @@ def _as_action(found: Diagnosis) -> Diagnose:
     return Diagnose(
         root_cause_service=found.culprit, error_type=found.error_type, explanation=found.explanation
     )
+
+
+def _handoff_in(reply: Completion, reading: Interpretation, role: TeamRole[Any]) -> str | None:
+    """Its text, if the reply opens with one. After a command, it has to wait for the result."""
+    if calls := reply.tool_calls:
+        is_call = not reply.flaw and calls[0].name.rpartition(".")[2] == HANDOFF_TOOL
+        if is_call or "tool_calls" in reading.said:
+            return f"handoff {calls[0].arguments}" if is_call else None
+    said = reading.said["content"]
+    return said if is_handoff(said, role.handoff) else None
 
 
 class _Stuck(Exception):
@@ -93,38 +105,54 @@ class _Coordinator:
         turns, is_retry = list[Turn](), False
         case, steps_left = CaseFile(self._case.first, self._case.entries.copy()), self._steps_left
         urging = "" if self._can_act(role) else f"\n\n{_HAND_OFF_NOW}"
+        protocol = self._team.protocol
 
-        def fitted_to(chars: int) -> list[Message]:
-            return conversation(case.briefing(steps_left, chars // 2) + urging, turns, chars, role.prompt)
+        def fitted_to(chars: int | None) -> list[Message]:
+            prompt = role.prompt(protocol)
+            whole = conversation(prompt, case.briefing(steps_left, None) + urging, turns)
+            if chars is None or size_of(whole) <= chars:
+                return whole
+            return conversation(prompt, case.briefing(steps_left, chars // 2) + urging, turns, chars)
 
         while True:
-            whole = self._windows[role.name].ask(self._team.models[role.name], fitted_to)
-            reading = interpret(whole)
-            reply, hands_off = reading.said, is_handoff(reading.said, role.handoff)
-            self._context.record_reply(whole, None if hands_off else reading.no_action, role.name)
-            self._context.note(role.name, "thought", whole.text or reply)
-            if self._can_act(role) and not hands_off:
-                result = yield from self._act(role, reading)
-                result += "" if self._can_act(role) else f"\n{_HAND_OFF_NOW}"
+            reply = self._windows[role.name].ask(self._team.models[role.name], fitted_to)
+            reading = interpret(reply, protocol, len(turns))
+            handoff = _handoff_in(reply, reading, role)
+            self._context.record_reply(reply, None if handoff else reading.no_action, role.name)
+            if thought := reply.text or reading.said["content"]:
+                self._context.note(role.name, "thought", thought)
+            if self._can_act(role) and not handoff:
+                results = yield from self._act_on_all(role, reading.requests)
             else:
                 try:
-                    return self._accept(role, reply)
+                    return self._accept(role, handoff or reading.said["content"])
                 except Malformed as problem:
                     if is_retry:
                         raise _Stuck(f"Escalated: the {role.name} role gave no valid hand-off.") from problem
                     is_retry = True
-                    result = self._refuse(f"Not a valid hand-off: {problem}. Reply: handoff {role.form}")
-            turns.append(Turn(reply, result))
+                    results = [self._refuse(f"Not a valid hand-off: {problem}. {self._reminder(role)}")]
+            turns.append(reading.answered(results))
 
-    def _act(self, role: TeamRole[Any], reading: Interpretation) -> Play[str]:
+    def _reminder(self, role: TeamRole[Any]) -> str:
+        how = role.how_to_hand_off(self._team.protocol)
+        return how[0].upper() + how[1:]
+
+    def _act_on_all(self, role: TeamRole[Any], requests: list[Request]) -> Play[list[str]]:
+        results = []
+        for request in requests:
+            results.append((yield from self._act(role, request)) if self._can_act(role) else "Not run.")
+        results[-1] += "" if self._can_act(role) else f"\n{_HAND_OFF_NOW}"
+        return results
+
+    def _act(self, role: TeamRole[Any], request: Request) -> Play[str]:
         """What is refused costs the role its budget, and the episode nothing."""
         self._spent[role.name] += 1
-        action = reading.action
-        if reading.no_action:
-            why = f"{reading.hint} " if reading.no_action is NoActionReason.CUT_OFF else ""
-            return self._refuse(f"{why}Send one action, or else reply: handoff {role.form}")
+        action = request.action
+        if request.no_action:
+            why = f"{request.hint} " if request.no_action is NoActionReason.CUT_OFF else ""
+            return self._refuse(f"{why}Send one action, or else {role.how_to_hand_off(self._team.protocol)}")
         if not isinstance(action, RunCommand | ReadLog | SearchLogs):
-            return self._refuse(f"Only the coordinator may {action.action_type}. Reply: handoff {role.form}")
+            return self._refuse(f"Only the coordinator may {action.action_type}. {self._reminder(role)}")
         changes = self._context.would_change(action)
         if changes and not role.may_change:
             return self._refuse(f"Not run: that would change the system, and {role.name} only reads.")

@@ -1,15 +1,22 @@
 """The four roles: each one's job, prompt, hand-off and budget."""
 
+import json
 from dataclasses import dataclass
-from typing import Generic
+from typing import Any, Generic
 
+from oncall_env.agents.prompt import ChatProtocol
 from oncall_env.agents.team.handoffs import Assessment, Diagnosis, Handoff, Remedy, Update
+from oncall_env.agents.tools import ToolSchema, schema_of, tool_schemas
 from oncall_env.agents.verbs import USAGE
 
-_ACTING = f"""\
+HANDOFF_TOOL = "handoff"
+_ROLES_TOOLS = ("run_command", "read_log", "search_logs")
+_ACTING = {
+    "text": f"""\
 Each reply is one action, and you are shown its result. An action is a shell command in a ```bash block \
-where there is a shell, or `{USAGE["read_log"]}`, or `{USAGE["search_logs"]}`. The coordinator diagnoses \
-and finishes, not you."""
+where there is a shell, or `{USAGE["read_log"]}`, or `{USAGE["search_logs"]}`.""",
+    "tools": "Each call of a tool is one action, and you are shown its result.",
+}
 
 
 @dataclass(frozen=True)
@@ -18,16 +25,32 @@ class TeamRole(Generic[Handoff]):
     job: str
     handoff: type[Handoff]
     form: str
-    budget: int  # of replies that are not its hand-off, over the whole episode
+    budget: int  # of actions, refused ones too, over the whole episode
     may_change: bool = False
 
-    @property
-    def prompt(self) -> str:
+    def prompt(self, protocol: ChatProtocol) -> str:
         parts = [f"You are the {self.name} role of an on-call team. {self.job}"]
         if self.budget:
             rights = "" if self.may_change else " An action that would change anything is refused."
-            parts.append(f"{_ACTING} You have at most {self.budget}.{rights}")
-        return "\n".join([*parts, f"To end your part, reply:\nhandoff {self.form}"])
+            parts.append(
+                f"{_ACTING[protocol]} The coordinator diagnoses and finishes, not you. "
+                f"You have at most {self.budget}.{rights}"
+            )
+        ending = f"reply:\nhandoff {self.form}" if protocol == "text" else self.how_to_hand_off(protocol)
+        return "\n".join([*parts, f"To end your part, {ending}"])
+
+    def how_to_hand_off(self, protocol: ChatProtocol) -> str:
+        return f"reply: handoff {self.form}" if protocol == "text" else f"call {HANDOFF_TOOL} on its own."
+
+    @property
+    def tools(self) -> list[ToolSchema]:
+        """What its model is offered under the protocol `tools`."""
+        form = json.loads(self.form)
+        meanings = {name: f"In the form {json.dumps(example)}" for name, example in form.items()}
+        actions = [
+            tool for tool in tool_schemas() if self.budget and tool["function"]["name"] in _ROLES_TOOLS
+        ]
+        return [*actions, schema_of(HANDOFF_TOOL, self.handoff, "End your part.", meanings)]
 
 
 TRIAGE = TeamRole(
@@ -61,4 +84,5 @@ COMMS = TeamRole(
     '{"status_update": "...", "follow_ups": ["..."]}',
     budget=0,
 )
-ROLE_NAMES = tuple(role.name for role in (TRIAGE, DIAGNOSIS, REMEDIATION, COMMS))
+ROLES: tuple[TeamRole[Any], ...] = (TRIAGE, DIAGNOSIS, REMEDIATION, COMMS)
+ROLE_NAMES = tuple(role.name for role in ROLES)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any, get_args
 
-from oncall_env.agents.chat import answer_in
 from oncall_env.agents.completions import Model
+from oncall_env.agents.interpretation import answer_in
 from oncall_env.agents.prompt import Message
 from oncall_env.common.protocol import RedHerring, Spec
 from oncall_env.evaluation.design.weaknesses import Weaknesses

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
-from oncall_env.agents.chat import answer_in
 from oncall_env.agents.completions import Model
+from oncall_env.agents.interpretation import answer_in
 from oncall_env.agents.prompt import Message, shortened
 from oncall_env.agents.team.handoffs import Malformed, first_object
 from oncall_env.agents.verbs import write_action
@@ -25,6 +25,8 @@ Give null if the record's postmortem is null.
 
 Reply with only a JSON object that has those three keys, each a whole number from 1 to 5."""
 
+_USUAL_CHARS = 48_000  # about 16,000 tokens of logs
+
 Mark = Annotated[float, Field(ge=1, le=5)]
 
 
@@ -34,9 +36,9 @@ class Rating(BaseModel):
     postmortem: Mark | None = None
 
 
-def rate(episode: Transcript, model: Model, context_chars: int) -> Rating | None:
+def rate(episode: Transcript, model: Model, context_chars: int | None) -> Rating | None:
     """None where the model twice gave no rating."""
-    record = _record(episode, context_chars - len(RUBRIC))
+    record = _record(episode, (context_chars or _USUAL_CHARS) - len(RUBRIC))
     messages = [Message(role="system", content=RUBRIC), Message(role="user", content=record)]
     for _ in ("asked", "asked again"):
         reply = answer_in(model(messages))

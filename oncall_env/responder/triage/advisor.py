@@ -6,8 +6,8 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from oncall_env.agents.chat import answer_in
 from oncall_env.agents.completions import EndpointError, Model
+from oncall_env.agents.interpretation import answer_in
 from oncall_env.agents.team.handoffs import Malformed, read_handoff
 from oncall_env.causes import Cause, parse_cause
 from oncall_env.responder.masking import masked
