@@ -1,5 +1,6 @@
 """Fixtures for what listens on loopback: the real server, and a scripted stand-in for a model."""
 
+import itertools
 import json
 import os
 import re
@@ -20,6 +21,7 @@ ROOT = Path(__file__).parent.parent
 SETTINGS = re.compile(
     r"ONCALL_(?!REFERENCE_DATA).*|(API|ENV|OPENAI)_BASE_URL|MODEL_NAME|OPENAI_API_KEY|HF_TOKEN|DATABASE_URL"
 )
+_CALL_NUMBERS = itertools.count()
 
 
 def pytest_configure():
@@ -100,6 +102,16 @@ def dead_url():
         yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
 
 
+def calling(*calls, **fields):
+    """An entry of a model's script, from pairs of a tool's name and its arguments."""
+    functions = [
+        {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
+        for name, arguments in calls
+    ]
+    sent = [{"id": f"id-{next(_CALL_NUMBERS)}", "type": "function", "function": each} for each in functions]
+    return {"content": None, "tool_calls": sent, "finish_reason": "tool_calls", **fields}
+
+
 class ScriptedModel(ThreadingHTTPServer):
     """Answers from `script`, then escalates.
 
@@ -112,6 +124,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.script = []
         self.requests = []
         self.keys = []
+        self.usage = {"total_tokens": 10}
 
     def handle_error(self, request, client_address):
         """A caller that timed out or was killed has hung up, as the test meant it to."""
@@ -133,12 +146,8 @@ class _ChatCompletions(BaseHTTPRequestHandler):
         else:
             message = {"role": "assistant"} | (entry if isinstance(entry, dict) else {"content": entry})
             choice = {"index": 0, "finish_reason": message.pop("finish_reason", "stop"), "message": message}
-            self._send(
-                200,
-                json.dumps(
-                    {"object": "chat.completion", "choices": [choice], "usage": {"total_tokens": 10}}
-                ).encode(),
-            )
+            about = {"id": "scripted", "object": "chat.completion", "created": 0, "model": "scripted"}
+            self._send(200, json.dumps(about | {"choices": [choice], "usage": model.usage}).encode())
 
     def _send(self, status, body):
         self.send_response(status)

@@ -10,6 +10,7 @@ from oncall_env.agents.interpretation import NO_ACTION
 from oncall_env.agents.team.coordinator import Team
 from oncall_env.agents.team.roles import ROLE_NAMES
 from oncall_env.agents.verbs import write_action
+from oncall_env.cli import main
 from oncall_env.common.protocol import Setup
 from oncall_env.common.settings import ModelSettings
 from oncall_env.evaluation.runner import Runner
@@ -234,3 +235,40 @@ def test_an_error_inside_a_200_is_told_in_the_providers_words_without_the_key(mo
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     model.script = [(200, {"message": "No capacity for sk-secret", "code": 502})]
     assert "No capacity for [key] (502)" in play().error
+
+
+@pytest.mark.parametrize("agent", ["chat", "team"])
+def test_a_history_is_whole_until_the_endpoint_refuses_it(model, agent):
+    assessed = 'handoff {"severity": "none", "affected": []}'
+    model.script = ["seq 2400"] * 4 + [assessed] + ["seq 2400"] * 2
+    assert main(["eval", "--agent", agent, "--tasks", "cascade", "--seeds", "0", "--out", "out"]) == 0
+    sent = json.dumps(model.requests[7])
+    assert len(sent) > 60_000 and "trimmed" not in sent
+
+
+def test_a_teams_briefing_is_whole_where_it_fits_the_limit(model):
+    model.script = ["seq 2400", "true", "true", 'handoff {"severity": "none", "affected": []}']
+    Runner("team", Team(dict.fromkeys(ROLE_NAMES, Endpoint(ModelSettings())), 20_000)).run(SETUP)
+    assert "\n1200\n" in model.requests[4]["messages"][1]["content"]
+
+
+def test_the_effort_and_an_extra_body_are_sent_and_recorded_without_secrets(model, monkeypatch):
+    body = {
+        "thinking": {"type": "enabled", "budget_tokens": 99},
+        "api_key": "hidden",
+        "fallbacks": ["https://me:hidden@gateway.example"],
+    }
+    monkeypatch.setenv("ONCALL_REASONING_EFFORT", "high")
+    monkeypatch.setenv("ONCALL_EXTRA_BODY", json.dumps(body))
+    model.script = [(400, {"message": f"Unknown fields in {body}"})]
+    error, settings = play().error, Endpoint(ModelSettings()).settings
+    assert (body | {"reasoning_effort": "high"}).items() <= model.requests[0].items()
+    assert (settings["reasoning_effort"], settings["extra_body"]["thinking"]) == ("high", body["thinking"])
+    assert "Unknown fields" in error and "hidden" not in f"{error} {settings}"
+
+
+@pytest.mark.parametrize("body", ["{top_k: 1}", "[]", '{"stream": true}'])
+def test_a_bad_extra_body_is_refused_in_a_line(model, monkeypatch, capsys, body):
+    monkeypatch.setenv("ONCALL_EXTRA_BODY", body)
+    assert main(["eval", "--agent", "chat", "--out", "out"]) == 2
+    assert capsys.readouterr().err.startswith("oncall-env: extra_body: ")

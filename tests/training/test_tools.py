@@ -1,12 +1,15 @@
+import inspect
 import json
+import re
 
 import pytest
 from datasets import Dataset
 from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import get_json_schema
 from trl import GRPOConfig, GRPOTrainer
 from trl.chat_template_utils import qwen2_5_chat_template
 
-from oncall_env import OncallTools, Setup
+from oncall_env import OncallTools, Setup, tool_schemas
 from oncall_env.agents.expert import expert
 from oncall_env.evaluation.runner import Runner
 
@@ -60,3 +63,23 @@ def test_trls_trainer_calls_the_tools_and_is_paid_the_score(tiny_directory, tmp_
     assert (step["reward"], step["tools/failure_frequency"]) == (0.5, 0)
     assert step["grad_norm"] > 0
     assert len(trainer.tools) == 6
+
+
+def test_trl_finds_the_tools_of_tool_schemas_and_no_other():
+    methods = dict(inspect.getmembers(OncallTools(), inspect.ismethod))
+    found = [
+        get_json_schema(methods[name])["function"] for name in methods if not re.match("_|reset|get_", name)
+    ]
+    expected = sorted((tool["function"] for tool in tool_schemas()), key=lambda tool: tool["name"])
+    assert [{key: tool[key] for key in expected[0]} for tool in found] == expected
+
+
+def test_an_unfinished_episode_is_truncated_and_recorded(tmp_path):
+    tools = OncallTools(out=tmp_path)
+    tools.reset(**ROW)
+    tools.run_command("uptime")
+    assert (tools.done, tools.grade) == (False, None)
+    reward = tools.get_reward()
+    tools.close()
+    assert (tools.done, tools.truncated, tools.transcript.task_score) == (True, True, reward)
+    assert (tmp_path / "episodes.jsonl").read_bytes() == tools.transcript.line()
