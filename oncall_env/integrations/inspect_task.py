@@ -1,7 +1,7 @@
 """An Inspect task, `oncall_env/oncall`."""
 
 import json
-from asyncio import to_thread
+from functools import partial
 
 from oncall_env.agents.completions import Completion, ToolCall
 from oncall_env.agents.prompt import ChatProtocol, Message
@@ -13,6 +13,7 @@ from oncall_env.integrations import needing
 from oncall_env.integrations.rows import incidents
 
 with needing("inspect"):
+    from anyio.to_thread import run_sync  # which ends its step before a cancellation closes the episode
     from inspect_ai import Task, task
     from inspect_ai.dataset import Sample
     from inspect_ai.model import (
@@ -61,7 +62,7 @@ def play_episode(protocol: ChatProtocol = "tools", url: str | None = None, out: 
 
     async def play(env: TextEnv, state: TaskState) -> None:
         setup = {key: state.metadata.get(key) for key in ("task_id", "seed", "split", "difficulty", "spec")}
-        prompt, page = await to_thread(env.reset, **setup)
+        prompt, page = await run_sync(partial(env.reset, **setup))
         state.messages = [
             ChatMessageSystem(content=prompt["content"]),
             ChatMessageUser(content=page["content"]),
@@ -70,7 +71,7 @@ def play_episode(protocol: ChatProtocol = "tools", url: str | None = None, out: 
             state.output = output = await get_model().generate(state.messages, tools)
             if output.stop_reason == "model_length":
                 return
-            turn = await to_thread(env.step, _as_completion(output))
+            turn = await run_sync(env.step, _as_completion(output))
             state.messages += _exchange(output.message, turn.messages)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
@@ -87,7 +88,7 @@ def play_episode(protocol: ChatProtocol = "tools", url: str | None = None, out: 
 
 
 async def _keep_grade(env: TextEnv, state: TaskState) -> None:
-    last = await to_thread(env.truncate)
+    last = await run_sync(env.truncate)
     assert last.grade
     state.store.set("score", last.score)
     state.store.set("grade", last.grade.model_dump())

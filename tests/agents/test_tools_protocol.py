@@ -138,8 +138,9 @@ def test_a_team_acts_and_hands_off_through_tools(model):
 
 def test_a_role_keeps_to_its_rights_and_budget_within_one_reply(model):
     assessed = ("handoff", {"severity": "outage", "affected": []})
+    unparsed = json.dumps({"name": "handoff", "arguments": assessed[1]})
     greedy = calling(shell("reboot"), assessed, *[shell("uptime")] * TRIAGE.budget)
-    episode = play_team(model, greedy, calling(("handoff", {})), calling(assessed))
+    episode = play_team(model, greedy, calling(("handoff", {})), f"<tool_call>{unparsed}</tool_call>")
     assert [step.action.command for step in episode.steps[:-1]] == ["uptime"] * (TRIAGE.budget - 2)
     assert model.requests[1]["messages"][-1]["content"].endswith("Hand off now.")
     assert model.requests[2]["messages"][-1]["content"].startswith("Not a valid hand-off: severity")

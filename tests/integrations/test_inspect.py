@@ -10,6 +10,8 @@ inspect_ai = pytest.importorskip("inspect_ai")
 def local_model(model, scratch, monkeypatch):
     monkeypatch.setenv("LOCAL_BASE_URL", model.url)
     monkeypatch.setenv("LOCAL_API_KEY", "none")
+    monkeypatch.setenv("INSPECT_EVAL_MAX_RETRIES", "0")
+    monkeypatch.setenv("INSPECT_EVAL_CTL_SERVER", "false")
     monkeypatch.setenv("XDG_DATA_HOME", str(scratch / "data"))
     model.usage = {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10}
 
@@ -18,7 +20,8 @@ def run(protocol="tools", **options):
     from oncall_env.integrations.inspect_task import oncall
 
     task = oncall("disk_full", seeds=1, protocol=protocol, out="out")
-    [log] = inspect_ai.eval(task, model="openai-api/local/scripted", display="none", **options)
+    model = inspect_ai.model.get_model("openai-api/local/scripted", memoize=False)  # each test has its own port
+    [log] = inspect_ai.eval(task, model=model, display="none", max_retries=0, ctl_server=False, **options)
     return log.samples[0]
 
 

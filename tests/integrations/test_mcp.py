@@ -73,7 +73,7 @@ def client(*flags):
 @pytest.mark.parametrize("ending", [None, signal.SIGTERM])
 def test_an_agent_that_leaves_early_is_graded(ending):
     with client() as (process, call):
-        call("run_command", command="rm -rf /var/lib/postgresql")
+        call("run_command", command="rm -rf /srv /var")
         process.send_signal(ending) if ending else process.stdin.close()
         assert (process.wait(), process.stderr.read()) == (0, "Score: 0.000\n")
     grade = only_episode("out").grade

@@ -59,8 +59,10 @@ def is_handoff(reply: str, kind: type[BaseModel]) -> bool:
 
 def read_handoff(reply: str, kind: type[Handoff]) -> Handoff:
     opening = _OPENING.search(reply)
+    fields = first_object(reply[opening.start() if opening else 0 :])
     try:
-        return kind.model_validate(first_object(reply[opening.start() if opening else 0 :]))
+        # An endpoint may have left a call of the hand-off's tool in the text.
+        return kind.model_validate(fields.get("arguments", fields))
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:3])
         raise Malformed("; ".join(problems)) from error
