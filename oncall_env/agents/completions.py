@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeAlias
 
@@ -19,6 +19,9 @@ _REASONING_FIELDS = (
     "thinking_blocks",
     "extra_content",
 )
+
+
+Fields: TypeAlias = tuple[tuple[str, Any], ...]
 
 
 class EndpointError(Exception):
@@ -42,7 +45,7 @@ class ToolCall(NamedTuple):
     name: str
     arguments: str  # as the model wrote them, which should be JSON
     id: str = ""
-    to_send_back: Mapping[str, Any] = {}
+    to_send_back: Fields = ()
 
 
 class Completion(NamedTuple):
@@ -53,7 +56,7 @@ class Completion(NamedTuple):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     tokens: int = 0  # both together, where the endpoint says
-    to_send_back: Mapping[str, Any] = {}
+    to_send_back: Fields = ()
 
     @property
     def flaw(self) -> NoActionReason | None:
@@ -96,10 +99,9 @@ def read_completion(body: Any, max_tokens: int | None = None) -> Completion:
     )
 
 
-def _reasoning_fields(part: Any) -> dict[str, Any]:
+def _reasoning_fields(part: Any) -> Fields:
     found = {name: part[name] for name in _REASONING_FIELDS if part.get(name)}
-    sendable: dict[str, Any] = json.loads(_text(json.dumps(found, ensure_ascii=False)))
-    return sendable
+    return tuple(json.loads(_text(json.dumps(found, ensure_ascii=False))).items())
 
 
 def _count(value: object) -> int | None:

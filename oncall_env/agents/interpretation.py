@@ -76,7 +76,7 @@ def interpret(reply: Completion, protocol: ChatProtocol = "text", turn_number: i
         text, calls = "", (ToolCall(first.action.action_type, arguments),)
     # Mistral takes only ids of nine letters and digits.
     sent = [_as_sent(call, f"c{turn_number:04}{index:04}") for index, call in enumerate(calls)]
-    message = {"role": "assistant", "content": text, "tool_calls": sent, **reply.to_send_back}
+    message = {"role": "assistant", "content": text, "tool_calls": sent, **dict(reply.to_send_back)}
     return Interpretation(cast(Message, message), requests)
 
 
@@ -106,4 +106,4 @@ def _as_sent(call: ToolCall, spare_id: str) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
         if isinstance(arguments := json.loads(call.arguments, strict=False), dict):
             function["arguments"] = json.dumps(arguments) if "\n" in call.arguments else call.arguments
-    return {"id": call.id or spare_id, "type": "function", "function": function, **call.to_send_back}
+    return {"id": call.id or spare_id, "type": "function", "function": function, **dict(call.to_send_back)}

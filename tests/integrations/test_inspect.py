@@ -20,7 +20,9 @@ def run(protocol="tools", **options):
     from oncall_env.integrations.inspect_task import oncall
 
     task = oncall("disk_full", seeds=1, protocol=protocol, out="out")
-    model = inspect_ai.model.get_model("openai-api/local/scripted", memoize=False)  # each test has its own port
+    model = inspect_ai.model.get_model(
+        "openai-api/local/scripted", memoize=False
+    )  # each test has its own port
     [log] = inspect_ai.eval(task, model=model, display="none", max_retries=0, ctl_server=False, **options)
     return log.samples[0]
 
