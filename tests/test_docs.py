@@ -86,6 +86,7 @@ def missing_paths(page):
     """A path starts at the repository's root or, if it is all of a `code span`, at the package's."""
     text = page.read_text(encoding="utf-8")
     paths = re.findall(r"(?<![\w/.-])(?:oncall_env|tests|docs|benchmarks|train|\.ci)/[\w/.-]*\w", text)
+    paths = [path for path in paths if path != "oncall_env/oncall"]  # Inspect's name for the task
     paths += [f"benchmarks/{name}.py" for name in re.findall(r"\bbenchmarks\.(?!md)(\w+)", text)]
     for span in re.findall(r"`(\w[\w/.-]*)`", prose(page)):
         folder, slash, _ = span.partition("/")
