@@ -20,6 +20,7 @@ from oncall_env.tasks.catalogue import catalogue, find_task
 from oncall_env.tasks.specs import read_specs
 
 _CONCURRENCY = 8
+_MOST_REPEATS = 1000  # every episode of a run is held in memory
 _DEFAULTS = {"tasks": "all", "seeds": range(20), "split": "train", "difficulty": DEFAULT_DIFFICULTY}
 
 
@@ -30,6 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seeds", type=seed_list, help="such as 0-19 (the default) or 1,5,10-12")
     add_world_arguments(parser, defaults=False)
     parser.add_argument("--suite", choices=SUITES, help="a fixed list of episodes, in place of those five")
+    parser.add_argument(
+        "--repeats", type=positive, default=1, metavar="K", help="play each incident K times, for pass^k"
+    )
     parser.add_argument("--url", help="a server to play on; default: play on this machine")
     parser.add_argument("--session", metavar="ID", help="play one at a time under this id, for /stream")
     parser.add_argument(
@@ -57,6 +61,7 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     if arguments.session and (not arguments.url or is_parallel):
         raise Refusal("--session needs --url, and plays one episode at a time")
     setups = _setups(arguments)
+    total = len(setups) * arguments.repeats
     runner, settings = chosen_player(arguments, transport_at(arguments.url, arguments.session))
     waits = (arguments.agent not in BUILT_IN or arguments.url) and not arguments.session
     concurrency = arguments.concurrency or (_CONCURRENCY if waits else 1)
@@ -69,7 +74,7 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     errors: set[str] = set()
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=notices, transient=True, disable=not notices.is_terminal) as progress:
-        bar = progress.add_task(arguments.agent, total=len(setups))
+        bar = progress.add_task(arguments.agent, total=total)
 
         def report(transcript: Transcript) -> None:
             progress.advance(bar)
@@ -80,13 +85,19 @@ def _evaluate(arguments: argparse.Namespace) -> int:
 
         def report_reuse(count: int) -> None:
             if count:
-                notices.print(
-                    f"Reused {count} of {len(setups)} episodes, which {arguments.out} already held."
-                )
+                notices.print(f"Reused {count} of {total} episodes, which {arguments.out} already held.")
 
         try:
             transcripts = evaluate(
-                runner, setups, arguments.out, concurrency, report, spread, settings, report_reuse
+                runner,
+                setups,
+                arguments.out,
+                concurrency,
+                report,
+                spread,
+                settings,
+                report_reuse,
+                arguments.repeats,
             )
         except WorkersFailed as error:
             raise Refusal(f"{error}\nThe same command takes the run up again.") from error
@@ -110,6 +121,8 @@ def _task_ids(text: str, split: Split) -> list[str]:
 
 
 def _setups(arguments: argparse.Namespace) -> list[Setup]:
+    if arguments.repeats > _MOST_REPEATS:
+        raise Refusal(f"a run takes at most {_MOST_REPEATS:,} repeats")
     given = {name: value for name in (*_DEFAULTS, "specs") if (value := getattr(arguments, name)) is not None}
     if arguments.suite:
         if given:
@@ -131,6 +144,7 @@ def _setups(arguments: argparse.Namespace) -> list[Setup]:
 
 def _write_postmortem(transcript: Transcript, directory: Path) -> None:
     if transcript.postmortem:
-        path = directory / "postmortems" / f"{transcript.label}-{transcript.seed}.md"
+        repeat = f".{transcript.repeat}" if transcript.repeat else ""
+        path = directory / "postmortems" / f"{transcript.label}-{transcript.seed}{repeat}.md"
         path.parent.mkdir(exist_ok=True)
         path.write_text(transcript.postmortem, encoding="utf-8")

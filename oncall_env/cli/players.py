@@ -15,7 +15,7 @@ from oncall_env.cli.choices import chat_agent, endpoint_for
 from oncall_env.cli.failures import Refusal
 from oncall_env.cli.responder import needing_the_responder
 from oncall_env.common.protocol import Note, Setup
-from oncall_env.common.settings import ResponderSettings
+from oncall_env.common.settings import ModelSettings, ResponderSettings
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.transports import Transport
 
@@ -94,7 +94,8 @@ def chosen_player(arguments: argparse.Namespace, transport: Transport) -> Chosen
 
     limits = _limits(arguments.recipe)
     settings = {"weights": _fingerprint(arguments.model), **limits.model_dump()}
-    return ChosenAgent(LocalRunner(str(Path(arguments.model)), limits, transport), settings)
+    temperature = ModelSettings().temperature or 0
+    return ChosenAgent(LocalRunner(str(Path(arguments.model)), limits, transport, temperature), settings)
 
 
 def _fingerprint(model: str) -> str:

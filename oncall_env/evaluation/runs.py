@@ -1,7 +1,9 @@
 """A run of many episodes in a directory, which can be killed at any moment and taken up again."""
 
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -22,7 +24,7 @@ class Runs(Protocol):
     def transport(self) -> Transport: ...
 
     def run_all(self, setups: list[Setup], concurrency: int, /) -> Generator[Transcript, None, None]:
-        """Play the setups, so many at once, and yield each one's transcript once."""
+        """Play the setups, so many at once, and yield a transcript for each. One may be listed twice."""
 
 
 Spread = Callable[[Runs, list[Setup], int], Generator[Transcript, None, None]]
@@ -45,28 +47,36 @@ def evaluate(
     spread: Spread = in_this_process,
     settings: Mapping[str, Any] = {},
     report_reuse: Callable[[int], None] = lambda count: None,
+    repeats: int = 1,
 ) -> list[Transcript]:
-    """Play every setup that has no score in `directory` yet. `report` hears of each episode, old or new.
+    """Play every setup until it has `repeats` scores in `directory`, and give the transcripts.
 
-    `settings` are all that shapes the agent's replies. Scores from other settings are never reused.
+    `report` hears of each episode, old or new. `settings` are all that shapes the agent's replies. Scores
+    from other settings are never reused.
     """
     path = directory / EPISODES_FILE
     with _sole_use(directory):
-        done = _scored_so_far(path, runner, setups, settings)
+        done = _scored_so_far(path, runner, setups, repeats, settings)
         _rewrite(path, done.values())
         report_reuse(len(done))
         for transcript in done.values():
             report(transcript)
-        waiting = [setup for setup in setups if setup not in done]
+        # Round by round, so that a run that is cut short has covered its incidents evenly.
+        waiting, numbers = list[Setup](), defaultdict[Setup, deque[int]](deque)
+        for repeat, setup in product(range(repeats), setups):
+            if (setup, repeat) not in done:
+                waiting.append(setup)
+                numbers[setup].append(repeat)
         with path.open("ab") as file, closing(spread(runner, waiting, concurrency)) as played:
             for bare in played:
-                transcript = bare.model_copy(update={"settings": dict(settings)})
+                repeat = numbers[bare.setup].popleft()
+                transcript = bare.model_copy(update={"settings": dict(settings), "repeat": repeat})
                 file.write(transcript.line())
                 file.flush()
-                done[transcript.setup] = transcript
+                done[transcript.setup, repeat] = transcript
                 report(transcript)
         # In the order asked for, so that the file does not depend on timing or interruptions.
-        transcripts = [done[setup] for setup in setups]
+        transcripts = [done[episode] for episode in product(setups, range(repeats))]
         _rewrite(path, transcripts)
     return transcripts
 
@@ -83,12 +93,12 @@ def _sole_use(directory: Path) -> Iterator[None]:
 
 
 def _scored_so_far(
-    path: Path, runner: Runs, setups: list[Setup], settings: Mapping[str, Any]
-) -> dict[Setup, Transcript]:
+    path: Path, runner: Runs, setups: list[Setup], repeats: int, settings: Mapping[str, Any]
+) -> dict[tuple[Setup, int], Transcript]:
     found = read_transcripts(path, skip_torn_end=True) if path.exists() else []
-    scored = {transcript.setup: transcript for transcript in found if transcript.task_score is not None}
+    scored = {(each.setup, each.repeat): each for each in found if each.task_score is not None}
     asked = set(setups)
-    for setup, transcript in scored.items():
+    for (setup, repeat), transcript in scored.items():
         if transcript.agent != runner.agent_name:
             difference = f"by the agent {transcript.agent}"
         elif transcript.version != runner.transport.version:
@@ -97,6 +107,8 @@ def _scored_so_far(
             difference = f"with {'; '.join(changed)}"
         elif setup not in asked:
             difference = f"with an episode that this one leaves out ({setup})"
+        elif repeat >= repeats:
+            difference = f"with --repeats {1 + max(number for _, number in scored)}"
         else:
             continue
         raise DirectoryTaken(f"{path} holds another run, {difference}; choose another directory")

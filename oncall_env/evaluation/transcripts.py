@@ -51,6 +51,7 @@ class Transcript(BaseModel):
     split: Split
     difficulty: int
     spec: Spec | None = None
+    repeat: int = Field(default=0, ge=0, exclude_if=lambda value: not value)  # of its incident, from 0
     task_description: str = ""
     steps: list[Step]
     task_score: float | None

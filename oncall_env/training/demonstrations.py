@@ -2,21 +2,26 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
+from oncall_env.agents.completions import Completion, ToolCall
 from oncall_env.agents.expert import expert, kind_of
-from oncall_env.agents.interpretation import NO_ACTION
-from oncall_env.agents.prompt import SYSTEM_PROMPT, describe_page, describe_result
+from oncall_env.agents.interpretation import NO_ACTION, Interpretation, Request, interpret
+from oncall_env.agents.prompt import PROMPTS, ChatProtocol, Message, describe_page, describe_result
+from oncall_env.agents.tools import tool_schemas
 from oncall_env.agents.replies import write_reply
 from oncall_env.common.protocol import Action, Agent, Observation, Play, ReadLog, RunCommand
 from oncall_env.common.rng import stream
 from oncall_env.env.episode import Episode
 from oncall_env.evaluation.runner import Runner
-from oncall_env.evaluation.transcripts import Transcript
+from oncall_env.evaluation.transcripts import ModelReply, Transcript
 from oncall_env.evaluation.transports import IN_PROCESS
 from oncall_env.training import CannotTrain
 from oncall_env.training.recipe import Recipe
+
+ReplyStyle: TypeAlias = Literal["actions", "answers", "thoughts"]
 
 _WITH_A_DETOUR = "expert with a detour"
 _LINE_COUNT = re.compile(r"^((?:journalctl|tail)\b[^|;]*? -n )(\d+)")
@@ -68,24 +73,69 @@ def expert_episodes(recipe: Recipe) -> Iterator[Transcript]:
         yield Runner(name, agent, IN_PROCESS).run(setup)
 
 
-def as_chat(transcript: Transcript) -> dict[str, Any]:
-    """A row of the dataset. Only a message of weight 1 is to be learnt: a wrong step is just context."""
-    first = Episode(transcript.setup).observation  # a transcript holds only part of it
+def is_worth_imitating(episode: Transcript) -> bool:
+    """One that ran out of steps may be solved, but would teach never to finish."""
+    return bool(episode.grade and episode.grade.solved and episode.grade.end_reason != "out_of_steps")
+
+
+def as_chat(transcript: Transcript, style: ReplyStyle = "actions") -> dict[str, Any]:
+    """A row of the dataset. Only a message of weight 1 is to be learnt: a wrong step is just context.
+
+    A reply is the bare action, the model's answer as its history held it, or that with its thoughts. Where
+    the transcript has no replies of a lone model's, they are the bare actions, in the text protocol.
+    """
+    with closing(Episode(transcript.setup)) as episode:
+        first = episode.observation  # a transcript holds only part of it
     if first.task_description != transcript.task_description:
         raise CannotTrain(
             f"{transcript.task_id} seed {transcript.seed} was another incident in version "
             f"{transcript.version}, which recorded it. Play it again with this one."
         )
-    messages = [("system", SYSTEM_PROMPT, 0), ("user", describe_page(first), 0)]
-    for number, step in enumerate(transcript.steps, start=1):
-        is_wrong = step.action == NO_ACTION or (number == 1 and transcript.agent == _WITH_A_DETOUR)
-        messages.append(("assistant", write_reply(step.action), int(not is_wrong)))
-        messages.append(("user", describe_result(step.output, step.exit_code, first.steps_left - number), 0))
-    return {
-        # The last result is the grade.
-        "messages": [dict(zip(("role", "content", "weight"), each, strict=True)) for each in messages[:-1]],
-        **provenance(transcript),
-    }
+    protocol: ChatProtocol = "tools" if transcript.settings.get("protocol") == "tools" else "text"
+    if style == "actions" or not (readings := _own_replies(transcript, protocol, style == "thoughts")):
+        protocol, readings = "text", [_bare_reply(step.action) for step in transcript.steps]
+    messages: list[dict[str, Any]] = []
+    results = [Message(role="system", content=PROMPTS[protocol]), Message(role="user", content=describe_page(first))]
+    steps = enumerate(transcript.steps, start=1)
+    for number, reading in enumerate(readings):
+        is_detour = number == 0 and transcript.agent == _WITH_A_DETOUR
+        is_wrong = is_detour or any(each.action == NO_ACTION for each in reading.requests)
+        messages += [*({**each, "weight": 0} for each in results), {**reading.said, "weight": int(not is_wrong)}]
+        texts = [
+            describe_result(hint or step.output, 0 if hint else step.exit_code, first.steps_left - taken)
+            for (_, _, hint), (taken, step) in zip(reading.requests, steps, strict=False)
+        ]
+        results = reading.answered(texts).results  # the last, which is never added, holds the grade
+    tools = {"tools": tool_schemas()} if protocol == "tools" else {}
+    return {"messages": messages, **tools, **provenance(transcript)}
+
+
+def _bare_reply(action: Action) -> Interpretation:
+    return Interpretation(Message(role="assistant", content=write_reply(action)), [Request(action)])
+
+
+def _own_replies(transcript: Transcript, protocol: ChatProtocol, with_thoughts: bool) -> list[Interpretation]:
+    """There are none unless they come to the very steps that were taken, which a team's do not."""
+    if any(reply.role for reply in transcript.replies):
+        return []
+    readings = [_read(reply, protocol, n, with_thoughts) for n, reply in enumerate(transcript.replies)]
+    asked = [request.action for reading in readings for request in reading.requests]
+    taken = [step.action for step in transcript.steps]
+    is_whole = asked[: len(taken)] == taken and sum(len(each.requests) for each in readings[:-1]) < len(taken)
+    return readings if is_whole else []
+
+
+def _read(reply: ModelReply, protocol: ChatProtocol, number: int, with_thoughts: bool) -> Interpretation:
+    calls = tuple(ToolCall(*(call.get(key, "") for key in ("name", "arguments", "id"))) for call in reply.tool_calls)
+    reading = interpret(Completion(reply.text, reply.reasoning, calls, reply.finish_reason), protocol, number)
+    if not with_thoughts or not (reply.text.strip() or calls):  # any reasoning was then the answer itself
+        return reading
+    said: Any = reading.said.copy()
+    if bool(calls) == ("tool_calls" in said):  # or else the action was moved into or out of the text
+        said["content"] = reply.text
+    if reply.reasoning:
+        said["reasoning_content"] = reply.reasoning
+    return reading._replace(said=said)
 
 
 def provenance(transcript: Transcript) -> dict[str, Any]:

@@ -16,15 +16,16 @@ from oncall_env.training.sampling import sampler_for
 
 @dataclass(frozen=True)
 class LocalRunner:
-    """The model always takes its likeliest token."""
+    """At a temperature of 0, the model always takes its likeliest token."""
 
     model_name: str
     limits: Limits
     transport: Transport
+    temperature: float = 0
 
     @property
     def agent_name(self) -> str:
-        return f"local:{self.model_name}"
+        return f"local:{self.model_name}" + (f"@{self.temperature:g}" if self.temperature else "")
 
     def run_all(self, setups: list[Setup], batch_size: int) -> Generator[Transcript, None, None]:
         if not setups:
@@ -33,5 +34,5 @@ class LocalRunner:
         limits = self.limits.within(model)
         player = Player(self.agent_name, ChatTemplate(tokenizer), limits, self.transport)
         for start in range(0, len(setups), batch_size):
-            sampler = sampler_for(model, limits.reply_tokens, temperature=0)
+            sampler = sampler_for(model, limits.reply_tokens, self.temperature)
             yield from (each.transcript for each in player.play(setups[start : start + batch_size], sampler))

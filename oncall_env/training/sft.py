@@ -9,7 +9,7 @@ from trl import SFTConfig, SFTTrainer
 
 from oncall_env.evaluation.transcripts import Transcript
 from oncall_env.training import CannotTrain
-from oncall_env.training.demonstrations import as_chat
+from oncall_env.training.demonstrations import as_chat, is_worth_imitating
 from oncall_env.training.dialogue import dialogue_of
 from oncall_env.training.loading import load_to_train
 from oncall_env.training.role_demonstrations import as_role_chat
@@ -31,11 +31,6 @@ def tokenised(messages: list[dict[str, Any]], tokenizer: Any) -> dict[str, list[
     return {"input_ids": dialogue.ids, "labels": labels}
 
 
-def _is_worth_imitating(episode: Transcript) -> bool:
-    """One that ran out of steps may be solved, but would teach never to finish."""
-    return bool(episode.grade and episode.grade.solved and episode.grade.end_reason != "out_of_steps")
-
-
 def _parts_of(role: str, episodes: list[Transcript]) -> list[dict[str, Any]]:
     chats = [chat for episode in episodes if (chat := as_role_chat(episode, role))]
     if not chats:
@@ -47,7 +42,7 @@ def _parts_of(role: str, episodes: list[Transcript]) -> list[dict[str, Any]]:
 
 def train_sft(run: Run, model_name: str, episodes: Iterable[Transcript]) -> None:
     config, _ = sft_config(run), run.checkpoint()  # whatever is refused, before the slow part
-    if not (solved := list(filter(_is_worth_imitating, episodes))):
+    if not (solved := list(filter(is_worth_imitating, episodes))):
         raise CannotTrain(
             "none of the episodes was solved within its steps, so there is nothing to learn from"
         )

@@ -91,6 +91,7 @@ def test_an_endpoints_failure_fails_the_run_and_stays_out_of_the_means(scratch, 
     [
         ("--agent expert --tasks disk_ful", "disk_full"),
         ("--agent expert --model gpt", "--agent chat"),
+        ("--agent expert --repeats 99999999999", "at most 1,000 repeats"),
         ("--agent chat", "MODEL_NAME"),
         ("--agent chat --model gpt", "API_BASE_URL"),
         ("--agent expert --url {dead_url}", "no answer from"),
@@ -104,7 +105,7 @@ def test_a_run_that_cannot_start_says_why_and_writes_nothing(scratch, capsys, de
 
 
 @pytest.mark.parametrize(
-    "flag", ["--seeds=5-1", "--seeds=a", "--seeds=", "--concurrency=0", "--difficulty=4"]
+    "flag", ["--seeds=5-1", "--seeds=a", "--seeds=", "--concurrency=0", "--repeats=0", "--difficulty=4"]
 )
 def test_a_bad_flag_is_named(flag, capsys):
     with pytest.raises(SystemExit):

@@ -1,4 +1,5 @@
 import json
+from dataclasses import astuple
 from zlib import crc32
 
 import pytest
@@ -6,9 +7,13 @@ import pytest
 from oncall_env.agents.expert import expert
 from oncall_env.cli import main
 from oncall_env.common.protocol import Diagnose, Finish, Setup
+from oncall_env.evaluation.report.comparison import compare
+from oncall_env.evaluation.report.figures import draw
 from oncall_env.evaluation.report.judge import RUBRIC
+from oncall_env.evaluation.report.samples import sample_of
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.suites import SUITES
+from oncall_env.evaluation.transcripts import ModelReply
 from oncall_env.tasks.catalogue import find_task
 
 SETUPS = [Setup(task_id=task, seed=seed) for task in ("false_alarm", "disk_full", "easy") for seed in (0, 1)]
@@ -37,7 +42,7 @@ def report(tmp_path, capsys):
 
 
 def test_runs_are_compared_and_paired_whatever_their_order_of_episodes(report, played):
-    status, text = report(lazy=played[dismissive], keen=played[expert][::-1])
+    status, text = report("--fixed-tasks", lazy=played[dismissive], keen=played[expert][::-1])
     assert status == 0
     assert "| Solved | 0% (0 to 39) | 100% (61 to 100) |" in text
     assert "| False alarms left alone | 0% (0 to 66) | 100% (34 to 100) |" in text
@@ -49,9 +54,103 @@ def test_runs_are_compared_and_paired_whatever_their_order_of_episodes(report, p
     assert "Warning" not in text
 
 
-def test_pass_to_the_k_is_the_chance_of_k_successes_in_one_task(report, played):
-    _, text = report(mixed=[played[dismissive][0], *played[expert][1:]])
-    assert "| pass^2 | 67% | | pass^3 | - |" in text
+def repeats(played, index, outcomes):
+    """Of one incident: `+` is solved."""
+    episodes = (played[expert if outcome == "+" else dismissive][index] for outcome in outcomes)
+    return [each.model_copy(update={"repeat": number}) for number, each in enumerate(episodes)]
+
+
+def test_pass_to_the_k_is_the_chance_that_k_repeats_of_one_incident_are_all_solved(report, played):
+    run = [*repeats(played, 2, "+-++"), *repeats(played, 3, "-+-+"), *repeats(played, 4, "++")]
+    summary = json.loads(report("--json", run=run)[1])["runs"]["run"]
+    assert {k: each["value"] for k, each in summary["pass_k"].items()} == pytest.approx(
+        {"1": (3 / 4 + 2 / 4 + 1) / 3, "2": (3 / 6 + 1 / 6 + 1) / 3, "3": (1 / 4 + 0) / 2, "4": 0}
+    )
+    assert (summary["episodes"], summary["incidents"], summary["solved"]) == (10, 3, summary["pass_k"]["1"])
+
+
+def test_seeds_are_not_repeats_and_equal_repeats_add_no_certainty(report, played):
+    thrice = [each for index in (2, 3) for each in repeats(played, index, "+++")]
+    _, text = report(once=played[expert][2:4], thrice=thrice)
+    assert "| Incidents | 2 | 2 | | Solved | 100% (34 to 100) | 100% (34 to 100) |" in text
+    assert "| pass^3 | - | 100% (34 to 100) |" in text
+    assert "thrice took the same steps in every repeat" in text
+
+
+def test_repeats_are_paired_by_their_incidents_mean(report, played):
+    before = [*repeats(played, 2, "+---"), *repeats(played, 3, "++"), *repeats(played, 4, "+-")]
+    after = [*repeats(played, 2, "++"), *repeats(played, 3, "-+++"), *repeats(played, 4, "-+")]
+    [pair] = json.loads(report("--json", before=before, after=after)[1])["paired"]
+    assert (pair["incidents"], pair["gained"], pair["lost"]) == (3, 1, 1)
+    assert pair["solved"]["value"] == pytest.approx((3 / 4 - 1 / 4) / 3)
+
+
+def test_a_mix_counts_as_the_tasks_that_it_drew(played):
+    mixed = [each.model_copy(update={"task_id": "host"}) for each in played[expert]]
+    assert sample_of(((each, 1) for each in mixed), fixed_tasks=False) == [[1, 1]] * 3
+
+
+def test_three_tasks_prove_less_than_their_six_incidents(report, played):
+    result = json.loads(report("--json", lazy=played[dismissive], keen=played[expert])[1])
+    assert (result["fixed_tasks"], result["paired"][0]["p"]) == (False, 2 / 2**3)
+    assert result["runs"]["keen"]["solved"]["low"] < 0.5
+
+
+def counted(episode, *counts):
+    replies = [
+        ModelReply(step=0, text="", prompt_tokens=prompt, completion_tokens=completion)
+        for prompt, completion in counts
+    ]
+    return episode.model_copy(update={"replies": replies, "tokens": 7})
+
+
+def test_tokens_are_priced_by_kind_and_by_run(report, played):
+    run = [counted(played[expert][2], (1000, 10), (3000, 30)), counted(played[dismissive][3], (2000, 160))]
+    _, text = report("--price", "b=c=.5, 0", "--price", "3,15", **{"a": run, "b=c": run})
+    assert "| Prompt tokens per episode | 3,000 | 3,000 | | Completion tokens per episode | 100 |" in text
+    assert "| Cost per episode | 0.0105 | 0.0015 | | Cost per solved episode | 0.0210 | 0.0030 |" in text
+    assert "| Cost in all | 0.0210 | 0.0030 |" in text
+
+
+def test_an_episode_without_counts_is_not_priced_as_free(report, played):
+    run = [counted(played[expert][2], (1000, 0)), counted(played[expert][3], (5, 5), (None, None))]
+    result = json.loads(report("--json", "--price", "1,1", run=run)[1])
+    assert result["runs"]["run"]["usage"]["cost"] == 0.001
+    assert result["warnings"][0].startswith("1 of the 2 episodes of run do not count")
+
+
+@pytest.mark.parametrize("price", ["3", "3,15,1", "-1,2", "nan,1", "0,5,1,5", "run="])
+def test_a_bad_price_is_named(price, capsys):
+    with pytest.raises(SystemExit):
+        main(["report", "run", f"--price={price}"])
+    assert "is not two prices" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"), [("--price=other=1,2", "the runs are run"), ("--figures=svg", "needs --out")]
+)
+def test_flags_that_do_not_fit_are_refused(report, played, flag, message):
+    status, text = report(flag, run=played[expert])
+    assert (status, message in text) == (2, True)
+
+
+def test_a_figure_draws_each_rate_with_its_interval(played):
+    comparison = compare({"lazy": played[dismissive], "keen": played[expert]})
+    [axes] = dict(draw(comparison))["by_task"].axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["false_alarm", "disk_full", "easy"]
+    for (points, _, [bars]), run in zip(axes.containers, comparison.runs.values(), strict=True):
+        drawn = [(x, *bar[:, 0]) for x, bar in zip(points.get_xdata(), bars.get_segments(), strict=True)]
+        assert drawn == [pytest.approx(astuple(rate)) for rate in run.solved_by_task.values()]
+
+
+@pytest.mark.parametrize(("suffix", "mark"), [("svg", b">_$a^$<"), ("png", b"\x89PNG")])
+def test_figures_are_written_whatever_a_run_is_called(report, played, tmp_path, suffix, mark):
+    failed = played[expert][0].model_copy(update={"grade": None, "task_score": None, "error": "timeout"})
+    runs = {"_$a^$": repeats(played, 2, "+-"), "down": [failed]}
+    assert report("--out", str(tmp_path / "out"), "--figures", suffix, **runs)[0] == 0
+    files = sorted((tmp_path / "out").glob(f"*.{suffix}"))
+    assert [path.stem for path in files] == ["by_task", "by_tier", "overall", "pass_k"]
+    assert all(mark in path.read_bytes() for path in files)
 
 
 def test_the_page_has_charts_needs_no_other_file_and_keeps_names_as_text(report, played, tmp_path):
@@ -97,7 +196,7 @@ def test_the_judge_gets_the_transcript_as_data_without_its_grade_and_changes_no_
 def test_an_error_is_left_out_of_every_figure(report, played):
     first, *rest = played[expert]
     failed = first.model_copy(update={"grade": None, "task_score": None, "error": "timeout"})
-    _, text = report(whole=played[expert], patchy=[failed, *rest], down=[failed])
+    _, text = report("--fixed-tasks", whole=played[expert], patchy=[failed, *rest], down=[failed])
     assert "| Solved | 100% (61 to 100) | 100% (57 to 100) | - |" in text
     assert "| Errors, left out | 0 | 1 | 1 |" in text
     assert "| whole to patchy | 5 | 0 | 0 |" in text

@@ -8,6 +8,7 @@ from oncall_env.common.protocol import Finish, RunCommand, Setup
 from oncall_env.env.episode import Episode
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.runs import DirectoryTaken, evaluate
+from oncall_env.evaluation.transcripts import read_transcripts
 from oncall_env.evaluation.transports import Transport
 
 SETUPS = [Setup(task_id="disk_full", seed=seed) for seed in range(4)]
@@ -56,6 +57,29 @@ def test_a_run_can_grow(tmp_path):
     evaluate(runner, SETUPS[2:], tmp_path)
     assert [transcript.setup for transcript in evaluate(runner, SETUPS, tmp_path)] == SETUPS
     assert runner.agent.episodes == len(SETUPS)
+
+
+def test_repeats_are_numbered_and_the_first_is_the_line_of_a_run_without_them(tmp_path):
+    runner, path = Runner("quitter", Quitter()), tmp_path / "episodes.jsonl"
+    evaluate(runner, SETUPS, tmp_path)
+    once = path.read_bytes().splitlines()
+    played = evaluate(runner, SETUPS, tmp_path, concurrency=4, repeats=3)
+    assert [(each.seed, each.repeat) for each in played] == [(s, r) for s in range(4) for r in range(3)]
+    assert read_transcripts(path) == played
+    assert path.read_bytes().splitlines()[::3] == once
+    assert runner.agent.episodes == 12
+
+
+def test_only_the_missing_repeats_are_played_again_and_none_is_dropped(tmp_path):
+    runner, path = Runner("quitter", Quitter()), tmp_path / "episodes.jsonl"
+    evaluate(runner, SETUPS[:2], tmp_path, repeats=3)
+    whole = path.read_bytes()
+    path.write_bytes(b"".join(whole.splitlines(keepends=True)[index] for index in (5, 0, 2)))
+    evaluate(runner, SETUPS[:2], tmp_path, repeats=3)
+    assert (path.read_bytes(), runner.agent.episodes) == (whole, 6 + 3)
+    with pytest.raises(DirectoryTaken, match="with --repeats 3"):
+        evaluate(runner, SETUPS[:2], tmp_path, repeats=2)
+    assert path.read_bytes() == whole
 
 
 def test_an_episode_with_an_error_is_played_again(tmp_path):

@@ -13,7 +13,7 @@ from oncall_env.cli import main
 from tests.servers import eventually, have_ended
 
 EXPERT = ["eval", "--agent", "expert", "--tasks", "host,triage,cluster", "--seeds", "0-7"]
-CHAT = ["eval", "--agent", "chat", "--tasks", "cascade", "--seeds", "0-23", "--concurrency", "1"]
+CHAT = ["eval", "--agent=chat", "--tasks=cascade", "--seeds=0-5", "--repeats=4", "--concurrency=1"]
 
 
 def played(arguments, folder):

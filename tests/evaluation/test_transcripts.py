@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +39,13 @@ def test_unknown_keys_are_ignored_at_every_depth(read, transcript):
     for part in line, line["grade"], line["steps"][0], line["steps"][0]["action"]:
         part["added_later"] = 1
     assert read(json.dumps(line).encode()) == [transcript]
+
+
+@pytest.mark.parametrize("run", ["base", "sft", "grpo"])
+def test_a_stored_run_loses_nothing_when_it_is_read(run):
+    path = Path(__file__).parents[2] / "train/results" / run / "episodes.jsonl"
+    read = [each.model_dump(mode="json", exclude_unset=True) for each in read_transcripts(path)]
+    assert read == list(map(json.loads, path.read_bytes().splitlines()))
 
 
 def test_a_later_format_is_refused_by_line_and_field(read, transcript):

@@ -90,6 +90,19 @@ def test_a_killed_run_is_taken_up_from_its_last_whole_checkpoint(brief, tmp_path
     assert main(["eval", *agent, *three_seeds_of("false_alarm"), "--out", str(tmp_path / "played")]) == 0
 
 
+def test_a_local_models_repeats_differ_only_at_a_temperature(brief, tiny_directory, scratch, monkeypatch):
+    def replies(out):
+        agent = ["--agent", "local", "--model", str(tiny_directory), *brief]
+        assert main(["eval", *agent, "--tasks", "easy", "--seeds", "0", "--repeats", "3", "--out", out]) == 0
+        played = read_transcripts(scratch / out / "episodes.jsonl")
+        assert [each.repeat for each in played] == [0, 1, 2]
+        return played[0].agent, len({tuple(reply.text for reply in each.replies) for each in played})
+
+    assert replies("greedy") == (f"local:{tiny_directory}", 1)
+    monkeypatch.setenv("ONCALL_TEMPERATURE", "1")
+    assert replies("sampled") == (f"local:{tiny_directory}@1", 3)
+
+
 def test_sft_takes_the_solved_episodes_of_any_file(brief, tmp_path, capsys):
     main(["eval", "--agent", "expert", *three_seeds_of("false_alarm"), "--out", str(tmp_path)])
     file, out = tmp_path / "episodes.jsonl", tmp_path / "out"

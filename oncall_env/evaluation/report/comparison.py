@@ -1,25 +1,40 @@
-"""The tables of a report."""
+"""Runs side by side, as numbers. Its fields are the keys of `report --json`."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 from statistics import fmean
 from typing import NamedTuple
 
-from oncall_env.common.protocol import Setup
-from oncall_env.evaluation.report import figures, intervals
-from oncall_env.evaluation.report.figures import NOTHING, Cell, Run
+from oncall_env.evaluation.report import intervals
+from oncall_env.evaluation.report.intervals import Estimate, Sample
 from oncall_env.evaluation.report.judge import Rating
+from oncall_env.evaluation.report.samples import Run, by_incident, sample_of
+from oncall_env.evaluation.report.summary import MeanRating, Summary, summarise
+from oncall_env.evaluation.report.usage import Price
 from oncall_env.evaluation.transcripts import Transcript
 
 
-class Table(NamedTuple):
-    title: str
-    columns: list[str]
-    rows: dict[str, list[Cell]]
+@dataclass(frozen=True)
+class Pairing:
+    """The change from one run to the next, over the incidents that both played."""
+
+    before: str
+    after: str
+    incidents: int
+    gained: int
+    lost: int
+    solved: Estimate
+    p: float
+    score: Estimate
 
 
-class Comparison(NamedTuple):
-    tables: list[Table]
+@dataclass(frozen=True)
+class Comparison:
+    runs: dict[str, Summary]
+    paired: list[Pairing]
+    fixed_tasks: bool
+    judge: str | None
     warnings: list[str]
 
 
@@ -28,77 +43,74 @@ class Judgement(NamedTuple):
     ratings: Mapping[str, Sequence[Rating]]  # by run
 
 
-def compare(runs: Mapping[str, Run], judgement: Judgement | None = None) -> Comparison:
-    """An episode that met an error counts neither for nor against its agent."""
+def compare(
+    runs: Mapping[str, Run],
+    judgement: Judgement | None = None,
+    prices: Mapping[str, Price] = {},
+    fixed_tasks: bool = False,
+) -> Comparison:
+    """`prices` are by run. With `fixed_tasks`, intervals allow for other seeds, but not for other tasks."""
+    summaries = {name: summarise(run, prices.get(name), fixed_tasks) for name, run in runs.items()}
+    for name, ratings in judgement.ratings.items() if judgement else ():
+        summaries[name] = replace(summaries[name], ratings=_mean_ratings(ratings))
     scored = {name: [each for each in run if each.grade] for name, run in runs.items()}
-    overall = {
-        **{title: list(map(figure, scored.values())) for title, figure in figures.HEADLINE.items()},
-        **(_judged(judgement) if judgement else {}),
-        **{title: list(map(figure, scored.values())) for title, figure in figures.DETAILS.items()},
-        "Errors, left out": [Cell(str(len(runs[name]) - len(scored[name]))) for name in runs],
-    }
-    tables = [
-        Table("Overall", list(runs), overall),
-        Table("Solved, by tier", list(runs), _solved_by(figures.tier_of, scored)),
-        Table(
-            "Paired",
-            ["Episodes", "Gained", "Lost", "Solved, in points", "p", "Score"],
-            dict(_changes(scored)),
-        ),
-        Table("Solved, by task", list(runs), _solved_by(lambda each: each.label, scored)),
-    ]
-    return Comparison([table for table in tables if table.rows], list(_warnings(scored)))
+    paired = [_pairing(before, after, scored, fixed_tasks) for before, after in pairwise(runs)]
+    warnings = [*_on_pairing(scored), *_on_repeats(scored), *_on_tokens(summaries, prices)]
+    judge = judgement.model if judgement else None
+    return Comparison(summaries, list(filter(None, paired)), fixed_tasks, judge, warnings)
 
 
-def _judged(judgement: Judgement) -> dict[str, list[Cell]]:
-    def mean(ratings: Sequence[Rating], aspect: str) -> Cell:
-        marks = [mark for rating in ratings if (mark := getattr(rating, aspect)) is not None]
-        return Cell(f"{fmean(marks):.2f} of 5 ({len(marks)} rated)") if marks else NOTHING
-
+def _mean_ratings(ratings: Sequence[Rating]) -> dict[str, MeanRating]:
     return {
-        f"{aspect.capitalize()}, model-labelled by {judgement.model}": [
-            mean(ratings, aspect) for ratings in judgement.ratings.values()
-        ]
+        aspect: MeanRating(fmean(marks), len(marks))
         for aspect in Rating.model_fields
+        if (marks := [mark for rating in ratings if (mark := getattr(rating, aspect)) is not None])
     }
 
 
-def _solved_by(group: Callable[[Transcript], str], runs: Mapping[str, Run]) -> dict[str, list[Cell]]:
-    names = dict.fromkeys(group(each) for run in runs.values() for each in run)
-    return {
-        name: [figures.solved([e for e in run if group(e) == name]) for run in runs.values()]
-        for name in names
-    }
+def _pairing(before: str, after: str, runs: Mapping[str, Run], fixed_tasks: bool) -> Pairing | None:
+    earlier, later = by_incident(runs[before]), by_incident(runs[after])
+    if not (pairs := [(earlier[setup], later[setup]) for setup in earlier if setup in later]):
+        return None
+
+    def changes(measure: Callable[[Transcript], float]) -> Sample:
+        values = ((old[0], fmean(map(measure, new)) - fmean(map(measure, old))) for old, new in pairs)
+        return sample_of(values, fixed_tasks)
+
+    solved = changes(lambda each: each.solved)
+    return Pairing(
+        before,
+        after,
+        incidents=len(pairs),
+        gained=sum(change > 0 for change in chain(*solved)),
+        lost=sum(change < 0 for change in chain(*solved)),
+        solved=intervals.paired_difference(solved),
+        p=intervals.p_value(solved),
+        score=intervals.mean(changes(lambda each: each.task_score or 0), (-1, 1)),
+    )
 
 
-def _by_setup(run: Run) -> dict[Setup, Transcript]:
-    return {each.setup: each for each in run}
-
-
-def _changes(runs: Mapping[str, Run]) -> Iterator[tuple[str, list[Cell]]]:
-    """From each run to the next, over the incidents that both played."""
-    for earlier, later in pairwise(runs):
-        before, after = _by_setup(runs[earlier]), _by_setup(runs[later])
-        if not (pairs := [(before[setup], after[setup]) for setup in before if setup in after]):
-            continue
-        gained = sum(new.solved and not old.solved for old, new in pairs)
-        lost = sum(old.solved and not new.solved for old, new in pairs)
-        points = (100 * each for each in intervals.paired_difference(gained, lost, len(pairs)))
-        scores = [(new.task_score or 0) - (old.task_score or 0) for old, new in pairs]
-        texts = [
-            *map(str, (len(pairs), gained, lost)),
-            "{:+.1f} ({:+.1f} to {:+.1f})".format(*points),
-            f"{intervals.mcnemar(gained, lost):.2g}",
-            "{:+.3f} ({:+.3f} to {:+.3f})".format(*intervals.mean(scores, (-1, 1))),
-        ]
-        yield f"{earlier} to {later}", list(map(Cell, texts))
-
-
-def _warnings(runs: Mapping[str, Run]) -> Iterator[str]:
+def _on_pairing(runs: Mapping[str, Run]) -> Iterator[str]:
     if len(versions := sorted({each.version for run in runs.values() for each in run})) > 1:
         yield f"The runs are of the versions {', '.join(versions)}, whose incidents may differ."
-    if len({frozenset(_by_setup(run)) for run in runs.values()}) > 1:
+    if len({frozenset(by_incident(run)) for run in runs.values()}) > 1:
         yield "The runs differ in tasks, seeds, split or difficulty. Trust only the paired figures."
+
+
+def _on_repeats(runs: Mapping[str, Run]) -> Iterator[str]:
     for name, run in runs.items():
-        if len(_by_setup(run)) < len(run):
-            yield f"{name} holds an incident more than once. Its last episode is the one paired."
+        repeated = [repeats for repeats in by_incident(run).values() if len(repeats) > 1]
+        if len({(each.setup, each.repeat) for each in run}) < len(run):
+            yield f"{name} holds an incident more than once, without a number. Those count as repeats."
+        if repeated and all(each.steps == first.steps for first, *others in repeated for each in others):
+            yield f"{name} took the same steps in every repeat, so pass^k tells nothing new."
+
+
+def _on_tokens(summaries: Mapping[str, Summary], prices: Mapping[str, Price]) -> Iterator[str]:
+    for name, summary in summaries.items():
+        usage = summary.usage
+        if usage.counted < summary.episodes and (usage.counted or (usage.tokens and name in prices)):
+            yield (
+                f"{summary.episodes - usage.counted} of the {summary.episodes} episodes of {name} do not "
+                "count prompt and completion tokens apart. Those figures, and the cost, leave them out."
+            )

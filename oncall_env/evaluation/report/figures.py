@@ -1,103 +1,100 @@
-"""What is measured of one run. Each takes only episodes that have a grade."""
+"""A comparison as figures for a paper or a slide. It needs the extra `figures`."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from math import comb
-from statistics import fmean, median
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
-from oncall_env.causes import Cause, parse_cause
-from oncall_env.common.protocol import Diagnose, Finish
-from oncall_env.evaluation.report import intervals
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from oncall_env.evaluation.report.comparison import Comparison
 from oncall_env.evaluation.report.intervals import Estimate
-from oncall_env.evaluation.transcripts import Transcript
-from oncall_env.faults.fault import SCENARIOS
-from oncall_env.graders.reward import PENALTIES
+from oncall_env.evaluation.report.summary import Summary
+from oncall_env.evaluation.report.tables import meaning_of_brackets
 
-Run: TypeAlias = Sequence[Transcript]
-
-
-class Cell(NamedTuple):
-    text: str
-    bar: Estimate | None = None  # from 0 to 1
-
-
-NOTHING = Cell("-")
-Figure: TypeAlias = Callable[[Run], Cell]
-
-
-def share(outcomes: Iterable[bool]) -> Cell:
-    if not (trials := list(outcomes)):
-        return NOTHING
-    rate = intervals.rate(sum(trials), len(trials))
-    return Cell("{:.0f}% ({:.0f} to {:.0f})".format(*(100 * each for each in rate)), rate)
-
-
-def solved(run: Run) -> Cell:
-    return share(each.solved for each in run)
-
-
-def tier_of(episode: Transcript) -> str:
-    """By what was drawn. A combination of faults has no entry of its own."""
-    scenario = SCENARIOS.get(episode.grade.task_id if episode.grade else "")
-    return "designed" if episode.spec else scenario.tier if scenario else "host"
-
-
-def _score(run: Run) -> Cell:
-    if not run:
-        return NOTHING
-    mean = intervals.mean([each.task_score or 0 for each in run], (0, 1))
-    return Cell("{:.3f} ({:.3f} to {:.3f})".format(*mean), mean)
-
-
-def _pass_power(k: int, run: Run) -> Cell:
-    """The chance of solving k incidents of one task out of k, averaged over the tasks that have so many."""
-    played, won = Counter(each.label for each in run), Counter(each.label for each in run if each.solved)
-    chances = [comb(won[task], k) / comb(count, k) for task, count in played.items() if count >= k]
-    return Cell(f"{fmean(chances):.0%}") if chances else NOTHING
-
-
-def _has_a_fault(episode: Transcript) -> bool:
-    return bool(episode.grade and episode.grade.truth)
-
-
-def _ends_on_a_false_alarm(episode: Transcript) -> bool:
-    match episode.steps[-1].action if episode.steps else None:
-        case Finish(verdict="false_alarm"):
-            return True
-        case Diagnose(error_type=error_type):
-            return parse_cause(error_type) is Cause.NONE
-    return False
-
-
-def _time_to_repair(run: Run) -> Cell:
-    repairs = [e for e in run if e.solved and _has_a_fault(e) and tier_of(e) != "triage"]
-    seconds = [each.sim_seconds for each in repairs if each.sim_seconds is not None]
-    return Cell(f"{median(seconds) / 60:.1f} min") if seconds else NOTHING
-
-
-def _tokens(run: Run) -> Cell:
-    counts = [each.tokens for each in run if each.tokens is not None]
-    return Cell(f"{fmean(counts):,.0f}") if counts else NOTHING
-
-
-def _incurred(penalty: str, run: Run) -> Cell:
-    return Cell(str(sum(penalty in each.grade.penalties for each in run if each.grade)))
-
-
-HEADLINE: dict[str, Figure] = {
-    "Episodes": lambda run: Cell(str(len(run))),
-    "Solved": solved,
-    "Mean score": _score,
+_STYLE = {
+    "text.parse_math": False,  # a run's name may hold a dollar sign
+    "svg.fonttype": "none",  # text stays text
+    "svg.hashsalt": "oncall-env",  # the same report gives the same bytes
 }
-DETAILS: dict[str, Figure] = {
-    **{f"pass^{k}": partial(_pass_power, k) for k in (2, 3)},
-    "False alarms left alone": lambda run: solved([each for each in run if not _has_a_fault(each)]),
-    "Real faults dismissed": lambda run: share(map(_ends_on_a_false_alarm, filter(_has_a_fault, run))),
-    "Harmed": lambda run: share(each.grade.harmed for each in run if each.grade),
-    "Ran out of steps": lambda run: share(e.grade.end_reason == "out_of_steps" for e in run if e.grade),
-    "Median time to repair": _time_to_repair,
-    "Tokens per episode": _tokens,
-    **{f"Penalty {name}": partial(_incurred, name) for name in PENALTIES},
-}
+_MARKERS = "osD^vP"  # so that runs can be told apart without colour
+_LIMITS = (-0.02, 1.02)
+
+
+def write_figures(comparison: Comparison, directory: Path, suffix: str) -> None:
+    """`suffix` is `svg` or `png`."""
+    with rc_context(_STYLE):
+        for name, figure in draw(comparison):
+            figure.savefig(directory / f"{name}.{suffix}", dpi=150, metadata={"Date": None})
+
+
+def draw(comparison: Comparison) -> Iterator[tuple[str, Figure]]:
+    """Each figure that has something to show, with the name of its file."""
+    if not any(run.episodes for run in comparison.runs.values()):
+        return
+    yield "overall", _rates(comparison, _overall, "Outcome", "Share of incidents")
+    yield "by_tier", _rates(comparison, lambda run: run.solved_by_tier, "Tier", "Solved")
+    yield "by_task", _rates(comparison, lambda run: run.solved_by_task, "Task", "Solved")
+    if any(len(run.pass_k) > 1 for run in comparison.runs.values()):
+        yield "pass_k", _pass_k(comparison)
+
+
+def _overall(run: Summary) -> dict[str, Estimate]:
+    rates = {
+        "Solved": run.solved,
+        "False alarms left alone": run.false_alarms_left_alone,
+        "Real faults dismissed": run.real_faults_dismissed,
+        "Harmed": run.harmed,
+        "Ran out of steps": run.out_of_steps,
+    }
+    return {name: rate for name, rate in rates.items() if rate}
+
+
+def _rates(
+    comparison: Comparison, rates_of: Callable[[Summary], Mapping[str, Estimate]], rows: str, measure: str
+) -> Figure:
+    series = list(map(rates_of, comparison.runs.values()))
+    names = list(dict.fromkeys(name for rates in series for name in rates))
+    figure = Figure(figsize=(7, 1.8 + len(names) * (0.15 + 0.1 * len(series))), layout="constrained")
+    axes = figure.subplots()
+    for index, rates in enumerate(series):
+        shift = 0.7 * ((index + 0.5) / len(series) - 0.5)
+        values, errors = _with_errors(list(rates.values()))
+        places = [names.index(name) + shift for name in rates]
+        axes.errorbar(values, places, xerr=errors, linestyle="none", **_look(index))
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlabel=measure, ylabel=rows, xlim=_LIMITS, ylim=(len(names) - 0.5, -0.5))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="x", alpha=0.3)
+    return _captioned(figure, comparison)
+
+
+def _pass_k(comparison: Comparison) -> Figure:
+    figure = Figure(figsize=(7, 4.5), layout="constrained")
+    axes = figure.subplots()
+    for index, run in enumerate(comparison.runs.values()):
+        shift = 0.2 * ((index + 0.5) / len(comparison.runs) - 0.5)
+        values, errors = _with_errors(list(run.pass_k.values()))
+        axes.errorbar([k + shift for k in run.pass_k], values, yerr=errors, **_look(index))
+    axes.set(xlabel="k", ylabel="pass^k: solved in all of k repeats", ylim=_LIMITS)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="y", alpha=0.3)
+    return _captioned(figure, comparison)
+
+
+def _with_errors(rates: Sequence[Estimate]) -> tuple[list[float], list[list[float]]]:
+    below, above = [each.value - each.low for each in rates], [each.high - each.value for each in rates]
+    return [each.value for each in rates], [below, above]
+
+
+def _look(index: int) -> dict[str, Any]:
+    return {"color": f"C{index}", "marker": _MARKERS[index % len(_MARKERS)], "markersize": 5, "capsize": 2}
+
+
+def _captioned(figure: Figure, comparison: Comparison) -> Figure:
+    [axes] = figure.axes
+    figure.legend(axes.containers, list(comparison.runs), loc="outside upper center", ncols=3, frameon=False)
+    figure.supxlabel(meaning_of_brackets(comparison), fontsize="small")
+    return figure
