@@ -7,6 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from oncall_env.common.extras import naming_extras
 from oncall_env.common.version import VERSION
 
 if TYPE_CHECKING:
@@ -75,12 +76,5 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__ and name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    try:
+    with naming_extras():
         return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'common.protocol')}"), name)
-    except ModuleNotFoundError as error:
-        if error.name != "openenv":
-            raise
-        advice = (
-            f"{name} needs OpenEnv, which oncall-env-core leaves out. Install openenv-oncall-env instead."
-        )
-        raise ModuleNotFoundError(advice, name=error.name) from None

@@ -2,10 +2,13 @@
 
 from typing import Any
 
-from openenv.core.client_types import StepResult
-from openenv.core.env_client import EnvClient
+from oncall_env.common.extras import naming_extras
 
-from oncall_env.env.models import AnyAction, OncallAction, OncallObservation, OncallState, plain_action
+with naming_extras():
+    from openenv.core.client_types import StepResult
+    from openenv.core.env_client import EnvClient
+
+    from oncall_env.env.models import AnyAction, OncallAction, OncallObservation, OncallState, plain_action
 
 __all__ = ["OncallAction", "OncallEnv", "OncallObservation"]
 

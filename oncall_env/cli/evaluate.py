@@ -11,11 +11,10 @@ from oncall_env.cli.choices import add_world_arguments, positive, seed_list, tra
 from oncall_env.cli.failures import Refusal
 from oncall_env.cli.players import BUILT_IN, add_agent_arguments, chosen_player
 from oncall_env.cli.run_table import no_action_summary, run_table
-from oncall_env.cli.train import needing_torch
 from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Setup, Split
 from oncall_env.env.workers.pool import POOL
 from oncall_env.evaluation.suites import SUITES
-from oncall_env.evaluation.transcripts import EPISODES_FILE, BadTranscript, Transcript
+from oncall_env.evaluation.transcripts import EPISODES_FILE, Transcript
 from oncall_env.tasks.catalogue import catalogue, find_task
 from oncall_env.tasks.specs import read_specs
 
@@ -48,11 +47,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with needing_torch():
-        return _evaluate(arguments)
-
-
-def _evaluate(arguments: argparse.Namespace) -> int:
     from oncall_env.evaluation.on_ray import WorkersFailed, on_ray
     from oncall_env.evaluation.runs import DirectoryTaken, Spread, evaluate, in_this_process
 
@@ -101,7 +95,7 @@ def _evaluate(arguments: argparse.Namespace) -> int:
             )
         except WorkersFailed as error:
             raise Refusal(f"{error}\nThe same command takes the run up again.") from error
-        except (BadTranscript, DirectoryTaken) as error:
+        except DirectoryTaken as error:
             raise Refusal(str(error)) from error
 
     Console(markup=False, highlight=False).print(run_table(transcripts))

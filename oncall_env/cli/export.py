@@ -8,7 +8,6 @@ from pathlib import Path
 from oncall_env.cli.choices import read_run
 from oncall_env.cli.failures import Refusal
 from oncall_env.evaluation.transcripts import EPISODES_FILE
-from oncall_env.training import CannotTrain
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,10 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     episodes = [each for path in paths for each in read_run(path)]
     if not (solved := list(filter(is_worth_imitating, episodes))):
         raise Refusal("none of the episodes was solved within its steps, so there is nothing to export")
-    try:
-        lines = [f"{json.dumps(as_chat(each, arguments.replies))}\n" for each in solved]
-    except CannotTrain as error:
-        raise Refusal(str(error)) from error
+    lines = [f"{json.dumps(as_chat(each, arguments.replies))}\n" for each in solved]
     if arguments.out:
         arguments.out.parent.mkdir(parents=True, exist_ok=True)
         arguments.out.write_text("".join(lines), encoding="utf-8")

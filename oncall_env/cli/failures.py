@@ -5,24 +5,42 @@ from collections.abc import Callable
 
 from pydantic import ValidationError
 
+from oncall_env.common.extras import MissingExtra, naming_extras
+from oncall_env.evaluation.transcripts import BadTranscript
+from oncall_env.responder import CannotTriage
 from oncall_env.tasks.catalogue import HeldOut, UnknownTask
 from oncall_env.tasks.specs import BadSpec
+from oncall_env.training import CannotTrain
 
 
 class Refusal(Exception):
     """The command cannot go ahead as it was given."""
 
 
+_CAN_BE_PUT_RIGHT = (
+    Refusal,
+    BadSpec,
+    BadTranscript,
+    CannotTrain,
+    CannotTriage,
+    HeldOut,
+    MissingExtra,
+    UnknownTask,
+    OSError,
+)
+
+
 def exit_status(program: str, run: Callable[[], int]) -> int:
     try:
-        return run()
+        with naming_extras():
+            return run()
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as in `oncall-env tasks | head`
         return 141
     except ValidationError as error:
         message = "; ".join(f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
-    except (Refusal, BadSpec, HeldOut, UnknownTask, OSError) as error:
+    except _CAN_BE_PUT_RIGHT as error:
         message = str(error)
     print(f"{program}: {message}", file=sys.stderr)
     return 2

@@ -13,7 +13,6 @@ from oncall_env.agents.prompt import PROMPTS
 from oncall_env.agents.team.roles import ROLE_NAMES, ROLES
 from oncall_env.cli.choices import chat_agent, endpoint_for
 from oncall_env.cli.failures import Refusal
-from oncall_env.cli.responder import needing_the_responder
 from oncall_env.common.protocol import Note, Setup
 from oncall_env.common.settings import ModelSettings, ResponderSettings
 from oncall_env.evaluation.runner import Runner
@@ -111,10 +110,9 @@ def _fingerprint(model: str) -> str:
 
 
 def _runbook(transport: Transport) -> ChosenAgent:
-    with needing_the_responder():
-        from oncall_env.responder.simulated.agent import runbook_agent, training_triage
+    from oncall_env.responder.simulated.agent import runbook_agent, training_triage
 
-        training_triage()  # a model that cannot be had is one refusal, and not an error in every episode
+    training_triage()  # a model that cannot be had is one refusal, and not an error in every episode
     return ChosenAgent(
         Runner("runbook", runbook_agent, transport),
         ResponderSettings().model_dump(include={"embedding_model"}),

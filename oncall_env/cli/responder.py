@@ -3,30 +3,16 @@
 import argparse
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oncall_env.causes import Cause
 from oncall_env.cli.choices import positive
 from oncall_env.cli.failures import Refusal
-from oncall_env.responder import CannotTriage
 
 if TYPE_CHECKING:
     from oncall_env.common.settings import ResponderSettings
 
-_LIBRARIES = {
-    "alembic",
-    "bm25s",
-    "chromadb",
-    "ddgs",
-    "drain3",
-    "langgraph",
-    "onnxruntime",
-    "sqlalchemy",
-    "tokenizers",
-}
 _STATUSES = ["proposed", "awaiting_approval", "approved", "resolved", "escalated"]
 
 
@@ -61,21 +47,8 @@ def _port(text: str) -> int:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with needing_the_responder():
-        arguments.act(arguments)
+    arguments.act(arguments)
     return 0
-
-
-@contextmanager
-def needing_the_responder() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        if error.name not in _LIBRARIES:
-            raise
-        raise Refusal(f"{error.name} is missing. In the checkout, run: pip install '.[responder]'") from None
-    except CannotTriage as error:
-        raise Refusal(str(error)) from error
 
 
 def settings_from(**flags: Any) -> "ResponderSettings":

@@ -2,21 +2,15 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from oncall_env.agents.team.roles import ROLE_NAMES
 from oncall_env.cli.choices import transport_at
-from oncall_env.cli.failures import Refusal
-from oncall_env.evaluation.transcripts import BadTranscript, read_transcripts
+from oncall_env.evaluation.transcripts import read_transcripts
 from oncall_env.tasks.specs import read_specs
-from oncall_env.training import CannotTrain
 from oncall_env.training.origin import RunOrigin
-
-_LIBRARIES = ("torch", "transformers", "tokenizers", "trl", "peft", "datasets", "accelerate", "matplotlib")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,22 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(url=None, episodes=None, role=None)
 
 
-@contextmanager
-def needing_torch() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        if error.name not in (*_LIBRARIES, "unsloth"):
-            raise
-        extra = "unsloth" if error.name == "unsloth" else "train"
-        raise Refusal(f"{error.name} is missing. In the checkout, run: pip install '.[{extra}]'") from None
-    except (BadTranscript, CannotTrain) as error:
-        raise Refusal(str(error)) from error
-
-
 def run(arguments: argparse.Namespace) -> int:
-    with needing_torch():
-        _train(arguments)
+    _train(arguments)
     print(f"The model is in {arguments.out}.", file=sys.stderr)
     return 0
 

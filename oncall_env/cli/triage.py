@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oncall_env.cli.failures import Refusal
-from oncall_env.cli.responder import needing_the_responder, settings_from
+from oncall_env.cli.responder import settings_from
 
 if TYPE_CHECKING:
     from oncall_env.responder.store.views import Incident
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not (arguments.preset or arguments.logs) and sys.stdin.isatty():
         raise Refusal("name some logs, or pipe them in")
     settings = settings_from(runbooks=arguments.runbooks, platform=arguments.platform)
-    with needing_the_responder(), _case(arguments) as case:
+    with _case(arguments) as case:
         from oncall_env.responder.assembly import triage_from
         from oncall_env.responder.service.responder import Responder
 

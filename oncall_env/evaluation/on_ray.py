@@ -24,10 +24,7 @@ def on_ray(
     address: str, runner: Runs, setups: Sequence[Setup], concurrency: int
 ) -> Generator[Transcript, None, None]:
     """Ray plays a lost batch again, and hands over each batch's result once."""
-    try:
-        import ray
-    except ImportError as error:
-        raise WorkersFailed("Ray is not installed: pip install 'openenv-oncall-env[ray]'") from error
+    import ray
 
     try:
         ray.init(address, log_to_driver=False, logging_level="ERROR")
