@@ -21,11 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from oncall_env.evaluation.remote import ServerError
     from oncall_env.evaluation.text_env import TextEnv
-
-    try:
-        from oncall_env.integrations.mcp_server import EpisodeServer
-    except ModuleNotFoundError as error:
-        raise Refusal(str(error)) from None
+    from oncall_env.integrations.mcp_server import EpisodeServer
 
     world = {"seed": arguments.seed, "split": arguments.split, "difficulty": arguments.difficulty}
     with TextEnv(arguments.url, protocol="tools", out=arguments.out, agent=arguments.name) as env:

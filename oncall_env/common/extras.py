@@ -12,7 +12,7 @@ _LIBRARIES = {
     "figures": "matplotlib",
     "gymnasium": "gymnasium",
     "inspect": "inspect_ai",
-    "mcp": "anyio mcp",
+    "mcp": "mcp",
     "ray": "ray",
     "responder": "alembic bm25s chromadb dateutil ddgs drain3 huggingface_hub langgraph markdown_it numpy "
     "onnxruntime sqlalchemy tokenizers",

@@ -4,11 +4,11 @@ import string
 from pathlib import Path
 from typing import Any
 
+from oncall_env.common.extras import naming_extras
 from oncall_env.common.protocol import Setup
 from oncall_env.evaluation.text_env import TextEnv
-from oncall_env.integrations import needing
 
-with needing("gymnasium"):
+with naming_extras():
     import gymnasium
 
 

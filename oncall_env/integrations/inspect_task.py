@@ -6,13 +6,13 @@ from functools import partial
 from oncall_env.agents.completions import Completion, ToolCall
 from oncall_env.agents.prompt import ChatProtocol, Message
 from oncall_env.agents.tools import tool_schemas
+from oncall_env.common.extras import naming_extras
 from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Grade, Split
 from oncall_env.common.version import VERSION
 from oncall_env.evaluation.text_env import TextEnv
-from oncall_env.integrations import needing
 from oncall_env.integrations.rows import incidents
 
-with needing("inspect"):
+with naming_extras():
     from anyio.to_thread import run_sync  # which ends its step before a cancellation closes the episode
     from inspect_ai import Task, task
     from inspect_ai.dataset import Sample

@@ -8,12 +8,12 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from oncall_env.common.extras import naming_extras
 from oncall_env.common.version import VERSION
 from oncall_env.evaluation.text_env import TextEnv
-from oncall_env.integrations import needing
 from oncall_env.integrations.mcp_tools import READ_PAGE, mcp_tools, tool_result
 
-with needing("mcp"):
+with naming_extras():
     from mcp import types
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server

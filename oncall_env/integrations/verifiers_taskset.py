@@ -7,12 +7,12 @@ from typing import Any
 
 from oncall_env.agents.completions import Completion, ToolCall
 from oncall_env.agents.prompt import SYSTEM_PROMPT
+from oncall_env.common.extras import naming_extras
 from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Split
 from oncall_env.evaluation.text_env import TextEnv
-from oncall_env.integrations import needing
 from oncall_env.integrations.rows import incidents
 
-with needing("verifiers"):
+with naming_extras():
     import verifiers.v1 as vf
     from openai import APIError, AsyncOpenAI
     from verifiers.v1.dialects.chat import message_to_wire

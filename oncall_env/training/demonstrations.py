@@ -10,8 +10,8 @@ from oncall_env.agents.completions import Completion, ToolCall
 from oncall_env.agents.expert import expert, kind_of
 from oncall_env.agents.interpretation import NO_ACTION, Interpretation, Request, interpret
 from oncall_env.agents.prompt import PROMPTS, ChatProtocol, Message, describe_page, describe_result
-from oncall_env.agents.tools import tool_schemas
 from oncall_env.agents.replies import write_reply
+from oncall_env.agents.tools import tool_schemas
 from oncall_env.common.protocol import Action, Agent, Observation, Play, ReadLog, RunCommand
 from oncall_env.common.rng import stream
 from oncall_env.env.episode import Episode
@@ -95,12 +95,18 @@ def as_chat(transcript: Transcript, style: ReplyStyle = "actions") -> dict[str, 
     if style == "actions" or not (readings := _own_replies(transcript, protocol, style == "thoughts")):
         protocol, readings = "text", [_bare_reply(step.action) for step in transcript.steps]
     messages: list[dict[str, Any]] = []
-    results = [Message(role="system", content=PROMPTS[protocol]), Message(role="user", content=describe_page(first))]
+    results = [
+        Message(role="system", content=PROMPTS[protocol]),
+        Message(role="user", content=describe_page(first)),
+    ]
     steps = enumerate(transcript.steps, start=1)
     for number, reading in enumerate(readings):
         is_detour = number == 0 and transcript.agent == _WITH_A_DETOUR
         is_wrong = is_detour or any(each.action == NO_ACTION for each in reading.requests)
-        messages += [*({**each, "weight": 0} for each in results), {**reading.said, "weight": int(not is_wrong)}]
+        messages += [
+            *({**each, "weight": 0} for each in results),
+            {**reading.said, "weight": int(not is_wrong)},
+        ]
         texts = [
             describe_result(hint or step.output, 0 if hint else step.exit_code, first.steps_left - taken)
             for (_, _, hint), (taken, step) in zip(reading.requests, steps, strict=False)
@@ -126,7 +132,9 @@ def _own_replies(transcript: Transcript, protocol: ChatProtocol, with_thoughts: 
 
 
 def _read(reply: ModelReply, protocol: ChatProtocol, number: int, with_thoughts: bool) -> Interpretation:
-    calls = tuple(ToolCall(*(call.get(key, "") for key in ("name", "arguments", "id"))) for call in reply.tool_calls)
+    calls = tuple(
+        ToolCall(c.get("name", ""), c.get("arguments", ""), c.get("id", "")) for c in reply.tool_calls
+    )
     reading = interpret(Completion(reply.text, reply.reasoning, calls, reply.finish_reason), protocol, number)
     if not with_thoughts or not (reply.text.strip() or calls):  # any reasoning was then the answer itself
         return reading

@@ -7,6 +7,7 @@ import pytest
 from oncall_env.agents.replies import parse_reply, write_reply
 from oncall_env.cli import main
 from oncall_env.evaluation.transcripts import read_transcripts
+from tests.servers import calling
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -62,6 +63,19 @@ def test_thoughts_are_kept_or_all_but_the_action_is_dropped(script, actions, cap
     assert replies(thoughts)[2]["content"] == script[2]
     assert replies(thoughts)[3] == {"role": "assistant", "weight": 1, **script[3]}
     assert [each["content"] for each in replies(bare)[2:]] == list(map(write_reply, actions))
+
+
+def test_a_run_with_tools_keeps_its_calls_and_their_results(actions, model, capsys):
+    first, second, *rest = [(each.action_type, each.model_dump(exclude={"action_type"})) for each in actions]
+    model.script = ["Hello!", calling(first, second), calling(("finish", "{")), *map(calling, rest)]
+    assert main(["eval", "--agent", "chat", "--protocol", "tools", *INCIDENT, "--out", "chat"]) == 0
+    [row], [bare] = exported(capsys, "chat"), exported(capsys, "chat", "--replies", "actions")
+    assert [each["weight"] for each in replies(row)] == [0, 1, 0] + [1] * len(rest)
+    *history, last = ({k: v for k, v in each.items() if k != "weight"} for each in row["messages"])
+    assert (history, row["tools"]) == (model.requests[-1]["messages"], model.requests[-1]["tools"])
+    assert last["tool_calls"][0]["function"]["name"] == "finish"
+    assert "tools" not in bare
+    assert [parse_reply(each["content"]) for each in replies(bare) if each["weight"]] == actions
 
 
 def test_only_solved_episodes_are_exported_and_no_torch_is_needed(actions, scratch):
