@@ -1,14 +1,30 @@
 PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4
+# These need neither torch nor the responder.
+QUICK := tests/agents tests/cluster tests/commands tests/host tests/shell tests/tasks \
+	tests/env/test_environment.py tests/env/test_episode.py tests/graders/test_repair.py tests/graders/test_scores.py \
+	tests/faults/test_every_fault.py::test_the_expert_earns_the_full_score \
+	tests/server/test_routes.py tests/test_import_circles.py tests/test_project.py
 
-.PHONY: run test lint bench space
+# The tests start Python many times, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test-quick test test-long lint bench space
 
 run: .venv/has-package
 	$(BIN)/oncall-env serve
 
-test: .venv/has-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+test-quick: .venv/has-test
+	$(PYTEST) --dist loadfile $(QUICK)
+
+test: .venv/has-extras
+	$(PYTEST) --dist loadfile
+
+# Shared out test by test, since one file holds much of the work.
+test-long: .venv/has-extras
+	$(PYTEST) --dist worksteal --long -m long
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .
@@ -34,6 +50,10 @@ space: .venv/has-package
 	touch $@
 
 .venv/has-test: .venv/has-package
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[test]'
+	touch $@
+
+.venv/has-extras: .venv/has-test
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[test,train,responder]' $(TORCH)
 	touch $@
 

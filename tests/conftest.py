@@ -14,6 +14,20 @@ from oncall_env.tasks.catalogue import healthy_host
 settings.register_profile("long", max_examples=2_000)  # twenty times the usual
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests that are marked long")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: a wide sweep or a long run, left out without --long")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("long"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
 @pytest.fixture
 def host():
     return healthy_host()

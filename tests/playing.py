@@ -9,10 +9,11 @@ HOST_FAULTS = {fault.task_id: fault for fault in faults_of("host")}
 SPLITS = ("train", "validation", "test")
 
 
-def setups(count, task_id="host"):
-    """Every difficulty, and every split that has the task, comes up within twelve seeds."""
+def setups(seeds, task_id="host"):
+    """For these seeds, or this many. Every difficulty meets every split that has the task within twelve."""
+    seeds = range(seeds) if isinstance(seeds, int) else seeds
     splits = ("test",) * 3 if find_task(task_id).held_out else SPLITS
-    return [{"seed": seed, "split": splits[seed % 3], "difficulty": seed % 4} for seed in range(count)]
+    return [{"seed": seed, "split": splits[seed % 3], "difficulty": seed % 4} for seed in seeds]
 
 
 def start(task_id, seed=0, **setup):

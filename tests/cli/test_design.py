@@ -6,6 +6,7 @@ from oncall_env.common.protocol import Diagnose, Finish, RunCommand, Setup
 from oncall_env.evaluation.design import vetting
 from oncall_env.evaluation.runner import Runner
 from oncall_env.tasks.specs import read_specs
+from tests.sweeps import sweep
 
 
 def blind_to_disks(first):
@@ -37,9 +38,12 @@ def design(on_the_mix, scratch, capsys):
     return lambda *flags: (main(["design", ".", "--out", "specs", *flags]), "".join(capsys.readouterr()))
 
 
+@sweep("vetting_seeds", {"EXPERT_SEEDS": 2, "AUDIT_SEEDS": 0}, {})
 def test_designed_incidents_fail_a_weak_agent_twice_as_often_and_never_the_expert(
-    design, on_the_mix, scratch
+    design, on_the_mix, scratch, monkeypatch, vetting_seeds
 ):
+    for name, count in vetting_seeds.items():
+        monkeypatch.setattr(vetting, name, count)
     status, said = design("--count", "2")
     assert status == 0
     assert "disk_full taken for network_failure" in said

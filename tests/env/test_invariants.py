@@ -31,7 +31,7 @@ COMMANDS = {
 FIXES = ("Restart {}.", "Roll back {}.", "Scale up {}.", "Raise the limit.", "Wipe {}.", "")
 
 quickly = settings(max_examples=25, derandomize=True, database=None, deadline=None)
-every_kind = pytest.mark.parametrize("kind", KINDS)
+CLUSTER_IS_LONG = pytest.param("cluster", marks=pytest.mark.long)
 
 
 def setups(kind):
@@ -76,7 +76,7 @@ def observe(setup, actions):
     return [episode.step(action) for action in actions if not episode.done]
 
 
-@every_kind
+@pytest.mark.parametrize("kind", ["host", CLUSTER_IS_LONG, "triage"])
 @quickly
 @given(data=st.data(), verdict=st.sampled_from([*VERDICTS, None]))
 def test_a_score_keeps_its_band_and_is_the_sum_of_the_step_rewards(kind, data, verdict):
@@ -95,7 +95,7 @@ def test_a_score_keeps_its_band_and_is_the_sum_of_the_step_rewards(kind, data, v
         assert grade.end_reason == "out_of_steps" or len(steps) == len(actions)
 
 
-@pytest.mark.parametrize("kind", ["host", "cluster"])
+@pytest.mark.parametrize("kind", ["host", CLUSTER_IS_LONG])
 @quickly
 @given(data=st.data())
 def test_the_verdicts_rank_as_promised_and_words_earn_nothing(kind, data):
@@ -113,7 +113,7 @@ def test_the_verdicts_rank_as_promised_and_words_earn_nothing(kind, data):
     assert boast.task_score <= ends[case.scenario.verdict].task_score
 
 
-@every_kind
+@pytest.mark.parametrize("kind", KINDS)
 @settings(quickly, max_examples=10)
 @given(data=st.data())
 def test_an_episode_that_is_forked_at_every_step_is_the_same_episode(kind, data):

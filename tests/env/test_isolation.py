@@ -15,6 +15,7 @@ import pytest
 from oncall_env.commands.registry import COMMANDS
 from oncall_env.shell.tools import MISSING_TOOLS, NATIVE_TOOLS
 from tests.playing import finish, run, start
+from tests.sweeps import sweep
 
 SECRET = "canary-5f1d"
 WATCHED = ("open", "os.", "socket.", "subprocess.", "shutil.", "tempfile.", "glob.", "pty.", "ctypes.dlopen")
@@ -39,7 +40,7 @@ FORMS = (
 )
 
 
-def play(folder, port):
+def play(folder, port, stride):
     """All that the agent was shown."""
     lines = [form.format(folder=folder, port=port) for form in FORMS]
     for task_id in ("host", "cluster"):
@@ -48,7 +49,7 @@ def play(folder, port):
             episode = paged.fork()
             yield run(episode, line).output + finish(episode).output
         names = {*COMMANDS, *NATIVE_TOOLS, *MISSING_TOOLS, *run(paged.fork(), "compgen -c").output.split()}
-        for name in sorted(names):
+        for name in sorted(names)[::stride]:
             for operand in (f"{folder}/secret", f"{folder}/script", f"http://127.0.0.1:{port}/"):
                 yield run(paged.fork(), f"{name} {operand}").output
 
@@ -61,7 +62,7 @@ def is_an_import():
     return bool(frame)
 
 
-def audited(folder, port):
+def audited(folder, port, stride):
     events = []
 
     def note(event, arguments):
@@ -69,18 +70,20 @@ def audited(folder, port):
             events.append(f"{event} {arguments}")
 
     sys.addaudithook(note)
-    shown = "".join(play(folder, port))
+    shown = "".join(play(folder, port, int(stride)))
     os.listdir(folder)  # noqa: PTH208  # proof that the hook hears
     return {"events": events, "shown": shown}
 
 
-def test_no_command_touches_the_real_machine(tmp_path):
+@sweep("stride", 10, 1)
+def test_no_command_touches_the_real_machine(tmp_path, stride):
     files = {"secret": SECRET, "script": f"#!/bin/sh\necho {SECRET} | tee {tmp_path}/ran\n"}
     for name, text in files.items():
         (tmp_path / name).write_text(text)
         (tmp_path / name).chmod(0o755)
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        command = [sys.executable, "-m", "tests.env.test_isolation", tmp_path, str(listener.getsockname()[1])]
+        port = listener.getsockname()[1]
+        command = [sys.executable, "-m", "tests.env.test_isolation", tmp_path, str(port), str(stride)]
         report = json.loads(subprocess.check_output(command, env=os.environ | {"CANARY": SECRET}))
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):

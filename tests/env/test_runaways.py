@@ -4,10 +4,12 @@ import pytest
 
 from benchmarks.runaways import CASES
 from tests.playing import finish, run, start
+from tests.sweeps import long_unless
 
 
 @pytest.mark.parametrize(
-    ("task_id", "command"), [pytest.param(task, line, id=f"{task}: {name}") for task, name, line in CASES]
+    ("task_id", "command"),
+    [long_unless(n % 6 == 0, task, line, id=f"{task}: {name}") for n, (task, name, line) in enumerate(CASES)],
 )
 def test_the_episode_survives(task_id, command):
     episode = start(task_id, seed=1)

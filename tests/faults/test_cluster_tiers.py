@@ -9,6 +9,7 @@ from oncall_env.cluster import flow
 from oncall_env.faults.fault import SCENARIOS, scenarios_of
 from oncall_env.tasks.catalogue import catalogue, stage_incident
 from tests.playing import drive, finish, investigated, run, setups, start
+from tests.sweeps import sweep
 
 HALF_AN_HOUR = 1800
 
@@ -35,8 +36,9 @@ def test_each_tier_has_its_number_of_real_faults():
 
 
 @pytest.mark.parametrize("task_id", tier("multi"))
-def test_repairing_one_of_two_faults_is_partial_credit_and_not_solved(task_id):
-    for setup in setups(6):
+@sweep("seeds", [2, 3], range(6))
+def test_repairing_one_of_two_faults_is_partial_credit_and_not_solved(task_id, seeds):
+    for setup in setups(seeds):
         episode, parts = start(task_id, **setup), SCENARIOS[task_id].parts
         survey = drive(episode, parts[0].survey(episode.observation))
         fault = next(fault for fault in parts if fault.suspected(survey))
@@ -47,10 +49,11 @@ def test_repairing_one_of_two_faults_is_partial_credit_and_not_solved(task_id):
 
 
 @pytest.mark.parametrize("task_id", tier("replay"))
-def test_a_replays_most_tempting_repair_makes_things_worse(task_id):
+@sweep("seeds", [2], range(6))
+def test_a_replays_most_tempting_repair_makes_things_worse(task_id, seeds):
     """It does harm, or fails more users: at once, or after the true repair has followed it."""
     fault = SCENARIOS[task_id]
-    for setup in setups(6):
+    for setup in setups(seeds):
         patient, lead = investigated(task_id, **setup)
         hasty, since = patient.fork(), cluster_of(patient).now
         run(patient, "true")

@@ -5,10 +5,12 @@ from oncall_env.faults.fault import SCENARIOS
 from oncall_env.faults.host.common.combinations import combinations
 from oncall_env.tasks.catalogue import stage_incident
 from tests.playing import drive, finish, run, start
+from tests.sweeps import sweep
 
 
-def test_the_expert_earns_the_full_score_on_every_combination():
-    for seed, combination in enumerate(combinations()):
+@sweep("stride", 11, 1)
+def test_the_expert_earns_the_full_score_on_every_combination(stride):
+    for seed, combination in list(enumerate(combinations()))[::stride]:
         episode = start(combination.task_id, seed, split="test", difficulty=3)
         drive(episode, expert(episode.observation))
         assert episode.observation.task_score == 1, (combination.task_id, episode.observation.grade.reasons)

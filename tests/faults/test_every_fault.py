@@ -13,6 +13,7 @@ from oncall_env.graders.cluster.health import run_under_traffic
 from oncall_env.host.machine import Host
 from oncall_env.tasks.catalogue import stage_incident
 from tests.playing import drive, finish, investigated, setups, start
+from tests.sweeps import sweep
 
 TASKS = sorted(SCENARIOS)
 REAL = [task_id for task_id in TASKS if SCENARIOS[task_id].verdict != "false_alarm"]
@@ -35,22 +36,25 @@ def is_mended(end):
 
 
 @pytest.mark.parametrize("task_id", TASKS)
-def test_the_expert_earns_the_full_score(task_id):
-    for setup in setups(24, task_id):
+@sweep("seeds", range(4), range(24))
+def test_the_expert_earns_the_full_score(task_id, seeds):
+    for setup in setups(seeds, task_id):
         episode = start(task_id, **setup)
         drive(episode, expert(episode.observation))
         assert episode.observation.task_score == 1, (setup, episode.observation.grade.reasons)
 
 
 @pytest.mark.parametrize("task_id", TASKS)
-def test_the_world_is_healthy_before_the_fault(task_id):
-    for setup in setups(12, task_id):
+@sweep("seeds", range(4), range(12))
+def test_the_world_is_healthy_before_the_fault(task_id, seeds):
+    for setup in setups(seeds, task_id):
         assert is_healthy(stage_incident(task_id, **setup).before), setup
 
 
 @pytest.mark.parametrize("task_id", REAL)
-def test_the_broken_world_fails_and_nobody_is_blamed(task_id):
-    for setup in setups(12, task_id):
+@sweep("seeds", [0, 3], range(12))
+def test_the_broken_world_fails_and_nobody_is_blamed(task_id, seeds):
+    for setup in setups(seeds, task_id):
         end = finish(start(task_id, **setup), "fixed")
         assert (end.grade.solved, end.grade.harmed, end.task_score) == (False, False, 0), setup
         if SCENARIOS[task_id].kind != "host":
@@ -59,9 +63,10 @@ def test_the_broken_world_fails_and_nobody_is_blamed(task_id):
 
 
 @pytest.mark.parametrize("task_id", FAULTS)
-def test_a_different_valid_repair_passes(task_id):
+@sweep("seeds", [1, 2], range(12))
+def test_a_different_valid_repair_passes(task_id, seeds):
     fault = SCENARIOS[task_id]
-    for setup in setups(12, task_id):
+    for setup in setups(seeds, task_id):
         episode, lead = investigated(task_id, **setup)
         drive(episode, fault.other_repair(lead))
         end = ended(episode, fault.verdict)
@@ -69,9 +74,10 @@ def test_a_different_valid_repair_passes(task_id):
 
 
 @pytest.mark.parametrize("task_id", [name for name in FAULTS if name != FALSE_ALARMS["triage"]])
-def test_each_tempting_repair_fails(task_id):
+@sweep("seeds", [2, 3], range(8))
+def test_each_tempting_repair_fails(task_id, seeds):
     fault = SCENARIOS[task_id]
-    for setup in setups(8, task_id):
+    for setup in setups(seeds, task_id):
         episode, lead = investigated(task_id, **setup)
         for name, repair in fault.wrong_repairs(lead).items():
             attempt = episode.fork()

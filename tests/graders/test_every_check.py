@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.graders.mutations import ROOT
 
 GRADER = """
@@ -25,6 +27,7 @@ def python(*arguments):
     return subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True)
 
 
+@pytest.mark.long
 def test_each_check_is_missed_when_it_is_off():
     result = python("-m", "tests.graders.mutations")
     assert result.returncode == 0, result.stdout + result.stderr

@@ -18,6 +18,7 @@ from oncall_env.client import OncallAction, OncallEnv, OncallObservation
 from oncall_env.common.protocol import Finish, Setup
 from oncall_env.env.episode import Episode
 from oncall_env.tasks.catalogue import catalogue
+from tests.sweeps import long_unless
 
 
 def played_in_process(setup):
@@ -53,7 +54,9 @@ def send(server_url):
         yield send
 
 
-@pytest.mark.parametrize("task", catalogue(), ids=lambda task: task.task_id)
+@pytest.mark.parametrize(
+    "task", [long_unless(task.kind == "mix", task, id=task.task_id) for task in catalogue()]
+)
 def test_every_transport_gives_the_same_bytes(task, http, send):
     messages, expected = played_in_process(Setup(task_id=task.task_id, seed=11, split="test"))
     over_http = [http.post(f"/{kind}", json=data).json() for kind, data in messages]

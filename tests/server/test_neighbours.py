@@ -61,6 +61,7 @@ def test_a_dropped_socket_gives_its_slot_back(server_with_one_slot, command):
     eventually(lambda: play_and_vanish(server_with_one_slot))
 
 
+@pytest.mark.long
 def test_a_session_abandoned_in_mid_step_gives_its_slot_back(impatient_server):
     with httpx.Client(base_url=impatient_server, timeout=60) as http:
         http.post("/reset").raise_for_status()

@@ -16,15 +16,15 @@ from oncall_env.server.app import create_app
 from tests.servers import running_server
 
 
-@pytest.fixture
-def guarded(scratch):
-    with TestClient(create_app(ServerSettings(api_key="sesame"))) as client:
+@pytest.fixture(scope="module")
+def guarded():
+    with TestClient(create_app(ServerSettings(_env_file=None, api_key="sesame"))) as client:
         yield client
 
 
 @pytest.fixture
 def http(scratch):
-    with TestClient(create_app(ServerSettings(max_sessions=1))) as client:
+    with TestClient(create_app(ServerSettings(max_sessions=1, web=False))) as client:
         yield client
 
 

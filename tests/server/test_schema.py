@@ -8,6 +8,7 @@ from schemathesis import GenerationMode
 from oncall_env.server.app import create_app
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("mode", GenerationMode)
 def test_no_request_gives_a_server_error(scratch, mode):
     schema = schemathesis.openapi.from_asgi("/openapi.json", create_app())

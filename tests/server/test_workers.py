@@ -41,7 +41,7 @@ def test_other_sessions_outlive_crashes_and_kills(tmp_path):
         )
 
 
-@pytest.mark.parametrize("end", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("end", [pytest.param(signal.SIGTERM, marks=pytest.mark.long), signal.SIGKILL])
 def test_workers_end_with_their_server(tmp_path, end):
     with running_server(tmp_path, *SERVE) as (process, url):
         httpx.post(f"{url}/reset", timeout=60).raise_for_status()

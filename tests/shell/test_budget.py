@@ -11,6 +11,7 @@ from oncall_env.shell.budget import Budget, Overrun
 from oncall_env.shell.hazards import is_hazard
 from oncall_env.shell.wording import UNDONE
 from tests.playing import run, start
+from tests.sweeps import sweep
 
 COUNT_PODS = "kubectl get pods -A -o json | jq '[.items[].metadata.name] | length'"
 
@@ -44,14 +45,15 @@ def test_a_line_that_was_kept_waiting_gives_what_it_gives_at_once(monkeypatch):
     assert (seen.output, seen.exit_code, episode.step_count) == ("9000\na\n", 0, 1)
 
 
-def test_many_episodes_at_once_print_what_one_prints_alone():
+@sweep("episodes", 4, 32)
+def test_many_episodes_at_once_print_what_one_prints_alone(episodes):
     def count(_):
         return run(start("cluster", seed=1), f"for i in 1 2 3; do {COUNT_PODS}; done").output
 
     alone = count(0)
     assert int(alone.split()[0]) > 10
-    with ThreadPoolExecutor(32) as threads:
-        assert list(threads.map(count, range(32))) == [alone] * 32
+    with ThreadPoolExecutor(episodes) as threads:
+        assert list(threads.map(count, range(episodes))) == [alone] * episodes
 
 
 @pytest.mark.parametrize("line", HAZARDS.values(), ids=HAZARDS)

@@ -35,12 +35,18 @@ def metrics(directory):
     return [json.loads(line) for line in (directory / "metrics.jsonl").read_text().splitlines()]
 
 
+def assert_plotted(directory):
+    for plot in ("reward.png", "reward_by_task.png", "sft/loss.png"):
+        assert (directory / plot).read_bytes().startswith(b"\x89PNG")
+
+
 @pytest.fixture
 def brief(tiny_directory, tmp_path):
     (tmp_path / "brief.toml").write_text(BRIEF.format(model=str(tiny_directory)))
     return ["--recipe", str(tmp_path / "brief.toml")]
 
 
+@pytest.mark.long
 def test_the_smoke_recipe_learns_and_leaves_all_that_the_docs_promise(tmp_path):
     out = tmp_path / "smoke"
     command = [sys.executable, SCRIPTS / "grpo.py", "--recipe", "smoke", "--out", out]
@@ -52,8 +58,7 @@ def test_the_smoke_recipe_learns_and_leaves_all_that_the_docs_promise(tmp_path):
     assert [step["step"] for step in steps] == [1, 2, 3]
     assert all({"reward", "frac_reward_zero_std", "score/easy"} <= step.keys() for step in steps)
     assert any(step["grad_norm"] > 0 for step in steps)
-    for plot in ("reward.png", "reward_by_task.png", "sft/loss.png"):
-        assert (out / plot).read_bytes().startswith(b"\x89PNG")
+    assert_plotted(out)
     assert "> read_log" in (out / "sft/before_and_after.md").read_text().partition("## After")[2]
 
     played = tmp_path / "played"
@@ -86,6 +91,8 @@ def test_a_killed_run_is_taken_up_from_its_last_whole_checkpoint(brief, tmp_path
         assert metrics(out)[:2] == earlier[:2]
     assert json.loads((out / "recipe.json").read_text())["model"] == str(out / "sft")
     assert {step["out_of_steps"] for step in metrics(out)} == {1}
+    assert_plotted(out)
+    assert "## After" in (out / "sft/before_and_after.md").read_text()
     agent = ["--agent", "local", "--model", str(out), *brief]
     assert main(["eval", *agent, *three_seeds_of("false_alarm"), "--out", str(tmp_path / "played")]) == 0
 
