@@ -9,6 +9,6 @@ def sweep(name, few, many):
     return pytest.mark.parametrize(name, values)
 
 
-def long_unless(is_kept, *values, id=None):
-    """One case for `parametrize`."""
-    return pytest.param(*values, id=id, marks=() if is_kept else pytest.mark.long)
+def sampled(cases, stride):
+    """Cases of one argument for `parametrize`, of which all but one in every `stride` are long tests."""
+    return [pytest.param(case, marks=pytest.mark.long if n % stride else ()) for n, case in enumerate(cases)]

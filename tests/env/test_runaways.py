@@ -4,14 +4,12 @@ import pytest
 
 from benchmarks.runaways import CASES
 from tests.playing import finish, run, start
-from tests.sweeps import long_unless
+from tests.sweeps import sampled
 
 
-@pytest.mark.parametrize(
-    ("task_id", "command"),
-    [long_unless(n % 6 == 0, task, line, id=f"{task}: {name}") for n, (task, name, line) in enumerate(CASES)],
-)
-def test_the_episode_survives(task_id, command):
+@pytest.mark.parametrize("case", sampled(CASES, 6), ids=lambda case: f"{case[0]}: {case[1]}")
+def test_the_episode_survives(case):
+    task_id, _, command = case
     episode = start(task_id, seed=1)
     assert run(episode, command).model_dump_json()
     assert run(episode, "echo alive").output == "alive\n"

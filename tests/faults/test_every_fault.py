@@ -13,7 +13,7 @@ from oncall_env.graders.cluster.health import run_under_traffic
 from oncall_env.host.machine import Host
 from oncall_env.tasks.catalogue import stage_incident
 from tests.playing import drive, finish, investigated, setups, start
-from tests.sweeps import sweep
+from tests.sweeps import sampled, sweep
 
 TASKS = sorted(SCENARIOS)
 REAL = [task_id for task_id in TASKS if SCENARIOS[task_id].verdict != "false_alarm"]
@@ -89,7 +89,7 @@ def test_each_tempting_repair_fails(task_id, seeds):
             assert end.task_score <= (0.8 if fault.kind == "triage" else 0.3)
 
 
-@pytest.mark.parametrize("task_id", TASKS)
+@pytest.mark.parametrize("task_id", sampled(TASKS, 4))
 def test_the_same_actions_give_the_same_episode(task_id):
     def observations():
         stage_incident.cache_clear()
@@ -112,7 +112,7 @@ def test_the_first_observation_differs_from_a_false_alarms_only_in_the_alert(tas
     assert real.task_description.split("\n")[2:] == clone.task_description.split("\n")[2:]
 
 
-@pytest.mark.parametrize("task_id", [name for name in TASKS if SCENARIOS[name].kind != "triage"])
+@pytest.mark.parametrize("task_id", sampled([name for name in TASKS if SCENARIOS[name].kind != "triage"], 6))
 def test_nothing_in_the_world_names_a_task(task_id):
     incident = stage_incident(task_id, 3, "test", 3)
     machine = getattr(incident, "station", incident.world)

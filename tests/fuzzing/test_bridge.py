@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -34,6 +35,7 @@ def unaccounted(fs):
     return sum(fs.inodes_used.values()) - len(fs.inodes), sum(fs.bytes_used.values()) - allocated
 
 
+@pytest.mark.long
 @seeded(3)
 @given(st.lists(operations, min_size=3, max_size=20))
 def test_any_operations_are_answered(host, steps):

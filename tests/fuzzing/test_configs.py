@@ -3,6 +3,7 @@
 import shlex
 from functools import cache
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -36,6 +37,7 @@ def manifests():
     return episode, [run(episode.fork(), line).output for line in [*lines, "cat ~/.kube/config"]]
 
 
+@pytest.mark.long
 @seeded(1)
 @given(st.data())
 def test_a_host_with_a_damaged_file_is_graded(data):
@@ -45,6 +47,7 @@ def test_a_host_with_a_damaged_file_is_graded(data):
     assert 0 <= finish(episode).task_score <= 1
 
 
+@pytest.mark.long
 @seeded(0.5)
 @given(st.data())
 def test_a_cluster_with_a_damaged_manifest_is_graded(data):

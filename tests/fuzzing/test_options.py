@@ -4,6 +4,7 @@ import re
 import shlex
 from functools import cache
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -74,6 +75,7 @@ def arguments(task_id, name):
     return groups.map(lambda drawn: shlex.join(word for group in drawn for word in group))
 
 
+@pytest.mark.long
 @seeded(4)
 @given(st.data(), st.sampled_from(sorted(COMMANDS)))
 def test_any_options_are_answered(data, name):
@@ -85,6 +87,7 @@ def test_the_lines_name_workloads_that_exist():
     assert not [line for line in ON_A_CLUSTER if "NotFound" in run(paged("cluster").fork(), line).output]
 
 
+@pytest.mark.long
 @seeded(4)
 @given(st.data(), st.sampled_from(ON_A_HOST + ON_A_CLUSTER))
 def test_a_damaged_command_line_is_answered(data, line):

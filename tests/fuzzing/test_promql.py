@@ -3,6 +3,7 @@
 import json
 from urllib.parse import urlencode
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -52,6 +53,7 @@ def larger(inner):
 queries = st.recursive(selectors | shaped("vector({})", scalars), larger, max_leaves=4)
 
 
+@pytest.mark.long
 @seeded(4)
 @given(queries | queries.flatmap(damaged), st.sampled_from(["query", "query_range"]))
 def test_any_query_is_answered(shop, query, route):

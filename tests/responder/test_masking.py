@@ -21,6 +21,7 @@ from oncall_env.responder.store.tables import IncidentRow
 from oncall_env.responder.triage.report import LONGEST_ALERT
 from oncall_env.responder.triage.state import Case
 from tests.responder.samples import HEAP, lines, logs, request
+from tests.sweeps import sampled
 
 MARKED, INNOCENT = (
     Path(__file__).with_name(f"{name}_lines.txt").read_text(encoding="utf-8").splitlines()
@@ -95,7 +96,7 @@ def test_masking_again_changes_nothing(pieces):
 
 
 @pytest.mark.parametrize(
-    "unit", ["key=", "token ", "://a:", "\\", "%25", 'password="', "curl ", "eyJa-", "auth={"]
+    "unit", sampled(["key=", "token ", "://a:", "\\", "%25", 'password="', "curl ", "eyJa-", "auth={"], 4)
 )
 def test_a_secret_is_found_at_the_end_of_a_long_hostile_line(unit):
     assert "S3cr3t" not in masked(f"{unit * (LONGEST_LINE // len(unit))}\npassword=S3cr3t")

@@ -18,7 +18,7 @@ from oncall_env.client import OncallAction, OncallEnv, OncallObservation
 from oncall_env.common.protocol import Finish, Setup
 from oncall_env.env.episode import Episode
 from oncall_env.tasks.catalogue import catalogue
-from tests.sweeps import long_unless
+from tests.sweeps import sampled, sweep
 
 
 def played_in_process(setup):
@@ -54,9 +54,7 @@ def send(server_url):
         yield send
 
 
-@pytest.mark.parametrize(
-    "task", [long_unless(task.kind == "mix", task, id=task.task_id) for task in catalogue()]
-)
+@pytest.mark.parametrize("task", sampled(catalogue(), 8), ids=lambda task: task.task_id)
 def test_every_transport_gives_the_same_bytes(task, http, send):
     messages, expected = played_in_process(Setup(task_id=task.task_id, seed=11, split="test"))
     over_http = [http.post(f"/{kind}", json=data).json() for kind, data in messages]
@@ -65,20 +63,21 @@ def test_every_transport_gives_the_same_bytes(task, http, send):
     assert [reply | {"session_id": "default"} for reply in over_socket] == over_http
 
 
-def test_64_interleaved_sessions_equal_serial_runs(http):
-    serial = [played_in_process(Setup(seed=seed)) for seed in range(64)]
+@sweep("sessions", 8, 64)
+def test_interleaved_sessions_equal_serial_runs(http, sessions):
+    serial = [played_in_process(Setup(seed=seed)) for seed in range(sessions)]
     seen = [[] for _ in serial]
 
     def advance(session):
         messages = serial[session][0]
         if len(seen[session]) < len(messages):
             kind, data = messages[len(seen[session])]
-            reply = http.post(f"/{kind}", json=data, headers={"X-Session-Id": f"interleaved-{session}"})
+            reply = http.post(f"/{kind}", json=data, headers={"X-Session-Id": f"{session} of {sessions}"})
             seen[session].append(observation_bytes(reply.json()))
 
     with ThreadPoolExecutor(16) as pool:
         for _ in range(max(len(messages) for messages, _ in serial)):
-            list(pool.map(advance, range(64)))
+            list(pool.map(advance, range(sessions)))
     assert seen == [expected for _, expected in serial]
 
 
@@ -141,7 +140,11 @@ def test_the_typed_client_works_with_asyncio(server_url):
     assert (state.done, state.step_count, state.total_reward) == (True, 2, end.reward)
 
 
-@pytest.mark.parametrize("target", [[".", "--level", "static"], ["--url", "{url}"]], ids=["static", "url"])
+@pytest.mark.parametrize(
+    "target",
+    [pytest.param([".", "--level", "static"], marks=pytest.mark.long), ["--url", "{url}"]],
+    ids=["static", "url"],
+)
 def test_openenv_validate_passes(target, server_url, pytestconfig):
     openenv = shutil.which("openenv", path=sysconfig.get_path("scripts"))
     command = [openenv, "validate", *(word.format(url=server_url) for word in target)]
