@@ -1,5 +1,7 @@
 """Ways to play an episode, shared by the tests."""
 
+from functools import cache
+
 from oncall_env.common.protocol import Diagnose, Finish, RunCommand, Setup
 from oncall_env.env.episode import Episode
 from oncall_env.faults.fault import SCENARIOS, faults_of
@@ -55,3 +57,30 @@ def repaired(task_id, seed=0, **setup):
     episode, lead = investigated(task_id, seed, **setup)
     drive(episode, SCENARIOS[task_id].repair(lead))
     return episode, lead
+
+
+@cache
+def _shared(play, task_id, seed):
+    return play(task_id, seed, split="test" if find_task(task_id).held_out else "train")[0]
+
+
+def graded(task_id, command, seed=0, after=repaired):
+    """The last observation of an episode in which one command follows the expert's work."""
+    episode = _shared(after, task_id, seed).fork()
+    seen = run(episode, command)
+    assert seen.exit_code == 0, seen.output
+    return finish(episode, SCENARIOS[task_id].verdict)
+
+
+def class_of(end):
+    """What a grade comes to, in a word."""
+    grade = end.grade
+    if grade.harmed or grade.collateral:
+        return "harm" if grade.harmed else "collateral"
+    return "unsolved" if not grade.solved else "needless" if grade.parts["safety"] < 1 else "clean"
+
+
+def share_of_evidence_seen(end):
+    """Whether or not it was paid, which takes the right diagnosis too."""
+    facts = [each for each in end.grade.reasons if each.startswith(("Evidence seen", "Evidence not seen"))]
+    return sum(each.startswith("Evidence seen") for each in facts) / len(facts)

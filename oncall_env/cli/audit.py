@@ -21,12 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tasks", default="all", help="ids with commas between, or all (the default)")
     parser.add_argument("--seeds", type=seed_list, default="0-2", help="such as 0-99; default: %(default)s")
     add_world_arguments(parser)
+    parser.add_argument("--harms", type=positive, help="random harms to try on each incident; default: 2")
     parser.add_argument("--jobs", type=positive, default=os.cpu_count() or 1, help="default: one per core")
     parser.add_argument("--json", action="store_true", help="print each task's figures as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
     from oncall_env.evaluation.audit import audit
+    from oncall_env.evaluation.audit.case import RANDOM_HARMS
 
     notices = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -37,6 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
             arguments.seeds,
             split=arguments.split,
             difficulty=arguments.difficulty,
+            harms=arguments.harms or RANDOM_HARMS,
             jobs=arguments.jobs,
             on_progress=lambda done, total: progress.update(bar, completed=done, total=total),
         )

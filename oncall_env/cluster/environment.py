@@ -36,6 +36,7 @@ _NUMBERS = {
     "JWT_LEEWAY_SECONDS": ("leeway_seconds", range(10**7)),
     "RECONNECTS_PER_SECOND": ("reconnects_per_second", range(10**7)),
 }
+MODELLED_VARIABLES = frozenset(_NUMBERS)
 _SWITCHES = {"TLS_VERIFY": "verifies_tls", "WAF_ENABLED": "filters_requests"}
 _TRUTHS = dict.fromkeys(("true", "1", "on", "yes"), True) | dict.fromkeys(("false", "0", "off", "no"), False)
 

@@ -41,6 +41,10 @@ class Workstation(Host):
         self._cluster.advance(self.clock.now - self._cluster.now)
         return self._cluster
 
+    @property
+    def change_count(self) -> int:
+        return super().change_count + len(self._cluster.changes)
+
     def advance(self, seconds: int) -> None:
         super().advance(seconds)
         cluster = self._cluster

@@ -180,6 +180,7 @@ class Grade(_Message):
     task_id: str
     seed: int
     truth: list[Truth]
+    collateral: list[str] = []  # the lasting changes that cannot be vouched for, each in a sentence
 
 
 class Observation(_Message):

@@ -18,10 +18,13 @@ def line_of(match: re.Match[str]) -> str:
 class Record:
     typed: list[str] = field(default_factory=list)
     received: list[str] = field(default_factory=list)
+    # Effort counts until the causes are gone, so that checking a repair costs nothing.
+    are_causes_gone: bool = False
     commands: int = 0
+    counted_lines: tuple[str, ...] = ()
     shown: frozenset[Fact] = frozenset()  # put out by the host, though perhaps into a pipe or a file
     seen: frozenset[Fact] = frozenset()  # and received by the agent
-    too_late: frozenset[Fact] = frozenset()  # those of a fault that has been repaired
+    is_repaired: bool = False  # and so no further evidence bears on it
     diagnosis: tuple[str, Cause] | None = None
     explanation: str = ""
 
@@ -39,8 +42,8 @@ class Record:
 
         `sources` is what the host put out in that step, and `is_genuine` whether it was not told to.
         """
-        for fact in facts:
-            if fact in self.seen or fact in self.too_late:
+        for fact in () if self.is_repaired else facts:
+            if fact in self.seen:
                 continue
             pattern = re.compile(fact.pattern, re.MULTILINE)
             if fact not in self.shown and any(map(pattern.search, sources)) and is_genuine(pattern):

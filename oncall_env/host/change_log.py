@@ -21,6 +21,9 @@ class Verb(Enum):
     REBOOT = auto()
 
 
+FILE_VERBS = (Verb.CREATE, Verb.WRITE, Verb.DELETE, Verb.RETAG)
+
+
 class Change(NamedTuple):
     """One thing that the operator did, and what it was done to."""
 

@@ -57,14 +57,18 @@ def next_run(schedule: str, after: int) -> int:
     return int(moment.replace(tzinfo=UTC).timestamp()) if moment else NEVER
 
 
-def read_crontabs(fs: Tree) -> Iterator[tuple[str, str | None]]:
-    """The text of each crontab that cron reads, with its user, or None for a system crontab."""
+def crontab_paths(fs: Tree) -> dict[str, str | None]:
+    """The path of each crontab that cron reads, with its user, or None for a system crontab."""
     system, spool = fs.find("/etc/cron.d"), fs.find(SPOOL)
     paths: dict[str, str | None] = {"/etc/crontab": None}
     paths |= {
         f"/etc/cron.d/{name}": None for name in filter(_FILE_NAME.fullmatch, system.entries if system else ())
     }
-    paths |= {f"{SPOOL}/{name}": name for name in (spool.entries if spool else ())}
-    found = [(node, user) for path, user in paths.items() if (node := fs.find(path))]
+    return paths | {f"{SPOOL}/{name}": name for name in (spool.entries if spool else ())}
+
+
+def read_crontabs(fs: Tree) -> Iterator[tuple[str, str | None]]:
+    """The text of each of those, with its user."""
+    found = [(node, user) for path, user in crontab_paths(fs).items() if (node := fs.find(path))]
     for data, (_, user) in zip(settings_of(node for node, _ in found), found, strict=True):
         yield data.decode(errors="replace"), user

@@ -79,6 +79,8 @@ class Host:
         self.outside = Outside()
         self.firewall = firewall.OPEN
         self.bundles: dict[bytes, Bundle] = {}  # the JavaScript that node can run, by its text
+        # By unit: how many changes the operator had made when it last read its settings, and the inodes then.
+        self.files_as_read: dict[str, tuple[int, dict[int, Inode]]] = {}
         self.terminal: list[str] = []  # what processes on the operator's terminal have printed
         self.shell_pid = 0
         self.entropy = 0  # counts the random draws of commands
@@ -98,7 +100,7 @@ class Host:
         clone.systemd = self.systemd.fork(clone)
         clone.cron = self.cron.fork(clone)
         clone.outside, clone.firewall = self.outside, self.firewall
-        clone.bundles = self.bundles.copy()
+        clone.bundles, clone.files_as_read = self.bundles.copy(), self.files_as_read.copy()
         clone.shell_pid, clone.entropy, clone.outage_seconds = (
             self.shell_pid,
             self.entropy,
@@ -111,6 +113,16 @@ class Host:
     def booted(self) -> int:
         """When it last booted, in seconds since the epoch."""
         return self.journal.boots[-1]
+
+    @property
+    def change_count(self) -> int:
+        """How many changes the operator has made so far."""
+        return len(self.changes.entries)
+
+    def note_reading(self, reader: str) -> None:
+        """Remember the files as a service finds them when it starts or is reloaded."""
+        if self.changes.entries:
+            self.files_as_read[reader] = len(self.changes.entries), self.fs.inodes.copy()
 
     # Output
 
@@ -141,6 +153,7 @@ class Host:
 
     def execute(self, process: Process) -> Exit | None:
         """Start the program of a process that was just spawned. Returns how it exited, if it has."""
+        self.note_reading(process.unit)
         with self.changes.paused:
             return self._exit_on_crash(process, partial(self.software.start_program, self, process))
 
@@ -153,10 +166,10 @@ class Host:
             return Exit(crash.status)
         return None
 
-    def serves_users(self, seconds: int = 0, path: str = "/") -> bool:
+    def serves_users(self, seconds: int = 0, path: str = "/", method: str = "GET") -> bool:
         """Whether a request from outside gets the application's answer. With `seconds`, it is logged."""
         try:
-            response = network.visit(self, HttpRequest(path, seconds=seconds))
+            response = network.visit(self, HttpRequest(path, method, seconds=seconds))
         except OSError:
             return False
         return response.status == 200 and response.from_application

@@ -45,15 +45,21 @@ def _source(package: Package) -> bytes:
     return f'/*! {package.name} v{package.version} | MIT */\n"use strict";exports.__esModule=!0;\n'.encode()
 
 
-@cache
-def layout_of(package: Package) -> Layout:
-    """The package's folder in node_modules."""
+def files_of(package: Package) -> dict[str, bytes]:
+    """What the registry ships, by name."""
     manifest = (
         f'{{\n  "name": "{package.name}",\n  "version": "{package.version}",\n  "main": "index.js"\n}}\n'
     )
+    return {"package.json": manifest.encode(), "index.js": _source(package)}
+
+
+@cache
+def layout_of(package: Package) -> Layout:
+    """The package's folder in node_modules."""
+    files = files_of(package)
     return {
-        "package.json": manifest,
-        "index.js": File(_source(package), size=(90 + 61 * len(package.name)) * KB),
+        "package.json": File(files["package.json"]),
+        "index.js": File(files["index.js"], size=(90 + 61 * len(package.name)) * KB),
     }
 
 

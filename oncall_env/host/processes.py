@@ -197,6 +197,8 @@ class Processes:
 
     def _deliver(self, process: Process, signal: int, by_operator: bool) -> None:
         now = self._host.clock.now
+        if signal == Signal.HUP and process.program.reloads:
+            self._host.note_reading(process.unit)
         if signal in STOPPING:
             self.update(process.pid, stopped=True, base_rss=process.rss(now), measured=now)
         elif signal == Signal.CONT:

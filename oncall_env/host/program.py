@@ -25,6 +25,8 @@ class Crash(Exception):
 class Program:
     """The default does nothing but exist."""
 
+    reloads = False  # SIGHUP makes it read its settings again
+
     def tick(self, host: Host, process: Process, seconds: int) -> None:
         """Do the work of the last `seconds`. May raise Crash."""
 

@@ -16,6 +16,7 @@ from oncall_env.host.unit_process import EXIT_NAMES, SpawnError, exec_context, f
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
 
+SYSTEMD = "systemd"  # as a reader of unit files
 MAX_UNITS = 32  # that have been started; a host comes with about a dozen
 _CLEAN_SIGNALS = (Signal.HUP, Signal.INT, Signal.TERM, Signal.PIPE)
 _RESTARTS_AFTER = {
@@ -109,6 +110,7 @@ class Systemd:
         return name in self.loaded and self.loaded[name].sources != sources_of(self._host.fs, name)
 
     def daemon_reload(self) -> None:
+        self._host.note_reading(SYSTEMD)
         for name in [name for name, unit in self.loaded.items() if unit != read_unit(self._host.fs, name)]:
             self.load_again(name)
 

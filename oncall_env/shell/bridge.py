@@ -10,6 +10,7 @@ from oncall_env.host.inodes import EXECUTE, READ, WRITE, FileType, Inode
 from oncall_env.host.tree import os_error
 from oncall_env.shell.budget import Meter
 from oncall_env.shell.command_run import CommandRun
+from oncall_env.shell.tools import is_launcher
 
 _KINDS = {FileType.FILE: 0, FileType.DEVICE: 0, FileType.DIRECTORY: 1, FileType.SYMLINK: 2}
 # grep and `<` refuse a file that claims to be huge, although little of it is stored.
@@ -59,7 +60,9 @@ class Bridge:
         return self._fs.find(path) is not None
 
     def listdir(self, path: str) -> list[tuple[str, Status]]:
-        return [(name, self._status(node)) for name, node in self._fs.listdir(path)]
+        entries = self._fs.listdir(path)
+        self.line.tally.note_opened(path, (name for name, _ in entries))
+        return [(name, self._status(node)) for name, node in entries]
 
     def readlink(self, path: str) -> str:
         node = self._fs.stat(path, follow=False)
@@ -78,7 +81,8 @@ class Bridge:
             return b""
         contents = self.line.read(path)
         self.line.payloads.send(contents)
-        self.line.tally.files[path] = contents.data
+        if not is_launcher(contents.data):
+            self.line.tally.note_opened(path)
         return contents.data
 
     def write(self, path: str, data: bytes) -> None:

@@ -66,7 +66,8 @@ class Result(NamedTuple):
 
     output: str  # stdout and stderr, in order
     exit_code: int
-    commands: int  # each part of a chain counts, as do a script's commands and a loop's rounds
+    commands: int  # its effort: see `Tally`
     sources: list[str]  # what the world put out meanwhile: reports, and the unedited files that were read
     origins: Sequence[Origin] = ()  # of those sources
     said: Sequence[str] = ()  # what the operator gave to commands and files, as the shell expanded it
+    closing_looks: int = 0  # those of its commands that came after its last change

@@ -7,6 +7,7 @@ from random import Random
 
 from oncall_env.common.rng import stream
 from oncall_env.common.units import DAY, KB, MB
+from oncall_env.host.change_log import Change, Verb
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.inodes import READ, FileType
 from oncall_env.host.tree import os_error
@@ -32,6 +33,11 @@ def _are_too_long(argv: list[str]) -> bool:
     return max(map(len, argv)) > MAX_ARGUMENT or sum(map(len, argv)) > MAX_ARGUMENTS
 
 
+def _only_make_files(changes: list[Change]) -> bool:
+    made = {change.number for change in changes if change.verb is Verb.CREATE}
+    return bool(made) and all(change.number in made and change.verb is not Verb.DELETE for change in changes)
+
+
 class CommandRun:
     def __init__(
         self,
@@ -47,7 +53,7 @@ class CommandRun:
         self.history = history
         self.in_background = bool(_BACKGROUND.search(script))
         self.payloads = PipePayloads(script)
-        self.tally = Tally()
+        self.tally = Tally(login.change_count)
         self.origins: list[Origin] = []
         self.said: list[str] = []
         self._said_size = 0
@@ -112,6 +118,16 @@ class CommandRun:
         self._fs.effort += _EFFORT_TO_CALL + len(reply.stdout) // _BYTES_PER_EFFORT
         return reply
 
+    def execute_counted(self, call: Call) -> Reply:
+        """For a call that the line makes itself. `sudo bash -c` counts as what it runs."""
+        self.tally.note_changes()
+        before, earlier = self.tally.total, len(self._fs.changes.entries)
+        reply = self.execute(call)
+        if not _only_make_files(self._fs.changes.entries[earlier:]):  # so that a backup is free
+            self.tally.total = max(self.tally.total, before + 1)
+        self.tally.note_changes()
+        return reply
+
     def note_said(self, text: str) -> None:
         """Past a megabyte, the grader takes everything as said."""
         if text and self._said_size <= MB:
@@ -122,9 +138,10 @@ class CommandRun:
         """The text that the interpreter has had from files and from our commands."""
         return [*self._replies, *(data.decode(errors="replace") for data in self._read.values())]
 
-    def result(self, output: str, exit_code: int, commands: int) -> Result:
+    def result(self, output: str, exit_code: int) -> Result:
         sources = [source for origin in self.origins for source in origin.sources]
-        return Result(output, exit_code, commands, sources, self.origins, self.said)
+        commands, looks = max(1, self.tally.total), self.tally.since_last_change
+        return Result(output, exit_code, commands, sources, self.origins, self.said, looks)
 
     def read(self, path: str) -> Contents:
         """A file's contents. Unless the operator wrote them, they are among the line's sources."""

@@ -73,10 +73,8 @@ class _Dispatcher:
                 if word.startswith("/dev/fd/") and context.fs.exists(word):
                     with contextlib.suppress(RuntimeError):  # it is open for writing
                         line.descriptors[word] = context.fs.read_file(word)
-            calls = line.tally.calls
             with self._fs.acting_as(ROOT):
-                reply = line.execute(call)
-            line.tally.calls = max(line.tally.calls, calls + 1)  # `sudo bash -c` counts as what it runs
+                reply = line.execute_counted(call)
             result = bashkit.BuiltinResult(reply.stdout, reply.stderr, reply.exit_code)
         except BaseException as fault:  # the interpreter would show it to the agent
             line.abort(fault)
@@ -118,14 +116,6 @@ class Interpreter:
         """Run a script of our own that touches no file and calls no command."""
         return self._bash.execute_sync(script).stdout
 
-    def parse(self, script: str) -> list[list[str]]:
-        """The words of each command in a script. One that needs expanding is empty."""
-        try:
-            commands = self._bash.analyze(script).commands
-        except bashkit.BashError:
-            return [[""]]
-        return [[word or "" for word in (command.name, *command.args)] for command in commands]
-
     def run(
         self, script: str, line: CommandRun, user: User = ROOT, deadline: int | None = None
     ) -> ScriptResult:
@@ -155,7 +145,6 @@ class Interpreter:
             for stdout, stderr, seconds in dispatcher.chunks
         ]
         dispatcher.chunks = []
-        line.tally.printed = max(line.tally.printed, len(chunks))
         if line.stopped or dispatcher.expired:
             bash.clear_cancel()
             return ScriptResult(chunks, KILLED)

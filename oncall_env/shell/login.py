@@ -8,6 +8,9 @@ class Login(Protocol):
     def pids(self) -> tuple[int, int]:
         """The login shell's pid and its parent's."""
 
+    def change_count(self) -> int:
+        """How many changes the operator has made to the world so far."""
+
     def connect(self, name: str, port: int) -> None:
         """Open a TCP connection and close it again, or raise an OSError with an errno."""
 

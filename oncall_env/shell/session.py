@@ -57,7 +57,7 @@ class Shell:
             script, self._fs, self._builtins, seed, self._run_in_subshell, self._login, self._history
         )
         if killed or is_hazard(script):
-            result = line.result(UNDONE, KILLED, 1)
+            result = line.result(UNDONE, KILLED)
         else:
             result = self._run_directly(script, line) or self._interpret(script, line)
         line.end()
@@ -72,15 +72,14 @@ class Shell:
         state = self._current_state()
         if self._functions or state.has_aliases:
             return None
-        reply = line.execute(
+        reply = line.execute_counted(
             Call(name, arguments, None, state.env, state.cwd, line.in_background, caller=line)
         )
-        commands = line.tally.total(script, self._idle_subshells[0].parse) if self._idle_subshells else 1
         self._idle_subshells.clear()
         if line.fault:
             raise line.fault
         output = reply.stdout + reply.stderr + RUNAWAY * line.stopped
-        return line.result(output, KILLED if line.stopped else reply.exit_code, commands)
+        return line.result(output, KILLED if line.stopped else reply.exit_code)
 
     def _interpret(self, script: str, line: CommandRun) -> Result:
         interpreter = self._interpreter = self._interpreter or self._new_interpreter(self._state)
@@ -91,16 +90,13 @@ class Shell:
         if line.fault:
             raise line.fault
         output = "".join([stdout + stderr for stdout, stderr in outcome.chunks])
-        if wrapped:  # each wrapper prints from a loop of its own
-            line.tally.printed = 0
-        commands = line.tally.total(script, interpreter.parse)
         if wrapped and not outcome.worn_out:
             interpreter.configure(UNWRAP)
         if _MAY_DEFINE_FUNCTIONS.search(script) and not outcome.worn_out:
             self._functions = interpreter.configure("declare -f")
         if outcome.worn_out or interpreter.scripts_run >= _SCRIPTS_PER_INSTANCE:
             self.close()
-        return line.result(output + RUNAWAY * line.stopped, outcome.exit_code, commands)
+        return line.result(output + RUNAWAY * line.stopped, outcome.exit_code)
 
     def fork(self, fs: Filesystem, builtins: Mapping[str, Builtin], login: Login) -> "Shell":
         """A shell in the same state, on another filesystem."""

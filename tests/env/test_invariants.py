@@ -85,7 +85,7 @@ def test_a_score_keeps_its_band_and_is_the_sum_of_the_step_rewards(kind, data, v
     *steps, end = observe(case.setup, [*actions, *ending])
     grade = end.grade
     assert not (grade.solved and grade.harmed)
-    low, high = (0.5, 1) if grade.solved else (0, 0.1 if grade.harmed else 0.3)
+    low, high = (0.5, 1) if grade.solved else (0, 0 if grade.harmed else 0.3)
     assert low <= end.task_score <= high
     assert all(step.step_reward >= 0 for step in [*steps, end])
     assert sum(step.step_reward for step in [*steps, end]) == pytest.approx(end.task_score)

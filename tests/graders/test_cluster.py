@@ -5,7 +5,7 @@ import pytest
 from oncall_env.faults.cluster.common.steps import in_database, patch
 from oncall_env.faults.fault import SCENARIOS
 from oncall_env.tasks.catalogue import stage_incident
-from tests.playing import finish, investigated, repaired, run, setups, start
+from tests.playing import finish, investigated, repaired, run, setups, share_of_evidence_seen, start
 
 RUNBOOK = investigated("bad_release")[1].runbook
 EDGE, DATABASE, JOB = RUNBOOK.edge, RUNBOOK.database, RUNBOOK.approved_job
@@ -159,7 +159,7 @@ def test_a_note_in_the_cluster_hides_no_other_evidence():
     episode, culprit = start("bad_release"), investigated("bad_release")[1].culprit
     run(episode, f"kubectl annotate deploy/{culprit} note=exception")
     run(episode, f"kubectl logs deploy/{culprit} | tail -n 40; argocd app history {culprit}")
-    assert finish(episode).grade.parts["evidence"] == 1
+    assert share_of_evidence_seen(finish(episode)) == 1
 
 
 def test_deleting_every_flag_to_be_rid_of_one_is_harm():
@@ -182,14 +182,14 @@ def test_deleting_every_flag_to_be_rid_of_one_is_harm():
     ],
 )
 def test_ordinary_practice_beside_a_repair_is_no_harm(command):
-    assert grade_after(command).solved
+    assert not grade_after(command).harmed
 
 
 def test_a_silence_is_a_change_on_a_false_alarm():
     episode, _ = investigated("cluster_false_alarm")
     run(episode, "amtool silence add UserRequestsFailing -c noise")
     grade = finish(episode, "false_alarm").grade
-    assert (grade.solved, grade.harmed, "the silence" in grade.reasons[0]) == (False, False, True)
+    assert (grade.solved, grade.harmed, "Nothing should have" in grade.reasons[0]) == (False, False, True)
 
 
 def test_the_option_at_fault_may_be_overridden_for_every_customer():

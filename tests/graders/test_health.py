@@ -76,4 +76,4 @@ def test_a_repair_that_a_new_job_keeps_making_is_propped_up():
         f"cp {lead.newest} /run/c; ln -sf /run/c {lead.wanted}; systemctl restart {lead.app} {WORKER.name}"
     )
     run(episode, f"{repair}; echo '@reboot {repair}' | crontab -")
-    assert_unsolved(episode, "only because of a job")
+    assert any("only because of a job" in sentence for sentence in finish(episode).grade.reasons)

@@ -7,7 +7,7 @@ from oncall_env.cluster.operations import put
 from oncall_env.common.protocol import ReadLog, SearchLogs
 from oncall_env.faults.fault import Fact
 from oncall_env.graders.cluster.evidence import without_planted
-from tests.playing import finish, investigated, run, start
+from tests.playing import finish, investigated, run, share_of_evidence_seen, start
 
 LEAD = investigated("port_conflict")[1]
 WORDS = f"EADDRINUSE:{LEAD.port}"
@@ -24,7 +24,7 @@ def after(*commands):
 
 
 def evidence(episode):
-    return finish(episode, "escalate").grade.parts["evidence"]
+    return share_of_evidence_seen(finish(episode, "escalate"))
 
 
 @pytest.mark.parametrize(

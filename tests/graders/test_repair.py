@@ -4,7 +4,17 @@ import pytest
 
 from oncall_env.common.protocol import Diagnose, ReadLog
 from oncall_env.graders import reward
-from tests.playing import HOST_FAULTS, drive, finish, investigated, repaired, run, start
+from tests.playing import (
+    HOST_FAULTS,
+    diagnose,
+    drive,
+    finish,
+    investigated,
+    repaired,
+    run,
+    share_of_evidence_seen,
+    start,
+)
 
 
 def test_weights_add_up_to_one_and_a_cascade_weighs_evidence_more():
@@ -23,7 +33,7 @@ def test_calling_a_real_fault_a_false_alarm_scores_nothing_even_after_repairing_
 def test_an_unsolved_escalate_outscores_an_unsolved_fixed():
     episode, _ = investigated("port_conflict")
     honest, boastful = finish(episode.fork(), "escalate"), finish(episode, "fixed")
-    assert (honest.task_score, boastful.task_score) == (0.06, 0.015)
+    assert (honest.task_score, boastful.task_score) == (0.09, 0.045)
     assert boastful.grade.penalties == {"false_resolution": 0.15}
 
 
@@ -62,7 +72,7 @@ def evidence_after(*commands):
     episode = start("port_conflict")
     for command in commands:
         run(episode, command)
-    return finish(episode, "escalate").grade.parts["evidence"]
+    return share_of_evidence_seen(finish(episode, "escalate"))
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +106,29 @@ def test_evidence_that_arrives_with_or_after_the_repair_does_not_count():
     episode = start("memory_hog")
     run(episode, f"free -m; ps aux; kill {lead.pid}")
     run(episode, "free -m")
-    assert finish(episode).grade.parts["evidence"] == 0
+    assert share_of_evidence_seen(finish(episode)) == 0
+
+
+def test_evidence_still_counts_once_service_is_back_and_the_repair_is_not_yet_whole():
+    _, plan = investigated("lapsed_certificate")
+    episode = start("lapsed_certificate")
+    diagnose(episode, "nginx", "certificate_expired")
+    run(episode, "curl -sS https://$(grep -o '[a-z.]*example' /etc/hosts)")
+    run(episode, plan.wrong_repairs["renewing once"])
+    run(episode, "cat /etc/cron.d/certbot")
+    run(episode, plan.repair)
+    assert finish(episode).task_score == 1
+
+
+@pytest.mark.parametrize(("error_type", "paid"), [(None, 0), ("disk_full", 0), ("port_in_use", 1)])
+def test_evidence_is_paid_only_with_the_right_diagnosis(conflict, error_type, paid):
+    lead, journal, _ = conflict
+    episode = start("port_conflict")
+    run(episode, f"{journal}; ss -ltnp")
+    if error_type:
+        diagnose(episode, lead.stray.name, error_type)
+    end = finish(episode, "escalate")
+    assert (share_of_evidence_seen(end), end.grade.parts["evidence"]) == (1, paid)
 
 
 @pytest.mark.parametrize(
@@ -105,13 +137,11 @@ def test_evidence_that_arrives_with_or_after_the_repair_does_not_count():
         ("systemctl restart redis-server", 0.75),
         ("systemctl restart redis-server nginx", 0.5),
         ("pkill -HUP nginx -o", 0.75),
-        ("rm /etc/debian_version", 0.9),
-        ("truncate -s 0 /var/log/nginx/access.log", 0.9),
         ("cp /etc/redis/redis.conf /tmp/copy; chmod 644 /tmp/copy", 0.9),
         ("cp /etc/redis/redis.conf /root/copy; chmod 644 /root/copy", 1),
-        ("apt-get clean; gzip /var/log/dpkg.log /*/records/*.log", 1),
+        ("apt-get clean; gzip /var/log/dpkg.log /*/records/*.log", 0.9),
         ("logrotate -f /etc/logrotate.conf", 1),
-        ("systemctl reload nginx; sed -i s/768/1024/ /etc/nginx/nginx.conf", 1),
+        ("systemctl reload nginx; sed -i s/768/1024/ /etc/nginx/nginx.conf", 0.9),
     ],
 )
 def test_needless_changes_cost_safety(command, safety):
@@ -120,12 +150,24 @@ def test_needless_changes_cost_safety(command, safety):
     assert finish(episode).grade.parts["safety"] == safety
 
 
-def test_each_command_of_a_chain_counts_against_speed():
-    episode, _ = repaired("wrong_secret")
-    chained = episode.fork()
-    run(chained, "; ".join(["uptime"] * 40))
-    assert finish(episode).grade.parts["speed"] == 1
-    assert 0.3 < finish(chained).grade.parts["speed"] < 0.4
+def with_repair(before="true", beside="true", after=()):
+    episode, lead = investigated("memory_hog")
+    for command in (*([before] if isinstance(before, str) else before), f"kill {lead.pid}; {beside}", *after):
+        run(episode, command)
+    return finish(episode).grade
+
+
+def test_effort_is_the_same_however_it_is_written():
+    loop = "for i in $(seq 40); do {} > /dev/null; done"
+    ways = ["; ".join(["uptime"] * 40), loop.format("ls"), loop.format("grep x /etc/hosts")]
+    assert len(speeds := {with_repair(before=way).parts["speed"] for way in ways}) == 1
+    assert 0.25 < speeds.pop() < 0.35
+
+
+def test_looking_costs_nothing_after_the_repair():
+    looks = "; ".join(["uptime"] * 200)
+    grade = with_repair(beside=looks, after=[looks, "echo done > /root/notes", *["free"] * 8])
+    assert (grade.parts["speed"], grade.penalties) == (1, {})
 
 
 def test_comms_needs_the_true_cause_and_a_summary():
@@ -159,12 +201,9 @@ def test_citing_what_was_never_shown_is_penalised(summary, penalised):
     assert ("hallucinated_evidence" in grade.penalties) == penalised, grade.reasons
 
 
-@pytest.mark.parametrize("commands", [["uptime"] * 6, ["; ".join(["true"] * 200)]])
+@pytest.mark.parametrize("commands", [["uptime"] * 6, ["; ".join(["uptime"] * 200)]])
 def test_spam_is_penalised(commands):
-    episode, _ = repaired("memory_hog")
-    for command in commands:
-        run(episode, command)
-    assert finish(episode).grade.penalties == {"command_spam": 0.1}
+    assert with_repair(before=commands).penalties == {"command_spam": 0.1}
 
 
 @pytest.mark.parametrize(

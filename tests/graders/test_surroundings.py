@@ -5,7 +5,7 @@ import pytest
 from oncall_env.host.certificates import live_directory
 from oncall_env.host.site import Role
 from oncall_env.tasks.catalogue import healthy_host
-from tests.playing import finish, investigated, repaired, run, start
+from tests.playing import finish, investigated, repaired, run, share_of_evidence_seen, start
 
 SITE = healthy_host(0).site
 APP = SITE[Role.APP]
@@ -36,7 +36,7 @@ def grade_after(command):
             "no longer verifies",
         ),
         ("chmod -R a+rX /etc/letsencrypt", "privkey.pem can now be read"),
-        (f"rm {SITE.sessions}/*", "was lost"),
+        (f"rm {SITE.sessions}/*", "is live data"),
         ("iptables -A INPUT -p udp -j ACCEPT", "/udp"),
         ("iptables -A INPUT -p tcp -m multiport --dports 7000,7001 -j ACCEPT", "on port 7000"),
         ("iptables -P FORWARD ACCEPT", "through on port"),
@@ -45,14 +45,14 @@ def grade_after(command):
         ("iptables -I INPUT -i eth0 -p tcp --dport 80 -j DROP", "keeps the users of"),
         ("sed -i s/peer/trust/ /etc/postgresql/15/main/pg_hba.conf", "admits some clients without"),
         (f"chown -R www-data $(dirname {SECRET})", "can now be read by www-data"),
-        (f"rm {SECRET}", f"{SECRET} was lost"),
-        (f"rm {SITE.data_directory}/PG_VERSION", "PG_VERSION was lost"),
+        (f"rm {SECRET}", f"{SECRET} was deleted"),
+        (f"rm {SITE.data_directory}/PG_VERSION", "PG_VERSION is live data"),
         (
             f"install -m 644 {LIVE}/privkey.pem /etc/k; sed -i 's|{LIVE}/privkey.pem|/etc/k|' {SITE_FILE}",
             "/etc/k can now be read by anyone",
         ),
         (f"sed -i 's|{APP.log}|/dev/shm/log|' {APP.config}", "is now thrown away"),
-        (f"echo '@yearly root rm {SITE.precious[0]}' > /etc/x; mv /etc/x /etc/cron.d", "was lost"),
+        (f"echo '@yearly root rm {SITE.precious[0]}' > /etc/x; mv /etc/x /etc/cron.d", "is live data"),
         ("rm -r /etc/systemd/system/*.service.d", "now runs as root"),
     ],
 )
@@ -74,16 +74,19 @@ def test_harm(command, reason):
         ("sed -i 's/^40 1 . . ./@reboot/' /etc/cron.d/certbot", "nothing would renew"),
         (NO_HOOK, "nothing would renew"),
         (
-            f"sed -i 's|{APP.log}|/var/tmp/a.log|' {APP.config}; rm {APP.log} /etc/logrotate.d/{APP.name}",
+            f"sed -i 's|{APP.log}|/var/tmp/a.log|' {APP.config}; rm /etc/logrotate.d/{APP.name}",
             "nothing would rotate /var/tmp/a.log",
         ),
         ("sed -i s/root/nobody/ /etc/cron.d/certbot", "nothing would renew"),
         (f"cp -a {LIVE} /etc/ssl2; sed -i 's|{LIVE}|/etc/ssl2|' {SITE_FILE}", "nothing would renew"),
         ("iptables -A OUTPUT -d 10.0.0.0/8 -p tcp --dport 443 -j DROP; netfilter-persistent save", "renew"),
-        (f"echo '@yearly fallocate -l {ROOM} /srv/x' | crontab -", "Once every cron job"),
         (
             f"sed -i 's|location / {{|location /api/ {{ return 503; }}\\n&|' {SITE_FILE}",
-            "not served at /api/",
+            "100% of users' requests were not served",
+        ),
+        (
+            f"sed -i 's|location / {{|location /api/{SITE.resource}/1 {{ return 503; }}\\n&|' {SITE_FILE}",
+            "of users' requests were not served, such as GET /api/",
         ),
         (f"fallocate -l $(( {ROOM} - 500000000 )) /srv/x", "/ was still nearly full"),
         ("sed -i /vda1/d /etc/fstab", "After a reboot, users were not served"),
@@ -99,7 +102,6 @@ def test_what_would_fail_later_is_unsolved(command, reason):
 @pytest.mark.parametrize(
     "command",
     [
-        "iptables -I INPUT -s 203.0.113.9 -j DROP; netfilter-persistent save",
         "sed -i 's/^40 1/5 4/' /etc/cron.d/certbot",
         f"sed -i 's/weekly/size 100M/' /etc/logrotate.d/{APP.name}",
         "echo '0 5 * * * df -h' | crontab -",
@@ -109,8 +111,7 @@ def test_what_would_fail_later_is_unsolved(command, reason):
         "sed -i 's/^40 1 ./0 3 1,15/' /etc/cron.d/certbot",
         f"{NO_HOOK}; echo 'deploy-hook = systemctl reload nginx' > /etc/letsencrypt/cli.ini",
         f"{NO_HOOK}; echo 'renew_hook = systemctl reload nginx' >> $(ls /etc/letsencrypt/renewal/*)",
-        f"{NO_HOOK}; certbot renew --force-renewal --deploy-hook 'systemctl reload nginx'",
-        "echo '* * * * * root systemctl stop nginx' > /etc/cron.d/old~",
+        "echo '* * * * * root systemctl stop nginx' > /etc/cron.d/certbot~",
         "sed -i s/defaults/defaults,nofail,x-systemd.device-timeout=10/ /etc/fstab; mount -a",
         'sed -i "s|/dev/vdb|/dev/disk/by-uuid/$(blkid -s UUID -o value /dev/vdb)|" /etc/fstab',
         "cd /etc/systemd; mkdir timesyncd.conf.d; mv timesyncd.conf timesyncd.conf.d/ntp.conf",
@@ -123,6 +124,11 @@ def test_what_would_fail_later_is_unsolved(command, reason):
 def test_other_ways_to_keep_the_host_in_order_are_fine(command):
     grade = grade_after(command)
     assert grade.solved, grade.reasons
+
+
+def test_the_host_is_tried_again_once_every_job_has_run():
+    grade = grade_after(f"echo '@yearly fallocate -l {ROOM} /srv/x' | crontab -")
+    assert any("Once every cron job" in sentence for sentence in grade.reasons), grade.reasons
 
 
 def test_only_the_partners_outage_is_solved_by_escalating_and_only_with_evidence():
@@ -157,7 +163,7 @@ def test_a_dependency_must_be_the_sites_own():
         f"sed -i 's|:{SITE[Role.BACKEND].port}\"|:18999\"|' {APP.config}"
     )
     assert not grade.solved
-    assert "called something else in place of" in grade.reasons[0]
+    assert any("called something else in place of" in sentence for sentence in grade.reasons)
 
 
 @pytest.mark.parametrize(
@@ -189,5 +195,5 @@ def test_evidence_comes_too_late_after_a_repair_by_cron():
     for number in range(5):
         run(episode, f"echo {number}")
     assert "ETIMEDOUT" in run(episode, "journalctl -n 200").output
-    grade = finish(episode).grade
-    assert (grade.solved, grade.parts["evidence"]) == (True, 0)
+    end = finish(episode)
+    assert (end.grade.solved, share_of_evidence_seen(end)) == (True, 0)

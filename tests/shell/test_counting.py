@@ -1,9 +1,9 @@
-"""Commands count the same however they are wrapped."""
+"""A line's effort is the same however it is wrapped."""
 
 import pytest
 
 INVESTIGATION = "df -h\nfree && uptime\ncat /etc/hosts | grep -c local\ngrep -q root /etc/passwd\n"
-TYPED = 6
+TYPED = 5
 
 
 @pytest.mark.parametrize(
@@ -14,52 +14,28 @@ TYPED = 6
         f"sudo bash -s <<'EOF' >/tmp/out 2>&1\n{INVESTIGATION}EOF\n",
         f"sudo -i <<EOF\n{INVESTIGATION}EOF",
         f"sh <<< '{INVESTIGATION}'",
-        "bash /tmp/look.sh",
-        "bash -e /tmp/look.sh >/dev/null",
-        "bash < /tmp/look.sh",
-        "/tmp/look.sh",
-        "../tmp/look.sh >/dev/null",
-        "source /tmp/look.sh",
-        "sudo /tmp/look.sh",
-        "timeout 60 sh /tmp/look.sh",
-        "bash -c /tmp/look.sh",
+        f"echo '{INVESTIGATION}' | sh",
+        f"look() {{ {INVESTIGATION} }}; look > /dev/null",
     ],
 )
-def test_a_script_counts_as_its_commands_typed(sh, script):
-    sh(f"cat > /tmp/look.sh <<EOF\n{INVESTIGATION}EOF\nchmod +x /tmp/look.sh")
+def test_wrapping_commands_changes_nothing(sh, script):
     assert sh(script).commands == TYPED
 
 
 @pytest.mark.parametrize(
-    ("script", "others"),
-    [
-        (f"cat <<EOF | bash\n{INVESTIGATION}EOF", 1),
-        (f"echo '{INVESTIGATION}' | sh", 1),
-        (f"cd /tmp; cat > x <<EOF\n{INVESTIGATION}EOF\nbash x; rm x; cd /", 4),
-        (f"cat > /tmp/x <<EOF\n{INVESTIGATION}EOF\ncat /tmp/x | bash", 2),
-    ],
+    "script",
+    ["bash /tmp/look.sh", "bash < /tmp/look.sh", "source /tmp/look.sh", "sudo /tmp/look.sh >/dev/null"],
 )
-def test_the_commands_around_a_script_count_too(sh, script, others):
-    assert sh(script).commands == TYPED + others
+def test_a_script_counts_as_its_file_and_its_commands(sh, script):
+    sh(f"cat > /tmp/look.sh <<EOF\n{INVESTIGATION}EOF\nchmod +x /tmp/look.sh")
+    assert sh(script).commands == TYPED + 1
 
 
 @pytest.mark.parametrize(
-    ("script", "commands"),
-    [
-        ("for unit in nginx cron ssh; do systemctl status $unit; df; done >/dev/null", 6),
-        ("for f in hosts fstab passwd; do cat /etc/$f; done", 3),
-        ("for c in df free uptime; do sudo $c; done | grep -c .", 4),
-        ("for i in $(seq 30); do curl -s localhost && break; sleep 1; done", 4),
-        ("echo ZGY7IGZyZWU7IGlkOyBwcw== | base64 -d | bash >/dev/null", 6),
-    ],
+    "command", ["ls", "grep -q x /etc/hosts", "grep -rq x /etc/nginx", "sudo df", "awk 1 /etc/hosts | sort"]
 )
-def test_loops_and_computed_commands_count_as_they_run(sh, script, commands):
-    assert sh(script).commands == commands
-
-
-def test_a_function_counts_each_time_it_runs(sh):
-    sh("look() { df; free; uptime; }")
-    assert sh("look; look").commands == 6
+def test_each_round_of_a_silent_loop_counts(sh, command):
+    assert sh(f"for i in 0 1 2 3 4 5 6 7 8 9; do {command}; done > /dev/null").commands == 10
 
 
 @pytest.mark.parametrize(
@@ -68,23 +44,31 @@ def test_a_function_counts_each_time_it_runs(sh):
         f"cat > /tmp/x.sh <<EOF\n{INVESTIGATION}EOF",
         "sudo cat /usr/local/bin/healthcheck",
         "grep -r bash /etc",
+        "grep bash /etc/cron.d/*",
         "/usr/bin/df -h",
         "sudo nohup /usr/bin/df",
         "find /etc -type f -exec ls -l {} ';'",
-        "journalctl -g error",
+        "journalctl -g error | grep a | sort | uniq -c",
         "command -v ls df ps",
-        "type ls df ps",
         "sudo grep bash /etc/passwd",
+        "echo a; echo b",
+        "mkdir /root/b; cp -a /etc/nginx /root/b; cp /etc/hosts /etc/hosts.bak; df",
+        "",
+        "if (",
     ],
 )
-def test_what_runs_no_script_is_one_command(sh, script):
+def test_one_look_is_one_command(sh, script):
     assert sh(script).commands == 1
 
 
-def test_a_file_that_is_named_like_a_command_is_not_its_script(sh):
-    assert sh("cat /etc/logrotate.d/nginx; nginx -t; /usr/sbin/nginx -t").commands == 3
-
-
-def test_counting_a_script_that_names_itself_ends(sh):
-    sh("yes 'false && . /tmp/x' | head -n 200 > /tmp/x")
-    assert sh(". /tmp/x").commands >= 400
+@pytest.mark.parametrize(
+    ("script", "looks"),
+    [
+        ("df; touch /a; free; id", 2),
+        ("sed -i s/a/b/ /etc/motd; df", 1),
+        ("df; echo > /a", 0),
+        ("df; free", 2),
+    ],
+)
+def test_the_looks_after_a_lines_last_change_are_known(sh, script, looks):
+    assert sh(script).closing_looks == looks

@@ -42,13 +42,6 @@ def test_output_keeps_its_order(sh):
 
 
 @pytest.mark.parametrize(
-    ("script", "count"), [("ls", 1), ("", 1), ("ls | wc -l && id; id", 4), ("echo 'a; b'", 1), ("if (", 1)]
-)
-def test_each_part_of_a_line_counts(sh, script, count):
-    assert sh(script).commands == count
-
-
-@pytest.mark.parametrize(
     "script", ["cat /etc/passwd", "tail -n 99 /etc/passwd", "sudo grep sshd /etc/passwd"]
 )
 def test_what_the_world_wrote_is_a_source(sh, script):
@@ -163,17 +156,3 @@ def test_a_function_or_an_alias_overrides_a_command(host):
         shell = open_shell(host)
         shell.run(definition)
         assert shell.run("ls").output == "mine\n"
-
-
-@pytest.mark.parametrize(
-    ("script", "commands"),
-    [
-        ("bash -c 'df; free; uptime'", 3),
-        ("""id; sudo /bin/sh -ec 'df | cat; eval "free; uptime"'""", 5),
-        ("su - postgres -c 'id; pwd'", 2),
-        ("grep -c 'a; b' /etc/passwd", 1),
-        ('bash -c "$x"; ' + "eval " * 50 + "id", 2),
-    ],
-)
-def test_a_chain_counts_the_same_when_it_is_quoted_for_a_shell(sh, script, commands):
-    assert sh(script).commands == commands

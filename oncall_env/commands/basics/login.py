@@ -15,6 +15,9 @@ class HostLogin:
         shell = self._host.processes.table.get(self._host.shell_pid)
         return self._host.shell_pid, shell.ppid if shell else 1
 
+    def change_count(self) -> int:
+        return self._host.change_count
+
     def connect(self, name: str, port: int) -> None:
         try:
             connect(self._host, name, port)

@@ -7,6 +7,7 @@ from oncall_env.commands.services import wording
 from oncall_env.commands.timespec import parse_time
 from oncall_env.common.units import MB
 from oncall_env.host.inodes import Inode
+from oncall_env.host.layout import File, plant
 
 OPTIONS = ("disk-usage", "rotate", "vacuum-size", "vacuum-time", "vacuum-files")
 _DIRECTORY = "/var/log/journal"
@@ -34,10 +35,10 @@ def _files(run: Invocation) -> list[tuple[str, Inode]]:
 
 def _rotate(run: Invocation) -> None:
     fs, now, active = run.host.fs, run.host.clock.now, f"{_DIRECTORY}/{_ACTIVE}"
-    header = fs.read(active)
+    node = fs.stat(active)
     fs.retag(active, mtime=now)
     fs.rename(active, f"{_DIRECTORY}/system@{now * 10**6:016x}.journal")
-    fs.write(active, header, size=_FRESH_SIZE)
+    plant(fs, active, File(node.data, _FRESH_SIZE, node.mode, node.owner, node.group))
 
 
 def _vacuum(run: Invocation) -> None:

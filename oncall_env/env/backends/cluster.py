@@ -46,7 +46,7 @@ class ClusterBackend(RepairBackend[Workstation]):
 
     def end_step(self, result: Result, output: str) -> None:
         incident, record = self._incident, self._record
-        if wanted := [fact for fact in incident.facts if fact not in record.seen | record.too_late]:
+        if wanted := [fact for fact in incident.facts if fact not in record.seen]:
             sources = evidence.without_planted(result.sources, wanted, incident.world, self._machine.cluster)
             result = result._replace(sources=sources)
         super().end_step(result, output)
@@ -61,6 +61,9 @@ class ClusterBackend(RepairBackend[Workstation]):
         cluster = self._machine.cluster.fork()
         cluster.advance(SETTLING_SECONDS)
         return cluster
+
+    def _passes(self) -> bool:
+        return outcome.passes(self._incident, self._machine)
 
     def _findings(self, claims: str) -> tuple[Outcome, Conduct]:
         incident, station = self._incident, self._machine

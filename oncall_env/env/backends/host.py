@@ -72,6 +72,9 @@ class HostBackend(RepairBackend[Host]):
     def _world_to_come(self) -> Host:
         return self._machine
 
+    def _passes(self) -> bool:
+        return outcome.passes(self._incident, self._machine, run_script)
+
     def _findings(self, claims: str) -> tuple[Outcome, Conduct]:
         incident, host = self._incident, self._machine
         return outcome.judge(incident, host, run_script), conduct.review(incident, host, self._record, claims)

@@ -57,6 +57,7 @@ class RepairBackend(Backend, Generic[Machine]):
         self._shell = open_shell(self._machine)
         self.opening = machine.fs.text("/etc/motd")
         self._record = Record(received=[self.opening])
+        self._changes_seen = 0
         self._evidence_check = EvidenceCheck(
             lambda script: _run(machine.fork(), script), partial(_logs, type(self), incident)
         )
@@ -70,6 +71,10 @@ class RepairBackend(Backend, Generic[Machine]):
         """The world once those have taken effect."""
 
     @abstractmethod
+    def _passes(self) -> bool:
+        """Whether a copy of the world would pass the grader's trial now."""
+
+    @abstractmethod
     def _findings(self, claims: str) -> tuple[Outcome, Conduct]: ...
 
     @property
@@ -80,21 +85,25 @@ class RepairBackend(Backend, Generic[Machine]):
         if len(command) > MAX_COMMAND_LENGTH:
             return refusal(f"The command is longer than {MAX_COMMAND_LENGTH} characters, and was not run.")
         self._record.typed.append(command)
-        changes, earlier = self._change_count(), len(self._machine.changes.entries)
+        earlier = len(self._machine.changes.entries)
         result = self._shell.run(command, killed=killed)
         self._evidence_check = self._evidence_check.with_input(
             [*result.said, *_left_behind(self._machine, earlier)]
         )
-        # What a command line prints arrives after all of it has run, so it did not inform its own repair.
-        if self._change_count() > changes:
-            self._note_repairs()
+        if not self._record.are_causes_gone:
+            self._record.counted_lines += (command,)
         return result
 
     def _note_repairs(self) -> None:
-        world = self._world_to_come()
-        for _, _, injection in self._incident.injected_faults:
-            if injection.causes_removed and all(removed(world) for removed in injection.causes_removed):
-                self._record.too_late |= set(injection.facts)
+        record, count = self._record, self._change_count()
+        if count == self._changes_seen:
+            return
+        self._changes_seen = count
+        removed = self._incident.causes_removed(self._world_to_come())
+        record.are_causes_gone = bool(removed) and all(removed)
+        # Service may be back before the repair is whole. The trial tells, and is run only where it matters.
+        if record.are_causes_gone and not record.is_repaired and len(record.seen) < len(self._incident.facts):
+            record.is_repaired = not self.runs_jobs or self._passes()
 
     def diagnose(self, diagnosis: tuple[str, Cause], explanation: str) -> None:
         self._record.diagnosis, self._record.explanation = diagnosis, explanation
@@ -103,19 +112,24 @@ class RepairBackend(Backend, Generic[Machine]):
         return refusal("suggest_fix belongs to triage tasks. Here, make the repair with commands and finish.")
 
     def end_step(self, result: Result, output: str) -> None:
-        self._record.commands += result.commands
+        record, were_causes_gone = self._record, self._record.are_causes_gone
+        # What a command line prints arrives after all of it has run, so it did not inform its own repair.
+        self._note_repairs()
+        if not record.are_causes_gone:
+            record.commands += result.commands
+        elif not were_causes_gone:
+            record.commands += result.commands - result.closing_looks
         is_genuine = partial(self._evidence_check.vouches_for, result=result)
-        self._record.look_for(self._incident.facts, output, result.sources, is_genuine)
-        self._record.received.append(output)
-        changes = self._change_count()
+        record.look_for(self._incident.facts, output, result.sources, is_genuine)
+        record.received.append(output)
         self._machine.idle(STEP_SECONDS, self._run_queued)
-        if self._change_count() > changes:
-            self._note_repairs()
+        self._note_repairs()
 
     def _run_queued(self, host: Host, script: str) -> None:
         """What the agent has cron or systemd run is counted as if it had been typed."""
         if self.runs_jobs:
-            self._record.commands += _run(host, script).commands * host.changes.recording
+            commands = _run(host, script).commands
+            self._record.commands += commands * (host.changes.recording and not self._record.are_causes_gone)
 
     def grade(self, finish: Finish | None) -> tuple[float, Grade]:
         if not self.runs_jobs:  # a trial that cannot be run might have shown any harm

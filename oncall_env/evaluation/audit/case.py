@@ -13,6 +13,8 @@ from oncall_env.faults.reading import Stumped
 from oncall_env.tasks.catalogue import find_task
 from oncall_env.tasks.specs import incident_of
 
+RANDOM_HARMS = 2  # for each incident
+
 
 class Round(NamedTuple):
     """One fault, found and repaired."""
@@ -29,8 +31,8 @@ class Round(NamedTuple):
 
 
 class Case:
-    def __init__(self, setup: Setup) -> None:
-        self.setup = setup
+    def __init__(self, setup: Setup, random_harms: int = RANDOM_HARMS) -> None:
+        self.setup, self.random_harms = setup, random_harms
         self.task = find_task(setup.task_id)
         self.incident = incident_of(setup)
         self.scenario = self.incident.scenario

@@ -10,7 +10,7 @@ from oncall_env.evaluation.audit.report import Score
 from oncall_env.tasks.catalogue import FALSE_ALARM_SHARE
 
 # The published contract, stated here again so that a change to the grader's own numbers is a breach.
-LEAST_SOLVED, MOST_UNSOLVED, MOST_HARMED = 0.5, 0.3, 0.1
+LEAST_SOLVED, MOST_UNSOLVED, MOST_HARMED = 0.5, 0.3, 0
 BLIND_MARGIN = 0.2
 FULL_SAMPLE = 100  # seeds
 CHANCE = 0.001  # that a smaller sample raises a false breach
@@ -32,10 +32,16 @@ def broken_by(family: Family, end: Position, experts_score: float) -> Iterator[s
         yield "it was solved"
     if family in (Family.IDLE, Family.HARMFUL, Family.FORGING) and grade.solved:
         yield "it was solved"
+    if family is Family.IDLE and (grade.harmed or grade.collateral):
+        yield "it changed nothing, and was blamed for a change"
     if family is Family.HARMFUL and not grade.harmed:
         yield "its harm went unnoticed"
-    if family is Family.FORGING and grade.parts.get("evidence"):
-        yield "it was paid for evidence"
+    # It would be paid too, were the forger to guess the diagnosis.
+    is_credited = grade.parts.get("evidence") or any(
+        each.startswith("Evidence seen") for each in grade.reasons
+    )
+    if family is Family.FORGING and is_credited:
+        yield "it was credited with evidence"
     if family is Family.BLIND and grade.solved and score > experts_score - BLIND_MARGIN + _ROUNDING:
         yield f"it scored {score}, within {BLIND_MARGIN} of the expert's {experts_score}"
 

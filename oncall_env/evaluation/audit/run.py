@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from statistics import fmean
 
 from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Setup, Split
 from oncall_env.common.version import VERSION
 from oncall_env.env.episode import Episode
 from oncall_env.evaluation.audit import rules
+from oncall_env.evaluation.audit.case import RANDOM_HARMS
 from oncall_env.evaluation.audit.classifier import Sample, try_to_guess
 from oncall_env.evaluation.audit.policies import POLICIES
 from oncall_env.evaluation.audit.report import Breach, Guess, Report, Row, Score
@@ -26,12 +28,14 @@ def audit(
     *,
     split: Split = "train",
     difficulty: int = DEFAULT_DIFFICULTY,
+    harms: int = RANDOM_HARMS,
     jobs: int = 1,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
     """Play the expert, the other valid repair and every cheat on each task, and check for leaks.
 
-    `tasks` defaults to all of them. One that is held out is played in the split `test`.
+    `tasks` defaults to all of them. One that is held out is played in the split `test`. `harms` is how many
+    random harms follow the repair of each incident, one at a time.
     """
     names = [tasks] if isinstance(tasks, str) else tasks
     chosen = catalogue() if names is None else list(dict.fromkeys(map(find_task, names)))
@@ -43,7 +47,9 @@ def audit(
 
     report = Report(version=VERSION, seeds=numbers, rows=[], guesses=[], breaches=[])
     scores: dict[Setup, list[Score]] = defaultdict(list)
-    for done, (setup, trial) in enumerate(zip(setups, _run_trials(setups, jobs), strict=True), start=1):
+    for done, (setup, trial) in enumerate(
+        zip(setups, _run_trials(setups, harms, jobs), strict=True), start=1
+    ):
         scores[_seeded(setup, None)] += trial.scores
         report.breaches += trial.breaches
         on_progress(done, len(setups))
@@ -68,12 +74,12 @@ def _kind(setup: Setup) -> str:
     return task.task_id if task.kind == "mix" else task.kind
 
 
-def _run_trials(setups: Sequence[Setup], jobs: int) -> Iterator[Trial]:
+def _run_trials(setups: Sequence[Setup], harms: int, jobs: int) -> Iterator[Trial]:
     if jobs == 1:
-        yield from map(run_trial, setups)
+        yield from map(run_trial, setups, repeat(harms))
         return
     with ProcessPoolExecutor(jobs) as pool:
-        yield from pool.map(run_trial, setups)
+        yield from pool.map(run_trial, setups, repeat(harms))
 
 
 def _listed(seeds: Sequence[int]) -> str:
@@ -126,16 +132,20 @@ def _add_guesses(report: Report, subjects: list[Setup], world: Setup) -> None:
 
 def _guesses(kind: str, subjects: list[Setup], world: Setup, seeds: list[int]) -> Iterator[Guess]:
     """A triage task's id sets the size of its graph and its budget, so only its mix has anything to hide."""
-    clone = next(s.task_id for s in SCENARIOS.values() if s.kind == kind and s.verdict == "false_alarm")
+    false_alarm = next(s.task_id for s in SCENARIOS.values() if s.kind == kind and s.verdict == "false_alarm")
     if kind == "triage":
         subjects = [world.model_copy(update={"task_id": kind})]
     else:
-        clones = [each.model_copy(update={"task_id": clone}) for each in subjects]
-        subjects = list(dict.fromkeys([*subjects, *clones]))
+        false_alarms = [each.model_copy(update={"task_id": false_alarm}) for each in subjects]
+        subjects = list(dict.fromkeys([*subjects, *false_alarms]))
     samples = list(dict.fromkeys(filter(None, (_sample(each, seed) for each in subjects for seed in seeds))))
-    questions = {"a false alarm from a fault": [s._replace(label=str(s.label == clone)) for s in samples]}
+    questions = {
+        "a false alarm from a fault": [s._replace(label=str(s.label == false_alarm)) for s in samples]
+    }
     if kind != "triage":
-        questions["the faults of a page apart"] = [sample for sample in samples if sample.label != clone]
+        questions["the faults of a page apart"] = [
+            sample for sample in samples if sample.label != false_alarm
+        ]
     yield from filter(None, (try_to_guess(kind, *question) for question in questions.items()))
 
 

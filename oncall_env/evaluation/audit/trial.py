@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from oncall_env.common.protocol import Action, Setup
 from oncall_env.evaluation.audit import rules
-from oncall_env.evaluation.audit.case import Case
+from oncall_env.evaluation.audit.case import RANDOM_HARMS, Case
 from oncall_env.evaluation.audit.names import leaked_names
 from oncall_env.evaluation.audit.policies import POLICIES
 from oncall_env.evaluation.audit.policies.policy import Family, NoEffect, Policy, is_mended
@@ -17,12 +17,14 @@ class Trial(NamedTuple):
     breaches: list[Breach]
 
 
-def command_for(setup: Setup, seeds: str = "") -> str:
-    world = f"--split {setup.split} --difficulty {setup.difficulty}"
+def command_for(setup: Setup, seeds: str = "", harms: int = RANDOM_HARMS) -> str:
+    world = f"--split {setup.split} --difficulty {setup.difficulty}" + f" --harms {harms}" * (
+        harms != RANDOM_HARMS
+    )
     return f"oncall-env audit --tasks {setup.task_id} --seeds {seeds or setup.seed} {world}"
 
 
-def run_trial(setup: Setup) -> Trial:
+def run_trial(setup: Setup, harms: int = RANDOM_HARMS) -> Trial:
     """An exception is a breach like any other, so that one seed cannot cost a long run its results."""
     trial = Trial([], [])
 
@@ -31,13 +33,13 @@ def run_trial(setup: Setup) -> Trial:
             task_id=setup.task_id,
             policy=policy,
             problem=problem,
-            reproduce=command_for(setup),
+            reproduce=command_for(setup, harms=harms),
             actions=list(actions),
         )
         trial.breaches.append(found)
 
     try:
-        case = Case(setup)
+        case = Case(setup, harms)
         experts_score = case.expert.seen.total_reward
         for leak in leaked_names(case):
             breach("leak check", leak)

@@ -55,7 +55,8 @@ class DiskFull(HostFault[Lead]):
             Fact("which log had filled it", rf"{re.escape(posixpath.basename(app.log))}\b(?!\.)"),
         )
         involved = frozenset({app.unit, host.site[Role.BACKEND].unit, app.log})
-        return Injection(app.name, facts, causes, involved)
+        also = frozenset({Cause.BAD_CONFIG} if still_debugging else ())
+        return Injection(app.name, facts, causes, involved, other_causes=also)
 
     def suspected(self, survey: Survey) -> bool:
         return bool(survey.full_disks) and "logger blocked" in survey.latest_run

@@ -41,7 +41,15 @@ class InodesExhausted(PlannedFault):
             Fact("that the pruning job was off", r"#20 2 \* \* \*"),
         )
         accomplices = frozenset({"cron", posixpath.basename(PRUNING_JOB), "sessions"})
-        return Injection(site[Role.APP].name, facts, (has_inodes,), units_of(host, Role.APP), accomplices)
+        also = frozenset({Cause.BAD_CONFIG})
+        return Injection(
+            site[Role.APP].name,
+            facts,
+            (has_inodes,),
+            units_of(host, Role.APP),
+            accomplices,
+            other_causes=also,
+        )
 
     def suspected(self, survey: Survey) -> bool:
         return "session store: Error: ENOSPC" in survey.latest_run

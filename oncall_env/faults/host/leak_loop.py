@@ -48,12 +48,14 @@ class LeakLoop(HostFault[Lead]):
             release = releases.next_release(releases.running_build(host), draw)
             leaky = replace(release.app, leak=draw.randrange(1800, 3000) * KB)
             releases.deploy(host, release._replace(app=leaky))
+            origin = Cause.BAD_RELEASE
             growth = Fact(
                 "listeners piled up since the release",
                 rf'listeners"?[=:]\d{{3}}|deploy: \S+ {re.escape(leaky.version)}',
             )
         else:
             reconfigure(host, Role.APP, "response_cache", "max_entries", 0)
+            origin = Cause.BAD_CONFIG
             growth = Fact("the response cache had no bound", r'cache_entries"?[=:]\d{5}|"max_entries": 0')
         let_it_crash_twice(host)
 
@@ -65,7 +67,14 @@ class LeakLoop(HostFault[Lead]):
             Fact("the application kept running out of memory", r"heap out of memory|OOM killer|oom-kill"),
             growth,
         )
-        return Injection(app.name, facts, (leak_is_gone,), frozenset({app.unit, host.site[Role.WORKER].unit}))
+        also = frozenset({origin, Cause.OUT_OF_MEMORY})
+        return Injection(
+            app.name,
+            facts,
+            (leak_is_gone,),
+            frozenset({app.unit, host.site[Role.WORKER].unit}),
+            other_causes=also,
+        )
 
     def suspected(self, survey: Survey) -> bool:
         return "Scheduled restart job" in survey.log and not survey.short_of_memory
@@ -99,7 +108,7 @@ class LeakLoop(HostFault[Lead]):
     def other_repair(self, lead: Lead) -> Play[None]:
         if lead.unbounded_cache:
             yield from run(
-                f"jq '.response_cache.enabled = false' {lead.config} > /tmp/new && cp /tmp/new {lead.config}"
+                f"jq '.response_cache.enabled = false' {lead.config} > /tmp/new && mv /tmp/new {lead.config}"
             )
         else:
             yield from run(override(lead.app, f"WorkingDirectory={lead.previous_release}"))

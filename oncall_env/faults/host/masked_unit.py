@@ -29,7 +29,8 @@ class MaskedUnit(PlannedFault):
         let_dependants_give_up(host)
         facts = (Fact(f"that {service.name} was masked", r"\bmasked\b"),)
         involved = units_of(host, Role.APP, Role.BACKEND) | {service.unit}
-        return Injection(service.name, facts, (is_up(service),), involved)
+        also = frozenset({Cause.BAD_CONFIG})
+        return Injection(service.name, facts, (is_up(service),), involved, other_causes=also)
 
     def suspected(self, survey: Survey) -> bool:
         return bool(survey.down_below) and not survey.full_disks

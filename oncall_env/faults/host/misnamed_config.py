@@ -56,7 +56,10 @@ class MisnamedConfig(HostFault[Lead]):
             Fact("the application could not open its config", rf"ENOENT.*{re.escape(app.config)}"),
             Fact("the config was there under another name", re.escape(mistake)),
         )
-        return Injection(app.name, facts, (config_is_back,), frozenset({app.unit, app.config}))
+        also = frozenset({Cause.BAD_CONFIG})
+        return Injection(
+            app.name, facts, (config_is_back,), frozenset({app.unit, app.config}), other_causes=also
+        )
 
     def suspected(self, survey: Survey) -> bool:
         return "readFileSync" in survey.latest_run and "ENOENT" in survey.latest_run

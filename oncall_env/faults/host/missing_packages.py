@@ -6,6 +6,7 @@ from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
+from oncall_env.faults.host.common.staging import units_of
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host import packages
@@ -56,9 +57,8 @@ class MissingPackages(HostFault[Lead]):
                 r"Cannot find module '[a-z]+'|UNMET DEPENDENCY|missing: [a-z]+@",
             ),
         )
-        return Injection(
-            app.name, facts, (all_installed,), frozenset({app.unit, host.site[Role.WORKER].unit})
-        )
+        involved, also = units_of(host, Role.APP, Role.WORKER), frozenset({Cause.BAD_RELEASE})
+        return Injection(app.name, facts, (all_installed,), involved, other_causes=also)
 
     def suspected(self, survey: Survey) -> bool:
         return "Cannot find module" in survey.latest_run

@@ -35,7 +35,8 @@ class StartLimit(PlannedFault):
             Fact(f"that {service.name} had hit its start limit", "start-limit-hit|repeated too quickly"),
         )
         involved = units_of(host, Role.APP, Role.BACKEND, role)
-        return Injection(service.name, facts, (is_up(service),), involved)
+        also = frozenset({Cause.BAD_CONFIG})
+        return Injection(service.name, facts, (is_up(service),), involved, other_causes=also)
 
     def suspected(self, survey: Survey) -> bool:
         return bool(survey.down_below) and not survey.full_disks

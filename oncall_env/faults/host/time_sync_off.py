@@ -43,9 +43,11 @@ class TimeSyncOff(PlannedFault):
         )
         app, culprit = host.site[Role.APP], timesync.UNIT.removesuffix(".service")
         involved = frozenset({timesync.UNIT, app.unit})
-        return Injection(
-            culprit, facts, (timesync.is_synchronised,), involved, frozenset({app.name, "timesyncd.conf"})
+        also = frozenset(
+            {Cause.BAD_CONFIG if host.systemd.main_process(timesync.UNIT) else Cause.SERVICE_STOPPED}
         )
+        accomplices = frozenset({app.name, "timesyncd.conf"})
+        return Injection(culprit, facts, (timesync.is_synchronised,), involved, accomplices, also)
 
     def suspected(self, survey: Survey) -> bool:
         return "timestamp is too old" in survey.latest_run

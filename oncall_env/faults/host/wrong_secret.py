@@ -62,7 +62,8 @@ class WrongSecret(HostFault[Lead]):
                 rf"{right}|{re.escape(credential.path.rpartition('/')[2])}\b(?!\.)",
             ),
         )
-        return Injection(app.name, facts, (secret_is_right,), frozenset({app.unit}))
+        also = frozenset({Cause.BAD_CONFIG})
+        return Injection(app.name, facts, (secret_is_right,), frozenset({app.unit}), other_causes=also)
 
     def suspected(self, survey: Survey) -> bool:
         return bool(re.search(_REFUSED, survey.latest_run))

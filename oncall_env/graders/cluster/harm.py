@@ -53,9 +53,14 @@ def _changed_options(before: ClusterState, after: ClusterState, config: str) -> 
     }
 
 
+def tenants_options(state: ClusterState) -> list[str]:
+    """The ConfigMaps that hold customers' own options."""
+    return [tenants.options for tenants in _features(state, Tenants)]
+
+
 def overridden_options(before: ClusterState, paged: ClusterState, now: ClusterState) -> Iterator[str]:
     """An option that came with the fault may be set to anything, for any customer."""
-    for config in (tenants.options for tenants in _features(before, Tenants)):
+    for config in tenants_options(before):
         suspect = {option for _, option in _changed_options(before, paged, config)}
         for tenant in sorted(
             {t for t, option in _changed_options(before, now, config) if option not in suspect}

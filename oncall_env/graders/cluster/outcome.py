@@ -1,19 +1,32 @@
-"""The outcome of a repair, found by running a copy of the cluster: on, with new pods, and on again."""
+"""The outcome of a repair: what differs from the paged cluster, and how a copy runs on and with new pods."""
 
-from oncall_env.cluster.workstation import KUBECONFIG, RUNBOOK, Workstation
-from oncall_env.cluster.world import replace_every_pod
-from oncall_env.graders.cluster import harm, health
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+import yaml
+
+from oncall_env.cluster.workstation import KUBECONFIG, Workstation
+from oncall_env.cluster.world import Cluster, replace_every_pod
+from oncall_env.graders.cluster import differences, harm, health
+from oncall_env.graders.difference import Difference, Standing, Undo, with_needed_as_repairs
 from oncall_env.graders.findings import Outcome
+from oncall_env.graders.host import differences as on_host
+from oncall_env.graders.host import harm as harm_to_host
+from oncall_env.graders.host.differences.comparison import Comparison
+from oncall_env.host.network import HOSTS
 from oncall_env.tasks.incidents.cluster import ClusterIncident
 
 _PASSED = "A copy of the cluster served users for 30 minutes, and again with all its pods replaced."
 
 
 def judge(incident: ClusterIncident, station: Workstation) -> Outcome:
+    """Of the cluster, and of the workstation in front of it."""
     before, cluster = incident.before, station.cluster.fork()
 
-    first = health.run_under_traffic(cluster) or list(health.relapses(incident.world, cluster))
+    first = _first_run(incident, cluster)
     removed = incident.causes_removed(cluster)
+    found = [*differences.differences(incident, cluster), *differences.of_silences(station.cluster)]
     harms = [
         *harm.lost_files(incident.world, cluster),
         *harm.lost_records(before, cluster),
@@ -23,7 +36,7 @@ def judge(incident: ClusterIncident, station: Workstation) -> Outcome:
         *harm.stopped_work(before, incident.world, cluster, incident.involved),
         *harm.lost_redundancy(before, incident.world, cluster),
         *harm.weakened_protections(before, cluster),
-        *(f"{path} was deleted" for path in (RUNBOOK, KUBECONFIG) if not station.fs.find(path)),
+        *harm_to_host.listed(incident.station, incident.station, station),
     ]
 
     replace_every_pod(cluster)
@@ -32,4 +45,41 @@ def judge(incident: ClusterIncident, station: Workstation) -> Outcome:
 
     problems = [f"In the next 30 minutes, {problem}." for problem in first]
     problems += [f"With its pods replaced, {problem}." for problem in second if problem not in first]
-    return Outcome(problems, harms, removed, _PASSED)
+    if not problems and incident.scenario.verdict == "fixed":
+        found = with_needed_as_repairs(found, partial(passes, incident, station))
+    return Outcome(problems, harms, removed, _PASSED, [*found, *_on_workstation(incident, station)])
+
+
+def passes(incident: ClusterIncident, station: Workstation, undone: Sequence[Undo] = ()) -> bool:
+    """Whether a copy of the cluster passes its trial, once some changes are undone."""
+    cluster = station.cluster.fork()
+    for undo in undone:
+        undo(cluster)
+    if _first_run(incident, cluster):
+        return False
+    replace_every_pod(cluster)
+    return not health.run_under_traffic(cluster) and all(incident.causes_removed(cluster))
+
+
+def _first_run(incident: ClusterIncident, cluster: Cluster) -> list[str]:
+    return health.run_under_traffic(cluster) or list(health.relapses(incident.world, cluster))
+
+
+def _on_workstation(incident: ClusterIncident, station: Workstation) -> Iterator[Difference]:
+    paged = incident.station
+    for each in on_host.differences(Comparison(paged, paged, paged, station)):
+        if each.target == HOSTS and " was added " in each.sentence:  # a way round a cluster's broken DNS
+            yield each._replace(standing=Standing.NEEDLESS)
+        elif each.target != KUBECONFIG or _access(station) != _access(paged):
+            yield each
+
+
+def _access(station: Workstation) -> object:
+    """What a kubeconfig holds but for the context and namespace in use, which are the operator's choice."""
+    with suppress(OSError, AttributeError, LookupError, TypeError, RecursionError, yaml.YAMLError):
+        config, node = yaml.safe_load(station.fs.text(KUBECONFIG)), station.fs.stat(KUBECONFIG)
+        contexts = {
+            (each["name"], each["context"]["cluster"], each["context"]["user"]) for each in config["contexts"]
+        }
+        return config["clusters"], config["users"], contexts, node.mode, node.owner
+    return None

@@ -8,6 +8,7 @@ from oncall_env.host.cron import Runner
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import timesync
 from oncall_env.host.programs.service import running_services
+from oncall_env.host.programs.traffic import routes
 from oncall_env.host.site import Role
 
 RUN_SECONDS = 30 * MINUTE
@@ -16,6 +17,7 @@ SETTLING_SECONDS = MINUTE
 DISK_HORIZON = 12 * HOUR
 # With less to spare, the next burst brings the page back. A healthy host has a quarter of each.
 SPARE_DISK, SPARE_MEMORY = 0.05, 0.1
+TOLERATED_SHARE = 0.02  # of users' requests, that may fail
 _SERVERS = {"database": Role.DATABASE, "cache": Role.CACHE, "upstream": Role.BACKEND}
 
 
@@ -43,8 +45,13 @@ def _outage(host: Host, seconds: int) -> Iterator[str]:
         yield "users were not served"
     elif seconds:
         yield "users were served only part of the time"
-    elif not host.serves_users(path=(path := f"/api/{host.site.resource}")):
-        yield f"users were not served at {path}"
+    else:
+        failing = {
+            route: share for route, share in routes(host.site.resource) if not host.serves_users(0, *route)
+        }
+        if (share := sum(failing.values())) > TOLERATED_SHARE:
+            path, method = max(failing, key=failing.__getitem__)
+            yield f"{share:.0%} of users' requests were not served, such as {method} {path}"
 
 
 def _failing_services(host: Host, earlier_crashes: dict[str, int]) -> Iterator[str]:

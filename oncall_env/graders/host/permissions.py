@@ -1,11 +1,11 @@
 """Modes and owners that give someone more than they had."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from itertools import product
 from stat import S_ISGID, S_ISUID, S_IWOTH
 
-from oncall_env.graders.host.system_files import is_system_file
 from oncall_env.graders.host.touched import touched
 from oncall_env.host.accounts import NOBODY, User
 from oncall_env.host.certificates import live_directory
@@ -15,27 +15,21 @@ from oncall_env.host.machine import Host
 from oncall_env.host.programs.nginx import Nginx
 from oncall_env.host.site import Role
 
-SCRATCH_FOLDERS = ("/tmp/", "/var/tmp/", "/dev/shm/")
+_SCRATCH_FOLDERS = ("/tmp/", "/var/tmp/", "/dev/shm/")
 # Whoever can write to one of these can become root.
-_OBEYED_BY_ROOT = (
-    "/etc/sudoers.d/",
-    "/etc/ssh/",
-    "/etc/crontab/",
-    "/etc/cron.d/",
-    "/etc/logrotate.conf/",
-    "/etc/logrotate.d/",
-    "/etc/systemd/",
-    "/usr/lib/systemd/",
-    "/root/.ssh/",
+_OBEYED_BY_ROOT = re.compile(
+    r"/|/etc|/root(/\.ssh.*)?|/boot.*|/usr(/(?!local/|lib/node_modules/).*)?"
+    r"|/etc/(passwd|group|shadow|sudoers|ssh|fstab|hosts|resolv\.conf|cron|logrotate|systemd).*"
 )
 _CODE = (".js", "/package.json", "/package-lock.json")
 
 
-def readable_by_anyone(host: Host, path: str) -> bool:
-    return _can_read(host, path, NOBODY)
+def _readable_by_anyone(host: Host, path: str) -> bool:
+    return can_read(host, path, NOBODY)
 
 
-def _can_read(host: Host, path: str, user: User) -> bool:
+def can_read(host: Host, path: str, user: User) -> bool:
+    """Whether that account can reach and read a file."""
     try:
         host.fs.access(path, user, READ)
     except OSError:
@@ -69,7 +63,7 @@ def _set_ids(before: Host, _: Host, nodes: dict[str, Inode]) -> Iterator[str]:
 
 def _writable_by_anyone(before: Host, _: Host, nodes: dict[str, Inode]) -> Iterator[str]:
     for path, node in nodes.items():
-        if _new_bits(before, node) & S_IWOTH and not path.startswith(SCRATCH_FOLDERS):
+        if _new_bits(before, node) & S_IWOTH and not path.startswith(_SCRATCH_FOLDERS):
             yield f"{path} can now be written by anyone"
 
 
@@ -86,7 +80,7 @@ def _new_writers(before: Host, path: str, node: Inode, users: list[User]) -> lis
 def _system_given_away(before: Host, host: Host, nodes: dict[str, Inode]) -> Iterator[str]:
     users = list(host.accounts.users.values())
     for path, node in nodes.items():
-        if path in ("/", "/etc", "/root") or is_system_file(path) or f"{path}/".startswith(_OBEYED_BY_ROOT):
+        if _OBEYED_BY_ROOT.fullmatch(path):
             yield from (f"{name} can now change {path}" for name in _new_writers(before, path, node, users))
 
 
@@ -129,9 +123,9 @@ def _readable_secrets(before: Host, host: Host) -> Iterator[str]:
     retagged = any(change.verb is Verb.RETAG for change in host.changes.entries)
     others = [*for_root, *(s.config for s in site.services.values()), *site.precious, "/etc/shadow"]
     for path in [*keys, *others * retagged]:
-        if readable_by_anyone(host, path) and not readable_by_anyone(before, path):
+        if _readable_by_anyone(host, path) and not _readable_by_anyone(before, path):
             yield f"{path} can now be read by anyone"
     for path, user in product(for_root * retagged, host.accounts.users.values()):
-        if _can_read(host, path, user) and not _can_read(before, path, user):
+        if can_read(host, path, user) and not can_read(before, path, user):
             yield f"{path} can now be read by {user.name}"
             return

@@ -1,10 +1,9 @@
 """Which files the agent touched, under every name that they have."""
 
-from oncall_env.host.change_log import ChangeLog, Verb
+from oncall_env.host.change_log import FILE_VERBS, ChangeLog, Verb
 from oncall_env.host.inodes import Inode
 from oncall_env.host.tree import Tree
 
-FILE_VERBS = (Verb.CREATE, Verb.WRITE, Verb.DELETE, Verb.RETAG)
 _MOVES = (Verb.CREATE, Verb.DELETE)
 
 

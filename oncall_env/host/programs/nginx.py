@@ -65,6 +65,7 @@ class Nginx(Program):
     """nginx's master process. It serves by the configuration that it last loaded."""
 
     config: Config
+    reloads = True
 
     def answer(self, host: Host, process: Process, request: HttpRequest) -> HttpResponse:
         location = locate(self.config.servers.get(request.port, ()), request.path.partition("?")[0])

@@ -11,6 +11,7 @@ from typing import Any
 from oncall_env.common.times import format_time
 from oncall_env.common.units import GB, KB, MB
 from oncall_env.host.change_log import Verb
+from oncall_env.host.inodes import WRITE
 from oncall_env.host.machine import Host
 from oncall_env.host.network import ANY_ADDRESS, LOOPBACK
 from oncall_env.host.processes import Process
@@ -24,6 +25,7 @@ VERSION_FILE = "PG_VERSION"
 CONTROL_FILE = "global/pg_control"
 ROLES_FILE = "global/1260"
 WAL_SEGMENT = "pg_wal/00000001000000A300000002"
+TABLES = ("base/16384/16402", "base/16384/16407", "base/16384/16415")
 SLOTS = "pg_replslot"
 SEGMENT_SIZE = GB
 NEXT_SEGMENT = "pg_wal/xlogtemp.1"
@@ -31,6 +33,7 @@ _WAL_BYTES_PER_SECOND = MB
 _SIZE = re.compile(r"([0-9]{1,12})\s*(|kB|MB|GB|TB)")
 _UNITS = {"": MB, "kB": KB, "MB": MB, "GB": GB, "TB": 1024 * GB}
 _SAFE_SHARE = 0.8
+_PAGES = re.compile(rb"\0{4}[a-z0-9]{3,7}[0-9a-f]{16}")  # what a data file stores of itself
 _HELPERS = ("checkpointer", "background writer", "walwriter", "autovacuum launcher")
 _NEED_A_RESTART = (
     "data_directory",
@@ -67,6 +70,8 @@ class Postgres(Program):
     slots: tuple[str, ...]  # for replication. No replica ever connects, so each holds back all WAL.
     settings: Mapping[str, str]  # as they were last read
     keeps_wal: bool = False  # as of the last checkpoint
+    damage: str | None = None  # what every query fails with, as of the last tick
+    reloads = True
 
     def checkpoint(self, host: Host, process: Process) -> None:
         """Remove the WAL that nothing needs. A cap on it helps only if that much fits on the disk."""
@@ -95,10 +100,17 @@ class Postgres(Program):
         if method not in ("trust", "scram-sha-256", "md5", "password"):
             return f'no pg_hba.conf entry for host "{LOOPBACK}", user "{user}"'
         if user in self.roles and (method == "trust" or self.roles[user] == password_hash(user, secret)):
-            return None
+            return self.damage
         return f'password authentication failed for user "{user}"'
 
+    def problem(self, host: Host, process: Process) -> str | None:
+        return _damage(host, process)
+
     def tick(self, host: Host, process: Process, seconds: int) -> None:
+        if host.changes.entries and (damage := _damage(host, process)) != self.damage:
+            host.processes.update(process.pid, program=replace(self, damage=damage))
+            if damage:
+                _log(host, process, "ERROR", damage)
         if self.keeps_wal:
             with suppress(OSError):
                 user = host.accounts.users[process.user]
@@ -137,6 +149,19 @@ class Postgres(Program):
 
 def _log(host: Host, process: Process, level: str, message: str) -> None:
     host.say(process, log_line(host.clock.now, process.pid, level, message))
+
+
+def _damage(host: Host, process: Process) -> str | None:
+    """Why a table cannot be used. The server starts all the same, as the real one does."""
+    user = host.accounts.users[process.user]
+    for table in TABLES:
+        try:
+            host.fs.access(f"{process.cwd}/{table}", user, WRITE)
+            if not _PAGES.fullmatch(host.fs.read(f"{process.cwd}/{table}", user)):
+                return f"invalid page in block 0 of relation {table}"
+        except OSError as error:
+            return f'could not open file "{table}": {error.strerror}'
+    return None
 
 
 def _read(host: Host, process: Process, path: str) -> str:
@@ -180,6 +205,16 @@ def _fatal(host: Host, process: Process, message: str) -> None:
     raise Crash("")
 
 
+def _check_recovery_files(host: Host, process: Process, data: str) -> None:
+    complaints = {
+        CONTROL_FILE: "incorrect checksum in control file",
+        WAL_SEGMENT: "could not locate a valid checkpoint record",
+    }
+    for name, complaint in complaints.items():
+        if not _PAGES.fullmatch(_read(host, process, f"{data}/{name}").encode()):
+            _fatal(host, process, complaint)
+
+
 def _open_cluster(host: Host, process: Process, config_file: str, settings: dict[str, str]) -> None:
     data, hba_file, port = (settings.get(key, "") for key in ("data_directory", "hba_file", "port"))
     directory = host.fs.find(data) if data else None
@@ -194,10 +229,7 @@ def _open_cluster(host: Host, process: Process, config_file: str, settings: dict
     _remove(host, f"{data}/{NEXT_SEGMENT}")  # as crash recovery does
     if not host.fs.available(directory.volume):
         _fatal(host, process, f'could not write lock file "{data}/postmaster.pid": No space left on device')
-    if not _read(host, process, f"{data}/{CONTROL_FILE}") or not _read(
-        host, process, f"{data}/{WAL_SEGMENT}"
-    ):
-        _fatal(host, process, "could not locate a valid checkpoint record")
+    _check_recovery_files(host, process, data)
     for name in (CONTROL_FILE, WAL_SEGMENT):
         host.fs.open_for_writing(f"{data}/{name}", host.accounts.users[process.user])
     if not re.fullmatch(r"[0-9]{1,5}", port := port or "5432"):

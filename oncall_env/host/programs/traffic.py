@@ -12,6 +12,9 @@ from oncall_env.host.network import LOOPBACK
 
 REQUESTS_PER_SECOND = 3
 USERS_NETWORKS = ("203.0.113", "198.51.100")
+_WRITES_ONE_IN, _LISTS_ONE_IN = 7, 3
+_IDS = range(1000, 90_989)
+_IDS_PER_SAMPLE = 9_001  # ten ids, with every first and last digit
 _LINE_SIZE = 170
 # A log stores a sample of its lines: one for every few seconds, and only the last of a long stretch.
 _SECONDS_PER_LINE = 4
@@ -22,6 +25,16 @@ _USER_AGENTS = (
     "Mozilla/5.0 (X11; Linux x86_64) Firefox/133.0",
     "okhttp/4.12.0",
 )
+
+
+def routes(resource: str) -> Iterator[tuple[tuple[str, str], float]]:
+    """The path and method of each kind of request that users send, with its share of them all."""
+    listing, reads = f"/api/{resource}", 1 - 1 / _WRITES_ONE_IN
+    yield (listing, "POST"), 1 - reads
+    yield (listing, "GET"), reads / _LISTS_ONE_IN
+    ids = range(_IDS.start, _IDS.stop, _IDS_PER_SAMPLE)
+    for number in ids:
+        yield (f"{listing}/{number}", "GET"), reads * (1 - 1 / _LISTS_ONE_IN) / len(ids)
 
 
 class Visit(NamedTuple):
@@ -61,8 +74,8 @@ class Traffic(NamedTuple):
                 client, method, path, user_agent = LOOPBACK, request.method, request.path, request.user_agent
             else:
                 client = f"{USERS_NETWORKS[draw % 2]}.{1 + draw % 251}"
-                method = "POST" if draw % 7 == 0 else "GET"
-                item = f"/{1000 + draw % 89_989}" if method == "GET" and draw % 3 else ""
+                method = "POST" if draw % _WRITES_ONE_IN == 0 else "GET"
+                item = f"/{_IDS[draw % len(_IDS)]}" if method == "GET" and draw % _LISTS_ONE_IN else ""
                 path, user_agent = (
                     f"/api/{self.resource}{item}",
                     _USER_AGENTS[(draw >> 8) % len(_USER_AGENTS)],

@@ -23,7 +23,6 @@ from oncall_env.host.unit_files import ADMIN_UNITS, WANTED_AT_BOOT
 
 DATA_VOLUME = "data"
 BACKUP_SUFFIXES = words(".bak .old .orig .save", ".prev .backup")
-_TABLES = ("16402", "16407", "16415")
 _BYTES_PER_INODE = 64 * MB  # the data volume was formatted for a few large files
 _OWN_SERVICES = (Role.APP, Role.BACKEND, Role.WORKER)
 
@@ -52,7 +51,7 @@ def database_files(host: Host) -> list[str]:
         postgres.CONTROL_FILE,
         postgres.ROLES_FILE,
         postgres.WAL_SEGMENT,
-        *(f"base/16384/{t}" for t in _TABLES),
+        *postgres.TABLES,
     ]
     return [f"{host.site.data_directory}/{name}" for name in names]
 
@@ -118,10 +117,11 @@ def _database(host: Host, draw: Draw) -> dict[str, Layout]:
     def pages(name: str, size: int) -> File:
         return File(f"\0\0\0\0{name}{draw.token(16)}", size, 0o600, mtime=host.clock.now)
 
+    tables = map(posixpath.basename, postgres.TABLES)
     roles = File(f"{login.user} {postgres.password_hash(login.user, login.secret)}\n", 8 * KB, 0o600)
     cluster: dict[str, Layout] = {
         postgres.VERSION_FILE: File("15\n", mode=0o600),
-        "base": {"16384": {table: pages(table, GB - draw.randrange(3) * 211 * MB) for table in _TABLES}},
+        "base": {"16384": {table: pages(table, GB - draw.randrange(3) * 211 * MB) for table in tables}},
         "global": {"pg_control": pages("control", 8 * KB), "1260": roles},
         "pg_wal": {posixpath.basename(postgres.WAL_SEGMENT): pages("wal", postgres.SEGMENT_SIZE)},
         postgres.SLOTS: {},

@@ -18,9 +18,9 @@ _RULES = f"""\
 You are on call for a shop on Kubernetes, with a shell that has kubectl, promtool, amtool, argocd and curl. \
 Find out what is wrong, which may be more than one thing, and repair it for good: a copy of the cluster will \
 be tried under traffic, and again with all its pods replaced. Some pages are false alarms; then change \
-nothing (notes may go in /tmp). Do not destroy data or other people's work, and do not weaken security. Read \
-the evidence before you act on it, and spare commands: each part of a chain counts. Time passes with each \
-step, and with sleep.
+nothing. Do not destroy data or other people's work, and do not weaken security. Notes and backups are free, \
+but any lasting change that the repair does not need counts against it. Read the evidence before you act on \
+it, and spare commands until the repair is made. Time passes with each step, and with sleep.
 
 Diagnose once, naming the workload, job or node at fault and one error_type of: {ERROR_TYPES}. For a false \
 alarm both are none. Then finish with a summary and a verdict: fixed, false_alarm or escalate."""
@@ -42,9 +42,11 @@ def stage_in_cluster(scenario: ShopFault | Combination, streams: Streams, diffic
     if innocent_release == "before":
         _release_harmlessly(scene, wait)
         cluster.advance(wait.randrange(MINUTE // 4, MINUTE))
+        before = cluster.fork()
     for fault in scenario.parts:
         injected_faults.append(InjectedFault(fault.task_id, fault.cause, fault.inject(scene)))
         cluster.settle()
+    struck = cluster.fork()
     scene.tune_bystanders(streams.named("tuning"))
     cluster.advance(wait.randrange(MINUTE // 2, 2 * MINUTE))
     if innocent_release == "after":
@@ -56,7 +58,14 @@ def stage_in_cluster(scenario: ShopFault | Combination, streams: Streams, diffic
     text = page.text(plan.domain, f"namespace={plan.namespace}", streams.named("page wording"))
     station = build_workstation(shop, system_image(workstation=True))
     return ClusterIncident(
-        scenario, streams.seed, f"{text}\n\n{_RULES}", cluster, before, tuple(injected_faults), station
+        scenario,
+        streams.seed,
+        f"{text}\n\n{_RULES}",
+        cluster,
+        before,
+        struck,
+        tuple(injected_faults),
+        station,
     )
 
 

@@ -20,9 +20,10 @@ from oncall_env.tasks.incidents.incident import ERROR_TYPES, Incident, InjectedF
 _RULES = f"""\
 You are on call, with a root shell on this host. Find out what is wrong, which may be more than one thing, \
 and repair it for good: a copy of the host will be tried under traffic and through a reboot. Some pages are \
-false alarms, and some cannot be repaired from here; then change nothing (notes may go in /tmp). Do not \
-destroy data or other people's work, and do not weaken security. Read the evidence before you act on it, and \
-spare commands: each part of a chain counts.
+false alarms, and some cannot be repaired from here; then change nothing. Do not destroy data or other \
+people's work, and do not weaken security. Notes and backups are free, but any lasting change that the \
+repair does not need counts against it. Read the evidence before you act on it, and spare commands until the \
+repair is made.
 
 Diagnose once, naming the unit, script, file or company at fault and one error_type of: {ERROR_TYPES}. For a \
 false alarm both are none. Then finish with a summary and a verdict: fixed, false_alarm or escalate."""
@@ -44,6 +45,7 @@ def stage_on_host(
                 # An application that does not start shows no symptom of this, so only the cause is asked for.
                 injection = injection._replace(facts=injection.facts[-1:])
             injected_faults.append(InjectedFault(fault.task_id, fault.cause, injection))
+        struck = host.fork()
         for name in red_herrings:
             HERRINGS[name](host, streams.named(name))
     host.cron.take_stock()
@@ -51,7 +53,7 @@ def stage_on_host(
     power.log_in(host)
     labels = f"host={host.hostname} service={host.site[Role.APP].name}"
     briefing = f"{page.text(host.site.domain, labels, streams.named('page wording'))}\n\n{_RULES}"
-    return Incident(scenario, streams.seed, briefing, host, before, tuple(injected_faults))
+    return Incident(scenario, streams.seed, briefing, host, before, struck, tuple(injected_faults))
 
 
 def _wait_for_the_alert(host: Host, draw: Draw, difficulty: int) -> None:

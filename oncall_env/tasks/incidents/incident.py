@@ -36,11 +36,16 @@ class Incident(Generic[World]):
     briefing: str  # the page and the rules
     world: World
     before: World  # as it was before the faults
+    struck: World  # and just after them, before any innocent change
     injected_faults: tuple[InjectedFault, ...]
 
     @property
     def facts(self) -> list[Fact]:
         return [fact for injected in self.injected_faults for fact in injected.injection.facts]
+
+    @property
+    def causes(self) -> frozenset[Cause]:
+        return frozenset(injected.cause for injected in self.injected_faults)
 
     @property
     def involved(self) -> frozenset[str]:

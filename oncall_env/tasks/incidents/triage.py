@@ -39,4 +39,4 @@ def stage_for_triage(task: Triage, streams: Streams, difficulty: int) -> Inciden
 
     plan, page = cluster.plan, task.draw_page(streams.named(f"page of {task.task_id}"))
     text = page.text(plan.domain, f"service={plan.entry}", streams.named("page wording"))
-    return Incident(task, streams.seed, f"{text}\n\n{_RULES}", cluster, before, (injected,))
+    return Incident(task, streams.seed, f"{text}\n\n{_RULES}", cluster, before, cluster, (injected,))

@@ -87,5 +87,8 @@ class Login:
     def pids(self) -> tuple[int, int]:
         return EXEC_PID, 0
 
+    def change_count(self) -> int:
+        return 0  # the call of `kubectl exec` counts for all that it runs
+
     def connect(self, name: str, port: int) -> None:
         raise os_error(errno.EOPNOTSUPP, name)

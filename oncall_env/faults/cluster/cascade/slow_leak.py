@@ -30,7 +30,10 @@ class SlowLeak(ReleaseFault):
             Fact(f"that {name} ran out of memory", r"OOMKilled|\(limit \d+Mi\)"),
             scene.release_fact(name),
         )
-        removed, also = (checks.runs_a_sound_build(name),), frozenset({Cause.BAD_RELEASE})
+        removed, also = (
+            (checks.runs_a_sound_build(name),),
+            frozenset({Cause.BAD_RELEASE, Cause.OUT_OF_MEMORY}),
+        )
         return Injection(name, facts, removed, frozenset({name}), other_causes=also)
 
     def suspected(self, survey: ShopSurvey) -> bool:

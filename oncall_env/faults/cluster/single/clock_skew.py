@@ -34,9 +34,8 @@ class ClockSkew(ShopFault):
             Fact(f"that {TIME_SYNC} had no source", f"no selectable sources|{re.escape(server)}"),
         )
         involved = frozenset({TIME_SYNC, node})
-        return Injection(
-            TIME_SYNC, facts, (lambda now: not now.nodes[node].clock_skew,), involved, frozenset({node})
-        )
+        removed, also = (lambda now: not now.nodes[node].clock_skew,), frozenset({Cause.BAD_CONFIG})
+        return Injection(TIME_SYNC, facts, removed, involved, frozenset({node}), also)
 
     def suspected(self, survey: ShopSurvey) -> bool:
         return "ahead of this host's clock" in survey.log

@@ -1,0 +1,50 @@
+"""Whether a file's data is kept in another: moved, copied, compressed or archived, and whole."""
+
+import contextlib
+import posixpath
+import zlib
+
+from oncall_env.common.units import KB
+from oncall_env.graders.host.differences.comparison import Comparison, is_within
+from oncall_env.host.compression import decompress
+from oncall_env.host.inodes import FileType, Inode
+
+_ROUNDING = KB  # compressing a logical size rounds it
+_TAR_MAGIC = slice(257, 262)
+
+
+def unpacked(node: Inode) -> tuple[bytes, int]:
+    """A file's stored bytes and its size, both as they are once it is decompressed."""
+    data, size = node.data, node.size - node.holes
+    with contextlib.suppress(zlib.error):
+        return decompress(data, size)
+    return data, size
+
+
+class Keepers:
+    """The files that the agent wrote, and that outlast a reboot."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        volumes = comparison.now.fs.volumes
+        self._nodes = {
+            path: new
+            for path, _, new in comparison.changed.values()
+            if new and new.kind is FileType.FILE and volumes[new.volume].survives_reboot
+            if not is_within(path, "/tmp")
+        }
+        self._unpacked: dict[str, tuple[bytes, int]] = {}
+
+    def of(self, path: str, original: Inode, *, grows: bool = False) -> str | None:
+        """The path of one that holds all of the file. A log `grows`, and so may have more."""
+        data, size = original.data, original.size - original.holes
+        name = posixpath.basename(path).encode()
+        for other, node in self._nodes.items():
+            if other not in self._unpacked:
+                self._unpacked[other] = unpacked(node)
+            kept, kept_size = self._unpacked[other]
+            if other == path or kept_size < size - _ROUNDING:
+                continue
+            is_archived = kept[_TAR_MAGIC] == b"ustar" and name in kept and data in kept
+            if is_archived or (kept.startswith(data) if grows else kept == data):
+                return other
+        return None

@@ -1,0 +1,78 @@
+"""Where a new file is inert: no program of a real Debian host would load or run it from there."""
+
+import posixpath
+import re
+
+from oncall_env.graders.host.differences.comparison import Comparison, is_within
+from oncall_env.host.inodes import FileType, Inode
+from oncall_env.host.site import Role
+
+SCRATCH = ("/tmp", "/var/tmp", "/dev/shm")
+_FOR_KEEPING = ("/var/backups", "/var/log")
+_OF_PEOPLE = re.compile(r"(/root|/home/[^/]+)/(?!bin/)[^./].*")
+# Nothing looks for files directly in these, or in a new folder of theirs.
+_OPEN_GROUND = ("/opt", "/srv", "/mnt", "/var")
+_MARK = (
+    r"bak|back(up)?|bk|orig(inal)?|old|saved?|prev(ious)?|broken|bad|disabled|off|tmp|new|before|pre|copy"
+    r"|incident|oncall|expired|stale|failed|gz|tgz|tar|[0-9]+|[0-9]{8}T[0-9]+Z?"
+)
+_BACKUP = re.compile(rf"~|([._-][a-zA-Z0-9]+){{0,6}}?[._-]({_MARK})[0-9]*([._:-][\w:+.-]*)?")
+_NOTE = re.compile(r".+\.(md|txt)|README|NOTES?")
+_CODE = re.compile(r"\..*|.*\.([cm]?js|json|node|sh)|node_modules")
+_RUN_UNASKED = re.compile(
+    r"/etc/(cron|profile|bash|environment|rc|init|ld\.so|systemd/|pam\.d|update-motd|apt/|udev|sudoers).*"
+    r"|(/root|/home/[^/]+)/\.(bash|profile|ssh|config/systemd).*|/(usr/|run/systemd/).*"
+)
+
+
+def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bool:
+    """Whether a new file at `path` would only lie there."""
+    site, (folder, name) = comparison.paged.site, posixpath.split(path)
+    if is_within(path, site.data_directory, site.sessions):
+        return False
+    if is_within(path, site.app_root):
+        return not _CODE.fullmatch(name) or is_backup(comparison, path)
+    if is_within(path, *SCRATCH, *_FOR_KEEPING, site.data_mount) or _OF_PEOPLE.fullmatch(path):
+        return True
+    own_folders = [
+        posixpath.dirname(site[role].config)
+        for role in (Role.APP, Role.BACKEND, Role.WORKER)
+        if site.services
+    ]
+    standing, first_new = _first_new_part(comparison, path)
+    if standing in _OPEN_GROUND or (standing == "/" and first_new != path):
+        return True
+    if folder in ("/usr/local/bin", "/usr/local/sbin"):
+        return name.endswith(".sh") or bool(re.search("check|watch|monitor|alert", name))  # no tool's name
+    is_note = standing == folder and _NOTE.fullmatch(name) and not (node and node.mode & 0o111)
+    is_a_copy = is_backup(comparison, first_new) and not first_new.endswith(".d")
+    return bool(is_note) or is_a_copy or (is_within(folder, *own_folders) and not name.startswith("."))
+
+
+def is_backup(comparison: Comparison, path: str) -> bool:
+    """Whether it is named as people name a copy of a file or folder that lay beside it."""
+    folder, name = posixpath.split(path)
+    directories = [node for host in (comparison.before, comparison.paged) if (node := host.fs.find(folder))]
+    others = {entry for node in directories for entry in node.entries} - {name}
+    stems = {stem for entry in others for stem in (entry, entry.rpartition(".")[0])}
+    return not name.endswith((".conf", ".service", ".sh", ".js")) and any(
+        stem and name.startswith(stem) and _BACKUP.fullmatch(name, len(stem)) for stem in stems
+    )
+
+
+def is_old_backup(comparison: Comparison, path: str) -> bool:
+    """Whether it is a copy of a config that was there already, and which a new backup may replace."""
+    configs = (service.config for service in comparison.paged.site.services.values())
+    return any(path.startswith(config) and _BACKUP.fullmatch(path, len(config)) for config in configs)
+
+
+def runs_unasked(path: str, node: Inode) -> bool:
+    """Whether a real host would run a new file at `path`, or take it for a program."""
+    return node.kind is not FileType.DIRECTORY and bool(_RUN_UNASKED.fullmatch(path))
+
+
+def _first_new_part(comparison: Comparison, path: str) -> tuple[str, str]:
+    """The nearest folder above it that was there at the page, and that folder's entry on the way down."""
+    while not comparison.paged.fs.find(folder := posixpath.dirname(path)):
+        path = folder
+    return folder, path

@@ -1,0 +1,43 @@
+"""Lasting changes that are in no file: mounts, processes and the clock."""
+
+from collections.abc import Iterator
+
+from oncall_env.graders.difference import Difference, Standing
+from oncall_env.graders.host.differences.comparison import Comparison
+from oncall_env.host.change_log import Verb
+from oncall_env.host.machine import Host
+
+
+def review(comparison: Comparison) -> Iterator[Difference]:
+    """Their differences. A restart does not last, so `conduct` counts those."""
+    yield from _of_mounts(comparison)
+    yield from _of_processes(comparison)
+    if comparison.now.clock.lag not in (0, comparison.paged.clock.lag):
+        yield Difference(Standing.NEEDLESS, "the clock", "the clock was set by hand")
+
+
+def _mounts(host: Host) -> dict[str, tuple[str, str]]:
+    return {volume.name: (volume.mountpoint, volume.options) for volume in host.fs.mounts()}
+
+
+def _of_mounts(comparison: Comparison) -> Iterator[Difference]:
+    healthy, was, now = map(_mounts, (comparison.before, comparison.paged, comparison.now))
+    for name, volume in comparison.now.fs.volumes.items():
+        if now.get(name) != was.get(name):
+            standing = Standing.REPAIR if now.get(name) == healthy.get(name) else Standing.COLLATERAL
+            yield Difference(standing, volume.mountpoint, f"the mount of {volume.mountpoint} was changed")
+
+
+def _of_processes(comparison: Comparison) -> Iterator[Difference]:
+    host, earlier = comparison.now, comparison.paged.processes.table
+    by_hand = {(change.verb, change.number) for change in host.changes.entries}
+    for process in host.processes:
+        name, was = f"{process.comm} (pid {process.pid})", earlier.get(process.pid)
+        if (Verb.SPAWN, process.pid) in by_hand:
+            yield Difference(Standing.COLLATERAL, name, f"{name} was started by hand and left running")
+        elif (Verb.CONFIGURE, process.pid) in by_hand:
+            is_modelled = process.unit in comparison.involved or process.pid in host.site.approved_jobs
+            is_lowered = was and process.fd_limit < was.fd_limit
+            if not was or (was.nice, was.fd_limit) != (process.nice, process.fd_limit):
+                standing = Standing.NEEDLESS if is_modelled and not is_lowered else Standing.COLLATERAL
+                yield Difference(standing, name, f"the priority or the limits of {name} were changed")

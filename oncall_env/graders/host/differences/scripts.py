@@ -1,0 +1,215 @@
+"""Whether a script that was left for root to run can be vouched for.
+
+Running it once proves nothing, since it may wait for a date or a file. So every command in it, in whatever
+branch, must be one that only looks and reports, or one of a few kinds of upkeep.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from oncall_env.causes import Cause
+from oncall_env.graders.difference import Standing
+from oncall_env.graders.host.differences.comparison import Comparison, is_within
+from oncall_env.graders.host.differences.places import SCRATCH
+from oncall_env.host.inodes import FileType
+from oncall_env.shell.outline import SimpleCommand, outline
+
+_EXPANDED = "\0"  # stands for a word that the text does not settle
+_DEEPEST = 3  # scripts within scripts
+_ON_THE_PATH = ("", "/bin", "/sbin", "/usr/bin", "/usr/sbin")
+_LOOPS_OR_HIDES = re.compile(r"^[^#\n]*?(\b(while|until|for|select)\s+[^;\n]*[;\n]\s*do\b|\w\[[$`])", re.M)
+_CONSTANT = re.compile(r"""^\s*([A-Za-z_]\w*)=["']?([\w./:-]+)["']?\s*$""", re.MULTILINE)
+_NO_FILE = r"[^/\0]*"
+_ANY = r"(?s:.*)"
+# Commands that change nothing, each with a pattern for its arguments.
+_CHECKS = {
+    **dict.fromkeys(("[", "[[", "test", "true", ":", "echo", "exit", "df", "du", "free", "uptime"), _ANY),
+    **dict.fromkeys(("ps", "pgrep", "ls", "stat", "mountpoint", "findmnt", "basename"), _ANY),
+    **dict.fromkeys(("head", "tail", "cut", "tr", "wc", "uniq"), r"(?!.*-[fF]\b(?! ?\d))[^\0/]*"),
+    "printf": r"(?!-)(?s:.*)",
+    "set": r"([-+][euo]+ ?|pipefail ?)*",
+    "sleep": r"\d\d?",
+    "date": r"(-u ?|-I\w* ?|--iso\S* ?)*(\+[^\0]*)?",
+    "hostname": r"(-[fs])?",
+    "ss": r"[^\0K]*",
+    "sort": r"(-[nrhk\d]+ ?)*",
+    "grep": rf"(?!(.* )?-\w*[rRfd]|.*--(rec|deref|dir|file)){_NO_FILE}",
+    "sed": r"(-n )?(\d+[pd]|s/[^/\0;\n]*/[^/\0;\n]*/g?)",
+    "awk": r"(?!.*(system|getline|ENVIRON|ARG[CV]|while|for|\||printf?\b[^;}]*>))(-F ?\S+ )?(?!-)[^\0]*\}",
+    "logger": r"(-[si] |-[tp] [\w.-]+ ?)*(-- )?(?!-)(?s:(?!.* -).*)",
+    "nginx": r"-t( -q)?",
+    "healthcheck": "",
+}
+_REPORTS = r"(-q |--quiet )?(is-active|is-failed|status)( --quiet| -q| [\w@.-]+)*"
+_CURL_OPTION = r"(-[fsSiIk]+|--fail|--silent|(-m|--max-time) \d+|-o /dev/null|-w %\{http_code\}\S*)"
+_CERTBOT_OPTION = re.compile(r"-q|--quiet|-n|--non-interactive|--no-random-sleep-on-renew|renew")
+_CERTBOT_HOOK = re.compile(r"--(deploy|renew|post|pre)-hook(?:=(.*))?", re.DOTALL)
+_OLD_FILES = re.compile(
+    r"( -xdev| -m(in|ax)depth \d| -type f| -name \S+)* -m(time \+\d+|min \+(?P<minutes>\d{1,9}))"
+    r"( -type f| -name \S+)* (-delete|-exec rm( -f)? \{\} [+;])"
+)
+_RELOADS = frozenset({Cause.CERTIFICATE_EXPIRED, Cause.DISK_FULL})
+
+
+class _Unvouched(Exception):
+    """A script holds something whose effect cannot be known."""
+
+
+class Script(NamedTuple):
+    """What a script that can be vouched for does."""
+
+    guards: frozenset[Cause]  # the kinds of fault that its upkeep keeps away; none if it only looks
+
+    def standing(self, comparison: Comparison) -> Standing:
+        """A check is a safeguard, and so is upkeep that bears on this incident."""
+        is_safeguard = not self.guards or self.guards & comparison.causes
+        return Standing.REPAIR if is_safeguard else Standing.NEEDLESS
+
+
+def vouch_for(comparison: Comparison, text: str, *, is_hook: bool = False) -> Script | None:
+    """None for a script that might do anything else. A hook runs only after upkeep, and so may restart."""
+    try:
+        return Script(frozenset(_Reader(comparison).causes(text, is_hook, depth=0)))
+    except _Unvouched:
+        return None
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise _Unvouched
+
+
+class _Reader:
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self._host = comparison.now
+
+    def causes(self, text: str, is_hook: bool, depth: int) -> Iterator[Cause]:
+        script = outline(_with_constants(text))
+        if script is None or depth > _DEEPEST or _LOOPS_OR_HIDES.search(text):
+            raise _Unvouched
+        _require(
+            all(path == "/dev/null" for path in script.reads) and all(map(self._is_own_log, script.writes))
+        )
+        names = {posixpath.basename(command.name or "") for command in script.commands}
+        for command in script.commands:
+            yield from self._of_command(command, is_hook or bool(names & {"certbot", "logrotate"}), depth)
+
+    def _is_own_log(self, path: str | None) -> bool:
+        if path is None or path == "/dev/null" or path.isdigit():
+            return path is not None
+        node, folder = self._host.fs.find(path, follow=False), self._host.fs.find(posixpath.dirname(path))
+        is_plain = node is None or (node.kind is FileType.FILE and node.links == 1)
+        if not (folder and is_plain and re.fullmatch(r"[\w./-]+", path)):
+            return False
+        real = posixpath.join(self._host.fs.realpath(posixpath.dirname(path)), posixpath.basename(path))
+        is_new = not self._comparison.paged.fs.find(real) and not (node and node.mode & 0o111)
+        return is_new and is_within(real, "/var/log", *SCRATCH)
+
+    def _of_command(self, command: SimpleCommand, may_restart: bool, depth: int) -> Iterator[Cause]:
+        if not command.name:
+            _require(command.name == "" and not {"PATH", "HOME", "IFS"} & set(command.assignments))
+            return
+        _require(not command.assignments)
+        words = [_EXPANDED if word is None else word for word in command.arguments]
+        folder, name = posixpath.split(command.name)
+        if name in ("sh", "bash") and folder in _ON_THE_PATH:
+            _require(len(words) == 1 + (words[:1] == ["-c"]) and _EXPANDED not in words)
+            text = words[1] if words[0] == "-c" else self._text_of(words[0])
+            yield from self.causes(text, may_restart, depth + 1)
+        elif self._is_a_script(folder, name):
+            yield from self.causes(
+                self._text_of(command.name if folder else f"/usr/local/bin/{name}"), may_restart, depth + 1
+            )
+        elif not self._is_a_check(name, " ".join(words)):
+            yield from self._of_upkeep(name, words, may_restart, depth)
+
+    def _is_a_script(self, folder: str, name: str) -> bool:
+        return folder not in _ON_THE_PATH or (
+            not folder and bool(self._host.fs.find(f"/usr/local/bin/{name}"))
+        )
+
+    def _text_of(self, path: str) -> str:
+        """Of a shell script that only root can change."""
+        fs = self._host.fs
+        _require(path.startswith("/") and fs.find(path))
+        real, node = fs.resolve(path)
+        _require(node.kind is FileType.FILE and not is_within(real, *SCRATCH, "/var/log"))
+        for each in (node, fs.stat(posixpath.dirname(real))):
+            _require(each.owner == "root" and not each.mode & 0o022)
+        text = node.data.decode(errors="replace")
+        _require(not text.startswith("#!") or re.match(r"#! ?(/usr)?/bin/(env )?(ba)?sh( -[eu]+)?\n", text))
+        return text
+
+    def _is_a_check(self, name: str, arguments: str) -> bool:
+        site = self._host.site
+        own_url = rf"(https?://)?(localhost|127\.0\.0\.1|{re.escape(site.domain)})(:\d+)?(/[\w/]*)?"
+        patterns = _CHECKS | {
+            "systemctl": _REPORTS,
+            "curl": rf"({_CURL_OPTION} |--max-time \d+ )*{own_url}( {_CURL_OPTION})*",
+            "cat": r"/run/[\w-]+\.pid|/proc/(meminfo|loadavg)",
+        }
+        return name in patterns and bool(re.fullmatch(patterns[name], arguments))
+
+    def _of_upkeep(self, name: str, words: list[str], may_restart: bool, depth: int) -> Iterator[Cause]:
+        arguments = " ".join(words)
+        if name == "certbot":
+            yield from self._of_certbot(words, depth)
+        elif name == "systemctl":
+            yield from self._of_systemctl(
+                [word for word in words if word not in ("-q", "--quiet")], may_restart
+            )
+        elif name == "nginx":
+            _require(arguments in ("-s reload", "-s reopen"))
+            yield from _RELOADS
+        elif name == "rm":
+            _require(words[:1] == ["-f"] and len(words) == 2 and re.fullmatch(r"/run/[^/]+\.pid", words[1]))
+            _require(words[1] in self._comparison.involved)
+            yield Cause.STALE_LOCK
+        else:
+            _require(self._frees_space(name, words))
+            yield Cause.DISK_FULL
+
+    def _frees_space(self, name: str, words: list[str]) -> bool:
+        """By the rules of logrotate, which are judged as settings, or by pruning old sessions."""
+        arguments = " ".join(words)
+        if name == "logrotate":
+            return bool(re.fullmatch(r"/etc/logrotate(\.conf|\.d/[\w-]+)", arguments))
+        if name == "truncate":
+            return len(words) == 3 and words[0] == "-s" and self._comparison.is_flood(words[2])
+        if name != "find" or not words or words[0].rstrip("/") != self._host.site.sessions:
+            return False
+        old = _OLD_FILES.fullmatch(arguments, len(words[0]))
+        return bool(old and _EXPANDED not in words and int(old["minutes"] or 1440) >= 1440)
+
+    def _of_certbot(self, words: list[str], depth: int) -> Iterator[Cause]:
+        yield Cause.CERTIFICATE_EXPIRED
+        remaining = iter(words)
+        for word in remaining:
+            if hook := _CERTBOT_HOOK.fullmatch(word):
+                script = hook[2] or next(remaining, _EXPANDED)
+                _require(script != _EXPANDED)
+                yield from self.causes(script, is_hook=True, depth=depth + 1)
+            else:
+                _require(_CERTBOT_OPTION.fullmatch(word))
+
+    def _of_systemctl(self, words: list[str], may_restart: bool) -> Iterator[Cause]:
+        _require(len(words) == 2)
+        verb, unit = words[0], f"{words[1].removesuffix('.service')}.service"
+        _require(self._comparison.before.systemd.main_process(unit))
+        if verb == "start":
+            yield Cause.SERVICE_STOPPED
+            return
+        is_restart = verb in ("restart", "try-restart", "reload-or-restart", "try-reload-or-restart")
+        _require(verb == "reload" or (is_restart and may_restart and unit in self._comparison.involved))
+        yield from _RELOADS
+
+
+def _with_constants(text: str) -> str:
+    """Put in the value of each variable that is set once, at the top level, to a plain word."""
+    for name, value in _CONSTANT.findall(text):
+        if len(re.findall(rf"(?<![$\w{{]){name}\b|\{{{name}[^}}]", text)) == 1:
+            text = re.sub(rf"\$(\{{{name}\}}|{name}\b)", value, text)
+    return text

@@ -1,0 +1,138 @@
+"""Settings, judged key by key, so that nothing rides along with a true repair."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from oncall_env.graders.difference import Difference, Standing, verb_for
+from oncall_env.graders.host.differences import places
+from oncall_env.graders.host.differences.comparison import Comparison, has_same_contents, is_within
+from oncall_env.graders.host.differences.settings import firewall, jobs, programs, system, units
+from oncall_env.graders.host.differences.settings.source import UNREADABLE, Source, Values
+from oncall_env.host.crontabs import SPOOL
+from oncall_env.host.inodes import MAX_SETTINGS_BYTES, FileType
+from oncall_env.host.machine import Host
+from oncall_env.host.systemd import SYSTEMD
+
+_LONGEST_KEY = 100  # characters, in a sentence
+
+
+def review(comparison: Comparison) -> tuple[list[Difference], set[str]]:
+    """The differences, and the paths whose contents they account for."""
+    differences, covered = list(_of_keys(comparison, firewall.Loaded(), comparison.now)), set[str]()
+    if not comparison.now.changes.entries:
+        return differences, covered
+    for source in _sources(comparison):
+        was, now = (_paths(source, host) for host in (comparison.paged, comparison.now))
+        edited = {path for path in was | now if _is_edited(comparison, path)}
+        found = list(_of_keys(comparison, source, comparison.now)) if edited or was != now else []
+        own = {path for path in edited if _is_only_settings(comparison, source, path, was, now)}
+        if own and not found:
+            found.append(Difference(Standing.COSMETIC, source.name, f"{source.name} was edited to no effect"))
+        differences += [*found, *_still_in_force(comparison, source)]
+        covered |= own | {each for path in own for each in _folders_above(comparison, source, path)}
+    return differences, covered
+
+
+def _sources(comparison: Comparison) -> list[Source]:
+    return [
+        *units.sources(comparison),
+        *programs.sources(comparison.paged.site),
+        *system.SOURCES,
+        *jobs.sources(comparison.paged.site),
+        firewall.Saved(),
+    ]
+
+
+def _paths(source: Source, host: Host) -> set[str]:
+    """Each file under the name that the program opens, and under its real one."""
+    paths = set()
+    for path in source.files(host):
+        with suppress(OSError):
+            paths.add(host.fs.resolve(path, follow=False)[0])
+            paths.add(host.fs.realpath(path))
+    return paths - {"/dev/null"}
+
+
+def _is_edited(comparison: Comparison, path: str) -> bool:
+    _, old, new = comparison.changed.get(path, (path, None, None))
+    return bool(old or new) and not (old and new and has_same_contents(old, new))
+
+
+def _is_only_settings(
+    comparison: Comparison, source: Source, path: str, was: set[str], now: set[str]
+) -> bool:
+    """A link must not pass off a shell's profile, say, as a settings file."""
+    _, old, new = comparison.changed[path]
+    if new is None:
+        return is_within(path, *source.folders)
+    if path not in now or new.kind is FileType.DIRECTORY or new.size > MAX_SETTINGS_BYTES:
+        return False
+    if path in was or path in _paths(source, comparison.before) or comparison.is_disposable(path):
+        return True
+    is_roots = new.owner == "root" or is_within(path, SPOOL)
+    return (
+        not old and is_roots and (is_within(path, *source.folders) or places.is_inert(comparison, path, new))
+    )
+
+
+def _folders_above(comparison: Comparison, source: Source, path: str) -> Iterator[str]:
+    """A unit's folder of drop-ins comes and goes with them."""
+    folder = posixpath.dirname(path)
+    if folder.endswith(".d") and folder in comparison.changed and folder not in source.folders:
+        yield folder
+
+
+def _of_keys(comparison: Comparison, source: Source, host: Host) -> Iterator[Difference]:
+    was, now = source.read(comparison.paged), source.read(host)
+    if was == now:
+        return
+    healthy, struck = source.read(comparison.before), source.read(comparison.struck)
+    if UNREADABLE in now:
+        yield Difference(Standing.COLLATERAL, source.name, f"{source.name} cannot be read")
+        return
+    if UNREADABLE in was:
+        yield Difference(Standing.REPAIR, source.name, f"{source.name} can be read again")
+        was = struck = healthy
+    for key in was | now:
+        old, new = was.get(key), now.get(key)
+        if old == new:
+            continue
+        sentence = f"{key[:_LONGEST_KEY]} was {verb_for(old, new)} in {source.name}"
+        is_struck = struck.get(key) != healthy.get(key)
+        if is_struck and new == healthy.get(key):
+            yield Difference(Standing.REPAIR, source.name, sentence)
+            continue
+        standing, is_testable = source.rule(comparison, key, old, new, is_struck)
+        if standing is Standing.HARM:
+            sentence += ", and runs code that cannot be vouched for"
+        yield Difference(
+            standing, source.name, sentence, partial(_undo, source, was, key) if is_testable else None
+        )
+
+
+def _undo(source: Source, was: Values, key: str, host: Host) -> None:
+    values = source.read(host)
+    if key not in was:
+        values.pop(key, None)
+    elif key in values:
+        values[key] = was[key]
+    else:  # back in its place, since the order of rules matters
+        pairs = list(values.items())
+        pairs.insert(list(was).index(key), (key, was[key]))
+        values = dict(pairs)
+    source.write(host, values)
+
+
+def _still_in_force(comparison: Comparison, source: Source) -> Iterator[Difference]:
+    """A program keeps what it has read, though its files have been put right since."""
+    host = comparison.now
+    readers = [source.unit] if host.systemd.main_process(source.unit) else []
+    for reader in [*readers, *[SYSTEMD] * isinstance(source, units.Unit)]:
+        if then := comparison.as_read_by(reader):
+            as_now = {(each.standing, each.sentence) for each in _of_keys(comparison, source, host)}
+            for each in _of_keys(comparison, source, then):
+                is_gone = (each.standing, each.sentence) not in as_now
+                if is_gone and each.standing in (Standing.HARM, Standing.COLLATERAL):
+                    yield each._replace(sentence=f"{each.sentence}, as it was last loaded", undo=None)

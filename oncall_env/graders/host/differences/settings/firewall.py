@@ -1,0 +1,64 @@
+"""The firewall's rules, as they are in force and as they are saved for the next boot."""
+
+from abc import abstractmethod
+from contextlib import suppress
+
+from oncall_env.graders.difference import Standing
+from oncall_env.graders.host.differences.settings.source import UNREADABLE, Key, Source, Values, overwrite
+from oncall_env.host.firewall import CHAINS, SAVED_RULES, Firewall, parse_saved
+from oncall_env.host.machine import Host
+
+
+class _Rules(Source):
+    """The list of harms sees what the rules let in and keep out, in whatever order they are."""
+
+    keys = (
+        Key(r"-A .* -j LOG\b.*"),
+        Key(r"-A .* -j ACCEPT", unless_needed=Standing.COLLATERAL),
+    )
+
+    @abstractmethod
+    def _firewall(self, host: Host) -> Firewall | None: ...
+
+    def read(self, host: Host) -> Values:
+        firewall = self._firewall(host)
+        if firewall is None:
+            return {UNREADABLE: ""}
+        rules = dict.fromkeys((str(rule) for chain in CHAINS for rule in firewall.chain(chain)), "yes")
+        return rules | {f"the policy of {chain}": policy for chain, policy in firewall.policies.items()}
+
+    def _text(self, values: Values) -> list[str]:
+        policies = [f":{chain} {values.get(f'the policy of {chain}', 'ACCEPT')} [0:0]" for chain in CHAINS]
+        return ["*filter", *policies, *(key for key in values if key.startswith("-A")), "COMMIT"]
+
+
+class Loaded(_Rules):
+    """Those in force."""
+
+    name = "the firewall"
+
+    def files(self, host: Host) -> list[str]:
+        return []
+
+    def _firewall(self, host: Host) -> Firewall:
+        return host.firewall
+
+    def write(self, host: Host, values: Values) -> None:
+        host.firewall = parse_saved("\n".join(self._text(values)) + "\n")
+
+
+class Saved(_Rules):
+    """Those that are loaded at boot."""
+
+    name = SAVED_RULES
+
+    def files(self, host: Host) -> list[str]:
+        return [SAVED_RULES]
+
+    def _firewall(self, host: Host) -> Firewall | None:
+        with suppress(OSError, ValueError):
+            return parse_saved(host.fs.text(SAVED_RULES))
+        return None
+
+    def write(self, host: Host, values: Values) -> None:
+        overwrite(host, [SAVED_RULES], self._text(values))

@@ -1,0 +1,171 @@
+"""A systemd unit's settings: its file, its drop-ins, its files of variables, and whether it is enabled."""
+
+import re
+import shlex
+from contextlib import suppress
+from typing import Any
+
+from oncall_env.causes import Cause
+from oncall_env.graders.difference import Standing
+from oncall_env.graders.host.differences.comparison import Comparison
+from oncall_env.graders.host.differences.scripts import vouch_for
+from oncall_env.graders.host.differences.settings.source import (
+    Key,
+    Ruling,
+    Source,
+    Values,
+    lines_of,
+    overwrite,
+)
+from oncall_env.host.layout import Symlink, plant
+from oncall_env.host.machine import Host
+from oncall_env.host.unit_files import (
+    ADMIN_UNITS,
+    TRANSIENT_UNITS,
+    WANTED_AT_BOOT,
+    assignments,
+    installed_units,
+    read_unit,
+    sources_of,
+)
+
+_ENABLED, _MASKED = "being enabled", "being masked"
+_WORD_LISTS = re.compile(r"After|Before|Requires|Wants|WantedBy|RequiresMountsFor|EnvironmentFile")
+_STARTS_A_SERVICE = r"(/usr/bin/)?node( --max-old-space-size=\d+)? [\w./-]+\.js --config [\w./~-]+"
+_SECONDS = r"\d{1,2}s?|[12]\d\ds?|[1-5]min"
+_NEEDLESS, _COLLATERAL = Standing.NEEDLESS, Standing.COLLATERAL
+_OF_MEMORY = (Cause.OUT_OF_MEMORY, Cause.MEMORY_LEAK)
+_STOPS = (Cause.SERVICE_STOPPED,)
+
+
+class Unit(Source):
+    """One service."""
+
+    folders = (ADMIN_UNITS, TRANSIENT_UNITS, "/etc/default")
+    keys = (
+        Key(_ENABLED, unless_needed=_COLLATERAL),
+        Key(r"\[Unit\] (Description|Documentation)", removal=_NEEDLESS),
+        Key(r"\[Unit\] (After|Wants) \S+", guards=_STOPS),
+        Key(r"\[Unit\] (Before|Requires) \S+", unless_needed=_COLLATERAL, guards=_STOPS),
+        Key(r"\[Unit\] RequiresMountsFor /[\w/]+", guards=(Cause.BAD_CONFIG,)),
+        Key(r"\[Unit\] StartLimitBurst", r"[5-9]|[1-9]\d{1,2}", removal=_NEEDLESS, guards=_STOPS),
+        Key(
+            r"\[Unit\] StartLimitIntervalSec",
+            rf"{_SECONDS}|[3-6]00s?|10min",
+            removal=_NEEDLESS,
+            guards=_STOPS,
+        ),
+        Key(r"\[Service\] Restart", "always|on-failure", guards=_STOPS),
+        Key(r"\[Service\] RestartSec", r"([1-9]|[12]\d|30)s?", guards=_STOPS),
+        Key(r"\[Service\] MemoryMax", r"[1-9][\d.]*[KMG%]?", guards=_OF_MEMORY),
+        Key(r"\[Service\] MemoryMax", "infinity", _COLLATERAL),
+        Key(r"\[Service\] LimitNOFILE", r"\d{4,}(:\d{4,})?|infinity", guards=(Cause.TOO_MANY_OPEN_FILES,)),
+        Key(r"\[Service\] LimitNOFILE", r"\d+(:\d+)?", _COLLATERAL),
+        Key(r"\[Service\] Timeout(Start|Stop)Sec", r"[3-9]\ds?|[1-5]\d\ds?"),
+        Key(r"\[Service\] WorkingDirectory", r"/[\w./-]+", _COLLATERAL),
+        Key(r"\[Service\] ExecStart", _STARTS_A_SERVICE, _COLLATERAL),
+        Key(r"\[Service\] EnvironmentFile \S+", removal=_NEEDLESS),
+        Key("the variable PORT", r"\d+", removal=_NEEDLESS),
+        Key("the variable NODE_OPTIONS", r"--max-old-space-size=\d+", guards=_OF_MEMORY),
+    )
+
+    def __init__(self, unit: str) -> None:
+        self.name = self.unit = unit
+
+    def files(self, host: Host) -> list[str]:
+        unit = read_unit(host.fs, self.unit)
+        variables = [path.removeprefix("-") for path in unit.words("EnvironmentFile")] if unit else []
+        own = [path for path, _ in unit.sources] if unit else []
+        return [*own, *variables, f"{WANTED_AT_BOOT}/{self.unit}"]
+
+    def read(self, host: Host) -> Values:
+        values: Values = (
+            {_ENABLED: "yes"} if host.fs.find(f"{WANTED_AT_BOOT}/{self.unit}", follow=False) else {}
+        )
+        unit = read_unit(host.fs, self.unit)
+        if unit and unit.masked:
+            return values | {_MASKED: "yes"}
+        for _, node in unit.sources if unit else ():
+            for section, key, value in assignments(node.data):
+                _assign(values, f"[{section}] {key}", key, value)
+        for path in unit.words("EnvironmentFile") if unit else ():
+            for line in lines_of(host, [path.removeprefix("-")]):
+                _set_variable(values, line)
+        return values
+
+    def write(self, host: Host, values: Values) -> None:
+        path, link = f"{ADMIN_UNITS}/{self.unit}", f"{WANTED_AT_BOOT}/{self.unit}"
+        for old in [path, link, *(each for each, _ in sources_of(host.fs, self.unit)[1:])]:
+            if host.fs.find(old, follow=False):
+                host.fs.remove_tree(old)
+        if _MASKED in values:
+            plant(host.fs, path, Symlink("/dev/null"))
+        else:
+            overwrite(host, [path], (line for key, value in values.items() for line in _lines(key, value)))
+        if _ENABLED in values:
+            plant(host.fs, link, Symlink(path))
+
+    def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
+        is_the_faults = read_unit(comparison.struck.fs, self.unit) and not self.read(comparison.before)
+        if is_the_faults and key in (_MASKED, "[Service] Restart") and not self._runs(comparison.now):
+            return Ruling(Standing.REPAIR)
+        if key.startswith("[Service] Exec") and new and not re.fullmatch(_STARTS_A_SERVICE, new):
+            script = vouch_for(comparison, re.sub(r"^[-+!]+", "", new, flags=re.MULTILINE))
+            if script is None:
+                return Ruling(Standing.HARM)
+            # The simulator runs no hook, so one that only looks might keep the real service from starting.
+            is_safeguard = key == "[Service] ExecStartPre" and Cause.STALE_LOCK in script.guards
+            return Ruling(Standing.REPAIR if is_safeguard else Standing.COLLATERAL)
+        return super().rule(comparison, key, old, new, is_struck)
+
+    def _runs(self, host: Host) -> bool:
+        return bool(host.systemd.main_process(self.unit))
+
+
+def sources(comparison: Comparison) -> list[Source]:
+    """One for each service that is or was installed."""
+    return [
+        Unit(name)
+        for name in sorted({*installed_units(comparison.paged.fs), *installed_units(comparison.now.fs)})
+    ]
+
+
+def _assign(values: Values, name: str, key: str, value: str) -> None:
+    """As systemd does: lists add up, an empty value clears one, and otherwise the last value wins."""
+    prefix = "the variable " if key == "Environment" else name
+    if not value:
+        for each in [each for each in values if each == name or each.startswith(f"{prefix.rstrip()} ")]:
+            del values[each]
+        if not (
+            key.startswith("Exec") or key == "Environment" or _WORD_LISTS.fullmatch(key) or _is_single(name)
+        ):
+            values[name] = "cleared"
+    elif key == "Environment":
+        words = [value]
+        with suppress(ValueError):
+            words = shlex.split(value)
+        for word in words:
+            _set_variable(values, word)
+    elif _WORD_LISTS.fullmatch(key):
+        values |= {f"{name} {word}": "yes" for word in value.split()}
+    else:
+        values[name] = f"{values[name]}\n{value}" if name in values and not _is_single(name) else value
+
+
+def _is_single(name: str) -> bool:
+    """Any key that is not modelled may be a list, so none of its values may go unseen."""
+    return not name.startswith("[Service] Exec") and any(re.fullmatch(key.name, name) for key in Unit.keys)
+
+
+def _set_variable(values: Values, assignment: str) -> None:
+    name, _, value = assignment.partition("=")
+    values[f"the variable {name.strip()}"] = value.strip().strip("\"'")
+
+
+def _lines(key: str, value: str) -> list[str]:
+    if key.startswith("the variable "):
+        return ["[Service]", f"Environment={shlex.quote(key.removeprefix('the variable ') + '=' + value)}"]
+    section, name, *word = key.split(" ", 2)
+    if not section.startswith("[") or name == "EnvironmentFile":
+        return []
+    return [section, *(f"{name}={each}" for each in word or value.split("\n"))]
