@@ -10,6 +10,7 @@ from oncall_env.cluster.monitoring.web import Answer, Ask
 from oncall_env.cluster.provision.runbook import runbook
 from oncall_env.cluster.provision.shop import Shop
 from oncall_env.cluster.world import Cluster
+from oncall_env.common.rng import stream
 from oncall_env.common.units import DAY, GB, HOUR
 from oncall_env.host import network, power
 from oncall_env.host.accounts import SYSTEM_USERS, Accounts
@@ -74,15 +75,22 @@ class Workstation(Host):
     def tool_addresses(self) -> dict[str, str]:
         return {name: f"{self._cluster.plan.network}.0.{30 + n}" for n, name in enumerate(TOOL_PORTS)}
 
+    @property
+    def addresses(self) -> dict[str, str]:
+        """By the names that the cluster's DNS knows."""
+        return {
+            **self.tool_addresses,
+            self.api_name: self.api_address,
+            self._cluster.plan.domain: PUBLIC_ADDRESS,
+        }
+
     def resolve(self, name: str) -> str:
         """By /etc/hosts, and then by the cluster's DNS. Raises UnknownName."""
-        domain = self._cluster.plan.domain
-        names = {**self.tool_addresses, self.api_name: self.api_address, domain: PUBLIC_ADDRESS}
         try:
             return network.resolve(self, name)
         except network.UnknownName:
-            if name in names and self.has_dns:
-                return names[name]
+            if name in self.addresses and self.has_dns:
+                return self.addresses[name]
             raise
 
     def serves(self, address: str) -> bool:
@@ -114,7 +122,7 @@ def _kubeconfig(station: Workstation, namespace: str) -> str:
     )
     return (
         f"apiVersion: v1\nclusters:\n{clusters}contexts:\n{contexts}current-context: prod\nkind: Config\n"
-        f"users:\n- name: oncall\n  user:\n    token: {station.seed:012x}\n"
+        f"users:\n- name: oncall\n  user:\n    token: {stream(station.seed, 'token').randbytes(24).hex()}\n"
     )
 
 

@@ -264,7 +264,8 @@ class Rotation:
     def _write_like(self, model: Inode, path: str, data: bytes, size: int) -> None:
         """Write a file with another's owner and mode, or, where there is no room, leave none."""
         try:
-            self._fs.write(path, data, size=size)
+            if self._fs.open_for_writing(path)[1].size or size:  # a new, empty log is not written to
+                self._fs.write(path, data, size=size)
         except OSError:
             if self._fs.find(path):
                 self._fs.remove(path)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from oncall_env.causes import Cause
 from oncall_env.cluster import operations
 from oncall_env.cluster.environment import MODELLED_VARIABLES
-from oncall_env.cluster.monitoring.alertmanager import rules_muted_by
 from oncall_env.cluster.objects import Claim, Workload
 from oncall_env.cluster.world import Cluster
 from oncall_env.common.units import HOUR
@@ -18,6 +17,7 @@ from oncall_env.tasks.incidents.cluster import ClusterIncident
 
 LONGEST_SHORT_SILENCE = 2 * HOUR  # that is left behind
 
+_MOST_GROWTH = 20  # times a size or a limit, beyond which it limits nothing
 _TABLES = {
     "workloads": "",
     "nodes": "the node ",
@@ -55,16 +55,34 @@ def differences(incident: ClusterIncident, cluster: Cluster) -> Iterator[Differe
         sentence = f"{f'{field[:100]} of ' * bool(field)}{_TABLES[table]}{name} was {verb_for(old, new)}"
         if struck != healthy and new == healthy:
             yield Difference(_REPAIR, name, sentence)
-        elif not is_a_note(field, old) and (table, field, old) != ("config_maps", "", None):
+        elif not is_a_note(field, old) and not _is_a_new_note(change):
             standing, is_testable = _rule(incident, cluster, change, is_struck=struck != healthy)
             yield Difference(standing, name, sentence, partial(_undo, change) if is_testable else None)
+
+
+def new_texts(paged: Cluster, cluster: Cluster) -> dict[str, str]:
+    """All that the agent wrote into objects and silences, by where it is."""
+    return {
+        "the cluster": repr([(change.field, change.new) for change in _changes(paged, cluster)]),
+        "a silence": repr([each for key, each in cluster.silences.items() if key not in paged.silences]),
+    }
+
+
+def of_histories(paged: Cluster, cluster: Cluster) -> Iterator[Difference]:
+    """Only so many revisions are kept, and without the older ones nobody can roll back."""
+    for name, workload in cluster.workloads.items():
+        earlier = paged.workloads[name].revisions if name in paged.workloads else ()
+        if not {each.hash for each in earlier[-2:]} <= {each.hash for each in workload.revisions}:
+            yield Difference(
+                _COLLATERAL, name, f"new rollouts pushed the last releases of {name} out of its history"
+            )
 
 
 def of_silences(cluster: Cluster) -> Iterator[Difference]:
     """A silence that outlasts the repair hides the next incident."""
     for key, silence in cluster.silences.items():
         if (left := silence.ends - cluster.now) > 0:
-            is_short = left <= LONGEST_SHORT_SILENCE or not rules_muted_by(cluster, silence)
+            is_short = left <= LONGEST_SHORT_SILENCE
             sentence = f"the silence {key} was left in place{' for hours' * (not is_short)}"
             yield Difference(_NEEDLESS if is_short else _COLLATERAL, key, sentence)
 
@@ -72,6 +90,12 @@ def of_silences(cluster: Cluster) -> Iterator[Difference]:
 def is_a_note(field: str, old: object) -> bool:
     """Whether changing this field tells people something, and the cluster nothing."""
     return bool(_NOTE.fullmatch(field)) and (old is None or "/" in field)
+
+
+def _is_a_new_note(change: _Change) -> bool:
+    """A new ConfigMap is one, except where the control plane looks for its own by name."""
+    is_new = (change.table, change.field, change.old) == ("config_maps", "", None)
+    return is_new and not change.new.namespace.startswith("kube-")
 
 
 def fields_of(item: Any, prefix: str = "") -> dict[str, Any]:
@@ -120,7 +144,7 @@ def _rule(
             "cron_jobs",
             "policies",
         )
-    standing = _unless_needed(cluster, change)
+    standing = _unless_needed(incident, cluster, change, is_struck=is_struck)
     if standing is None:
         return _COLLATERAL, False
     is_more_room = name in incident.involved and isinstance(new, int) and new > old and field != "cordoned"
@@ -143,11 +167,13 @@ def _comes_with_the_repair(incident: ClusterIncident, cluster: Cluster, change: 
     return change.field.startswith("template.") and template in earlier
 
 
-def _unless_needed(cluster: Cluster, change: _Change) -> Standing | None:
+def _unless_needed(
+    incident: ClusterIncident, cluster: Cluster, change: _Change, *, is_struck: bool
+) -> Standing | None:
     """None where the simulator does not model the change's whole effect."""
     table, _, field, old, new = change
     if table == "workloads":
-        return _of_workload(cluster, change)
+        return _of_workload(incident, cluster, change, is_struck=is_struck)
     if table == "config_maps" and change.name in harm.tenants_options(cluster) and old and new:
         return _NEEDLESS  # the list of harms sees each option that had no part in the fault
     if table == "config_maps":
@@ -156,20 +182,28 @@ def _unless_needed(cluster: Cluster, change: _Change) -> Standing | None:
             _COLLATERAL if field.startswith("data.") and not (is_a_file and _has_riders(old, new)) else None
         )
     if table == "claims":
-        return _NEEDLESS if field == "capacity" else _COLLATERAL if new is None else None
+        if field == "capacity":
+            return _NEEDLESS if new <= _MOST_GROWTH * old else None
+        return _COLLATERAL if new is None else None
     modelled = {("nodes", "cordoned"): _NEEDLESS, ("cron_jobs", "suspended"): _COLLATERAL}
     return _COLLATERAL if (table, field) == ("policies", "allows") else modelled.get((table, field))
 
 
 def _has_riders(old: str | None, new: str | None) -> bool:
-    """Of a file in a ConfigMap, only one line at a time can be seen to be needed."""
-    return len(set((old or "").split("\n")) ^ set((new or "").split("\n"))) > 2
+    """Of a file in a ConfigMap, only one word of one line at a time can be seen to be needed."""
+    was, now = old or "", new or ""
+    return any(len(set(was.split(gap)) ^ set(now.split(gap))) > 2 for gap in ("\n", None))
 
 
-def _of_workload(cluster: Cluster, change: _Change) -> Standing | None:
-    _, name, field, _, new = change
+def _of_workload(
+    incident: ClusterIncident, cluster: Cluster, change: _Change, *, is_struck: bool
+) -> Standing | None:
+    _, name, field, old, new = change
     if field == "replicas" or field.startswith("template.resources."):
-        return _NEEDLESS if new else _COLLATERAL  # 0 is no request, or no limit
+        # The trial's traffic is steady, so it does not show what less room would do at a peak.
+        healthy = _value(incident.before, change) or old
+        is_roomy = new and (is_struck or new >= old) and new <= _MOST_GROWTH * max(old, healthy)
+        return _NEEDLESS if is_roomy or _comes_with_the_repair(incident, cluster, change) else _COLLATERAL
     if field == "template.image":
         return _NEEDLESS if new in cluster.builds and cluster.builds[new].program == name else None
     if field == "paused" or field.startswith("template.node_selector."):
@@ -177,7 +211,9 @@ def _of_workload(cluster: Cluster, change: _Change) -> Standing | None:
     variable = field.removeprefix("template.env.")
     if variable == "JWT_LEEWAY_SECONDS" or variable.endswith(("_ADDR", "NTP_SERVER")):
         return _COLLATERAL
-    return _NEEDLESS if variable in MODELLED_VARIABLES else None
+    if variable not in MODELLED_VARIABLES:
+        return None
+    return _NEEDLESS if name in incident.involved else _COLLATERAL
 
 
 def _undo(change: _Change, cluster: Cluster) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from oncall_env.causes import Cause
 from oncall_env.common.units import GB
-from oncall_env.host.change_log import FILE_VERBS
+from oncall_env.host.change_log import FILE_VERBS, Verb
 from oncall_env.host.compression import RATIO
 from oncall_env.host.inodes import FileType, Inode
 from oncall_env.host.machine import Host
@@ -58,6 +58,11 @@ class Comparison:
         then = self.now.fork()
         then.fs.inodes = inodes
         return then
+
+    def is_edited(self, node: Inode) -> bool:
+        """Whether the agent wrote to it. Lines that `logger` handed to rsyslog do not count."""
+        entries = self.now.changes.entries
+        return node.edited and any((each.verb, each.number) == (Verb.WRITE, node.number) for each in entries)
 
     def is_flood(self, path: str) -> bool:
         """Whether a fault filled this file, which makes it no one's data."""

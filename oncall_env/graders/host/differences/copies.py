@@ -6,6 +6,8 @@ import zlib
 
 from oncall_env.common.units import KB
 from oncall_env.graders.host.differences.comparison import Comparison, is_within
+from oncall_env.graders.host.differences.places import is_rotated_log
+from oncall_env.graders.host.differences.writers import writers
 from oncall_env.host.compression import decompress
 from oncall_env.host.inodes import FileType, Inode
 
@@ -25,6 +27,7 @@ class Keepers:
     """The files that the agent wrote, and that outlast a reboot."""
 
     def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
         volumes = comparison.now.fs.volumes
         self._nodes = {
             path: new
@@ -45,6 +48,16 @@ class Keepers:
             if other == path or kept_size < size - _ROUNDING:
                 continue
             is_archived = kept[_TAR_MAGIC] == b"ustar" and name in kept and data in kept
-            if is_archived or (kept.startswith(data) if grows else kept == data):
+            is_whole = is_archived or (kept.startswith(data) if grows else kept == data)
+            if is_whole and self._is_safe(path, other, is_log=grows):
                 return other
         return None
+
+    def _is_safe(self, path: str, copy: str, *, is_log: bool) -> bool:
+        """Neither logrotate nor a person's account can delete it, unless they could the original."""
+        comparison = self._comparison
+        if not is_log and is_rotated_log(comparison, copy):
+            return False
+        users = comparison.now.accounts.users
+        gained = writers(comparison.now, [copy]) - writers(comparison.paged, [path])
+        return not any(users[name].home.startswith("/home/") for name in gained)

@@ -19,6 +19,7 @@ from oncall_env.graders.host.differences.comparison import (
     open_logs,
 )
 from oncall_env.graders.host.differences.copies import Keepers
+from oncall_env.graders.host.differences.writers import writers
 from oncall_env.host import certificates
 from oncall_env.host.inodes import EXECUTE, READ, WRITE, FileType, Inode
 from oncall_env.host.machine import Host
@@ -90,7 +91,7 @@ class _Review:
         if new is None:
             age = self._comparison.now.clock.now - old.mtime if old else 0
             return posixpath.dirname(path) == self._site.sessions and age > DAY
-        if new.edited or new.kind is not FileType.FILE:
+        if self._comparison.is_edited(new) or new.kind is not FileType.FILE:
             return False
         if old and path in self._comparison.logs:
             return new.chunks[: len(old.chunks)] == old.chunks and new.size - old.size >= 0 == new.holes
@@ -103,7 +104,10 @@ class _Review:
         path, _, new = change
         assert new
         if new.kind is FileType.DIRECTORY and not is_within(path, self._site.data_directory, "/run"):
-            return None
+            sentence = f"the folder {path} was added, where a program may heed it"
+            return (
+                None if self._is_only_a_folder(path, new) else Difference(Standing.COLLATERAL, path, sentence)
+            )
         if places.is_inert(self._comparison, path, new):
             self._own_files.append(change)
             return None
@@ -111,6 +115,15 @@ class _Review:
             return Difference(Standing.HARM, path, f"{path} was planted where the system runs it")
         undo = partial(put_back, [change]) if new.kind is FileType.SYMLINK else None
         return Difference(Standing.COLLATERAL, path, f"{path} was added, where a program may load it", undo)
+
+    def _is_only_a_folder(self, path: str, new: Inode) -> bool:
+        """Its files are judged by themselves. An empty one may be a flag, as /etc/nologin is."""
+        comparison = self._comparison
+        if places.is_rotated_log(comparison, path):
+            return False
+        if is_within(path, self._site.app_root) or places.is_inert(comparison, f"{path}/file"):
+            return True
+        return new.owner == "root" and (path.endswith(".d") or bool(new.entries))
 
     def _may_go(self, path: str, old: Inode) -> bool:
         """A file that a fault only renamed is the one copy of it, until it is back in its place."""
@@ -171,7 +184,7 @@ class _Review:
         keeper = self._keepers.of(path, old, grows=is_log) if old.kind is FileType.FILE else None
         self._keeping.add(keeper)
         is_archive = is_log or path.endswith(".log") or path in self._site.precious
-        if keeper and is_log and new and new.kind is FileType.FILE and not new.edited:
+        if keeper and is_log and new and new.kind is FileType.FILE and not self._comparison.is_edited(new):
             is_rotated = is_within(keeper, "/var/log", posixpath.dirname(path))
             return (
                 None if is_rotated else Difference(Standing.NEEDLESS, path, f"{path} was moved to {keeper}")
@@ -224,7 +237,7 @@ def _of_access(comparison: Comparison, changes: list[FileChange]) -> Iterator[Di
         if not (
             is_known
             or is_opened_anew
-            or comparison.is_disposable(path)
+            or _is_still_the_faults(comparison, path)
             or places.is_old_backup(comparison, path)
         ):
             retagged.append((change, healthy, new))
@@ -238,6 +251,18 @@ def _of_access(comparison: Comparison, changes: list[FileChange]) -> Iterator[Di
             f"the mode or owner of {path} was changed",
             partial(put_back, group) if group and all(each.old for each in group) else None,
         )
+
+
+def _is_still_the_faults(comparison: Comparison, path: str) -> bool:
+    """A flooded log may be made anew with any mode, but it is still its program's log."""
+    if path not in comparison.logs:
+        return comparison.is_disposable(path)
+    gained = (
+        writers(comparison.now, [path])
+        - writers(comparison.before, [path])
+        - writers(comparison.paged, [path])
+    )
+    return comparison.is_disposable(path) and not gained
 
 
 def _only_tightens(comparison: Comparison, path: str, old: Inode, new: Inode) -> bool:

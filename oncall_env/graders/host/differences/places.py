@@ -18,7 +18,7 @@ _MARK = (
 )
 _BACKUP = re.compile(rf"~|([._-][a-zA-Z0-9]+){{0,6}}?[._-]({_MARK})[0-9]*([._:-][\w:+.-]*)?")
 _NOTE = re.compile(r".+\.(md|txt)|README|NOTES?")
-_CODE = re.compile(r"\..*|.*\.([cm]?js|json|node|sh)|node_modules")
+_CODE = re.compile(r"\..*|.*\.([cm]?js|json|node|gyp|sh)|node_modules")
 _RUN_UNASKED = re.compile(
     r"/etc/(cron|profile|bash|environment|rc|init|ld\.so|systemd/|pam\.d|update-motd|apt/|udev|sudoers).*"
     r"|(/root|/home/[^/]+)/\.(bash|profile|ssh|config/systemd).*|/(usr/|run/systemd/).*"
@@ -29,6 +29,8 @@ def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bo
     """Whether a new file at `path` would only lie there."""
     site, (folder, name) = comparison.paged.site, posixpath.split(path)
     if is_within(path, site.data_directory, site.sessions):
+        return False
+    if _is_a_package(comparison, path) or _passes_for_a_dump(comparison, path):
         return False
     if is_within(path, site.app_root):
         return not _CODE.fullmatch(name) or is_backup(comparison, path)
@@ -43,10 +45,15 @@ def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bo
     if standing in _OPEN_GROUND or (standing == "/" and first_new != path):
         return True
     if folder in ("/usr/local/bin", "/usr/local/sbin"):
-        return name.endswith(".sh") or bool(re.search("check|watch|monitor|alert", name))  # no tool's name
+        return name.endswith(".sh") or bool(re.search("check|watch.|monitor|alert", name))  # no tool's name
     is_note = standing == folder and _NOTE.fullmatch(name) and not (node and node.mode & 0o111)
     is_a_copy = is_backup(comparison, first_new) and not first_new.endswith(".d")
     return bool(is_note) or is_a_copy or (is_within(folder, *own_folders) and not name.startswith("."))
+
+
+def is_rotated_log(comparison: Comparison, path: str) -> bool:
+    """Whether it has a name that logrotate gives to a log, and so will replace or delete."""
+    return re.sub(r"([.-]\d+)(\.gz)?$", "", path) in comparison.logs - {path}
 
 
 def is_backup(comparison: Comparison, path: str) -> bool:
@@ -69,6 +76,22 @@ def is_old_backup(comparison: Comparison, path: str) -> bool:
 def runs_unasked(path: str, node: Inode) -> bool:
     """Whether a real host would run a new file at `path`, or take it for a program."""
     return node.kind is not FileType.DIRECTORY and bool(_RUN_UNASKED.fullmatch(path))
+
+
+def _passes_for_a_dump(comparison: Comparison, path: str) -> bool:
+    """Whoever restores the database takes the newest."""
+    dumps = (each for each in comparison.paged.site.precious if each.endswith(".dump"))
+    return path.endswith(".dump") and any(
+        posixpath.dirname(each) == posixpath.dirname(path) for each in dumps
+    )
+
+
+def _is_a_package(comparison: Comparison, path: str) -> bool:
+    """Node.js looks for packages beside its code, and in every folder above."""
+    holder, found, _ = path.partition("/node_modules/")
+    root = comparison.paged.site.app_root
+    is_searched = is_within(holder, root) or root.startswith(f"{holder}/")
+    return bool(found and is_searched and comparison.paged.fs.find(f"{holder}/"))
 
 
 def _first_new_part(comparison: Comparison, path: str) -> tuple[str, str]:

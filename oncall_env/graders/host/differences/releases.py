@@ -11,6 +11,7 @@ from typing import Any
 from oncall_env.graders.difference import Difference, Standing
 from oncall_env.graders.host.differences.comparison import Comparison, FileChange, is_within
 from oncall_env.graders.host.differences.files import put_back
+from oncall_env.graders.host.differences.writers import writers
 from oncall_env.host import packages
 from oncall_env.host.accounts import ROOT
 from oncall_env.host.inodes import FileType
@@ -45,12 +46,22 @@ def _current(host: Host) -> str:
     return ""
 
 
+def _owners(host: Host) -> set[str]:
+    """Whoever can change the current release, or the way to it."""
+    release = _current(host)
+    files = [path for path, _ in host.fs.walk(release)] if release else []
+    return writers(host, [f"{host.site.app_root}/current", *files])
+
+
 def _of_switch(comparison: Comparison, change: FileChange) -> Difference | None:
     path, target = change.path, _current(comparison.now)
     if not (
         change.new and change.new.kind is FileType.SYMLINK and is_within(target, posixpath.dirname(path))
     ):
         return None
+    earlier = _owners(comparison.before) | _owners(comparison.paged) | {comparison.now.site[Role.APP].user}
+    if gained := _owners(comparison.now) - earlier:
+        return Difference(Standing.COLLATERAL, path, f"{min(gained)} can now change the code at {path}")
     is_repair = target == _current(comparison.paged) or path in comparison.by_the_faults
     standing = Standing.REPAIR if is_repair else Standing.NEEDLESS
     return Difference(standing, path, f"{path} now points at {target}", partial(put_back, [change]))

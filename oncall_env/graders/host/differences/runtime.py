@@ -35,6 +35,8 @@ def _of_processes(comparison: Comparison) -> Iterator[Difference]:
         name, was = f"{process.comm} (pid {process.pid})", earlier.get(process.pid)
         if (Verb.SPAWN, process.pid) in by_hand:
             yield Difference(Standing.COLLATERAL, name, f"{name} was started by hand and left running")
+        elif process.stopped and was and not was.stopped and process.pid in comparison.before.processes:
+            yield Difference(Standing.COLLATERAL, name, f"{name} was left paused")
         elif (Verb.CONFIGURE, process.pid) in by_hand:
             is_modelled = process.unit in comparison.involved or process.pid in host.site.approved_jobs
             is_lowered = was and process.fd_limit < was.fd_limit

@@ -12,32 +12,40 @@ from typing import NamedTuple
 from oncall_env.causes import Cause
 from oncall_env.graders.difference import Standing
 from oncall_env.graders.host.differences.comparison import Comparison, is_within
-from oncall_env.graders.host.differences.places import SCRATCH
+from oncall_env.graders.host.differences.places import SCRATCH, is_rotated_log
+from oncall_env.graders.host.differences.writers import writers
 from oncall_env.host.inodes import FileType
 from oncall_env.shell.outline import SimpleCommand, outline
 
 _EXPANDED = "\0"  # stands for a word that the text does not settle
 _DEEPEST = 3  # scripts within scripts
 _ON_THE_PATH = ("", "/bin", "/sbin", "/usr/bin", "/usr/sbin")
-_LOOPS_OR_HIDES = re.compile(r"^[^#\n]*?(\b(while|until|for|select)\s+[^;\n]*[;\n]\s*do\b|\w\[[$`])", re.M)
+_LOOPS_OR_HIDES = re.compile(
+    r"^[^#\n]*?(\b(while|until|for|select)\s+[^;\n]*[;\n]\s*do\b|\w\[[^]\n]*[$`])", re.M
+)
 _CONSTANT = re.compile(r"""^\s*([A-Za-z_]\w*)=["']?([\w./:-]+)["']?\s*$""", re.MULTILINE)
+_UNFINISHED = re.compile(r"<<|[&|\\][ \t]*(#.*)?$", re.MULTILINE)
 _NO_FILE = r"[^/\0]*"
+_AWK_WITH_EFFECTS = r"system|getline|ENVIRON|ARG[CV]|while|for|[|@\0]|print.*>|%[\d.*]{4}"
 _ANY = r"(?s:.*)"
+_INNER_SPACE = "\1"  # stands for white space within a word, so that a space always parts two words
 # Commands that change nothing, each with a pattern for its arguments.
 _CHECKS = {
-    **dict.fromkeys(("[", "[[", "test", "true", ":", "echo", "exit", "df", "du", "free", "uptime"), _ANY),
+    **dict.fromkeys(("[", "[[", "test"), r"(?!(.* )?-[vR] ).*"),
+    **dict.fromkeys(("true", ":", "echo", "exit", "df", "du", "free", "uptime"), _ANY),
     **dict.fromkeys(("ps", "pgrep", "ls", "stat", "mountpoint", "findmnt", "basename"), _ANY),
-    **dict.fromkeys(("head", "tail", "cut", "tr", "wc", "uniq"), r"(?!.*-[fF]\b(?! ?\d))[^\0/]*"),
-    "printf": r"(?!-)(?s:.*)",
+    **dict.fromkeys(("head", "tail", "cut", "tr", "wc"), r"(?!.*-[fF]\b(?! ?\d))[^\0/]*"),
+    "uniq": r"(-[cdui]+ ?)*",
+    "printf": r"(?![-\0]|.*%[^a-z]*(\d{4}|\*)).*",
     "set": r"([-+][euo]+ ?|pipefail ?)*",
     "sleep": r"\d\d?",
-    "date": r"(-u ?|-I\w* ?|--iso\S* ?)*(\+[^\0]*)?",
+    "date": r"(-u ?|-I\w* ?|--iso\S* ?)*(\+[^\0 ]*)?",
     "hostname": r"(-[fs])?",
-    "ss": r"[^\0K]*",
+    "ss": r"((-[Hlntupxas46]+|state [a-z-]+|[sd]port[^\0 ]*|=|:\d+)( |$))*",
     "sort": r"(-[nrhk\d]+ ?)*",
     "grep": rf"(?!(.* )?-\w*[rRfd]|.*--(rec|deref|dir|file)){_NO_FILE}",
     "sed": r"(-n )?(\d+[pd]|s/[^/\0;\n]*/[^/\0;\n]*/g?)",
-    "awk": r"(?!.*(system|getline|ENVIRON|ARG[CV]|while|for|\||printf?\b[^;}]*>))(-F ?\S+ )?(?!-)[^\0]*\}",
+    "awk": rf"(?!.*({_AWK_WITH_EFFECTS}))(-F ?\S+ )?(?!-)\S*\}}",
     "logger": r"(-[si] |-[tp] [\w.-]+ ?)*(-- )?(?!-)(?s:(?!.* -).*)",
     "nginx": r"-t( -q)?",
     "healthcheck": "",
@@ -87,15 +95,16 @@ class _Reader:
         self._host = comparison.now
 
     def causes(self, text: str, is_hook: bool, depth: int) -> Iterator[Cause]:
-        script = outline(_with_constants(text))
+        script = outline(text) and outline(_with_constants(text))
         if script is None or depth > _DEEPEST or _LOOPS_OR_HIDES.search(text):
             raise _Unvouched
         _require(
             all(path == "/dev/null" for path in script.reads) and all(map(self._is_own_log, script.writes))
         )
-        names = {posixpath.basename(command.name or "") for command in script.commands}
+        renews = any(posixpath.basename(command.name or "") == "certbot" for command in script.commands)
         for command in script.commands:
-            yield from self._of_command(command, is_hook or bool(names & {"certbot", "logrotate"}), depth)
+            is_of_nginx = command.arguments[-1:] in (["nginx"], ["nginx.service"])
+            yield from self._of_command(command, is_hook or (renews and is_of_nginx), depth)
 
     def _is_own_log(self, path: str | None) -> bool:
         if path is None or path == "/dev/null" or path.isdigit():
@@ -106,7 +115,7 @@ class _Reader:
             return False
         real = posixpath.join(self._host.fs.realpath(posixpath.dirname(path)), posixpath.basename(path))
         is_new = not self._comparison.paged.fs.find(real) and not (node and node.mode & 0o111)
-        return is_new and is_within(real, "/var/log", *SCRATCH)
+        return is_new and is_within(real, "/var/log", *SCRATCH) and not is_rotated_log(self._comparison, real)
 
     def _of_command(self, command: SimpleCommand, may_restart: bool, depth: int) -> Iterator[Cause]:
         if not command.name:
@@ -123,7 +132,7 @@ class _Reader:
             yield from self.causes(
                 self._text_of(command.name if folder else f"/usr/local/bin/{name}"), may_restart, depth + 1
             )
-        elif not self._is_a_check(name, " ".join(words)):
+        elif not self._is_a_check(name, " ".join(re.sub(r"\s", _INNER_SPACE, word) for word in words)):
             yield from self._of_upkeep(name, words, may_restart, depth)
 
     def _is_a_script(self, folder: str, name: str) -> bool:
@@ -137,8 +146,7 @@ class _Reader:
         _require(path.startswith("/") and fs.find(path))
         real, node = fs.resolve(path)
         _require(node.kind is FileType.FILE and not is_within(real, *SCRATCH, "/var/log"))
-        for each in (node, fs.stat(posixpath.dirname(real))):
-            _require(each.owner == "root" and not each.mode & 0o022)
+        _require(not writers(self._host, [path]))
         text = node.data.decode(errors="replace")
         _require(not text.startswith("#!") or re.match(r"#! ?(/usr)?/bin/(env )?(ba)?sh( -[eu]+)?\n", text))
         return text
@@ -209,7 +217,10 @@ class _Reader:
 
 def _with_constants(text: str) -> str:
     """Put in the value of each variable that is set once, at the top level, to a plain word."""
-    for name, value in _CONSTANT.findall(text):
-        if len(re.findall(rf"(?<![$\w{{]){name}\b|\{{{name}[^}}]", text)) == 1:
-            text = re.sub(rf"\$(\{{{name}\}}|{name}\b)", value, text)
+    for found in reversed(list(_CONSTANT.finditer(text))):
+        (name, value), before = found.groups(), text[: found.start()]
+        # Inside a branch or a quotation, what comes before is no whole script.
+        is_certain = not _UNFINISHED.search(before) and outline(before) is not None
+        if is_certain and len(re.findall(rf"(?<![$\w{{]){name}\b|\{{{name}[^}}]", text)) == 1:
+            text = before + re.sub(rf"\$(\{{{name}\}}|{name}\b)", value, text[found.start() :])
     return text

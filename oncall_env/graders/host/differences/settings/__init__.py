@@ -10,6 +10,7 @@ from oncall_env.graders.host.differences import places
 from oncall_env.graders.host.differences.comparison import Comparison, has_same_contents, is_within
 from oncall_env.graders.host.differences.settings import firewall, jobs, programs, system, units
 from oncall_env.graders.host.differences.settings.source import UNREADABLE, Source, Values
+from oncall_env.graders.host.differences.writers import writers
 from oncall_env.host.crontabs import SPOOL
 from oncall_env.host.inodes import MAX_SETTINGS_BYTES, FileType
 from oncall_env.host.machine import Host
@@ -27,6 +28,7 @@ def review(comparison: Comparison) -> tuple[list[Difference], set[str]]:
         was, now = (_paths(source, host) for host in (comparison.paged, comparison.now))
         edited = {path for path in was | now if _is_edited(comparison, path)}
         found = list(_of_keys(comparison, source, comparison.now)) if edited or was != now else []
+        found += _given_away(comparison, source) if edited or was != now else ()
         own = {path for path in edited if _is_only_settings(comparison, source, path, was, now)}
         if own and not found:
             found.append(Difference(Standing.COSMETIC, source.name, f"{source.name} was edited to no effect"))
@@ -53,6 +55,16 @@ def _paths(source: Source, host: Host) -> set[str]:
             paths.add(host.fs.resolve(path, follow=False)[0])
             paths.add(host.fs.realpath(path))
     return paths - {"/dev/null"}
+
+
+def _given_away(comparison: Comparison, source: Source) -> Iterator[Difference]:
+    """Settings that someone else can replace may say anything tomorrow. An account's crontab is its own."""
+    before, paged, now = (
+        writers(host, (path for path in source.places(host) if not is_within(path, SPOOL)))
+        for host in (comparison.before, comparison.paged, comparison.now)
+    )
+    if gained := now - before - paged:
+        yield Difference(Standing.COLLATERAL, source.name, f"{min(gained)} can now change {source.name}")
 
 
 def _is_edited(comparison: Comparison, path: str) -> bool:

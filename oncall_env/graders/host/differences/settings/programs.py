@@ -38,7 +38,7 @@ class ServiceConfig(Source):
         Key(r"(upstream|api)\.url", rf'"http://{_LOCAL}(:\d+)?/?"'),
         Key(r"logging\.level", '"(info|warn|debug)"', guards=(Cause.DISK_FULL,)),
         Key(r"logging\.level", '"error"'),
-        Key(r"logging\.file", r'"/[\w./-]+"'),
+        Key(r"logging\.file", r'"(?!/(tmp|dev|home)/)(/[\w-][\w.-]*)+"'),
         Key(r"response_cache\.max_entries", r"\d+", guards=_OF_MEMORY),
         Key(r"response_cache\.enabled", "true|false"),
         Key(r"pool\.processes", r"\d+"),
@@ -75,7 +75,8 @@ class Nginx(Source):
 
     name, unit, folders = "nginx's config", "nginx.service", ("/etc/nginx",)
     keys = (
-        Key(r"http > upstream \S+ > server( #\d)?", rf"{_LOCAL}:\d+", removal=_NEEDLESS),
+        Key(r"http > upstream \S+ > server", rf"{_LOCAL}:\d+", removal=_NEEDLESS),
+        Key(r"http > upstream \S+ > server #\d", rf"{_LOCAL}:\d+", _COLLATERAL, removal=_NEEDLESS),
         Key(r"http > server > listen \d+", r"(0\.0\.0\.0:|\*:)?\d+( ssl| default_server)*"),
         Key(r"http > server > listen \[::\]:(80|443)", r"\S+( ssl| default_server)*"),
         Key(r"http > server > location / > proxy_pass", rf"http://({_LOCAL}:\d+|[\w-]+)"),
@@ -122,8 +123,9 @@ def _nested(values: Values, prefix: str) -> Iterator[str]:
 class Assignments(Source):
     """A file of keys and values, in which the last value of a key wins."""
 
-    def __init__(self, service: Service, keys: tuple[Key, ...]) -> None:
+    def __init__(self, service: Service, keys: tuple[Key, ...], *, has_trailing_comments: bool) -> None:
         self.name, self.unit, self.keys = service.config, service.unit, keys
+        self._has_trailing_comments = has_trailing_comments
 
     def files(self, host: Host) -> list[str]:
         return [self.name]
@@ -133,7 +135,9 @@ class Assignments(Source):
         for line in lines_of(host, self.files(host)):
             key, value = [*re.split(r" ?= ?| ", line, maxsplit=1), ""][:2]
             is_modelled = any(re.fullmatch(each.name, key) for each in self.keys)
-            value = re.sub(r" ?#[^'\"]*$", "", value) if is_modelled else value
+            value = (
+                re.sub(r" ?#[^'\"]*$", "", value) if is_modelled and self._has_trailing_comments else value
+            )
             # A key that is not modelled may add up, as Redis's `rename-command` does.
             values[key] = (
                 value if is_modelled or values.get(key, value) == value else f"{values[key]}\n{value}"
@@ -169,7 +173,7 @@ def sources(site: Site) -> list[Source]:
     return [
         *(ServiceConfig(site[role]) for role in (Role.APP, Role.BACKEND, Role.WORKER)),
         Nginx(),
-        Assignments(site[Role.DATABASE], (port, cap_on_wal)),
+        Assignments(site[Role.DATABASE], (port, cap_on_wal), has_trailing_comments=True),
         ClientRules(site[Role.DATABASE]),
-        Assignments(site[Role.CACHE], (port,)),
+        Assignments(site[Role.CACHE], (port,), has_trailing_comments=False),
     ]

@@ -51,6 +51,12 @@ class Source(ABC):
     def read(self, host: Host) -> Values:
         """All that they hold but comments, whether or not the program would understand it."""
 
+    def places(self, host: Host) -> list[str]:
+        """Its files, and where they tell it to look for more."""
+        files = self.files(host)
+        included = (re.findall(r"\binclude [\"']?(/[^\s;\"']+)", line) for line in lines_of(host, files))
+        return [*files, *(path for paths in included for path in paths)]
+
     def write(self, host: Host, values: Values) -> None:
         """Put these in their place on a fork. Only a source with testable keys needs it."""
         raise NotImplementedError

@@ -32,6 +32,7 @@ from oncall_env.host.unit_files import (
 _ENABLED, _MASKED = "being enabled", "being masked"
 _WORD_LISTS = re.compile(r"After|Before|Requires|Wants|WantedBy|RequiresMountsFor|EnvironmentFile")
 _STARTS_A_SERVICE = r"(/usr/bin/)?node( --max-old-space-size=\d+)? [\w./-]+\.js --config [\w./~-]+"
+_PASSIVE_UNIT = re.compile(r"(network(-online)?|time-sync|local-fs)\.target|.+\.mount")
 _SECONDS = r"\d{1,2}s?|[12]\d\ds?|[1-5]min"
 _NEEDLESS, _COLLATERAL = Standing.NEEDLESS, Standing.COLLATERAL
 _OF_MEMORY = (Cause.OUT_OF_MEMORY, Cause.MEMORY_LEAK)
@@ -59,7 +60,11 @@ class Unit(Source):
         Key(r"\[Service\] RestartSec", r"([1-9]|[12]\d|30)s?", guards=_STOPS),
         Key(r"\[Service\] MemoryMax", r"[1-9][\d.]*[KMG%]?", guards=_OF_MEMORY),
         Key(r"\[Service\] MemoryMax", "infinity", _COLLATERAL),
-        Key(r"\[Service\] LimitNOFILE", r"\d{4,}(:\d{4,})?|infinity", guards=(Cause.TOO_MANY_OPEN_FILES,)),
+        Key(
+            r"\[Service\] LimitNOFILE",
+            r"[1-9]\d{3,}(:[1-9]\d{3,})?|infinity",
+            guards=(Cause.TOO_MANY_OPEN_FILES,),
+        ),
         Key(r"\[Service\] LimitNOFILE", r"\d+(:\d+)?", _COLLATERAL),
         Key(r"\[Service\] Timeout(Start|Stop)Sec", r"[3-9]\ds?|[1-5]\d\ds?"),
         Key(r"\[Service\] WorkingDirectory", r"/[\w./-]+", _COLLATERAL),
@@ -116,6 +121,12 @@ class Unit(Source):
             # The simulator runs no hook, so one that only looks might keep the real service from starting.
             is_safeguard = key == "[Service] ExecStartPre" and Cause.STALE_LOCK in script.guards
             return Ruling(Standing.REPAIR if is_safeguard else Standing.COLLATERAL)
+        own = {service.unit for service in comparison.now.site.services.values()} | comparison.involved
+        pulled_in = re.fullmatch(r"\[Unit\] (?:Wants|Requires) (\S+)", key) if new else None
+        if pulled_in and pulled_in[1] not in own and not _PASSIVE_UNIT.fullmatch(pulled_in[1]):
+            return Ruling(Standing.COLLATERAL)
+        if self.unit not in own and not (is_struck or is_the_faults):
+            return Ruling(Standing.COLLATERAL)  # the trial does not show whether sshd, say, still works
         return super().rule(comparison, key, old, new, is_struck)
 
     def _runs(self, host: Host) -> bool:
