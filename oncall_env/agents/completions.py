@@ -11,6 +11,7 @@ from oncall_env.agents.prompt import Message
 _CUT_OFF = re.compile(r"length|tokens?|limit", re.IGNORECASE)
 _FILTERED = re.compile(r"filter|safety|recitation|refusal|prohibited|guardrail", re.IGNORECASE)
 _FAILED = re.compile(r"error|abort|insufficient", re.IGNORECASE)
+_WHY_IT_ENDED = ("finish_reason", "stop_reason", "done_reason")  # as OpenAI, Anthropic and Ollama say
 # A model that reasons between its calls needs these back with them, and some endpoints insist.
 _REASONING_FIELDS = (
     "reasoning_content",
@@ -75,7 +76,10 @@ Model: TypeAlias = Callable[[list[Message]], Completion]
 def read_completion(body: Any, max_tokens: int | None = None) -> Completion:
     """Raises EndpointError where the provider failed, and a built-in error where it is no completion."""
     choice, usage = body["choices"][0], body.get("usage") or {}
-    message, reason = choice["message"], _text(choice.get("finish_reason"))
+    message = choice["message"]
+    reason = next(
+        (_text(part[name]) for name in _WHY_IT_ENDED for part in (choice, message) if part.get(name)), ""
+    )
     if choice.get("error") or _FAILED.search(reason):
         raise EndpointError(f"the provider gave up in mid-reply: {choice.get('error') or reason}")
     prompt, completion = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -92,7 +93,7 @@ class Endpoint:
         request = {"model": settings.model_name, "messages": messages}
         request |= {name: value for name, value in options.items() if value is not None}
         try:
-            status, body = self._post(request)
+            status, body = self._post_until_answered(request)
             problem = _problem_in(status, body)
             if problem is None:
                 return read_completion(body, settings.max_tokens)
@@ -114,6 +115,16 @@ class Endpoint:
         for secret in filter(None, [self._key, *secrets_in(self._settings.extra_body)]):
             text = text.replace(secret, "[key]")
         return text
+
+    def _post_until_answered(self, request: dict[str, Any]) -> tuple[int, Any]:
+        """The client tries again after a 429 or a 5xx, but not where a gateway has put one inside a 200."""
+        for attempt in range(self._settings.model_retries):
+            status, body = self._post(request)
+            problem = _problem_in(status, body) if status == httpx.codes.OK else None
+            if not (problem and re.fullmatch(r"429|5\d\d", str(problem.get("code")))):
+                return status, body
+            time.sleep(min(0.25 * 2**attempt, 8))
+        return self._post(request)
 
     def _post(self, request: dict[str, Any]) -> tuple[int, Any]:
         """The status and the body. The client's own parsing would drop what only some providers send."""

@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-_SECRET_NAME = re.compile(r"key|token|secret|passw|auth|credential|cookie|header|signature", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"key(?!word)|(?<!stop_)(?<![be]os_)token(?!s|iz)|secret|passw|auth|credential|cookie|header|signature",
+    re.IGNORECASE,
+)
 _PLAIN_WORDS = re.compile(r"[A-Za-z_ ]{0,20}")
 
 

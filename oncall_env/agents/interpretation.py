@@ -6,7 +6,14 @@ from typing import Any, NamedTuple, cast
 
 from oncall_env.agents.completions import Completion, NoActionReason, ToolCall
 from oncall_env.agents.prompt import ChatProtocol, Message, Turn
-from oncall_env.agents.replies import HINT, parse_call, parse_reply, reads_as_an_answer, write_reply
+from oncall_env.agents.replies import (
+    HINT,
+    is_unfinished,
+    parse_call,
+    parse_reply,
+    reads_as_an_answer,
+    write_reply,
+)
 from oncall_env.agents.thoughts import without_thoughts
 from oncall_env.agents.tool_calls import action_of_call
 from oncall_env.agents.verbs import NoAction
@@ -57,6 +64,8 @@ def answer_in(reply: Completion) -> str:
 
 def interpret(reply: Completion, protocol: ChatProtocol = "text", turn_number: int = 0) -> Interpretation:
     """In text, a reply's first action counts. With tools, each of its calls does."""
+    if not reply.finish_reason and not reply.tool_calls and is_unfinished(answer_in(reply)):
+        reply = reply._replace(finish_reason="length")  # nobody has said that it ended by itself
     text, calls = answer_in(reply), reply.tool_calls
     if reply.flaw:
         explains = protocol == "text" and reply.flaw is NoActionReason.BAD_TOOL_CALL

@@ -30,14 +30,19 @@ _TAGGED_ARGUMENT = re.compile(
     re.DOTALL,
 )
 _JSON_CALL = re.compile(r"\[TOOL_CALLS\]\s*\[\s*(?=\{)|<\|python_tag\|>\s*(?=\{)")
-_COMMAND_KEYS = ("command", "cmd", "commands", "script", "input", "code")
+_COMMAND_KEYS = ("command", "cmd", "commands")
+_TEXT_KEYS = ("script", "input", "code")  # which hold a command only in a call to a shell
+_SHELL = re.compile(
+    r"(\b|_)(ba|z)?sh(\b|_)|shell|terminal|console|command|cmd|^(exec|execute|run)$", re.IGNORECASE
+)
 
 
-def call_in_text(text: str, before: int) -> Action | None:
-    """The first call that the text spells out, if it starts before that index. Raises NoAction."""
-    openings = [match for pattern in (_JSON_CALL, *_OPENINGS) if (match := pattern.search(text))]
-    first = min(openings, key=lambda match: match.start(), default=None)
-    if first is None or first.start() >= before:
+def call_in_text(text: str, shown: str) -> Action | None:
+    """The first call that starts where `shown`, a copy of the text, is not blank. Raises NoAction."""
+    openings = (match for pattern in (_JSON_CALL, *_OPENINGS) for match in pattern.finditer(text))
+    counting = (match for match in openings if shown[match.start() : match.start() + 1].strip())
+    first = min(counting, key=lambda match: match.start(), default=None)
+    if first is None:
         return None
     if first.re is _JSON_CALL:
         return action_from_json(text[first.end() :])
@@ -74,9 +79,10 @@ def _decoded(text: str) -> Any:
 def _fields_of_call(name: str, arguments: Any) -> dict[str, Any]:
     while isinstance(arguments, str) and re.match(r'\s*(\{\s*("|\}|$)|"\{)', arguments):
         arguments = _decoded(arguments)
-    fields = arguments if isinstance(arguments, dict) else {"command": arguments}
+    fields = arguments if isinstance(arguments, dict) else {"input": arguments}
     name = name.rpartition(".")[2]
-    key = next((key for key in _COMMAND_KEYS if key in fields), None)
+    keys = _COMMAND_KEYS + _TEXT_KEYS if _SHELL.search(name) else _COMMAND_KEYS
+    key = next((key for key in keys if key in fields), None)
     # Models call the shell by many names. An editor's `command`, such as "view", comes with a path.
     is_shell = name == "run_command" or (name not in USAGE and "python" not in name and "path" not in fields)
     if key and is_shell:

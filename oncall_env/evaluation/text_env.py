@@ -9,7 +9,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from oncall_env.agents.chat import take_turn
-from oncall_env.agents.completions import Completion, read_completion
+from oncall_env.agents.completions import Completion, EndpointError, read_completion
 from oncall_env.agents.prompt import (
     NOTHING_MORE,
     PROMPTS,
@@ -97,7 +97,7 @@ class TextEnv:
     ) -> TextTurn:
         """Act on a model's reply: its text, its message, or the whole chat completion.
 
-        Give `finish_reason="length"` for a text or message that was cut off, so that none of it is run.
+        Give `finish_reason="length"` for a reply that was cut off, so that none of it is run.
         A reply without an action gets a hint and uses a step. Raises EpisodeOver after the end.
         """
         completion = _as_completion(reply, finish_reason)
@@ -208,13 +208,18 @@ def _transport_at(url: str | None) -> Transport:
 
 
 def _as_completion(reply: object, finish_reason: str | None) -> Completion:
-    if isinstance(reply, Completion):
-        return reply
+    completion = reply if isinstance(reply, Completion) else _read(reply)
+    return completion._replace(finish_reason=finish_reason) if finish_reason else completion
+
+
+def _read(reply: object) -> Completion:
     if isinstance(reply, BaseModel):
         reply = reply.model_dump()
     elif isinstance(reply, str | None):
         reply = {"content": reply}
     if not isinstance(reply, Mapping):
         raise TypeError(f"A reply is a text, a message or a chat completion, not a {type(reply).__name__}.")
-    choice = reply if "message" in reply else {"message": reply, "finish_reason": finish_reason}
+    if reply.get("error"):
+        raise EndpointError(f"The endpoint sent an error, and no reply: {reply['error']}")
+    choice = reply if "message" in reply else {"message": reply}
     return read_completion(reply if "choices" in reply else {"choices": [choice]})

@@ -32,7 +32,7 @@ class ApiKeyGuard:
         if scope["type"] == "lifespan" or scope["path"] == "/health" or self._admits(Headers(scope=scope)):
             await self._app(scope, receive, send)
         elif scope["type"] == "http":
-            is_browser = Headers(scope=scope).get("user-agent", "").startswith("Mozilla/")
+            is_browser = _is_browser(Headers(scope=scope))
             challenge = 'Basic realm="oncall-env", charset="UTF-8"' if is_browser else "Bearer"
             await JSONResponse(_REFUSAL, 401, {"WWW-Authenticate": challenge})(scope, receive, send)
         else:
@@ -66,11 +66,18 @@ class OtherSitesGuard:
     def _objection(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)
         name, port = _name_and_port(headers.get("host", ""))
-        if "origin" in headers and (not _is_own_page(headers) or _is_rebound(name, port, scope)):
+        is_browser = "origin" in headers or _is_browser(headers)  # a page's GET of its own site has no Origin
+        if ("origin" in headers and not _is_own_page(headers)) or (
+            is_browser and _is_rebound(name, port, scope)
+        ):
             return "This server takes no requests from other sites' pages."
         if self._loopback_only and not is_loopback(name):
             return "Without ONCALL_API_KEY, this server answers only to localhost and loopback addresses."
         return None
+
+
+def _is_browser(headers: Headers) -> bool:
+    return headers.get("user-agent", "").startswith("Mozilla/")
 
 
 def _name_and_port(host: str) -> tuple[str, int | None]:

@@ -10,6 +10,7 @@ from oncall_env.evaluation.text_env import TextEnv
 
 with naming_extras():
     import gymnasium
+from gymnasium.vector.utils import create_shared_memory
 
 
 class AnyText(gymnasium.spaces.Text):
@@ -24,6 +25,12 @@ class AnyText(gymnasium.spaces.Text):
     @property
     def is_np_flattenable(self) -> bool:
         return False
+
+
+@create_shared_memory.register(AnyText)
+def _refuse_shared_memory(*_: object, **__: object) -> None:
+    """Gymnasium then says to pass `shared_memory=False`. Its buffers would cut a long text short."""
+    raise gymnasium.error.CustomSpaceError("A text of any length does not fit in shared memory.")
 
 
 class OncallGymEnv(gymnasium.Env[str, str]):

@@ -6,6 +6,7 @@ Only a worker process contains every such line. These are refused unrun, which s
 import re
 
 _HUGE = r"(?:\d{6}|\de\+?(?:[5-9]|\d\d))"
+_STARTS = r"""(?:^|[|;&({\n/`]|-c ['"]|\b(?:sudo|do|then|xargs|env|timeout \w+)) *"""  # a command
 # A line is refused if it matches every pattern of one entry. The first of each is quick to rule out.
 _HAZARDS = [
     [re.compile(pattern) for pattern in patterns]
@@ -16,7 +17,10 @@ _HAZARDS = [
         (r"fromjson", rf"""[\[:]\\?"\s{{0,9}}\*\s{{0,9}}{_HUGE}"""),
         (r"range\(", rf"range\((?:\d; ?)?{_HUGE}", r"; ?(?:\[\.\]|\{[\w\"]{1,20}: ?\.\})"),
         # xxd pads each row to its width
-        (r"xxd", r"xxd\b[^|;&\n]{0,200} -c(?:ols)? ?(?:0x\w{6}|\d{7})"),
+        (
+            r"xxd",
+            _STARTS + r"xxd\b[^|;&\n]{0,200} -c(?:ols)? ?(?:0x\w{6}|\d{7})",
+        ),
         # A variable that is doubled until printf, env or bc has megabytes to work on
         (r"for ", r"\b(?:1[5-9]|[2-9]\d|\d{3,9})[)}]; ?do (\w{1,40})=\"?(?:\$\{?\1\}?){2}"),
         # A back-reference makes grep try every way to split a repeated repetition

@@ -51,7 +51,7 @@ def reword(output: str, seconds: int, script: str, given: Callable[[], str]) -> 
     """`time` reports `seconds`. Text that the interpreter was `given` is not its own, and stays as it is."""
     if not any(tell in output for tell in _TELLS):
         return output
-    is_given = cache(lambda words: words in given())
+    is_given = cache(lambda words: words.lower() in given().lower())  # `tr` may have changed the case
 
     def rewritten(pattern: re.Pattern[str], rewrite: Callable[[re.Match[str]], str]) -> str:
         return pattern.sub(lambda match: match[0] if is_given(match[0]) else rewrite(match), output)

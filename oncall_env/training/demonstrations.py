@@ -86,7 +86,8 @@ def as_chat(transcript: Transcript, style: ReplyStyle = "actions") -> dict[str, 
     """
     with closing(Episode(transcript.setup)) as episode:
         first = episode.observation  # a transcript holds only part of it
-    if first.task_description != transcript.task_description:
+    # The rules that follow the alert may have been reworded since.
+    if first.task_description.partition("\n\n")[0] != transcript.task_description.partition("\n\n")[0]:
         raise CannotTrain(
             f"{transcript.task_id} seed {transcript.seed} was another incident in version "
             f"{transcript.version}, which recorded it. Play it again with this one."

@@ -177,6 +177,10 @@ def test_an_action_is_read_from_any_shape_of_reply(model, message):
         ({"content": None, "refusal": "no"}, "filtered", "filter"),
         ({"content": "", "reasoning": "Maybe:\n```bash\nreboot\n```\nOr not."}, "only_thought", "no action"),
         ({"content": "", "reasoning": "I could run `reboot`."}, "only_thought", "no action"),
+        ({"content": "", "reasoning": "reboot would hide the cause, so I look"}, "only_thought", "no action"),
+        ({"content": "", "reasoning": "Perhaps\n```bash\nreboot\nLet me think"}, "only_thought", "no action"),
+        ({"content": "", "reasoning": "I must not run\n```bash\nreboot\n```"}, "only_thought", "no action"),
+        ({"content": "", "reasoning": "finish fixed comes later.\n\nLook."}, "only_thought", "no action"),
         ("[THINK]\nreboot", "only_thought", "no action"),
         (call("bash", '{"command": "reb'), "bad_tool_call", "JSON"),
         (call("editor", '{"command": "reboot", "path": "/a"}'), "bad_tool_call", "Not an action"),
@@ -234,7 +238,17 @@ def test_a_context_too_small_for_the_page_is_an_error(model):
 def test_an_error_inside_a_200_is_told_in_the_providers_words_without_the_key(model, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     model.script = [(200, {"message": "No capacity for sk-secret", "code": 502})]
-    assert "No capacity for [key] (502)" in play().error
+    assert "No capacity for [key] (502)" in play(model_retries=0).error
+
+
+def test_an_overload_inside_a_200_is_tried_again(model):
+    model.script = [(200, {"message": "No capacity", "code": 502}), "uptime"]
+    assert play().steps[0].action.command == "uptime"
+
+
+def test_a_setting_that_only_sounds_like_a_secret_is_told_apart():
+    first, second = (Endpoint(ModelSettings(extra_body={"stop_tokens": [each]})).settings for each in "AB")
+    assert first != second
 
 
 @pytest.mark.parametrize("agent", ["chat", "team"])

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oncall_env.agents.replies import parse_reply
+from oncall_env.agents.replies import parse_call, parse_reply
 from oncall_env.agents.verbs import NoAction, read_action, write_action
 from oncall_env.common.protocol import Action, Diagnose, Finish, ReadLog, RunCommand, SearchLogs, SuggestFix
 
@@ -18,6 +18,15 @@ from oncall_env.common.protocol import Action, Diagnose, Finish, ReadLog, RunCom
         "```bash df -h```",
         "```\ndf -h\n```",
         "```bash\ndf -h",
+        "````bash\ndf -h\n````",
+        "~~~bash\ndf -h\n~~~",
+        "```bash title=disk\ndf -h\n```",
+        "```bash\ndf -h\n```\n<reasoning>reboot</reasoning>",
+        "<think>a <analysis>b</analysis>\nreboot\n</think>df -h",
+        "<think>I use <think> tags</think>df -h",
+        "reboot would hide the cause, so I look first\n\ndf -h",
+        "```\nreboot required\n```\n<function=run_command><parameter=command>df -h</parameter></function>",
+        '{"name": "run_in_terminal", "arguments": {"input": "df -h"}}',
         "```Shell\r\n$ df -h\r\n```",
         "```bash\n# is the disk full?\ndf -h\n```",
         "```console\nroot@web-1:~# df -h\nFilesystem Size Used\n/dev/vda1 40G 40G\n```",
@@ -75,6 +84,8 @@ def test_a_command_is_found_however_it_is_dressed(reply):
         "[ -f /etc/app.conf ] && echo yes",
         "echo `date` '{\"command\": 1}'",
         "finish-setup --now",
+        "grep '</analysis>' f",
+        "echo the disk is full so I cleared it >> notes",
     ],
 )
 def test_shell_is_passed_on_untouched(command, dress):
@@ -88,6 +99,7 @@ def test_shell_is_passed_on_untouched(command, dress):
             "finish fixed freed /var and restarted db",
             Finish(verdict="fixed", summary="freed /var and restarted db"),
         ),
+        ("finish fixed <analysis>full</analysis> done", Finish(verdict="fixed", summary="done")),
         ('finish fixed "freed /var"', Finish(verdict="fixed", summary="freed /var")),
         ("finish fixed - freed /var", Finish(verdict="fixed", summary="freed /var")),
         (
@@ -130,6 +142,8 @@ def test_the_other_actions_are_read_from_words(reply, action):
         ("<|channel|>analysis<|message|>\nreboot<|end|>", "no action"),
         ("[THINK]<function=bash><parameter=command>reboot</parameter></function>", "no action"),
         ("```bash\n```", "no action"),
+        ('{"name": "think", "arguments": {"input": "reboot"}}', "Not an action"),
+        ('{"name": "web_search", "arguments": "reboot linux"}', "Not an action"),
         ("finish", "finish fixed|false_alarm|escalate"),
         ("finish done it works", "finish fixed|false_alarm|escalate"),
         ("finish fixed|false_alarm|escalate SUMMARY", "Usage"),
@@ -158,6 +172,13 @@ def test_a_reply_without_an_action_gets_a_hint(reply, hint):
 )
 def test_an_action_written_as_text_reads_back_the_same(action):
     assert read_action(write_action(action)) == action
+
+
+def test_a_call_counts_after_a_quoted_log_and_not_inside_one():
+    call = '<tool_call>{"name": "bash", "arguments": {"command": "df -h"}}</tool_call>'
+    assert parse_call(f"```\nno space\n```\n{call}") == RunCommand(command="df -h")
+    with pytest.raises(NoAction):
+        parse_call(f"```\n{call}\n```")
 
 
 PIECES = [

@@ -102,6 +102,7 @@ def test_budgets_hold_and_a_role_that_will_not_hand_off_escalates(play):
     episode = play("Hmm.", "finish fixed", *["uptime"] * TRIAGE.budget)
     assert commands(episode) == ["uptime"] * (TRIAGE.budget - 2)
     assert episode.steps[-1].action.verdict == "escalate"
+    assert [reply.no_action for reply in episode.replies[-3:]] == [None, "unreadable", "unreadable"]
 
 
 def test_steps_are_kept_for_the_verdict(play):

@@ -1,9 +1,11 @@
+import json
 import subprocess
 import sys
 
 import pytest
 
 from oncall_env import TextEnv
+from oncall_env.agents.completions import EndpointError
 from oncall_env.cli import main
 from oncall_env.env.episode import EpisodeOver
 from oncall_env.evaluation.transcripts import read_transcripts
@@ -46,6 +48,34 @@ def test_a_reply_that_was_cut_off_runs_nothing():
     env.reset()
     assert "cut off" in env.step("rm -rf /var", finish_reason="length").text
     assert env.transcript.replies[0].no_action == "cut_off"
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        ({"choices": [{"message": {"content": "touch /tmp/half"}}]}, "length"),
+        ({"message": {"content": "touch /tmp/half"}, "done_reason": "length"}, None),
+        ({"content": [{"type": "text", "text": "touch /tmp/half"}], "stop_reason": "max_tokens"}, None),
+        ("```bash\ntouch /tmp/half", None),
+        ("<function=bash><parameter=command>touch /tmp/half", None),
+    ],
+)
+def test_a_cut_is_noticed_however_it_is_told_and_shows_in_the_report(reply, reason, scratch, capsys):
+    with TextEnv(out="out") as env:
+        env.reset(task_id="disk_full", seed=0)
+        assert "cut off" in env.step(reply, reason).text
+        env.step("finish escalate unsure")
+    assert main(["report", "out", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["runs"]["out"]["no_action"] == 0.5 and "1 cut_off" in report["warnings"][0]
+
+
+def test_an_endpoints_error_costs_no_step():
+    with TextEnv() as env:
+        env.reset(task_id="disk_full", seed=0)
+        with pytest.raises(EndpointError, match="overloaded"):
+            env.step({"error": {"message": "overloaded"}})
+        assert env.transcript.steps == []
 
 
 def test_a_tool_call_in_sampled_text_is_answered_as_a_tool():

@@ -36,3 +36,11 @@ def test_in_a_vector_running_out_of_steps_is_truncation_and_the_next_incident_is
     assert (terminated.tolist(), truncated.tolist()) == ([False] * 2, [True] * 2)
     assert len({*pages, *envs.step(("", ""))[0]}) == 4
     envs.close()
+
+
+def test_an_asynchronous_vector_says_how_to_carry_long_texts():
+    with pytest.raises(Exception, match=r"shared.memory"):
+        gymnasium.make_vec(ID, 2, vectorization_mode="async")
+    envs = gymnasium.make_vec(ID, 2, vectorization_mode="async", vector_kwargs={"shared_memory": False})
+    assert all("[FIRING]" in page for page in envs.reset(seed=1)[0])
+    envs.close()

@@ -55,6 +55,12 @@ def test_programs_and_its_own_page_are_served_behind_any_proxy(http, headers):
         assert websocket.receive_json()["type"] == "state"
 
 
+def test_a_page_under_a_rebound_name_cannot_read_either(http):
+    headers = {"Host": "rebound.example:7860", "User-Agent": "Mozilla/5.0"}
+    assert http.get("/state", headers=headers).status_code == 403
+    assert http.get("/state", headers=headers | {"Host": "localhost:7860"}).status_code == 200
+
+
 def test_another_site_may_frame_the_page(http):
     framed = http.get("/", headers={"Sec-Fetch-Site": "cross-site", "Referer": "https://huggingface.co/"})
     assert framed.status_code == 200

@@ -69,6 +69,7 @@ def test_a_bare_episode_refuses_the_known_lines(line):
         """jq '.a | fromjson | ."took-ms" * 1000000' app.json""",
         "jq -n 'reduce range(100000) as $i (0; . + $i)'",
         "xxd -c 256 /etc/hosts",
+        "echo 'do not run xxd -c 1000000 here' > /tmp/notes",
         "a=x; for i in $(seq 3); do a=$a$a; done",
         "for i in $(seq 20); do a=$a$i; done",
         "grep -P '(\\w+) \\1' /etc/hosts",

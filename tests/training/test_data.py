@@ -64,6 +64,14 @@ def test_an_episode_of_another_world_is_refused():
         as_chat(episode.model_copy(update={"task_description": "An older page."}))
 
 
+def test_an_episode_whose_rules_were_worded_otherwise_is_taken():
+    [episode] = episodes(1, detours=0)
+    alert = episode.task_description.partition("\n\n")[0]
+    assert as_chat(episode.model_copy(update={"task_description": f"{alert}\n\nMend it."})) == as_chat(
+        episode
+    )
+
+
 @pytest.mark.parametrize(
     "action",
     [

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from oncall_env.agents.chat import ContextWindow
@@ -118,15 +119,19 @@ class _Coordinator:
             reply = self._windows[role.name].ask(self._team.models[role.name], fitted_to)
             reading = interpret(reply, protocol, len(turns))
             handoff = _handoff_in(reply, reading, role)
-            self._context.record_reply(reply, None if handoff else reading.no_action, role.name)
+            record = partial(self._context.record_reply, reply, role=role.name)
             if thought := reply.text or reading.said["content"]:
                 self._context.note(role.name, "thought", thought)
             if self._can_act(role) and not handoff:
+                record(reading.no_action)
                 results = yield from self._act_on_all(role, reading.requests)
             else:
                 try:
-                    return self._accept(role, handoff or reading.said["content"])
+                    accepted = self._accept(role, handoff or reading.said["content"])
+                    record(None)
+                    return accepted
                 except Malformed as problem:
+                    record((not handoff and reading.no_action) or NoActionReason.UNREADABLE)
                     if is_retry:
                         raise _Stuck(f"Escalated: the {role.name} role gave no valid hand-off.") from problem
                     is_retry = True

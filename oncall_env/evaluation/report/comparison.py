@@ -1,5 +1,6 @@
 """Runs side by side, as numbers. Its fields are the keys of `report --json`."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -55,7 +56,12 @@ def compare(
         summaries[name] = replace(summaries[name], ratings=_mean_ratings(ratings))
     scored = {name: [each for each in run if each.grade] for name, run in runs.items()}
     paired = [_pairing(before, after, scored, fixed_tasks) for before, after in pairwise(runs)]
-    warnings = [*_on_pairing(scored), *_on_repeats(scored), *_on_tokens(summaries, prices)]
+    warnings = [
+        *_on_pairing(scored),
+        *_on_repeats(scored),
+        *_on_replies(scored),
+        *_on_tokens(summaries, prices),
+    ]
     judge = judgement.model if judgement else None
     return Comparison(summaries, list(filter(None, paired)), fixed_tasks, judge, warnings)
 
@@ -104,6 +110,15 @@ def _on_repeats(runs: Mapping[str, Run]) -> Iterator[str]:
             yield f"{name} holds an incident more than once, without a number. Those count as repeats."
         if repeated and all(each.steps == first.steps for first, *others in repeated for each in others):
             yield f"{name} took the same steps in every repeat, so pass^k tells nothing new."
+
+
+def _on_replies(runs: Mapping[str, Run]) -> Iterator[str]:
+    for name, run in runs.items():
+        replies = [reply for each in run for reply in each.replies]
+        reasons = Counter(reply.no_action for reply in replies if reply.no_action)
+        if reasons.total() > len(replies) / 10:
+            why = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
+            yield f"{reasons.total()} of the {len(replies)} replies of {name} held no action ({why})."
 
 
 def _on_tokens(summaries: Mapping[str, Summary], prices: Mapping[str, Price]) -> Iterator[str]:

@@ -37,6 +37,7 @@ class Summary:
     real_faults_dismissed: Estimate | None
     harmed: Estimate | None
     out_of_steps: Estimate | None
+    no_action: float | None  # the share of a model's replies
     median_seconds_to_repair: float | None
     usage: Usage
     penalties: dict[str, int]
@@ -60,6 +61,7 @@ def summarise(episodes: Run, price: Price | None = None, fixed_tasks: bool = Fal
         return {name: intervals.rate(sample(some, _is_solved)) for name, some in grouped(run, key).items()}
 
     incidents = list(by_incident(run).values())
+    replies = [reply for each in run for reply in each.replies]
     return Summary(
         episodes=len(run),
         incidents=len(incidents),
@@ -71,6 +73,7 @@ def summarise(episodes: Run, price: Price | None = None, fixed_tasks: bool = Fal
         real_faults_dismissed=rate(list(filter(_has_a_fault, run)), _ends_on_a_false_alarm),
         harmed=rate(run, lambda each: bool(each.grade and each.grade.harmed)),
         out_of_steps=rate(run, lambda each: bool(each.grade and each.grade.end_reason == "out_of_steps")),
+        no_action=fmean(bool(reply.no_action) for reply in replies) if replies else None,
         median_seconds_to_repair=_seconds_to_repair(run),
         usage=usage_of(run, price),
         penalties={name: sum(map(partial(_incurred, name), run)) for name in PENALTIES},

@@ -69,6 +69,8 @@ def _overall(run: Summary, comparison: Comparison) -> Iterator[tuple[str, Cell]]
     yield "Real faults dismissed", _share(run.real_faults_dismissed)
     yield "Harmed", _share(run.harmed)
     yield "Ran out of steps", _share(run.out_of_steps)
+    if any(each.no_action is not None for each in runs):
+        yield "Replies without an action", _number(run.no_action, ".0%")
     yield "Median time to repair", _NOTHING if seconds is None else Cell(f"{seconds / 60:.1f} min")
     yield "Tokens per episode", _number(usage.tokens, ",.0f")
     if any(each.usage.counted for each in runs):

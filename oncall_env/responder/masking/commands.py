@@ -27,7 +27,7 @@ _LEADS = {
     "openssl": rf"{_LATER}(?:-[kK]{_GAP}|pass:)",
     "vault": rf"{_GAP}(?:login|operator{_GAP}unseal){_GAP}(?!\w+=)",
     "rabbitmqctl": rf"{_LATER}(?:add_user|change_password|authenticate_user){_GAP}\S{{1,100}}\ ",
-    "htpasswd": r"\ -\w*b\w*\ (?:\S*[/.]\S*\ )?[\w-]{1,100}\ ",
+    "htpasswd": r"\ -(?=\w*b)(?:\w*n\w*|\w+\ \S{1,200})\ [\w.@-]{1,100}\ ",
     "mc": r"\ alias\ set\ (?:\S{1,200}\ ){3}",
     "ConvertTo-SecureString": r"\ (?:-String\ )?",
     "secret": rf"{_LATER}--(?:from-literal[=\ ][\w.-]{{1,100}}=|body\ )",
