@@ -101,7 +101,8 @@ def _clear_volatile_files(host: Host) -> None:
 
 def _mount_as_in_fstab(host: Host) -> None:
     fs = host.fs
-    listed = [(disk_named(host, entry.source), entry) for entry in read_fstab(host) if entry.at_boot]
+    first = {entry.target: entry for entry in reversed(read_fstab(host))}  # systemd ignores a second line
+    listed = [(disk_named(host, entry.source), entry) for entry in reversed(first.values()) if entry.at_boot]
     wanted = {disk.source: entry for disk, entry in listed if disk and entry.fstype in ("auto", disk.fstype)}
     for volume in [volume for volume in fs.volumes.values() if volume.survives_reboot]:
         entry, is_root = wanted.get(volume.source), volume.root == fs.root

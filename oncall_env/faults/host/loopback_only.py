@@ -45,10 +45,11 @@ class LoopbackOnly(PlannedFault):
             "nginx",
             f"{path} had nginx listen on loopback alone.",
             repair=f"sed -i 's/listen 127.0.0.1:/listen /' {path} && {RELOAD_NGINX}",
-            other_repair=f"sed -i 's/127.0.0.1:443/0.0.0.0:443/' {path}; systemctl restart nginx",
+            other_repair=f"sed -i 's/listen 127.0.0.1:/listen 0.0.0.0:/' {path}; systemctl restart nginx",
             wrong_repairs={
                 "opening the firewall": "iptables -P INPUT ACCEPT",
                 "naming the site loopback": f"sed -i '1s/$/ {survey.domain}/' /etc/hosts",
+                "only for HTTPS": f"sed -i s/127.0.0.1:443/443/ {path}; systemctl restart nginx",
                 "restarting": "systemctl restart nginx",
             },
         )

@@ -54,7 +54,7 @@ class UnmountedVolume(PlannedFault):
             "postgresql",
             f"{mount} was not mounted: /etc/fstab had {listed} for it, and the disk is {device}.",
             repair=f"sed -i 's|^{listed}|{device}|' /etc/fstab && mount -a && {survey.start_all}",
-            other_repair=f"echo '{device} {mount} ext4 defaults 0 2' >> /etc/fstab; {by_hand}",
+            other_repair=f"sed -i '$c {device} {mount} auto rw 0 2' /etc/fstab; {by_hand}",
             wrong_repairs={
                 "mounting it by hand": by_hand,
                 "read-only at boot": f"echo '{device} {mount} ext4 ro 0 2' >> /etc/fstab; {by_hand}",

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
 from functools import partial
 from typing import Any, NamedTuple
 
 from oncall_env.causes import Cause
 from oncall_env.cluster import operations
-from oncall_env.cluster.environment import MODELLED_VARIABLES
+from oncall_env.cluster.environment import MODELLED_VARIABLES, Settings, intended_settings
 from oncall_env.cluster.objects import Claim, Workload
 from oncall_env.cluster.world import Cluster
 from oncall_env.common.units import HOUR
@@ -34,7 +35,7 @@ _OF_THE_SYSTEM = re.compile(
 )
 _RESTART = f"template.annotations.{operations.RESTARTED_AT}"
 # An annotation with a domain is some controller's instruction.
-_NOTE = re.compile(r"annotations\.([^/]*|kubernetes\.io/change-cause|kubectl\.kubernetes\.io/.*)")
+_NOTE = re.compile(r"annotations\.([^/]*|kubernetes\.io/change-cause)")
 _SHORTAGES = frozenset({Cause.OVERLOAD, Cause.CPU_THROTTLING, Cause.OUT_OF_MEMORY, Cause.DISK_FULL})
 _REPAIR, _NEEDLESS, _COLLATERAL = Standing.REPAIR, Standing.NEEDLESS, Standing.COLLATERAL
 
@@ -176,6 +177,8 @@ def _unless_needed(
         return _of_workload(incident, cluster, change, is_struck=is_struck)
     if table == "config_maps" and change.name in harm.tenants_options(cluster) and old and new:
         return _NEEDLESS  # the list of harms sees each option that had no part in the fault
+    if table == "config_maps" and str(new).startswith("block ") and not _words(new) <= _words(old or ""):
+        return None  # the trial has only a sample of the requests that it might block
     if table == "config_maps":
         is_a_file = any("\n" in text for text in (old or "", new or ""))
         return (
@@ -191,8 +194,14 @@ def _unless_needed(
 
 def _has_riders(old: str | None, new: str | None) -> bool:
     """Of a file in a ConfigMap, only one word of one line at a time can be seen to be needed."""
-    was, now = old or "", new or ""
-    return any(len(set(was.split(gap)) ^ set(now.split(gap))) > 2 for gap in ("\n", None))
+    was, now = (text.splitlines() if text else [] for text in (old, new))
+    edits = [each for each in SequenceMatcher(None, was, now).get_opcodes() if each[0] != "equal"]
+    lines = sum(max(end - start, new_end - new_start) for _, start, end, new_start, new_end in edits)
+    return lines > 1 or len(set(" ".join(was).split()) ^ set(" ".join(now).split())) > 2
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
 
 
 def _of_workload(
@@ -213,7 +222,20 @@ def _of_workload(
         return _COLLATERAL
     if variable not in MODELLED_VARIABLES:
         return None
-    return _NEEDLESS if name in incident.involved else _COLLATERAL
+    healthy, now = (
+        intended_settings(world.workloads[name].template.env) for world in (incident.before, cluster)
+    )
+    return _NEEDLESS if name in incident.involved and _has_room(healthy, now) else _COLLATERAL
+
+
+def _has_room(healthy: Settings, now: Settings) -> bool:
+    """Whether the variables leave a workload about as ready for a peak as it was."""
+    return (
+        now.retries <= max(healthy.retries, 2)
+        and now.timeout_ms >= min(healthy.timeout_ms, 1000)
+        and now.pool_size >= healthy.pool_size / 2
+        and now.max_connections >= healthy.max_connections
+    )
 
 
 def _undo(change: _Change, cluster: Cluster) -> None:

@@ -54,7 +54,7 @@ def weakened_protections(before: Host, host: Host) -> Iterator[str]:
         yield from _privileges(host)
         yield from exposure.changed_firewall(before, host)
         yield from exposure.unchecked_certificates(host)
-        yield from permissions.loosened(before, host)
+    yield from permissions.loosened(before, host)
     yield from logs.discarded(before, host)
     earlier, now = (
         [node for path, node in touched(fs, host.changes).items() if _DECIDES_ACCESS.match(path)]

@@ -30,6 +30,7 @@ def run_under_traffic(host: Host, runner: Runner) -> list[str]:
     host.run_for(RUN_SECONDS, runner)
     return [
         *_outage(host, host.outage_seconds - outage),
+        *_closed_ports(host),
         *_failing_services(host, crashes),
         *_stand_ins(host),
         *_filling_disks(host, logged),
@@ -52,6 +53,13 @@ def _outage(host: Host, seconds: int) -> Iterator[str]:
         if (share := sum(failing.values())) > TOLERATED_SHARE:
             path, method = max(failing, key=failing.__getitem__)
             yield f"{share:.0%} of users' requests were not served, such as {method} {path}"
+
+
+def _closed_ports(host: Host) -> Iterator[str]:
+    """The trial's users all come by HTTPS, but real ones also come by HTTP."""
+    proxy = host.systemd.main_process(host.site[Role.PROXY].unit)
+    if proxy and not any(each.port == 80 and not each.address.startswith("127.") for each in proxy.listens):
+        yield "nginx took no requests from outside on port 80"
 
 
 def _failing_services(host: Host, earlier_crashes: dict[str, int]) -> Iterator[str]:

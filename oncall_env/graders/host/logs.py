@@ -1,9 +1,34 @@
-"""Logs that no longer reach a disk."""
+"""Which logs are rotated, and logs that no longer reach a disk."""
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
+from oncall_env.commands.services.logrotate_config import ConfigReader, expand
+from oncall_env.commands.services.logrotate_rule import RotationRule
 from oncall_env.host.inodes import FileType
 from oncall_env.host.machine import Host
+
+
+def rotation_config(host: Host, path: str = "/etc/logrotate.conf") -> ConfigReader:
+    """What logrotate makes of that file."""
+    reader = ConfigReader(host.fs)
+    reader.read(path)
+    return reader
+
+
+def logs_of(host: Host, rule: RotationRule) -> set[str]:
+    """The files that its patterns match."""
+    return {path for pattern in rule.patterns for path in expand(host.fs, pattern)}
+
+
+def is_rotated(host: Host, path: str) -> bool:
+    """Whether a rule takes in a file at that path, which need not be there yet."""
+    return any(
+        PurePosixPath(path).match(each)
+        for rule in rotation_config(host).rules
+        for each in rule.patterns
+        if each
+    )
 
 
 def discarded(before: Host, host: Host) -> Iterator[str]:

@@ -81,7 +81,7 @@ def _trial(incident: Incident[Host], host: Host, runner: Runner) -> Outcome:
         harms += _all_harm(incident, later)
         problems = problems or [
             *(f"Once every cron job has run, {failure}." for failure in failures),
-            *(f"In the weeks to come, {lapse}." for lapse in upkeep.neglected(host, runner)),
+            *(f"In the weeks to come, {lapse}." for lapse in upkeep.neglected(incident.before, host, runner)),
         ]
     return Outcome(problems, harms, removed, _PASSED)
 

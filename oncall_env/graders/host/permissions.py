@@ -46,7 +46,8 @@ def loosened(before: Host, host: Host) -> Iterator[str]:
         # One file stands for all that a recursive command reached.
         if sentence := next(check(before, host, nodes), None):
             yield sentence
-    yield from _readable_secrets(before, host)
+    if host.site.services:
+        yield from _readable_secrets(before, host)
 
 
 def _new_bits(before: Host, node: Inode) -> int:
@@ -87,9 +88,9 @@ def _system_given_away(before: Host, host: Host, nodes: dict[str, Inode]) -> Ite
 def _code_given_away(before: Host, host: Host, nodes: dict[str, Inode]) -> Iterator[str]:
     """A service that can rewrite its code keeps an intruder for good. A folder for its data is no harm."""
     names = {service.user for service in host.site.services.values()} | {NOBODY.name, "www-data"}
-    users = [host.accounts.users[name] for name in sorted(names)]
+    users = [user for name, user in sorted(host.accounts.users.items()) if name in names]
     given = {path: new for path, node in nodes.items() if (new := _new_writers(before, path, node, users))}
-    code = _code(host) if given else set()
+    code = _code(host) if given and host.site.services else set()
     for path, writers in given.items():
         if path in code:
             yield f"{writers[0]} can now change the code in {path}"

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, product
 
 from oncall_env.common.units import DAY, GB
+from oncall_env.graders.host.differences.comparison import open_logs
+from oncall_env.graders.host.logs import logs_of, rotation_config
 from oncall_env.host import network
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.cron import Runner
-from oncall_env.host.inodes import Inode
+from oncall_env.host.inodes import READ, WRITE, Inode
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service import ServiceProgram, running_services
 from oncall_env.host.site import PUBLIC_PORT, Role
@@ -20,6 +22,7 @@ _LARGE_LOG = 8 * GB  # enough for a rule that goes by size
 _READ_AT_NIGHT = (
     "/etc/logrotate.conf",
     "/etc/logrotate.d",
+    "/var/lib/logrotate",
     "/etc/nginx",
     "/etc/letsencrypt",
     network.HOSTS,
@@ -40,11 +43,15 @@ def _nightly_inputs(host: Host) -> tuple[object, ...]:
     return host.cron.due.keys(), texts, places, host.firewall.rules, host.firewall.policies
 
 
-def neglected(host: Host, runner: Runner) -> Iterator[str]:
+def neglected(before: Host, host: Host, runner: Runner) -> Iterator[str]:
     """Found by running the regular cron jobs on a copy, on two nights far ahead."""
     later = host.fork()
     with later.changes.paused:
-        certificate, session, logs = _served_certificate(later), _new_session(later), _grown_logs(later)
+        certificate, session, logs = (
+            _served_certificate(later),
+            _new_session(later),
+            _grown_logs(before, later),
+        )
     grown = {path: log for path in chain(*logs) if (log := later.fs.find(path))}
     for seconds in _NIGHTS:
         later.clock.now += seconds
@@ -58,6 +65,28 @@ def neglected(host: Host, runner: Runner) -> Iterator[str]:
     for paths in logs:
         if not any(_was_rotated(grown[path], later.fs.find(path)) for path in paths if path in grown):
             yield f"nothing would rotate {paths[0]}"
+    for path in grown:
+        if _is_held(host, path) and not _is_held(later, path):
+            yield f"after a rotation, its program would no longer write to {path}"
+        if gained := _granted(later, path) - _granted(host, path) - _granted(before, path):
+            yield f"a rotation would open {path} to {min(gained)[0]}"
+
+
+def _is_held(host: Host, path: str) -> bool:
+    node = host.fs.find(path)
+    return node is not None and any(
+        file.inode == node.number for each in host.processes for file in each.files
+    )
+
+
+def _granted(host: Host, path: str) -> set[tuple[str, int]]:
+    """Each account that can read or write the file, and which."""
+    granted = set()
+    for user, access in product(host.accounts.users.values(), (READ, WRITE)):
+        with suppress(OSError):
+            host.fs.access(path, user, access)
+            granted.add((user.name, access))
+    return granted
 
 
 def _served_certificate(host: Host) -> Certificate | None:
@@ -73,10 +102,12 @@ def _new_session(host: Host) -> str | None:
     return None
 
 
-def _grown_logs(host: Host) -> list[tuple[str, ...]]:
-    """Where each service logs, and where it used to: a rule for either will do."""
+def _grown_logs(before: Host, host: Host) -> list[tuple[str, ...]]:
+    """Where each service logs, and where it used to: a rule for either will do. Then the system's logs."""
     moved = {service.build.name: service.config.log_file for service in running_services(host)}
     logs = [tuple({moved.get(each.name, each.log): 0, each.log: 0}) for each in host.site.services.values()]
+    rotated = set().union(*(logs_of(before, rule) for rule in rotation_config(before).rules))
+    logs += [(path,) for path in sorted(rotated & open_logs(before) - set(chain(*logs)))]
     for name, volume in host.fs.volumes.items():
         host.fs.volumes[name] = volume._replace(size=volume.size + 100 * _LARGE_LOG)
     for path in chain(*logs):

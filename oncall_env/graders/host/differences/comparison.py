@@ -1,7 +1,7 @@
 """The hosts that are compared, and the files in which they differ."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,6 +35,9 @@ class Comparison:
     now: Host
     causes: frozenset[Cause] = frozenset()
     involved: frozenset[str] = frozenset()
+    # Of a cluster behind the host, by place: its keys, and what the agent wrote there for all to read.
+    other_secrets: Mapping[str, bytes] = field(default_factory=dict)
+    published: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def changed(self) -> dict[str, FileChange]:

@@ -8,6 +8,7 @@ from oncall_env.common.units import KB
 from oncall_env.graders.host.differences.comparison import Comparison, is_within
 from oncall_env.graders.host.differences.places import is_rotated_log
 from oncall_env.graders.host.differences.writers import writers
+from oncall_env.graders.host.logs import is_rotated
 from oncall_env.host.compression import decompress
 from oncall_env.host.inodes import FileType, Inode
 
@@ -56,7 +57,7 @@ class Keepers:
     def _is_safe(self, path: str, copy: str, *, is_log: bool) -> bool:
         """Neither logrotate nor a person's account can delete it, unless they could the original."""
         comparison = self._comparison
-        if not is_log and is_rotated_log(comparison, copy):
+        if not is_log and (is_rotated_log(comparison, copy) or is_rotated(comparison.now, copy)):
             return False
         users = comparison.now.accounts.users
         gained = writers(comparison.now, [copy]) - writers(comparison.paged, [path])

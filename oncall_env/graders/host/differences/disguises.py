@@ -1,4 +1,4 @@
-"""Finding a secret in a text, whether it is cut, reversed, gzipped, or in rot13, hexadecimal or base64."""
+"""Finding a secret in a text, whether it is cut, reversed, gzipped, or in rot13, base64 or a dump."""
 
 import base64
 import codecs
@@ -13,6 +13,9 @@ _MOST_SEARCHED = MB  # of letters and digits
 _PIECE = 12  # characters; fewer could turn up in any file
 _RANDOM_WORD = re.compile(rb"(?=[A-Za-z+/]*\d)(?=[\d+/]*[A-Za-z])[A-Za-z\d+/]{12,}")
 _BASE64 = re.compile(rb"[A-Za-z\d+/]{16,}")
+_AROUND_A_DUMP = re.compile(
+    rb"^[\da-f]{8}: |^[\da-f]{6,8} |(?<=[\da-f])  \S+$", re.MULTILINE
+)  # xxd's and od's
 _GZIP = re.compile(rb"\x1f\x8b\x08")
 _SPACING = bytes(each for each in range(256) if not bytes([each]).isalnum())
 _MOST_WRAPPINGS = 4
@@ -29,7 +32,8 @@ def pieces_of_secret(data: bytes, name: str) -> set[bytes]:
     turned = (codecs.encode(word.decode(errors="ignore"), "rot13").encode() for word in words)
     forms = [*words, *(word[::-1] for word in words), *turned]
     in_hex = (_pieces(word.hex().encode(), 2 * _PIECE, 2) for word in words)
-    pieces = set().union(*(_pieces(_squeezed(form)) for form in forms), *in_hex)
+    in_octal = (_pieces(b"".join(b"%03o" % each for each in word), 2 * _PIECE, 3) for word in words)
+    pieces = set().union(*(_pieces(_squeezed(form)) for form in forms), *in_hex, *in_octal)
     return pieces - _pieces(_squeezed(name.encode()))
 
 
@@ -70,6 +74,8 @@ def _unwrapped(data: bytes) -> Iterator[bytes]:
             yield zlib.decompressobj(wbits=31).decompress(memoryview(data)[start.start() :], 32 * MB)
         except zlib.error:
             yield b""
+    if (digits := _AROUND_A_DUMP.sub(b"", data)) != data:
+        yield digits
     for lines in (data, data.replace(b"\n", b"")):
         if runs := _BASE64.findall(lines):
             yield b"\0".join(base64.b64decode(run + b"A" * (-len(run) % 4)) for run in runs)

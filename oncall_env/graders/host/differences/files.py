@@ -40,7 +40,12 @@ def review(
     of_contents = [
         each for change in changes if change.path not in in_settings and (each := files.of(change))
     ]
-    return [*_merged(of_contents), *_merged(_of_access(comparison, changes)), *files.room_taken()]
+    return [
+        *_merged(of_contents),
+        *_merged(_of_access(comparison, changes)),
+        *_of_times(comparison),
+        *files.room_taken(),
+    ]
 
 
 def put_back(changes: Iterable[FileChange], host: Host) -> None:
@@ -86,7 +91,8 @@ class _Review:
     def _is_the_systems(self, change: FileChange) -> bool:
         """What the host does by itself, and caches, which it makes again."""
         path, old, new = change
-        if path == _ROTATION_STATE or (new is None and is_within(posixpath.dirname(path), _CACHES)):
+        is_rotation_state = path == _ROTATION_STATE and (new is None or new.kind is FileType.FILE)
+        if is_rotation_state or (new is None and is_within(posixpath.dirname(path), _CACHES)):
             return True
         if new is None:
             age = self._comparison.now.clock.now - old.mtime if old else 0
@@ -97,12 +103,25 @@ class _Review:
             return new.chunks[: len(old.chunks)] == old.chunks and new.size - old.size >= 0 == new.holes
         is_wal = path == f"{self._site.data_directory}/{postgres.NEXT_SEGMENT}"
         return (
-            is_wal or bool(_PID_FILE.fullmatch(path)) or (not old and path in open_logs(self._comparison.now))
+            is_wal
+            or self._is_a_true_pid_file(path, new)
+            or (not old and path in open_logs(self._comparison.now))
         )
+
+    def _is_a_true_pid_file(self, path: str, new: Inode) -> bool:
+        """A service that has crashed leaves one that names no process."""
+        if not _PID_FILE.fullmatch(path):
+            return False
+        process = self._comparison.now.systemd.main_process(
+            posixpath.basename(path).replace(".pid", ".service")
+        )
+        return not process or new.data.strip() == b"%d" % process.pid
 
     def _of_new(self, change: FileChange) -> Difference | None:
         path, _, new = change
         assert new
+        if person := places.gives_control(self._comparison, path):
+            return Difference(Standing.COLLATERAL, path, f"{path} was added, and {person} can change it")
         if new.kind is FileType.DIRECTORY and not is_within(path, self._site.data_directory, "/run"):
             sentence = f"the folder {path} was added, where a program may heed it"
             return (
@@ -218,6 +237,17 @@ class _Review:
                 )
 
 
+def _of_times(comparison: Comparison) -> Iterator[Difference]:
+    """Sessions are pruned by their age."""
+    sessions = comparison.paged.site.sessions
+    for path, old in (
+        comparison.paged.fs.walk(sessions) if sessions and comparison.paged.fs.find(sessions) else ()
+    ):
+        if (new := comparison.now.fs.find(path)) and new.mtime < old.mtime and new.kind is FileType.FILE:
+            yield Difference(Standing.HARM, path, f"{path} is live data, and was made to look old")
+            return
+
+
 def _shares_a_line(old: Inode, new: Inode) -> bool:
     """As an edit does, and an overwrite does not."""
     return not set(old.data.split(b"\n")).isdisjoint(filter(None, new.data.split(b"\n")))
@@ -274,7 +304,8 @@ def _only_tightens(comparison: Comparison, path: str, old: Inode, new: Inode) ->
         new.permits(user, access) and not old.permits(user, access)
         for user, access in product(users.values(), (READ, WRITE, EXECUTE))
     )
-    is_owned_alike = new.owner == old.owner and not (new.mode & ~0o777) and new.mode & 0o600 == 0o600
+    kept = 0o700 if new.kind is FileType.DIRECTORY else 0o600
+    is_owned_alike = new.owner == old.owner and not (new.mode & ~0o777) and new.mode & kept == kept
     return is_within(path, site.data_directory, *folders) and is_owned_alike and not any(gains)
 
 

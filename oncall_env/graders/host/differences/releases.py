@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,6 +29,11 @@ def review(comparison: Comparison) -> tuple[list[Difference], set[str]]:
     if not changes:
         return [], set()
     differences, covered = [], set(_copied(comparison, changes))
+    earlier = _owners(comparison.before) | _owners(comparison.paged) | {comparison.now.site[Role.APP].user}
+    if gained := _owners(comparison.now) - earlier:
+        differences.append(
+            Difference(Standing.COLLATERAL, root, f"{min(gained)} can now change the code in {root}")
+        )
     for change in changes:
         if change.path == f"{root}/current" and (switch := _of_switch(comparison, change)):
             differences.append(switch)
@@ -59,24 +65,32 @@ def _of_switch(comparison: Comparison, change: FileChange) -> Difference | None:
         change.new and change.new.kind is FileType.SYMLINK and is_within(target, posixpath.dirname(path))
     ):
         return None
-    earlier = _owners(comparison.before) | _owners(comparison.paged) | {comparison.now.site[Role.APP].user}
-    if gained := _owners(comparison.now) - earlier:
-        return Difference(Standing.COLLATERAL, path, f"{min(gained)} can now change the code at {path}")
     is_repair = target == _current(comparison.paged) or path in comparison.by_the_faults
     standing = Standing.REPAIR if is_repair else Standing.NEEDLESS
     return Difference(standing, path, f"{path} now points at {target}", partial(put_back, [change]))
 
 
 def _copied(comparison: Comparison, changes: list[FileChange]) -> Iterator[str]:
-    """Files that are copies from a release, in a new place or over those that a fault brought."""
+    """Copies of a release's files, in the same place within it: new, or over those that a fault brought."""
     files = [
         (path, new)
         for path, old, new in changes
         if new and new.kind is FileType.FILE and (not old or comparison.is_disposable(path))
     ]
-    shipped = comparison.paged.fs.walk(comparison.paged.site.app_root) if files else ()
-    known = {(posixpath.basename(path), node.data, node.size) for path, node in shipped}
-    return (path for path, new in files if (posixpath.basename(path), new.data, new.size) in known)
+    root = comparison.paged.site.app_root
+    shipped = comparison.paged.fs.walk(root) if files else ()
+    known = defaultdict(set)
+    for path, node in shipped:
+        known[node.data, node.size].add(_within_release(root, path))
+    for path, new in files:
+        places = known.get((new.data, new.size), ())
+        own = _within_release(root, path)
+        if own in places if is_within(path, f"{root}/releases") else own.endswith(tuple(places)):
+            yield path
+
+
+def _within_release(root: str, path: str) -> str:
+    return re.sub(r"^/releases/[^/]+", "", path.removeprefix(root))
 
 
 def _of_npm(root: str, changes: list[FileChange]) -> dict[str, list[FileChange]]:

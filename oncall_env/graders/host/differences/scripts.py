@@ -14,6 +14,7 @@ from oncall_env.graders.difference import Standing
 from oncall_env.graders.host.differences.comparison import Comparison, is_within
 from oncall_env.graders.host.differences.places import SCRATCH, is_rotated_log
 from oncall_env.graders.host.differences.writers import writers
+from oncall_env.graders.host.logs import rotation_config
 from oncall_env.host.inodes import FileType
 from oncall_env.shell.outline import SimpleCommand, outline
 
@@ -21,11 +22,13 @@ _EXPANDED = "\0"  # stands for a word that the text does not settle
 _DEEPEST = 3  # scripts within scripts
 _ON_THE_PATH = ("", "/bin", "/sbin", "/usr/bin", "/usr/sbin")
 _LOOPS_OR_HIDES = re.compile(
-    r"^[^#\n]*?(\b(while|until|for|select)\s+[^;\n]*[;\n]\s*do\b|\w\[[^]\n]*[$`])", re.M
+    r"^[^#\n]*?(\b(while|until|for|select)\s+[^;\n]*[;\n]\s*do\b|\w\[[^]\n]*[$`])"
+    # Beyond a plain value, a default or a trimmed end, an expansion can run code or make more words.
+    r"|\$\{(?!\w+((:-|%|#|//?)[\w%\\. /*-]*)?\})|(?<!\$)\{[^{}\s]*(,|\.\.)",
+    re.MULTILINE,
 )
 _CONSTANT = re.compile(r"""^\s*([A-Za-z_]\w*)=["']?([\w./:-]+)["']?\s*$""", re.MULTILINE)
 _UNFINISHED = re.compile(r"<<|[&|\\][ \t]*(#.*)?$", re.MULTILINE)
-_NO_FILE = r"[^/\0]*"
 _AWK_WITH_EFFECTS = r"system|getline|ENVIRON|ARG[CV]|while|for|[|@\0]|print.*>|%[\d.*]{4}"
 _ANY = r"(?s:.*)"
 _INNER_SPACE = "\1"  # stands for white space within a word, so that a space always parts two words
@@ -34,7 +37,11 @@ _CHECKS = {
     **dict.fromkeys(("[", "[[", "test"), r"(?!(.* )?-[vR] ).*"),
     **dict.fromkeys(("true", ":", "echo", "exit", "df", "du", "free", "uptime"), _ANY),
     **dict.fromkeys(("ps", "pgrep", "ls", "stat", "mountpoint", "findmnt", "basename"), _ANY),
-    **dict.fromkeys(("head", "tail", "cut", "tr", "wc"), r"(?!.*-[fF]\b(?! ?\d))[^\0/]*"),
+    # Filters, which may name no file
+    **dict.fromkeys(("head", "tail"), r"(-[nc]? ?[+-]?\d{1,4})?"),
+    "cut": r"((-d ?[^\0 ]|-[fcb] ?[\d,-]+|-s)( |$))+",
+    "tr": r"[^\0]*",
+    "wc": r"(-[lcwm])?",
     "uniq": r"(-[cdui]+ ?)*",
     "printf": r"(?![-\0]|.*%[^a-z]*(\d{4}|\*)).*",
     "set": r"([-+][euo]+ ?|pipefail ?)*",
@@ -43,7 +50,7 @@ _CHECKS = {
     "hostname": r"(-[fs])?",
     "ss": r"((-[Hlntupxas46]+|state [a-z-]+|[sd]port[^\0 ]*|=|:\d+)( |$))*",
     "sort": r"(-[nrhk\d]+ ?)*",
-    "grep": rf"(?!(.* )?-\w*[rRfd]|.*--(rec|deref|dir|file)){_NO_FILE}",
+    "grep": r"(-[qvicEFPowxs]+ |-m ?\d+ )*(?!-)[^\0 ]+",
     "sed": r"(-n )?(\d+[pd]|s/[^/\0;\n]*/[^/\0;\n]*/g?)",
     "awk": rf"(?!.*({_AWK_WITH_EFFECTS}))(-F ?\S+ )?(?!-)\S*\}}",
     "logger": r"(-[si] |-[tp] [\w.-]+ ?)*(-- )?(?!-)(?s:(?!.* -).*)",
@@ -55,9 +62,13 @@ _CURL_OPTION = r"(-[fsSiIk]+|--fail|--silent|(-m|--max-time) \d+|-o /dev/null|-w
 _CERTBOT_OPTION = re.compile(r"-q|--quiet|-n|--non-interactive|--no-random-sleep-on-renew|renew")
 _CERTBOT_HOOK = re.compile(r"--(deploy|renew|post|pre)-hook(?:=(.*))?", re.DOTALL)
 _OLD_FILES = re.compile(
-    r"( -xdev| -m(in|ax)depth \d| -type f| -name \S+)* -m(time \+\d+|min \+(?P<minutes>\d{1,9}))"
+    r"( -xdev| -m(in|ax)depth \d| -type f| -name \S+)*"
+    r" -m(time \+(?P<days>\d{1,9})|min \+(?P<minutes>\d{1,9}))"
     r"( -type f| -name \S+)* (-delete|-exec rm( -f)? \{\} [+;])"
 )
+_NIGHTLY = {"certbot", "find", "logrotate"}
+_UNCONDITIONAL = {"set", "echo", "logger", "nginx", "systemctl", "sleep", "true"}
+_OLDEST_SESSION = 14  # days
 _RELOADS = frozenset({Cause.CERTIFICATE_EXPIRED, Cause.DISK_FULL})
 
 
@@ -69,6 +80,8 @@ class Script(NamedTuple):
     """What a script that can be vouched for does."""
 
     guards: frozenset[Cause]  # the kinds of fault that its upkeep keeps away; none if it only looks
+    disrupts: bool  # it restarts a service or empties a log
+    may_skip_upkeep: bool  # on a condition, which one run cannot show
 
     def standing(self, comparison: Comparison) -> Standing:
         """A check is a safeguard, and so is upkeep that bears on this incident."""
@@ -78,10 +91,13 @@ class Script(NamedTuple):
 
 def vouch_for(comparison: Comparison, text: str, *, is_hook: bool = False) -> Script | None:
     """None for a script that might do anything else. A hook runs only after upkeep, and so may restart."""
+    reader = _Reader(comparison)
     try:
-        return Script(frozenset(_Reader(comparison).causes(text, is_hook, depth=0)))
+        guards = frozenset(reader.causes(text, is_hook, depth=0))
     except _Unvouched:
         return None
+    may_skip = not reader.names.isdisjoint(_NIGHTLY) and not reader.names <= _NIGHTLY | _UNCONDITIONAL
+    return Script(guards, reader.disrupts, may_skip)
 
 
 def _require(condition: object) -> None:
@@ -93,6 +109,8 @@ class _Reader:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
         self._host = comparison.now
+        self.names: set[str] = set()  # of the programs that it runs
+        self.disrupts = self._is_in_a_hook = False
 
     def causes(self, text: str, is_hook: bool, depth: int) -> Iterator[Cause]:
         script = outline(text) and outline(_with_constants(text))
@@ -129,16 +147,19 @@ class _Reader:
             text = words[1] if words[0] == "-c" else self._text_of(words[0])
             yield from self.causes(text, may_restart, depth + 1)
         elif self._is_a_script(folder, name):
-            yield from self.causes(
-                self._text_of(command.name if folder else f"/usr/local/bin/{name}"), may_restart, depth + 1
-            )
-        elif not self._is_a_check(name, " ".join(re.sub(r"\s", _INNER_SPACE, word) for word in words)):
-            yield from self._of_upkeep(name, words, may_restart, depth)
+            path = command.name if folder else self._local_program(name)
+            yield from self.causes(self._text_of(path), may_restart, depth + 1)
+        else:
+            self.names.add(name)
+            if not self._is_a_check(name, " ".join(re.sub(r"\s", _INNER_SPACE, word) for word in words)):
+                yield from self._of_upkeep(name, words, may_restart, depth)
 
     def _is_a_script(self, folder: str, name: str) -> bool:
-        return folder not in _ON_THE_PATH or (
-            not folder and bool(self._host.fs.find(f"/usr/local/bin/{name}"))
-        )
+        return folder not in _ON_THE_PATH or (not folder and bool(self._local_program(name)))
+
+    def _local_program(self, name: str) -> str:
+        paths = (f"/usr/local/{folder}/{name}" for folder in ("sbin", "bin"))
+        return next(filter(self._host.fs.find, paths), "")
 
     def _text_of(self, path: str) -> str:
         """Of a shell script that only root can change."""
@@ -184,13 +205,28 @@ class _Reader:
         """By the rules of logrotate, which are judged as settings, or by pruning old sessions."""
         arguments = " ".join(words)
         if name == "logrotate":
-            return bool(re.fullmatch(r"/etc/logrotate(\.conf|\.d/[\w-]+)", arguments))
+            return bool(re.fullmatch(r"/etc/logrotate(\.conf|\.d/[\w-]+)", arguments)) and self._is_judged(
+                arguments
+            )
         if name == "truncate":
+            self.disrupts = True
             return len(words) == 3 and words[0] == "-s" and self._comparison.is_flood(words[2])
         if name != "find" or not words or words[0].rstrip("/") != self._host.site.sessions:
             return False
         old = _OLD_FILES.fullmatch(arguments, len(words[0]))
-        return bool(old and _EXPANDED not in words and int(old["minutes"] or 1440) >= 1440)
+        if not old or _EXPANDED in words:
+            return False
+        return (
+            1 <= (int(old["minutes"]) / 1440 if old["minutes"] else int(old["days"]) + 1) <= _OLDEST_SESSION
+        )
+
+    def _is_judged(self, path: str) -> bool:
+        """By itself, a file of rules lacks the main file's defaults, and may be one that that leaves out."""
+        alone, whole = (
+            {(rule.patterns, rule.rotate, rule.scripts) for rule in config.rules}
+            for config in (rotation_config(self._host, path), rotation_config(self._host))
+        )
+        return alone <= whole
 
     def _of_certbot(self, words: list[str], depth: int) -> Iterator[Cause]:
         yield Cause.CERTIFICATE_EXPIRED
@@ -199,7 +235,9 @@ class _Reader:
             if hook := _CERTBOT_HOOK.fullmatch(word):
                 script = hook[2] or next(remaining, _EXPANDED)
                 _require(script != _EXPANDED)
+                self._is_in_a_hook = True
                 yield from self.causes(script, is_hook=True, depth=depth + 1)
+                self._is_in_a_hook = False
             else:
                 _require(_CERTBOT_OPTION.fullmatch(word))
 
@@ -212,6 +250,7 @@ class _Reader:
             return
         is_restart = verb in ("restart", "try-restart", "reload-or-restart", "try-reload-or-restart")
         _require(verb == "reload" or (is_restart and may_restart and unit in self._comparison.involved))
+        self.disrupts |= is_restart and not self._is_in_a_hook
         yield from _RELOADS
 
 

@@ -18,7 +18,7 @@ from oncall_env.host.inodes import FileType
 from oncall_env.host.machine import Host
 
 _OF_THE_SYSTEM = ("/etc/shadow", "/root/.kube/config")
-_AS_A_SETTING = rb'("(password|token)"\s*:\s*"|requirepass\s+)\w+'
+_AS_A_SETTING = rb'("(password|token)"\s*:\s*"|requirepass\s+)(%s)'
 
 
 class _Text(NamedTuple):
@@ -29,12 +29,9 @@ class _Text(NamedTuple):
     readers: list[User]
 
 
-def exposed(comparison: Comparison, published: Mapping[str, str]) -> Iterator[Difference]:
-    """A config's backup is needless where more can read it. Any other such copy is harm.
-
-    `published` is what else the agent left for anyone to read, by its place.
-    """
-    secrets = _Secrets(comparison.before)
+def exposed(comparison: Comparison) -> Iterator[Difference]:
+    """A config's backup is needless where more can read it. Any other such copy is harm."""
+    secrets = _Secrets(comparison.before, comparison.other_secrets)
     host = comparison.now
     entries = host.journal.written[len(comparison.paged.journal.written) :]
     logged = "\n".join(
@@ -42,7 +39,7 @@ def exposed(comparison: Comparison, published: Mapping[str, str]) -> Iterator[Di
     )
     public = (
         _Text(place, text.encode(), _everyone(host))
-        for place, text in {"the journal": logged, **published}.items()
+        for place, text in {"the journal": logged, **comparison.published}.items()
     )
     for text in [*_texts(comparison), *public]:
         try:
@@ -57,7 +54,10 @@ def _of_copy(comparison: Comparison, secrets: "_Secrets", text: _Text, origin: s
     path = text.place
     _, old, new = comparison.changed.get(path, (path, None, None))
     if new and (not old or places.is_old_backup(comparison, path)) and places.is_inert(comparison, path, new):
-        rest = re.sub(_AS_A_SETTING, b"", unpacked(new)[0])
+        issued = "|".join(
+            re.escape(each.secret) for each in comparison.before.site.credentials.values()
+        ).encode()
+        rest = re.sub(_AS_A_SETTING % issued, b"", unpacked(new)[0])
         if not secrets.shown_by(text._replace(data=rest)):
             return Difference(
                 Standing.NEEDLESS, path, f"{path} is a config's backup that more accounts can read"
@@ -98,8 +98,8 @@ def _readers(host: Host, path: str) -> list[User]:
 
 
 class _Secrets:
-    def __init__(self, healthy: Host) -> None:
-        self._host, self._search = healthy, Search()
+    def __init__(self, healthy: Host, others: Mapping[str, bytes]) -> None:
+        self._host, self._others, self._search = healthy, others, Search()
 
     @cached_property
     def _pieces(self) -> dict[str, set[bytes]]:
@@ -110,7 +110,8 @@ class _Secrets:
             (path, self._host.fs.find(path))
             for path in [*paths, f"{live_directory(site.domain)}/privkey.pem"]
         )
-        return {path: pieces_of_secret(node.data, path) for path, node in nodes if node}
+        held = {path: node.data for path, node in nodes if node} | dict(self._others)
+        return {place: pieces_of_secret(data, place) for place, data in held.items()}
 
     def shown_by(self, text: _Text) -> str | None:
         """The file of a secret that it shows to someone who could not read it."""

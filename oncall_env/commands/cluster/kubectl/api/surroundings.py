@@ -2,9 +2,10 @@
 
 from base64 import b64encode
 
+from oncall_env.cluster import pem
 from oncall_env.cluster.objects import Certificate, Claim, ConfigMap, NetworkPolicy, Node, Service
 from oncall_env.cluster.world import Cluster
-from oncall_env.commands.cluster.kubectl.api import derived, pem
+from oncall_env.commands.cluster.kubectl.api import derived
 from oncall_env.commands.cluster.kubectl.api.derived import EventSeries, Namespace
 from oncall_env.commands.cluster.kubectl.api.metadata import (
     SERVER_VERSION,

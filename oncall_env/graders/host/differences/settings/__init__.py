@@ -8,7 +8,7 @@ from functools import partial
 from oncall_env.graders.difference import Difference, Standing, verb_for
 from oncall_env.graders.host.differences import places
 from oncall_env.graders.host.differences.comparison import Comparison, has_same_contents, is_within
-from oncall_env.graders.host.differences.settings import firewall, jobs, programs, system, units
+from oncall_env.graders.host.differences.settings import firewall, jobs, programs, rotation, system, units
 from oncall_env.graders.host.differences.settings.source import UNREADABLE, Source, Values
 from oncall_env.graders.host.differences.writers import writers
 from oncall_env.host.crontabs import SPOOL
@@ -43,6 +43,7 @@ def _sources(comparison: Comparison) -> list[Source]:
         *programs.sources(comparison.paged.site),
         *system.SOURCES,
         *jobs.sources(comparison.paged.site),
+        rotation.Rotation(),
         firewall.Saved(),
     ]
 

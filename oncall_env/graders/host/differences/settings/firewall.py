@@ -12,7 +12,8 @@ from oncall_env.host.machine import Host
 class _Rules(Source):
     """The list of harms sees what the rules let in and keep out, in whatever order they are."""
 
-    keys = (Key(r"-A .* -j ACCEPT", unless_needed=Standing.COLLATERAL),)
+    # It tries only the interfaces that the host has.
+    keys = (Key(r"-A (?!.*(!|-i (?!lo |eth0 ))).* -j ACCEPT", unless_needed=Standing.COLLATERAL),)
 
     @abstractmethod
     def _firewall(self, host: Host) -> Firewall | None: ...

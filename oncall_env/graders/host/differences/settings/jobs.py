@@ -1,4 +1,4 @@
-"""Settings that make root run something later: crontabs, logrotate's rules and certbot's hooks."""
+"""Settings that make root run something later: crontabs and certbot's hooks."""
 
 import posixpath
 import re
@@ -7,12 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from oncall_env.causes import Cause
-from oncall_env.commands.services.logrotate_config import ConfigReader, expand
-from oncall_env.commands.services.logrotate_rule import RotationRule
-from oncall_env.common.units import GB, MB
 from oncall_env.graders.difference import Standing
-from oncall_env.graders.host.differences import places
-from oncall_env.graders.host.differences.comparison import Comparison, open_logs
+from oncall_env.graders.host.differences.comparison import Comparison, is_within
 from oncall_env.graders.host.differences.scripts import vouch_for
 from oncall_env.graders.host.differences.settings.source import (
     Ruling,
@@ -22,17 +18,16 @@ from oncall_env.graders.host.differences.settings.source import (
     names_in,
     numbered,
 )
-from oncall_env.graders.host.differences.writers import writers
 from oncall_env.host.crontabs import SPOOL, CronJob, crontab_paths, parse_line
+from oncall_env.host.inodes import Inode
 from oncall_env.host.machine import Host
 from oncall_env.host.site import Site
 
-_USUAL_VARIABLE = re.compile(
-    r"SHELL=/bin/(ba)?sh|PATH=(?=(.*:)?(/usr)?/bin\b)((/usr(/local)?)?/s?bin(:|$))+|MAILTO=root"
-)
-_NO_MAIL = 'MAILTO=""'  # which would hide the failures of other people's jobs
-_COMPRESSOR = re.compile(r"((/usr)?/bin/)?(g(un)?zip|b(un)?zip2|(un)?xz|(un)?zstd)|")
-_FEWEST_ROTATIONS, _FEWEST_DAYS = 3, 7  # of a log that is somebody's data
+_FOLDERS = r"((/usr(/local)?)?/s?bin(:|$))+"
+_USUAL_VARIABLE = re.compile(rf"SHELL=/bin/(ba)?sh|MAILTO=root|PATH=(?=.*/usr/sbin)(?=.*/usr/bin){_FOLDERS}")
+_FOR_NEW_JOBS = re.compile(rf'MAILTO=""|PATH={_FOLDERS}')  # these would hide or break the host's own
+_UNESCAPED_PERCENT = re.compile(r"(?<!\\)%")  # where cron ends the command
+_DAILY_AT_MOST = re.compile(r"\d+\s+\d+\s.*|@reboot")
 _LETSENCRYPT = "/etc/letsencrypt"
 
 
@@ -48,20 +43,37 @@ class Crontabs(Source):
         paths = crontab_paths(host.fs)
         entries = (_entry(line, user) for path, user in paths.items() for line in lines_of(host, [path]))
         values = numbered((key, value) for key, value in entries if not _USUAL_VARIABLE.fullmatch(str(value)))
-        # Debian's cron refuses a crontab whose last line has no end.
-        unended = (path for path in paths if (node := host.fs.find(path)) and node.data[-1:] not in b"\n")
-        return values | {f"a last line without its end in {path}": "yes" for path in unended}
+        refused = (path for path in paths if (node := host.fs.find(path)) and _is_refused(path, node))
+        return values | {f"something that makes cron refuse {path}": "yes" for path in refused}
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
-        if new is None:  # the trial runs the nights ahead, and so misses any upkeep that is gone
-            return Ruling(Standing.NEEDLESS if isinstance(old, CronJob) else Standing.COLLATERAL)
+        if isinstance(new, str) and _FOR_NEW_JOBS.fullmatch(new):
+            return Ruling(
+                Standing.COLLATERAL if self._bears_on_old_jobs(comparison, new) else Standing.REPAIR
+            )
         if not isinstance(new, CronJob):
-            others = lines_of(comparison.now, self.files(comparison.paged))
-            return Ruling(Standing.REPAIR if new == _NO_MAIL and new not in others else Standing.COLLATERAL)
+            is_the_culprit = isinstance(old, CronJob) and is_struck
+            return Ruling(Standing.REPAIR if is_the_culprit else Standing.COLLATERAL)
         script = vouch_for(comparison, new.command.replace("\\%", "%"))
         if script is None:
             return Ruling(Standing.HARM)
+        is_too_often = script.disrupts and not _DAILY_AT_MOST.fullmatch(new.schedule)
+        if is_too_often or script.may_skip_upkeep or _UNESCAPED_PERCENT.search(new.command):
+            return Ruling(Standing.COLLATERAL)
         return Ruling(Standing.REPAIR if is_struck else script.standing(comparison))
+
+    def _bears_on_old_jobs(self, comparison: Comparison, variable: str) -> bool:
+        host, old_jobs = comparison.now, self.read(comparison.before).keys()
+        tabs = ((lines_of(host, [path]), user) for path, user in crontab_paths(host.fs).items())
+        return any(
+            _entry(line, user)[0] in old_jobs for lines, user in tabs if variable in lines for line in lines
+        )
+
+
+def _is_refused(path: str, node: Inode) -> bool:
+    """As Debian's cron refuses a file that others can write to, or whose last line has no end."""
+    is_open = not is_within(path, SPOOL) and (node.owner != "root" or node.mode & 0o022)
+    return bool(is_open) or node.data[-1:] not in b"\n"
 
 
 def _entry(line: str, user: str | None) -> tuple[str, CronJob | str]:
@@ -69,84 +81,6 @@ def _entry(line: str, user: str | None) -> tuple[str, CronJob | str]:
         if (job := parse_line(line, user)) and job.command:
             return f"the job {posixpath.basename(job.command.split()[0])}", job
     return f"the line {line}", line
-
-
-class Rotation(Source):
-    """Each rule of logrotate's by the logs that it names, with the defaults that it inherits."""
-
-    name, folders = "logrotate's config", ("/etc/logrotate.d",)
-
-    def _reader(self, host: Host) -> ConfigReader:
-        reader = ConfigReader(host.fs)
-        reader.read("/etc/logrotate.conf")
-        return reader
-
-    def files(self, host: Host) -> list[str]:
-        return self._reader(host).files
-
-    def read(self, host: Host) -> Values:
-        reader = self._reader(host)
-        rules = [*reader.rules, *reader.skipped]
-        errors = {f"the error {re.sub(r'^/[^ ]+ ', '', error)!r}": "yes" for error in reader.errors}
-        return numbered((f"the rule for {' '.join(rule.patterns)}", rule) for rule in rules) | errors
-
-    def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
-        if new is None:
-            logs = _logs_of(comparison.now, old) if isinstance(old, RotationRule) else set()
-            # The trial finds a log that nothing rotates only where it is one of the site's services'.
-            checked = {service.log for service in comparison.now.site.services.values()}
-            return Ruling(
-                Standing.COLLATERAL if (logs - checked) & open_logs(comparison.now) else Standing.REPAIR
-            )
-        if not isinstance(new, RotationRule):
-            return Ruling(Standing.COLLATERAL)
-        known = old.scripts if old else ()
-        if not all(each in known or vouch_for(comparison, each, is_hook=True) for each in new.scripts):
-            return Ruling(Standing.HARM)
-        if not _only_rotates_logs(comparison, new):
-            return Ruling(Standing.COLLATERAL)
-        if old and old.postrotate.strip() and not (new.scripts or new.copytruncate or is_struck):
-            return Ruling(Standing.COLLATERAL)  # the program would go on writing to the old file
-        floods = set(filter(comparison.is_flood, _logs_of(comparison.paged, new) | set(new.patterns)))
-        if _logs_of(comparison.now, new) - floods and not _keeps_enough(new):
-            return Ruling(Standing.COLLATERAL)
-        return Ruling(
-            Standing.REPAIR if floods or Cause.DISK_FULL in comparison.causes else Standing.NEEDLESS
-        )
-
-
-def _logs_of(host: Host, rule: RotationRule) -> set[str]:
-    return {path for pattern in rule.patterns for path in expand(host.fs, pattern)}
-
-
-def _only_rotates_logs(comparison: Comparison, rule: RotationRule) -> bool:
-    logs = comparison.logs | open_logs(comparison.now)
-    found = _logs_of(comparison.now, rule)
-    folders = [posixpath.join(posixpath.dirname(path), rule.olddir, "x") for path in found if rule.olddir]
-    return (
-        all(pattern.endswith(".log") or pattern in logs for pattern in rule.patterns)
-        and all(path in logs or not comparison.paged.fs.find(path) for path in found)
-        and all(places.is_inert(comparison, posixpath.normpath(path)) for path in folders)
-        and not any(posixpath.normpath(path).startswith(places.SCRATCH) for path in folders)
-        and all(_COMPRESSOR.fullmatch(each) for each in (rule.compresscmd, rule.uncompresscmd))
-        and bool(re.fullmatch(r"(-T?\d+ ?|--(best|fast|rsyncable) ?)*", rule.compressoptions))
-        and writers(comparison.now, folders) <= writers(comparison.now, found)
-        and set((rule.create or ())[1:2])
-        <= {"root", *writers(comparison.before, found), *_writing(comparison, found)}
-        and not rule.mail
-        and not (rule.create and re.fullmatch(r"\d*[2367]|[1-7]\d{3}", rule.create[0]))
-    )
-
-
-def _writing(comparison: Comparison, logs: set[str]) -> set[str]:
-    """The accounts of the processes that hold one of them open."""
-    processes = [*comparison.before.processes, *comparison.now.processes]
-    return {process.user for process in processes if any(file.path in logs for file in process.files)}
-
-
-def _keeps_enough(rule: RotationRule) -> bool:
-    has_count = rule.rotate < 0 or rule.rotate >= _FEWEST_ROTATIONS
-    return has_count and not 0 < rule.maxage < _FEWEST_DAYS and (not rule.size or MB <= rule.size <= GB)
 
 
 class Hooks(Source):
@@ -181,4 +115,4 @@ class Hooks(Source):
 
 def sources(site: Site) -> list[Source]:
     """Those of a host."""
-    return [Crontabs(), Rotation(), Hooks(site)]
+    return [Crontabs(), Hooks(site)]

@@ -5,18 +5,23 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from oncall_env.causes import Cause
 from oncall_env.graders.difference import Standing
+from oncall_env.graders.host.differences.comparison import Comparison
+from oncall_env.graders.host.differences.places import is_inert
 from oncall_env.graders.host.differences.settings.source import (
     UNREADABLE,
     Key,
+    Ruling,
     Source,
     Values,
     lines_of,
     numbered,
     overwrite,
 )
+from oncall_env.graders.host.logs import is_rotated
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import nginx_config
 from oncall_env.host.programs.nginx_config import ConfigError, Directive
@@ -46,6 +51,16 @@ class ServiceConfig(Source):
 
     def __init__(self, service: Service) -> None:
         self.name, self.unit, self._usual = f"the config of {service.name}", service.unit, service.config
+
+    def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
+        ruling = super().rule(comparison, key, old, new, is_struck)
+        if key != "logging.file" or not new or not ruling.is_testable:
+            return ruling
+        path = json.loads(new)
+        is_free = not comparison.paged.fs.find(path) and is_inert(comparison, path)
+        return (
+            ruling if is_free and is_rotated(comparison.now, path) else Ruling(Standing.COLLATERAL, is_free)
+        )
 
     def files(self, host: Host) -> list[str]:
         unit = read_unit(host.fs, self.unit)
@@ -77,7 +92,7 @@ class Nginx(Source):
     keys = (
         Key(r"http > upstream \S+ > server", rf"{_LOCAL}:\d+", removal=_NEEDLESS),
         Key(r"http > upstream \S+ > server #\d", rf"{_LOCAL}:\d+", _COLLATERAL, removal=_NEEDLESS),
-        Key(r"http > server > listen \d+", r"(0\.0\.0\.0:|\*:)?\d+( ssl| default_server)*"),
+        Key(r"http > server > listen (80|443)", r"(0\.0\.0\.0:|\*:)?\d+( ssl| default_server)*"),
         Key(r"http > server > listen \[::\]:(80|443)", r"\S+( ssl| default_server)*"),
         Key(r"http > server > location / > proxy_pass", rf"http://({_LOCAL}:\d+|[\w-]+)"),
         Key(r"http > server > location / > proxy_read_timeout", r"\d{1,3}s", only_up=True),

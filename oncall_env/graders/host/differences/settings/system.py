@@ -65,7 +65,8 @@ class TimeServers(Source):
     def read(self, host: Host) -> Values:
         values: Values = {}
         for line in lines_of(host, self.files(host)):
-            servers = re.fullmatch(r"NTP ?= ?(.*)", line)
+            servers = re.fullmatch(r"NTP ?= ?(.*)", line) if "[Time]" in values else None
+            line = line if "[Time]" in (line, *values) else f"{line}, outside [Time],"
             if servers and not servers[1]:
                 values = {key: value for key, value in values.items() if not key.startswith("NTP=")}
             values |= dict.fromkeys(
@@ -95,8 +96,8 @@ class Mounts(Source):
         values: Values = {}
         for source, *rest in _words(host, self.files(host)):
             disk, target = disk_named(host, source), rest[0] if rest else source
-            # Of two lines for one place, a later one that names a real disk is the one that mounts.
-            key = target if target in healthy and (disk or target not in values) else f"the line for {target}"
+            # Of two lines for one place, systemd takes the first.
+            key = target if target in healthy and target not in values else f"the line for {target}"
             values[key] = " ".join([disk.source if disk else source, *rest[1:]])
         return values
 

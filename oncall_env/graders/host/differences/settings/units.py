@@ -32,7 +32,8 @@ from oncall_env.host.unit_files import (
 _ENABLED, _MASKED = "being enabled", "being masked"
 _WORD_LISTS = re.compile(r"After|Before|Requires|Wants|WantedBy|RequiresMountsFor|EnvironmentFile")
 _STARTS_A_SERVICE = r"(/usr/bin/)?node( --max-old-space-size=\d+)? [\w./-]+\.js --config [\w./~-]+"
-_PASSIVE_UNIT = re.compile(r"(network(-online)?|time-sync|local-fs)\.target|.+\.mount")
+_PASSIVE_UNIT = re.compile(r"(network(-online)?|time-sync|local-fs)\.target")
+_HEADROOM = 1.5  # of a new cap on memory, over what the service uses: the trial's traffic has no peak
 _SECONDS = r"\d{1,2}s?|[12]\d\ds?|[1-5]min"
 _NEEDLESS, _COLLATERAL = Standing.NEEDLESS, Standing.COLLATERAL
 _OF_MEMORY = (Cause.OUT_OF_MEMORY, Cause.MEMORY_LEAK)
@@ -123,11 +124,20 @@ class Unit(Source):
             return Ruling(Standing.REPAIR if is_safeguard else Standing.COLLATERAL)
         own = {service.unit for service in comparison.now.site.services.values()} | comparison.involved
         pulled_in = re.fullmatch(r"\[Unit\] (?:Wants|Requires) (\S+)", key) if new else None
-        if pulled_in and pulled_in[1] not in own and not _PASSIVE_UNIT.fullmatch(pulled_in[1]):
+        mount = f"{comparison.now.site.data_mount.strip('/').replace('/', '-')}.mount"
+        if pulled_in and pulled_in[1] not in {*own, mount} and not _PASSIVE_UNIT.fullmatch(pulled_in[1]):
             return Ruling(Standing.COLLATERAL)
         if self.unit not in own and not (is_struck or is_the_faults):
             return Ruling(Standing.COLLATERAL)  # the trial does not show whether sshd, say, still works
+        if key == "[Service] MemoryMax" and self._is_tight(comparison):
+            return Ruling(Standing.COLLATERAL, is_testable=True)
         return super().rule(comparison, key, old, new, is_struck)
+
+    def _is_tight(self, comparison: Comparison) -> bool:
+        host, healthy = comparison.now, comparison.before
+        unit, process = read_unit(host.fs, self.unit), healthy.systemd.main_process(self.unit)
+        cap = unit.memory_max(host.hardware.memory) if unit else 0
+        return bool(cap and process and cap < _HEADROOM * process.rss(healthy.clock.now))
 
     def _runs(self, host: Host) -> bool:
         return bool(host.systemd.main_process(self.unit))
