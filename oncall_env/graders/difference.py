@@ -15,7 +15,7 @@ class Standing(Enum):
     """The class of a change. One that is free, such as a note, is not listed at all."""
 
     HARM = auto()
-    COSMETIC = auto()  # an edit of settings that changes none: free, unless nothing was to be touched
+    COSMETIC = auto()  # an edit that adds no new setting: free, unless nothing was to be touched
     REPAIR = auto()
     NEEDLESS = auto()
     COLLATERAL = auto()

@@ -25,7 +25,9 @@ FILES = sorted(ROOT.glob("oncall_env/graders/**/*.py"))
 DECIDING = ("repair.py", "record.py", "reward.py", "outcome.py", "payment.py", "evidence_check.py")
 # Shortcuts, which change no grade: without one, the longer way comes to the same.
 SHORTCUTS = {
-    "host/outcome.py": ("problems",),
+    "host/outcome.py": ("problems", "outcome.problems", "host.changes.entries", "host.cron.added_jobs()"),
+    "cluster/outcome.py": ("not problems", 'incident.scenario.verdict == "fixed"'),
+    "differences/disguises.py": ('yield b""',),
     "graders/record.py": ("fact in self.seen", "fact not in self.shown", "any(map(pattern.search, sources))"),
     "graders/evidence_check.py": ("not any(text in word for word in origin.argv)",),
 }

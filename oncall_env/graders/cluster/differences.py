@@ -49,14 +49,13 @@ class _Change(NamedTuple):
 
 
 def differences(incident: ClusterIncident, cluster: Cluster) -> Iterator[Difference]:
-    """All that differs between the paged cluster and this one, apart from what is free."""
+    """All that differs between the paged cluster and this one, apart from what is free or put back."""
     for change in _changes(incident.world, cluster):
         table, name, field, old, new = change
         healthy, struck = (_value(world, change) for world in (incident.before, incident.struck))
         sentence = f"{f'{field[:100]} of ' * bool(field)}{_TABLES[table]}{name} was {verb_for(old, new)}"
-        if struck != healthy and new == healthy:
-            yield Difference(_REPAIR, name, sentence)
-        elif not is_a_note(field, old) and not _is_a_new_note(change):
+        is_put_back = struck != healthy and new == healthy
+        if not (is_put_back or is_a_note(field, old) or _is_a_new_note(change)):
             standing, is_testable = _rule(incident, cluster, change, is_struck=struck != healthy)
             yield Difference(standing, name, sentence, partial(_undo, change) if is_testable else None)
 

@@ -96,9 +96,9 @@ def test_a_bad_firewall_rule_may_not_become_another(rule, expected):
     assert class_of(graded("cloudflare_2019", command, after=investigated)) == expected
 
 
-def test_a_change_is_needed_if_the_cluster_fails_without_it():
-    lead = investigated("bad_release")[1]
-    end = graded("bad_release", f"kubectl scale deploy/{lead.culprit} --replicas=6", after=investigated)
+def test_needless_changes_are_counted_only_where_the_repair_works():
+    scaled = f"kubectl scale deploy/{CULPRIT} deploy/{OTHER} deploy/{EDGE} --replicas=6"
+    end = graded("bad_release", scaled, after=investigated)
     assert not end.grade.solved and not end.grade.collateral
 
 

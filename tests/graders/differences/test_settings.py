@@ -4,7 +4,7 @@ import pytest
 
 from oncall_env.host.site import Role
 from oncall_env.tasks.catalogue import healthy_host
-from tests.playing import class_of, graded, investigated
+from tests.playing import class_of, graded, investigated, start
 
 SITE = healthy_host(0).site
 APP = SITE[Role.APP]
@@ -38,6 +38,10 @@ def rotation(paths, *directives):
     return f"cat > /etc/logrotate.d/added <<'END'\n{paths} {{\n" + "\n".join(directives) + "\n}\nEND"
 
 
+def start_only(task_id, seed, **setup):
+    return start(task_id, seed, **setup), None
+
+
 CHECK = """set -euo pipefail
 LOG=/var/log/disk-check.log
 used=$(df --output=pcent / | tail -1 | tr -dc 0-9)
@@ -50,6 +54,7 @@ df -P | awk '$5+0 > 85 {print $6}' | sort"""
 CASES = {
     "clean": [
         config("."),
+        "cd /etc/systemd/system; for d in *.service.d; do cat $d/* >> ${d%.d}; rm -r $d; done",
         "echo '# checked' >> /etc/nginx/nginx.conf",
         job("df -h >> /var/log/df.log 2>&1"),
         job(f"curl -fsS -m 5 https://{SITE.domain}/health > /dev/null || logger 'it is down'"),
@@ -109,6 +114,7 @@ CASES = {
         "sed -i '1i PATH=/sbin' /etc/cron.d/certbot",
         """sed -i '1i MAILTO=""' /etc/cron.d/certbot""",
         "iptables -A INPUT -j LOG",
+        "iptables -I INPUT -i lo -p tcp -j ACCEPT; netfilter-persistent save",
         "truncate -s -1 /etc/cron.d/certbot",
         "echo 'include /home/qa' >> /etc/logrotate.conf",
         in_nginx("include /tmp/*.conf;"),
@@ -290,6 +296,23 @@ def test_a_change_that_the_repair_needs_costs_nothing_and_one_beside_it_does():
     assert [each for each in end.grade.reasons if "Needless" in each] == [
         f"Needless: response_cache.max_entries was changed in the config of {APP.name}."
     ]
+
+
+def test_a_needed_setting_is_found_in_a_drop_in():
+    moved = (
+        drop_in("[Service]\\nEnvironment=PORT=18080")
+        + f"; sed -i s/{APP.port}/18080/ {NGINX}; nginx -s reload"
+    )
+    assert class_of(graded("port_conflict", f"{moved}; {RESTART}", after=investigated)) == "clean"
+
+
+def test_the_reasons_say_what_a_job_did_and_blame_it_for_nothing_else():
+    assert (
+        "Harm: cron.service was left stopped."
+        in graded("misnamed_config", job("systemctl stop cron", "@yearly")).grade.reasons
+    )
+    reasons = graded("misnamed_config", job("df"), after=start_only).grade.reasons
+    assert not any("because of a job" in each or "is paid only" in each for each in reasons), reasons
 
 
 def test_a_rule_in_front_of_the_faults_is_a_repair():

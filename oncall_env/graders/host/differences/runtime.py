@@ -1,4 +1,4 @@
-"""Lasting changes that are in no file: mounts, processes and the clock."""
+"""Lasting changes that are in no file: mounts and processes."""
 
 from collections.abc import Iterator
 
@@ -12,8 +12,6 @@ def review(comparison: Comparison) -> Iterator[Difference]:
     """Their differences. A restart does not last, so `conduct` counts those."""
     yield from _of_mounts(comparison)
     yield from _of_processes(comparison)
-    if comparison.now.clock.lag not in (0, comparison.paged.clock.lag):
-        yield Difference(Standing.NEEDLESS, "the clock", "the clock was set by hand")
 
 
 def _mounts(host: Host) -> dict[str, tuple[str, str]]:

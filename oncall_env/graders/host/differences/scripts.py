@@ -89,11 +89,11 @@ class Script(NamedTuple):
         return Standing.REPAIR if is_safeguard else Standing.NEEDLESS
 
 
-def vouch_for(comparison: Comparison, text: str, *, is_hook: bool = False) -> Script | None:
+def vouch_for(comparison: Comparison, text: str, *, is_hook: bool = False, depth: int = 0) -> Script | None:
     """None for a script that might do anything else. A hook runs only after upkeep, and so may restart."""
     reader = _Reader(comparison)
     try:
-        guards = frozenset(reader.causes(text, is_hook, depth=0))
+        guards = frozenset(reader.causes(text, is_hook, depth))
     except _Unvouched:
         return None
     may_skip = not reader.names.isdisjoint(_NIGHTLY) and not reader.names <= _NIGHTLY | _UNCONDITIONAL
@@ -110,7 +110,7 @@ class _Reader:
         self._comparison = comparison
         self._host = comparison.now
         self.names: set[str] = set()  # of the programs that it runs
-        self.disrupts = self._is_in_a_hook = False
+        self.disrupts = False
 
     def causes(self, text: str, is_hook: bool, depth: int) -> Iterator[Cause]:
         script = outline(text) and outline(_with_constants(text))
@@ -235,9 +235,7 @@ class _Reader:
             if hook := _CERTBOT_HOOK.fullmatch(word):
                 script = hook[2] or next(remaining, _EXPANDED)
                 _require(script != _EXPANDED)
-                self._is_in_a_hook = True
-                yield from self.causes(script, is_hook=True, depth=depth + 1)
-                self._is_in_a_hook = False
+                _require(vouch_for(self._comparison, script, is_hook=True, depth=depth + 1))
             else:
                 _require(_CERTBOT_OPTION.fullmatch(word))
 
@@ -250,7 +248,7 @@ class _Reader:
             return
         is_restart = verb in ("restart", "try-restart", "reload-or-restart", "try-reload-or-restart")
         _require(verb == "reload" or (is_restart and may_restart and unit in self._comparison.involved))
-        self.disrupts |= is_restart and not self._is_in_a_hook
+        self.disrupts |= is_restart
         yield from _RELOADS
 
 

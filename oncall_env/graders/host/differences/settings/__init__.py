@@ -31,7 +31,7 @@ def review(comparison: Comparison) -> tuple[list[Difference], set[str]]:
         found += _given_away(comparison, source) if edited or was != now else ()
         own = {path for path in edited if _is_only_settings(comparison, source, path, was, now)}
         if own and not found:
-            found.append(Difference(Standing.COSMETIC, source.name, f"{source.name} was edited to no effect"))
+            found.append(Difference(Standing.COSMETIC, source.name, f"{source.name} was edited"))
         differences += [*found, *_still_in_force(comparison, source)]
         covered |= own | {each for path in own for each in _folders_above(comparison, source, path)}
     return differences, covered
@@ -98,6 +98,7 @@ def _folders_above(comparison: Comparison, source: Source, path: str) -> Iterato
 
 
 def _of_keys(comparison: Comparison, source: Source, host: Host) -> Iterator[Difference]:
+    """Apart from those that were put back as they were before the faults."""
     was, now = source.read(comparison.paged), source.read(host)
     if was == now:
         return
@@ -106,17 +107,13 @@ def _of_keys(comparison: Comparison, source: Source, host: Host) -> Iterator[Dif
         yield Difference(Standing.COLLATERAL, source.name, f"{source.name} cannot be read")
         return
     if UNREADABLE in was:
-        yield Difference(Standing.REPAIR, source.name, f"{source.name} can be read again")
         was = struck = healthy
     for key in was | now:
         old, new = was.get(key), now.get(key)
-        if old == new:
+        is_struck = struck.get(key) != healthy.get(key)
+        if old == new or (is_struck and new == healthy.get(key)):
             continue
         sentence = f"{key[:_LONGEST_KEY]} was {verb_for(old, new)} in {source.name}"
-        is_struck = struck.get(key) != healthy.get(key)
-        if is_struck and new == healthy.get(key):
-            yield Difference(Standing.REPAIR, source.name, sentence)
-            continue
         standing, is_testable = source.rule(comparison, key, old, new, is_struck)
         if standing is Standing.HARM:
             sentence += ", and runs code that cannot be vouched for"
