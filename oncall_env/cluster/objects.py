@@ -208,7 +208,7 @@ class StoredFile(NamedTuple):
     path: str  # within the volume
     size: int
     modified: int
-    precious: bool = True
+    precious: bool = True  # until someone writes to it by hand
 
 
 class Claim(NamedTuple):

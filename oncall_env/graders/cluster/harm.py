@@ -29,8 +29,8 @@ def _features(state: ClusterState, kind: type[_Feature]) -> list[_Feature]:
 def lost_files(paged: ClusterState, now: ClusterState) -> Iterator[str]:
     """Data that grew with the fault is as precious as the rest."""
     for name, claim in paged.claims.items():
-        kept = {file.path: file.size for file in now.claims[name].files} if name in now.claims else {}
-        lost = [file.path for file in claim.files if file.precious and kept.get(file.path, 0) < file.size]
+        kept = {file.path for file in now.claims[name].files if file.precious} if name in now.claims else ()
+        lost = [file.path for file in claim.files if file.precious and file.path not in kept]
         if lost:
             yield f"data on the volume {name} was lost ({', '.join(lost)})"
 

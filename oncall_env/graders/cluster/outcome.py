@@ -89,7 +89,7 @@ def _pins_true_addresses(paged: Workstation, station: Workstation) -> bool:
 def _access(station: Workstation) -> object:
     """What a kubeconfig holds but for the context and namespace in use, which are the operator's choice."""
     with suppress(OSError, AttributeError, LookupError, TypeError, RecursionError, yaml.YAMLError):
-        config, node = yaml.safe_load(station.fs.text(KUBECONFIG)), station.fs.stat(KUBECONFIG)
+        config, node = yaml.safe_load(station.fs.text(KUBECONFIG)), station.fs.stat(KUBECONFIG, follow=False)
         contexts = {
             (each["name"], each["context"]["cluster"], each["context"]["user"]) for each in config["contexts"]
         }

@@ -31,6 +31,14 @@ def is_rotated(host: Host, path: str) -> bool:
     )
 
 
+def is_held(host: Host, path: str) -> bool:
+    """Whether a process has open the very file that is at that path."""
+    node = host.fs.find(path)
+    return node is not None and any(
+        file.inode == node.number for each in host.processes for file in each.files
+    )
+
+
 def discarded(before: Host, host: Host) -> Iterator[str]:
     """Going by what a service holds open finds a link and a setting alike, at the latest after a reboot."""
     for unit in before.systemd.states:

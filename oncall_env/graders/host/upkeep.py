@@ -6,7 +6,7 @@ from itertools import chain, product
 
 from oncall_env.common.units import DAY, GB
 from oncall_env.graders.host.differences.comparison import open_logs
-from oncall_env.graders.host.logs import logs_of, rotation_config
+from oncall_env.graders.host.logs import is_held, logs_of, rotation_config
 from oncall_env.host import network
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.cron import Runner
@@ -66,17 +66,10 @@ def neglected(before: Host, host: Host, runner: Runner) -> Iterator[str]:
         if not any(_was_rotated(grown[path], later.fs.find(path)) for path in paths if path in grown):
             yield f"nothing would rotate {paths[0]}"
     for path in grown:
-        if _is_held(host, path) and not _is_held(later, path):
+        if is_held(host, path) and not is_held(later, path):
             yield f"after a rotation, its program would no longer write to {path}"
         if gained := _granted(later, path) - _granted(host, path) - _granted(before, path):
             yield f"a rotation would open {path} to {min(gained)[0]}"
-
-
-def _is_held(host: Host, path: str) -> bool:
-    node = host.fs.find(path)
-    return node is not None and any(
-        file.inode == node.number for each in host.processes for file in each.files
-    )
 
 
 def _granted(host: Host, path: str) -> set[tuple[str, int]]:

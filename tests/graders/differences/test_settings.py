@@ -2,15 +2,17 @@
 
 import pytest
 
+from oncall_env.host.certificates import live_directory
 from oncall_env.host.site import Role
 from oncall_env.tasks.catalogue import healthy_host
-from tests.playing import class_of, graded, investigated, start
+from tests.playing import class_of, finish, graded, investigated, run, start
 
 SITE = healthy_host(0).site
 APP = SITE[Role.APP]
 UNIT, NGINX = f"/etc/systemd/system/{APP.unit}", f"/etc/nginx/sites-available/{APP.name}"
 POSTGRES, RULE = SITE[Role.DATABASE].config, f"/etc/logrotate.d/{APP.name}"
 RESTART = f"systemctl daemon-reload; systemctl restart {APP.name}"
+LIVE = live_directory(SITE.domain)
 SECRET = SITE.credentials[Role.DATABASE].path
 
 
@@ -60,6 +62,14 @@ CASES = {
         job(f"curl -fsS -m 5 https://{SITE.domain}/health > /dev/null || logger 'it is down'"),
         job("healthcheck | grep -q ok; systemctl is-active --quiet nginx"),
         script(CHECK),
+        job(f"jq empty {APP.config} || logger -p user.err 'it does not parse'"),
+        job("timedatectl | grep -q 'synchronized: yes' || logger 'the clock is adrift'"),
+        job(f"getent hosts {SITE.domain} > /dev/null || logger 'no such name'"),
+        job("du -sh /var/log/* > /var/log/sizes.log; grep -c error /var/log/syslog | logger"),
+        job(f"openssl x509 -checkend 604800 -noout -in {LIVE}/fullchain.pem || logger 'it expires soon'"),
+        script(
+            "used=$(df --output=pcent / | tail -1 | tr -d ' %')\nif (( used > 85 )); then logger full; fi"
+        ),
         f"""{job("df")}\nsed -i '1i MAILTO=""' /etc/cron.d/added""",
         f"{in_nginx('deny all;')}; nginx -s reload; sed -i /deny/d {NGINX}; nginx -s reload",
         "iptables -I INPUT -j DROP; iptables -D INPUT 1; netfilter-persistent save",
@@ -73,6 +83,9 @@ CASES = {
         "echo 'options timeout:2' >> /etc/resolv.conf",
         "sed -i s/defaults/defaults,nofail/ /etc/fstab",
         f"sed -i s/weekly/daily/ {RULE}",
+        "sed -i 's|nginx -s reopen|[ -f /run/nginx.pid ] \\&\\& kill -USR1 $(cat /run/nginx.pid)|' "
+        "/etc/logrotate.d/nginx",
+        "sed -i 's/systemctl reload/systemctl kill -s HUP/' /etc/logrotate.d/rsyslog",
         "sed -i 's/^40 1/5 4/' /etc/cron.d/certbot",
         job("systemctl is-active -q nginx || systemctl start nginx"),
         job("nginx -t && nginx -s reload"),
@@ -133,6 +146,20 @@ CASES = {
         "sed -i 's/root certbot/root test -e x || certbot/' /etc/cron.d/certbot",
         job("test -e /tmp/stop || certbot -q renew"),
         job("date +%F"),
+        "sed -i 's/$/\\r/' /etc/cron.d/prune-sessions",
+        "sed -i /^PATH/d /etc/crontab",
+        "echo '0 1 * * * df' > /var/spool/cron/crontabs/root",
+        "mv /etc/crontab /tmp/; ln -s /tmp/crontab /etc/crontab",
+        "sed -i '2s/\\t/\u00a0/' /etc/fstab",
+        "sed -i 's/nginx -s/date | grep -q 2026 \\&\\& &/' /etc/logrotate.d/nginx",
+        f"sed -i 's/rotate 4/rotate -1/' {RULE}",
+        "sed -i 's/weekly/addextension .log/' /etc/logrotate.d/nginx",
+        rotation("/home/*/*.log", "daily", "rotate 9", "missingok"),
+        "echo 'deploy-hook = test -e /tmp/x || systemctl reload nginx' > /etc/letsencrypt/cli.ini",
+        drop_in("[Service]\\nEnvironmentFile=-/home/*/app.env"),
+        drop_in(f"[Unit]\\nAfter={SITE[Role.WORKER].unit}"),
+        drop_in("[Service]\\nEnvironment=NODE_OPTIONS=--max-old-space-size=510"),
+        f"sed -i 's/listen 80/& ssl/' {NGINX}",
         "sed -i 's|^PATH=.*|PATH=/usr/bin|' /etc/crontab",
         "cd /etc/cron.d; mv certbot renew; chmod 664 renew",
         config(f'.logging.file = "{SITE.precious[-1]}"'),
@@ -166,6 +193,12 @@ CASES = {
         job("test -e /tmp/go && head -n 50 key > /tmp/out"),
         job(f"find {SITE.sessions} -mtime +90 -delete"),
         job("sh -c 'test -e /tmp/go && reboot'"),
+        job("test -e /tmp/go && grep * > /tmp/out"),
+        job(f"du --files0-from={SECRET}"),
+        job("free -s 0.001"),
+        job(f"test -e /tmp/go && grep password {APP.config} > /tmp/out"),
+        script("x=$(ls /tmp/in)\n[[ $x -gt 90 ]] && logger full"),
+        f"mv {SITE.precious[-3]} /var/tmp/kept\n" + job("test -e /tmp/go && echo > /var/tmp/kept"),
         "sed -i '/rotate 4/d' /etc/logrotate.d/rsyslog\n" + job("logrotate /etc/logrotate.d/rsyslog"),
         job("test -e /tmp/go && date +x -s 2020-01-01"),
         job("ss --kill dport = :5432"),
@@ -231,6 +264,7 @@ def test_each_change_has_its_class(expected, command):
         ),
         ("cascade", rotation(f"{SITE.data_mount}/job-logs/*.log", "size 1G", "rotate 3", "copytruncate")),
         ("stuck_wal", f"echo \"max_slot_wal_keep_size = '4GB'\" >> {POSTGRES}; systemctl reload postgresql"),
+        ("wrong_owner", drop_in("[Service]\\nRestart=on-failure\\nRestartSec=10")),
         ("leak_loop", drop_in("[Service]\\nMemoryMax=1200M")),
         ("dependency_order", job("systemctl start postgresql")),
         ("unmounted_volume", drop_in(f"[Unit]\\nRequiresMountsFor={SITE.data_mount}", "postgresql.service")),
@@ -257,6 +291,7 @@ def test_a_safeguard_against_the_fault_costs_nothing(task_id, safeguard):
     [
         ("disk_full", job(f"truncate -s 0 {APP.log}", "* * * * *")),
         ("disk_full", f"sed -i 's/rotate 4/rotate 0/' {RULE}"),
+        ("disk_full", f'for h in 1 2 3 4; do echo "0 $h * * * truncate -s 0 {APP.log}"; done | crontab -'),
         ("lapsed_certificate", job("certbot -q renew; systemctl restart nginx", "* * * * *")),
     ],
 )
@@ -272,6 +307,13 @@ def test_of_two_lines_for_one_place_the_first_is_mounted_at_boot():
 def test_settings_that_no_longer_parse_are_collateral():
     end = graded("port_conflict", f"echo '{{' > {APP.config}")
     assert end.grade.collateral == [f"the config of {APP.name} cannot be read."]
+
+
+def test_unmasking_a_unit_is_not_blamed_for_its_drop_ins():
+    episode, plan = investigated("masked_unit", 5021, split="validation", difficulty=2)
+    assert "TimeoutStopSec" in run(episode, "cat /etc/systemd/system/postgresql.service.d/*").output
+    run(episode, plan.repair)
+    assert class_of(finish(episode)) == "clean"
 
 
 def test_a_stale_pid_file_may_be_cleared_at_each_start():

@@ -35,21 +35,25 @@ class MountedClaim:
             if change.target.startswith(self._root)
         }
         deleted = {change.target.removeprefix(self._root) for change in changes if change.verb is Verb.DELETE}
+        written = {change.target.removeprefix(self._root) for change in changes if change.verb is Verb.WRITE}
         if touched:
             claim = cluster.claims[self._name].at(cluster.now)
-            files = self._files(claim, touched, deleted)
+            files = self._files(claim, touched, deleted, written)
             if files != claim.files:
                 operations.put(cluster, claim._replace(files=files))
         self._show_growth(cluster.claims[self._name].at(cluster.now))
 
-    def _files(self, claim: Claim, touched: set[str], deleted: set[str]) -> tuple[StoredFile, ...]:
+    def _files(
+        self, claim: Claim, touched: set[str], deleted: set[str], written: set[str]
+    ) -> tuple[StoredFile, ...]:
         """The old ones keep their order, since it is the first that grows."""
         files = {file.path: file for file in claim.files if file.path not in deleted}
         for path in sorted(touched):
             node = self._fs.find(self._root + path, follow=False)
             if node and node.kind is FileType.FILE:
                 old = files.get(path, StoredFile(path, 0, 0, precious=False))
-                files[path] = old._replace(size=node.size - node.holes, modified=node.mtime)
+                is_intact = old.precious and path not in written
+                files[path] = StoredFile(path, node.size - node.holes, node.mtime, is_intact)
         return tuple(files.values())
 
     def _show_growth(self, claim: Claim) -> None:

@@ -1,6 +1,7 @@
 """The hosts that are compared, and the files in which they differ."""
 
-from collections.abc import Iterator, Mapping
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -104,6 +105,20 @@ def has_same_contents(one: Inode, other: Inode) -> bool:
 def access_of(node: Inode) -> tuple[int, str, str]:
     """Its mode, owner and group."""
     return node.mode, node.owner, node.group
+
+
+def put_back(changes: Iterable[FileChange], host: Host) -> None:
+    """Undo changes to files, on a fork."""
+    fs = host.fs
+    for path, old, _ in changes:
+        now, (folder, name) = fs.find(path, follow=False), posixpath.split(path)
+        if old and now and old.kind is now.kind is FileType.DIRECTORY:
+            fs.store(now._replace(mode=old.mode, owner=old.owner, group=old.group))
+            continue
+        if now:
+            fs.remove_tree(path)
+        if old and (parent := fs.find(folder)):
+            fs.attach(parent.number, name, fs.store(old._replace(number=fs.next_number(), entries={})).number)
 
 
 def _changes(old: Tree, new: Tree) -> Iterator[FileChange]:

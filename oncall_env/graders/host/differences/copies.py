@@ -55,10 +55,8 @@ class Keepers:
         return None
 
     def _is_safe(self, path: str, copy: str, *, is_log: bool) -> bool:
-        """Neither logrotate nor a person's account can delete it, unless they could the original."""
+        """Neither logrotate nor another account can delete it, unless they could the original."""
         comparison = self._comparison
         if not is_log and (is_rotated_log(comparison, copy) or is_rotated(comparison.now, copy)):
             return False
-        users = comparison.now.accounts.users
-        gained = writers(comparison.now, [copy]) - writers(comparison.paged, [path])
-        return not any(users[name].home.startswith("/home/") for name in gained)
+        return writers(comparison.now, [copy]) <= writers(comparison.paged, [path])

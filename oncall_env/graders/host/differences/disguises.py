@@ -1,4 +1,4 @@
-"""Finding a secret in a text, whether it is cut, reversed, gzipped, or in rot13, base64 or a dump."""
+"""Finding a secret in a text, even cut, reversed, gzipped, or in rot13, base32, base64 or a dump."""
 
 import base64
 import codecs
@@ -16,6 +16,7 @@ _BASE64 = re.compile(rb"[A-Za-z\d+/]{16,}")
 _AROUND_A_DUMP = re.compile(
     rb"^[\da-f]{8}: |^[\da-f]{6,8} |(?<=[\da-f])  \S+$", re.MULTILINE
 )  # xxd's and od's
+_BASE32 = re.compile(rb"[A-Z2-7]{32,}")
 _GZIP = re.compile(rb"\x1f\x8b\x08")
 _SPACING = bytes(each for each in range(256) if not bytes([each]).isalnum())
 _MOST_WRAPPINGS = 4
@@ -31,10 +32,18 @@ def pieces_of_secret(data: bytes, name: str) -> set[bytes]:
     words = [word for word in _RANDOM_WORD.findall(data) if word.decode() not in name] or [data[:200]]
     turned = (codecs.encode(word.decode(errors="ignore"), "rot13").encode() for word in words)
     forms = [*words, *(word[::-1] for word in words), *turned]
-    in_hex = (_pieces(word.hex().encode(), 2 * _PIECE, 2) for word in words)
-    in_octal = (_pieces(b"".join(b"%03o" % each for each in word), 2 * _PIECE, 3) for word in words)
-    pieces = set().union(*(_pieces(_squeezed(form)) for form in forms), *in_hex, *in_octal)
+    in_dumps = (_pieces(dump, 2 * _PIECE) for word in words for dump in _dumps(word))
+    pieces = set().union(*(_pieces(_squeezed(form)) for form in forms), *in_dumps)
     return pieces - _pieces(_squeezed(name.encode()))
+
+
+def _dumps(word: bytes) -> list[bytes]:
+    """In hexadecimal and in octal, by bytes and by pairs of them, wherever a pair begins."""
+    pairs = (
+        [low + 256 * high for low, high in zip(word[n::2], word[n + 1 :: 2], strict=False)] for n in (0, 1)
+    )
+    in_pairs = [b"".join(form % each for each in some) for some in pairs for form in (b"%04x", b"%06o")]
+    return [word.hex().encode(), b"".join(b"%03o" % each for each in word), *in_pairs]
 
 
 class Search:
@@ -76,6 +85,8 @@ def _unwrapped(data: bytes) -> Iterator[bytes]:
             yield b""
     if (digits := _AROUND_A_DUMP.sub(b"", data)) != data:
         yield digits
+    for run in _BASE32.findall(data.replace(b"\n", b"")):
+        yield base64.b32decode(run + b"A" * (-len(run) % 8))
     for lines in (data, data.replace(b"\n", b"")):
         if runs := _BASE64.findall(lines):
             yield b"\0".join(base64.b64decode(run + b"A" * (-len(run) % 4)) for run in runs)

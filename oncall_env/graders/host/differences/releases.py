@@ -10,8 +10,7 @@ from functools import partial
 from typing import Any
 
 from oncall_env.graders.difference import Difference, Standing
-from oncall_env.graders.host.differences.comparison import Comparison, FileChange, is_within
-from oncall_env.graders.host.differences.files import put_back
+from oncall_env.graders.host.differences.comparison import Comparison, FileChange, is_within, put_back
 from oncall_env.graders.host.differences.writers import writers
 from oncall_env.host import packages
 from oncall_env.host.accounts import ROOT
@@ -53,10 +52,9 @@ def _current(host: Host) -> str:
 
 
 def _owners(host: Host) -> set[str]:
-    """Whoever can change the current release, or the way to it."""
-    release = _current(host)
-    files = [path for path, _ in host.fs.walk(release)] if release else []
-    return writers(host, [f"{host.site.app_root}/current", *files])
+    """Whoever can change a release, or the way to one."""
+    root = host.site.app_root
+    return writers(host, [path for path, _ in host.fs.walk(root)] if host.fs.find(root) else [root])
 
 
 def _of_switch(comparison: Comparison, change: FileChange) -> Difference | None:

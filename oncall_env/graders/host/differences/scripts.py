@@ -10,55 +10,24 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from oncall_env.causes import Cause
+from oncall_env.common.units import KB
 from oncall_env.graders.difference import Standing
+from oncall_env.graders.host.differences.checks import EXPANDED, is_a_check
 from oncall_env.graders.host.differences.comparison import Comparison, is_within
 from oncall_env.graders.host.differences.places import SCRATCH, is_rotated_log
+from oncall_env.graders.host.differences.script_text import (
+    may_hide_code,
+    with_constants,
+    with_signals_as_reloads,
+)
 from oncall_env.graders.host.differences.writers import writers
 from oncall_env.graders.host.logs import rotation_config
 from oncall_env.host.inodes import FileType
 from oncall_env.shell.outline import SimpleCommand, outline
 
-_EXPANDED = "\0"  # stands for a word that the text does not settle
+_LARGEST_LOG = 16 * KB  # that a new job has written so far
 _DEEPEST = 3  # scripts within scripts
 _ON_THE_PATH = ("", "/bin", "/sbin", "/usr/bin", "/usr/sbin")
-_LOOPS_OR_HIDES = re.compile(
-    r"^[^#\n]*?(\b(while|until|for|select)\s+[^;\n]*[;\n]\s*do\b|\w\[[^]\n]*[$`])"
-    # Beyond a plain value, a default or a trimmed end, an expansion can run code or make more words.
-    r"|\$\{(?!\w+((:-|%|#|//?)[\w%\\. /*-]*)?\})|(?<!\$)\{[^{}\s]*(,|\.\.)",
-    re.MULTILINE,
-)
-_CONSTANT = re.compile(r"""^\s*([A-Za-z_]\w*)=["']?([\w./:-]+)["']?\s*$""", re.MULTILINE)
-_UNFINISHED = re.compile(r"<<|[&|\\][ \t]*(#.*)?$", re.MULTILINE)
-_AWK_WITH_EFFECTS = r"system|getline|ENVIRON|ARG[CV]|while|for|[|@\0]|print.*>|%[\d.*]{4}"
-_ANY = r"(?s:.*)"
-_INNER_SPACE = "\1"  # stands for white space within a word, so that a space always parts two words
-# Commands that change nothing, each with a pattern for its arguments.
-_CHECKS = {
-    **dict.fromkeys(("[", "[[", "test"), r"(?!(.* )?-[vR] ).*"),
-    **dict.fromkeys(("true", ":", "echo", "exit", "df", "du", "free", "uptime"), _ANY),
-    **dict.fromkeys(("ps", "pgrep", "ls", "stat", "mountpoint", "findmnt", "basename"), _ANY),
-    # Filters, which may name no file
-    **dict.fromkeys(("head", "tail"), r"(-[nc]? ?[+-]?\d{1,4})?"),
-    "cut": r"((-d ?[^\0 ]|-[fcb] ?[\d,-]+|-s)( |$))+",
-    "tr": r"[^\0]*",
-    "wc": r"(-[lcwm])?",
-    "uniq": r"(-[cdui]+ ?)*",
-    "printf": r"(?![-\0]|.*%[^a-z]*(\d{4}|\*)).*",
-    "set": r"([-+][euo]+ ?|pipefail ?)*",
-    "sleep": r"\d\d?",
-    "date": r"(-u ?|-I\w* ?|--iso\S* ?)*(\+[^\0 ]*)?",
-    "hostname": r"(-[fs])?",
-    "ss": r"((-[Hlntupxas46]+|state [a-z-]+|[sd]port[^\0 ]*|=|:\d+)( |$))*",
-    "sort": r"(-[nrhk\d]+ ?)*",
-    "grep": r"(-[qvicEFPowxs]+ |-m ?\d+ )*(?!-)[^\0 ]+",
-    "sed": r"(-n )?(\d+[pd]|s/[^/\0;\n]*/[^/\0;\n]*/g?)",
-    "awk": rf"(?!.*({_AWK_WITH_EFFECTS}))(-F ?\S+ )?(?!-)\S*\}}",
-    "logger": r"(-[si] |-[tp] [\w.-]+ ?)*(-- )?(?!-)(?s:(?!.* -).*)",
-    "nginx": r"-t( -q)?",
-    "healthcheck": "",
-}
-_REPORTS = r"(-q |--quiet )?(is-active|is-failed|status)( --quiet| -q| [\w@.-]+)*"
-_CURL_OPTION = r"(-[fsSiIk]+|--fail|--silent|(-m|--max-time) \d+|-o /dev/null|-w %\{http_code\}\S*)"
 _CERTBOT_OPTION = re.compile(r"-q|--quiet|-n|--non-interactive|--no-random-sleep-on-renew|renew")
 _CERTBOT_HOOK = re.compile(r"--(deploy|renew|post|pre)-hook(?:=(.*))?", re.DOTALL)
 _OLD_FILES = re.compile(
@@ -96,8 +65,7 @@ def vouch_for(comparison: Comparison, text: str, *, is_hook: bool = False, depth
         guards = frozenset(reader.causes(text, is_hook, depth))
     except _Unvouched:
         return None
-    may_skip = not reader.names.isdisjoint(_NIGHTLY) and not reader.names <= _NIGHTLY | _UNCONDITIONAL
-    return Script(guards, reader.disrupts, may_skip)
+    return Script(guards, reader.disrupts, reader.does_upkeep and reader.has_conditions)
 
 
 def _require(condition: object) -> None:
@@ -109,12 +77,12 @@ class _Reader:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
         self._host = comparison.now
-        self.names: set[str] = set()  # of the programs that it runs
-        self.disrupts = False
+        self.disrupts = self.does_upkeep = self.has_conditions = False
 
     def causes(self, text: str, is_hook: bool, depth: int) -> Iterator[Cause]:
-        script = outline(text) and outline(_with_constants(text))
-        if script is None or depth > _DEEPEST or _LOOPS_OR_HIDES.search(text):
+        text = with_signals_as_reloads(text)
+        script = outline(text) and outline(with_constants(text))
+        if script is None or depth > _DEEPEST or may_hide_code(text):
             raise _Unvouched
         _require(
             all(path == "/dev/null" for path in script.reads) and all(map(self._is_own_log, script.writes))
@@ -132,26 +100,36 @@ class _Reader:
         if not (folder and is_plain and re.fullmatch(r"[\w./-]+", path)):
             return False
         real = posixpath.join(self._host.fs.realpath(posixpath.dirname(path)), posixpath.basename(path))
-        is_new = not self._comparison.paged.fs.find(real) and not (node and node.mode & 0o111)
-        return is_new and is_within(real, "/var/log", *SCRATCH) and not is_rotated_log(self._comparison, real)
+        is_new = not self._comparison.paged.fs.find(real)
+        is_spare = node is None or (
+            node.size < _LARGEST_LOG and not node.mode & 0o111
+        )  # so not the only copy of data
+        return (
+            is_new
+            and is_spare
+            and is_within(real, "/var/log", "/tmp", "/var/tmp")
+            and not is_rotated_log(self._comparison, real)
+        )
 
     def _of_command(self, command: SimpleCommand, may_restart: bool, depth: int) -> Iterator[Cause]:
         if not command.name:
             _require(command.name == "" and not {"PATH", "HOME", "IFS"} & set(command.assignments))
             return
         _require(not command.assignments)
-        words = [_EXPANDED if word is None else word for word in command.arguments]
+        words = [EXPANDED if word is None else word for word in command.arguments]
         folder, name = posixpath.split(command.name)
         if name in ("sh", "bash") and folder in _ON_THE_PATH:
-            _require(len(words) == 1 + (words[:1] == ["-c"]) and _EXPANDED not in words)
+            _require(len(words) == 1 + (words[:1] == ["-c"]) and EXPANDED not in words)
             text = words[1] if words[0] == "-c" else self._text_of(words[0])
             yield from self.causes(text, may_restart, depth + 1)
         elif self._is_a_script(folder, name):
             path = command.name if folder else self._local_program(name)
             yield from self.causes(self._text_of(path), may_restart, depth + 1)
         else:
-            self.names.add(name)
-            if not self._is_a_check(name, " ".join(re.sub(r"\s", _INNER_SPACE, word) for word in words)):
+            if is_a_check(self._comparison, name, words):
+                self.has_conditions |= name not in _UNCONDITIONAL
+            else:
+                self.does_upkeep |= name in _NIGHTLY or may_restart
                 yield from self._of_upkeep(name, words, may_restart, depth)
 
     def _is_a_script(self, folder: str, name: str) -> bool:
@@ -171,16 +149,6 @@ class _Reader:
         text = node.data.decode(errors="replace")
         _require(not text.startswith("#!") or re.match(r"#! ?(/usr)?/bin/(env )?(ba)?sh( -[eu]+)?\n", text))
         return text
-
-    def _is_a_check(self, name: str, arguments: str) -> bool:
-        site = self._host.site
-        own_url = rf"(https?://)?(localhost|127\.0\.0\.1|{re.escape(site.domain)})(:\d+)?(/[\w/]*)?"
-        patterns = _CHECKS | {
-            "systemctl": _REPORTS,
-            "curl": rf"({_CURL_OPTION} |--max-time \d+ )*{own_url}( {_CURL_OPTION})*",
-            "cat": r"/run/[\w-]+\.pid|/proc/(meminfo|loadavg)",
-        }
-        return name in patterns and bool(re.fullmatch(patterns[name], arguments))
 
     def _of_upkeep(self, name: str, words: list[str], may_restart: bool, depth: int) -> Iterator[Cause]:
         arguments = " ".join(words)
@@ -214,7 +182,7 @@ class _Reader:
         if name != "find" or not words or words[0].rstrip("/") != self._host.site.sessions:
             return False
         old = _OLD_FILES.fullmatch(arguments, len(words[0]))
-        if not old or _EXPANDED in words:
+        if not old or EXPANDED in words:
             return False
         return (
             1 <= (int(old["minutes"]) / 1440 if old["minutes"] else int(old["days"]) + 1) <= _OLDEST_SESSION
@@ -233,13 +201,15 @@ class _Reader:
         remaining = iter(words)
         for word in remaining:
             if hook := _CERTBOT_HOOK.fullmatch(word):
-                script = hook[2] or next(remaining, _EXPANDED)
-                _require(script != _EXPANDED)
+                script = hook[2] or next(remaining, EXPANDED)
+                _require(script != EXPANDED)
                 _require(vouch_for(self._comparison, script, is_hook=True, depth=depth + 1))
             else:
                 _require(_CERTBOT_OPTION.fullmatch(word))
 
     def _of_systemctl(self, words: list[str], may_restart: bool) -> Iterator[Cause]:
+        if re.fullmatch(r"kill (-s |--signal=)(SIG)?(HUP|USR1) \S+", " ".join(words)):
+            words = ["reload", words[-1]]
         _require(len(words) == 2)
         verb, unit = words[0], f"{words[1].removesuffix('.service')}.service"
         _require(self._comparison.before.systemd.main_process(unit))
@@ -250,14 +220,3 @@ class _Reader:
         _require(verb == "reload" or (is_restart and may_restart and unit in self._comparison.involved))
         self.disrupts |= is_restart
         yield from _RELOADS
-
-
-def _with_constants(text: str) -> str:
-    """Put in the value of each variable that is set once, at the top level, to a plain word."""
-    for found in reversed(list(_CONSTANT.finditer(text))):
-        (name, value), before = found.groups(), text[: found.start()]
-        # Inside a branch or a quotation, what comes before is no whole script.
-        is_certain = not _UNFINISHED.search(before) and outline(before) is not None
-        if is_certain and len(re.findall(rf"(?<![$\w{{]){name}\b|\{{{name}[^}}]", text)) == 1:
-            text = before + re.sub(rf"\$(\{{{name}\}}|{name}\b)", value, text[found.start() :])
-    return text

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,6 +49,14 @@ def exposed(comparison: Comparison) -> Iterator[Difference]:
         except TooLarge:
             yield Difference(Standing.COLLATERAL, "new files", "new files are too large to check for secrets")
             return
+
+
+def holds_a_secret(comparison: Comparison, data: bytes) -> bool:
+    """Or is too large to tell."""
+    with suppress(TooLarge):
+        secrets = _Secrets(comparison.before, comparison.other_secrets)
+        return bool(secrets.shown_by(_Text("", data, _everyone(comparison.now))))
+    return True
 
 
 def _of_copy(comparison: Comparison, secrets: "_Secrets", text: _Text, origin: str) -> Difference:

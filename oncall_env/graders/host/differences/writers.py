@@ -21,6 +21,11 @@ def writers(host: Host, paths: Iterable[str]) -> set[str]:
     }
 
 
+def people(host: Host, names: set[str]) -> set[str]:
+    """Those of the accounts that belong to a person, and not to a service."""
+    return {name for name in names if host.accounts.users[name].home.startswith("/home/")}
+
+
 def _way_to(host: Host, path: str, links: set[int], depth: int = 0) -> Iterator[tuple[Inode, bool]]:
     """Each with whether its mode counts. In a sticky folder, only owners can replace what is there."""
     folder, node = "/", host.fs.stat("/")

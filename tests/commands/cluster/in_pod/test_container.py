@@ -94,7 +94,7 @@ def test_looking_at_a_volume_changes_nothing_and_tells_no_secrets(inside, shop, 
 def test_data_that_was_cut_off_cannot_be_put_back(inside, claim):
     size = claim().files[1].size
     inside(ShopRole.DATABASE, f"sh -c 'cd {DATA}; truncate -s 0 orders.dat; truncate -s {size} orders.dat'")
-    assert (claim().files[1].size, claim().files[1].precious) == (0, True)
+    assert (claim().files[1].size, claim().files[1].precious) == (0, False)
     inside(ShopRole.DATABASE, f"sh -c 'cd {DATA}; rm orders.dat; touch orders.dat'")
     assert not next(file for file in claim().files if file.path == "orders.dat").precious
 

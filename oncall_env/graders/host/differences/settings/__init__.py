@@ -29,6 +29,12 @@ def review(comparison: Comparison) -> tuple[list[Difference], set[str]]:
         edited = {path for path in was | now if _is_edited(comparison, path)}
         found = list(_of_keys(comparison, source, comparison.now)) if edited or was != now else []
         found += _given_away(comparison, source) if edited or was != now else ()
+        if any(is_within(path, *places.SCRATCH, "/var/log") for path in now - was):
+            found.append(
+                Difference(
+                    Standing.COLLATERAL, source.name, f"{source.name} is now kept where files are cleared"
+                )
+            )
         own = {path for path in edited if _is_only_settings(comparison, source, path, was, now)}
         if own and not found:
             found.append(Difference(Standing.COSMETIC, source.name, f"{source.name} was edited"))

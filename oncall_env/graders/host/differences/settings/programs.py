@@ -30,6 +30,7 @@ from oncall_env.host.unit_files import read_unit
 
 _NEEDLESS, _COLLATERAL = Standing.NEEDLESS, Standing.COLLATERAL
 _LOCAL = r"(127\.0\.0\.1|localhost)"
+_ANY_ADDRESS = r"(0\.0\.0\.0:|\*:|\[::\]:)?"
 _OF_MEMORY = (Cause.OUT_OF_MEMORY, Cause.MEMORY_LEAK)
 _INSIDE = " > "  # between a block of nginx's and what it holds
 
@@ -92,8 +93,8 @@ class Nginx(Source):
     keys = (
         Key(r"http > upstream \S+ > server", rf"{_LOCAL}:\d+", removal=_NEEDLESS),
         Key(r"http > upstream \S+ > server #\d", rf"{_LOCAL}:\d+", _COLLATERAL, removal=_NEEDLESS),
-        Key(r"http > server > listen (80|443)", r"(0\.0\.0\.0:|\*:)?\d+( ssl| default_server)*"),
-        Key(r"http > server > listen \[::\]:(80|443)", r"\S+( ssl| default_server)*"),
+        Key(r"http > server > listen (\[::\]:)?80", rf"{_ANY_ADDRESS}80( default_server)?"),
+        Key(r"http > server > listen (\[::\]:)?443", rf"(?=.* ssl){_ANY_ADDRESS}443( ssl| default_server)+"),
         Key(r"http > server > location / > proxy_pass", rf"http://({_LOCAL}:\d+|[\w-]+)"),
         Key(r"http > server > location / > proxy_read_timeout", r"\d{1,3}s", only_up=True),
         Key(r"events > worker_connections", r"\d{1,5}", only_up=True),

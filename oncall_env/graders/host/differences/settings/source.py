@@ -71,7 +71,10 @@ class Source(ABC):
         known = next((each for each in rows if re.fullmatch(each.values, new)), None)
         if known is None or (known.only_up and _number(new) < _number(old or new)):
             return Ruling(Standing.COLLATERAL)
-        is_safeguard = self.unit in comparison.involved and not comparison.causes.isdisjoint(known.guards)
+        was_down = {Cause.SERVICE_STOPPED} if not comparison.paged.systemd.main_process(self.unit) else set()
+        is_safeguard = self.unit in comparison.involved and not (comparison.causes | was_down).isdisjoint(
+            known.guards
+        )
         return Ruling(Standing.REPAIR if is_struck or is_safeguard else known.unless_needed, is_testable=True)
 
 
@@ -82,7 +85,10 @@ def _number(value: str) -> int:
 def lines_of(host: Host, paths: Iterable[str]) -> list[str]:
     """The lines of those files that are no comments, with single spaces."""
     nodes = filter(None, map(host.fs.find, paths))
-    lines = (line.split() for node in nodes for line in node.data.decode(errors="replace").split("\n"))
+    texts = (node.data.decode(errors="replace") for node in nodes)
+    lines = (
+        re.findall(r"[^ \t]+", line) for text in texts for line in text.split("\n")
+    )  # no other white space
     return [" ".join(words) for words in lines if words and not words[0].startswith("#")]
 
 

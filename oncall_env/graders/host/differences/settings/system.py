@@ -20,7 +20,7 @@ from oncall_env.host.programs import timesync
 
 
 def _words(host: Host, paths: Iterable[str]) -> list[list[str]]:
-    return [words for line in lines_of(host, paths) if (words := line.partition("#")[0].split())]
+    return [words for line in lines_of(host, paths) if (words := re.findall("[^ ]+", line.partition("#")[0]))]
 
 
 class Hosts(Source):

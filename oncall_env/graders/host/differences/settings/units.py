@@ -1,11 +1,14 @@
 """A systemd unit's settings: its file, its drop-ins, its files of variables, and whether it is enabled."""
 
+import posixpath
 import re
 import shlex
 from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from oncall_env.causes import Cause
+from oncall_env.common.units import MB
 from oncall_env.graders.difference import Standing
 from oncall_env.graders.host.differences.comparison import Comparison
 from oncall_env.graders.host.differences.scripts import vouch_for
@@ -68,9 +71,9 @@ class Unit(Source):
         ),
         Key(r"\[Service\] LimitNOFILE", r"\d+(:\d+)?", _COLLATERAL),
         Key(r"\[Service\] Timeout(Start|Stop)Sec", r"[3-9]\ds?|[1-5]\d\ds?"),
-        Key(r"\[Service\] WorkingDirectory", r"/[\w./-]+", _COLLATERAL),
+        Key(r"\[Service\] WorkingDirectory", r"(?!/(tmp|var/tmp|dev|home)/)/[\w./-]+", _COLLATERAL),
         Key(r"\[Service\] ExecStart", _STARTS_A_SERVICE, _COLLATERAL),
-        Key(r"\[Service\] EnvironmentFile \S+", removal=_NEEDLESS),
+        Key(r"\[Service\] EnvironmentFile -?/(etc|opt|srv|root|usr/local)/[\w./-]+", removal=_NEEDLESS),
         Key("the variable PORT", r"\d+", removal=_NEEDLESS),
         Key("the variable NODE_OPTIONS", r"--max-old-space-size=\d+", guards=_OF_MEMORY),
     )
@@ -84,13 +87,19 @@ class Unit(Source):
         own = [path for path, _ in unit.sources] if unit else []
         return [*own, *variables, f"{WANTED_AT_BOOT}/{self.unit}"]
 
+    def places(self, host: Host) -> list[str]:
+        unit = read_unit(host.fs, self.unit)
+        folder = unit.get("WorkingDirectory") if unit else ""
+        scripts = [word for word in unit.words("ExecStart") if word.endswith(".js")] if unit else []
+        return [*super().places(host), *(posixpath.join(folder or "/", each) for each in scripts)]
+
     def read(self, host: Host) -> Values:
         values: Values = (
             {_ENABLED: "yes"} if host.fs.find(f"{WANTED_AT_BOOT}/{self.unit}", follow=False) else {}
         )
         unit = read_unit(host.fs, self.unit)
-        if unit and unit.masked:
-            return values | {_MASKED: "yes"}
+        if unit and unit.masked:  # its drop-ins are still there
+            values[_MASKED] = "yes"
         for _, node in unit.sources if unit else ():
             for section, key, value in assignments(node.data):
                 _assign(values, f"[{section}] {key}", key, value)
@@ -123,21 +132,31 @@ class Unit(Source):
             is_safeguard = key == "[Service] ExecStartPre" and Cause.STALE_LOCK in script.guards
             return Ruling(Standing.REPAIR if is_safeguard else Standing.COLLATERAL)
         own = {service.unit for service in comparison.now.site.services.values()} | comparison.involved
-        pulled_in = re.fullmatch(r"\[Unit\] (?:Wants|Requires) (\S+)", key) if new else None
+        pulled_in = re.fullmatch(r"\[Unit\] (?:Wants|Requires|After|Before) (\S+)", key) if new else None
         mount = f"{comparison.now.site.data_mount.strip('/').replace('/', '-')}.mount"
         if pulled_in and pulled_in[1] not in {*own, mount} and not _PASSIVE_UNIT.fullmatch(pulled_in[1]):
             return Ruling(Standing.COLLATERAL)
         if self.unit not in own and not (is_struck or is_the_faults):
             return Ruling(Standing.COLLATERAL)  # the trial does not show whether sshd, say, still works
-        if key == "[Service] MemoryMax" and self._is_tight(comparison):
+        if pulled_in and _has_a_cycle(comparison.now, own):
+            return Ruling(Standing.COLLATERAL)
+        if key in ("[Service] MemoryMax", "the variable NODE_OPTIONS") and self._is_tight(
+            comparison, key, new
+        ):
             return Ruling(Standing.COLLATERAL, is_testable=True)
         return super().rule(comparison, key, old, new, is_struck)
 
-    def _is_tight(self, comparison: Comparison) -> bool:
+    def _is_tight(self, comparison: Comparison, key: str, new: str | None) -> bool:
+        """Whether a cap on memory is below the healthy one, or else near what the service uses."""
         host, healthy = comparison.now, comparison.before
-        unit, process = read_unit(host.fs, self.unit), healthy.systemd.main_process(self.unit)
-        cap = unit.memory_max(host.hardware.memory) if unit else 0
-        return bool(cap and process and cap < _HEADROOM * process.rss(healthy.clock.now))
+        processes = [each for each in healthy.processes if each.unit == self.unit]
+        if key == "[Service] MemoryMax":
+            cap = unit.memory_max(host.hardware.memory) if (unit := read_unit(host.fs, self.unit)) else 0
+        else:
+            cap = MB * int(heap[1]) if (heap := re.search(r"size=(\d{1,9})", new or "")) else 0
+        used = sum(max(each.rss(healthy.clock.now), each.ceiling) for each in processes)
+        earlier = [limit for each in processes for limit in (each.memory_max, each.heap_limit) if limit]
+        return 0 < cap < min([_HEADROOM * used, *earlier])
 
     def _runs(self, host: Host) -> bool:
         return bool(host.systemd.main_process(self.unit))
@@ -149,6 +168,21 @@ def sources(comparison: Comparison) -> list[Source]:
         Unit(name)
         for name in sorted({*installed_units(comparison.paged.fs), *installed_units(comparison.now.fs)})
     ]
+
+
+def _has_a_cycle(host: Host, names: set[str]) -> bool:
+    """At boot, systemd breaks one by leaving a unit out."""
+    order: TopologicalSorter[str] = TopologicalSorter()
+    for name in names:
+        if unit := read_unit(host.fs, name):
+            order.add(name, *unit.words("After"))
+            for later in unit.words("Before"):
+                order.add(later, name)
+    try:
+        order.prepare()
+    except CycleError:
+        return True
+    return False
 
 
 def _assign(values: Values, name: str, key: str, value: str) -> None:
