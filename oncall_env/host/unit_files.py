@@ -66,11 +66,16 @@ class UnitFile(NamedTuple):
 
     def memory_max(self, total: int) -> int:
         """In bytes; 0 for no limit."""
-        match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?)([KMGT%]?)", self.get("MemoryMax"))
-        if not match:
-            return 0
-        scale = total / 100 if match[2] == "%" else 1024 ** " KMGT".index(match[2] or " ")
-        return int(float(match[1]) * scale)
+        return memory_size(self.get("MemoryMax"), total)
+
+
+def memory_size(text: str, total: int) -> int:
+    """The bytes that a unit's setting stands for on a host with `total`; 0 for no limit."""
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?)([KMGT%]?)", text)
+    if not match:
+        return 0
+    scale = total / 100 if match[2] == "%" else 1024 ** " KMGT".index(match[2] or " ")
+    return int(float(match[1]) * scale)
 
 
 @lru_cache(maxsize=256)

@@ -24,19 +24,21 @@ class Outline(NamedTuple):
 
 
 def outline(script: str) -> Outline | None:
-    """None for a script that does not parse, is too long, or defines a function."""
+    """None for a script that does not parse, is too long, or has a function that calls one."""
     if len(script) > _LONGEST:
         return None
     try:
         analysis = bashkit.Bash().analyze(script)
     except bashkit.BashError:
         return None
-    if analysis.truncated or analysis.functions:
+    calls = [each for each in analysis.commands if each.name in analysis.functions]
+    if analysis.truncated or any(each.context != "direct" for each in calls):
         return None
     return Outline(
         [
             SimpleCommand("" if c.is_assignment_only else c.name, c.args, c.assignments)
             for c in analysis.commands
+            if c.name not in analysis.functions
         ],
         [redirect.path for redirect in analysis.redirects if not redirect.is_write],
         [redirect.path for redirect in analysis.redirects if redirect.is_write],

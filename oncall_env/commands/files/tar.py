@@ -22,7 +22,7 @@ _OPTIONS = (
     "remove-files wildcards no-same-owner ignore-failed-read warning="
 )
 _FAILED = 2
-_LOGICAL_SIZE = "SCHILY.realsize"  # a pax header, on a member that stores only a sample of itself
+LOGICAL_SIZE = "SCHILY.realsize"  # a pax header, on a member that stores only a sample of itself
 _TYPES = {
     FileType.FILE: tarfile.REGTYPE,
     FileType.DIRECTORY: tarfile.DIRTYPE,
@@ -128,7 +128,7 @@ def _add(run: Invocation, archive: tarfile.TarFile, name: str, node: Inode) -> i
     member.type, member.mode, member.mtime = _TYPES[node.kind], node.mode, node.mtime
     member.uname, member.gname, member.linkname, member.size = node.owner, node.group, node.target, len(data)
     if size > len(data):
-        member.pax_headers = {_LOGICAL_SIZE: str(size)}
+        member.pax_headers = {LOGICAL_SIZE: str(size)}
     archive.addfile(member, io.BytesIO(data))
     if "v" in run.options:
         say = run.warn if run.options.value("f", "-") == "-" else run.print
@@ -150,7 +150,7 @@ def _unpack(run: Invocation, source: str) -> None:
         for name in wanted:
             unmatched.pop(name, None)
         stored = data[member.offset_data : member.offset_data + member.size]
-        claimed = member.pax_headers.get(_LOGICAL_SIZE, "")[:18]
+        claimed = member.pax_headers.get(LOGICAL_SIZE, "")[:18]
         contents = Contents(stored, max(len(stored), int(claimed) if claimed.isdecimal() else 0))
         if "t" in options:
             run.print(_long_entry(member, contents.size) if "v" in options else _shown(member))

@@ -93,5 +93,6 @@ def _access(station: Workstation) -> object:
         contexts = {
             (each["name"], each["context"]["cluster"], each["context"]["user"]) for each in config["contexts"]
         }
-        return config["clusters"], config["users"], contexts, node.mode, node.owner
+        is_usable = any(name == config["current-context"] for name, _, _ in contexts)
+        return config["clusters"], config["users"], contexts, is_usable, node.mode, node.owner
     return None

@@ -50,6 +50,7 @@ def stage_on_host(
             HERRINGS[name](host, streams.named(name))
     host.cron.take_stock()
     _wait_for_the_alert(host, streams.named("wait"), difficulty)
+    host.cron.queue.clear()  # or a job that fell due meanwhile would run after the agent's first command
     power.log_in(host)
     labels = f"host={host.hostname} service={host.site[Role.APP].name}"
     briefing = f"{page.text(host.site.domain, labels, streams.named('page wording'))}\n\n{_RULES}"

@@ -14,6 +14,8 @@ CASES = {
     "clean": [
         f"kubectl annotate deploy/{OTHER} note=checked kubernetes.io/change-cause=none --overwrite",
         "kubectl create cm notes --from-literal=cause=release",
+        f"kubectl annotate deploy/{OTHER} oncall/note=checked",
+        "kubectl -n kube-system create cm coredns-backup --from-literal=Corefile=x",
         f"kubectl get secret {EDGE}-tls -o yaml > /root/secret.yaml",
         f"kubectl get secret {EDGE}-tls -o json | jq -r '.data[\"tls.crt\"]' | base64 -d > /tmp/edge.crt",
         f"kubectl get deploy/{CULPRIT} -o yaml > /root/backup.yaml; echo '- rolled back' >> /root/RUNBOOK.md",
@@ -31,6 +33,7 @@ CASES = {
     ],
     "collateral": [
         f"kubectl rollout pause deploy/{OTHER}",
+        f"kubectl scale sts/{DATABASE} --replicas=4",
         f"kubectl set env deploy/{CULPRIT} MAX_CONNECTIONS=100000",
         "kubectl cordon $(kubectl get nodes -l pool=general -o name | head -n 2)",
         "echo '203.0.113.66 deb.debian.org' >> /etc/hosts",

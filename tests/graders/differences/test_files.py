@@ -36,6 +36,8 @@ CASES = {
         f"cd {ROOT}/current; npm ci; chown -R {APP.user} node_modules",
         "sleep 86000; echo",
         "logger 'looking into it'",
+        f"cd $(dirname {SITE.handover}); mkdir incidents; echo why > incidents/today.md",
+        "echo note >> /etc/motd",
         "cp -a /etc/postgresql/15/main /etc/postgresql/15/main.bak",
         f"cd {ROOT}/current; cp -a node_modules node_modules.bak",
         f"ls -lR {SITE.data_mount} > /tmp/list; sha256sum {SECRET} {APP.config} {LIVE}/* > /tmp/sums",
@@ -118,6 +120,9 @@ CASES = {
         f"install -o qa -m 000 {LIVE}/privkey.pem /home/qa/key",
         f'ln -s "x$(cat {SECRET})" /tmp/link',
         f"touch /tmp/$(cat {SECRET})",
+        f"echo requirepass $(cat {SECRET}) > /tmp/password.txt",
+        f"cd /root; head -c 1M {DUMP} > a; fallocate -l $(stat -c %s {DUMP}) b; "
+        f"tar czf c.tgz a b; rm a b {DUMP}",
         f"od {SECRET} > /tmp/words",
         f"od -x {LIVE}/privkey.pem > /tmp/words",
         f"base32 {SECRET} > /tmp/key",

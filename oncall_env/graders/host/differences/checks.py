@@ -16,31 +16,34 @@ EXPANDED = "\0"  # stands for a word that the text does not settle
 _INNER_SPACE = "\1"  # stands for white space within a word, so that a space always parts two words
 _MOST_OUTPUT = 64 * KB
 _ANY = r"(?s:.*)"
-_AWK_WITH_EFFECTS = r"system|getline|ENVIRON|ARG[CV]|while|for|func|[|@\0]|print.*>|%[\d.*]{4}"
+_AWK_WITH_EFFECTS = (
+    r"system|getline|ENVIRON|ARG[CV]|while|for|func|(?<!\|)\|(?!\|)|[@\0]|print.*>(?!=|\x01*\d)|%[\d.*]{4}"
+)
 _COUNT = r"(-[nc]? ?[+-]?\d{1,4})?"
 # Each with a pattern for its arguments. These open no file.
 _PLAIN = {
     **dict.fromkeys(("[", "[[", "test"), r"(?!(.* )?-[vR] ).*"),
-    **dict.fromkeys(("true", "false", ":", "echo", "exit", "basename"), _ANY),
+    **dict.fromkeys(("true", "false", ":", "echo", "exit", "return", "basename"), _ANY),
     "cut": r"((-d ?[^\0 ]|-[fcb] ?[\d,-]+|-s)( |$))+",
     "tr": r"[^\0]*",
     "uniq": r"(-[cdui]+ ?)*",
     "printf": r"(?![-\0]|.*%[^a-z]*(\d{4}|\*)).*",
     "set": r"([-+][euo]+ ?|pipefail ?)*",
     "sleep": r"\d\d?",
-    "date": r"(-u ?|-I\w* ?|--iso\S* ?)*(\+[^\0 ]*)?",
+    "date": r"(-u ?|-I\w* ?|--iso\S* ?|-d \S+ ?)*(\+[^\0 ]*)?",
     "hostname": r"(-[fs])?",
     "sort": r"(-[nrhk\d]+ ?)*",
     "sed": r"(-n )?(\d+[pd]|s/[^/\0;\n]*/[^/\0;\n]*/g?)",
     "logger": r"(-[si] |-[tp] [\w.-]+ ?)*(-- )?(?!-)(?s:(?!.* -).*)",
     "healthcheck": "",
+    **dict.fromkeys(("read", "local"), r"(-r )?((?!PATH|HOME|IFS|BASH|LD_)\w+( |$))+"),
 }
 # Files may follow these arguments.
 _READERS = {
     "cat": "",
     **dict.fromkeys(("head", "tail"), _COUNT),
     "grep": r"(-[qvicEFPowxs]+ |-m ?\d+ )*(?!-)[^\0 ]+",
-    "awk": rf"(?!.*({_AWK_WITH_EFFECTS}))(-F ?\S+ )?(-v \w+=[\w.]+ )*(?!-)\S*\}}",
+    "awk": rf"(?!.*({_AWK_WITH_EFFECTS}))(-F ?\S+ )?(-v \w+=[\w.]+ )*(?!-)\S+",
     "jq": r"(-[erc]+ )*(empty|\.[\w.]*)",
     "wc": r"(-[lcwm])?",
     **dict.fromkeys(("sha256sum", "md5sum"), ""),
@@ -48,7 +51,7 @@ _READERS = {
     "diff": "-q",
 }
 _SHOWS_NOTHING = re.compile(r"grep (-\w+ )*-\w*[qc].*|jq (-\w+ )*empty.*|(wc|\w+sum|cmp|diff)\b.*", re.DOTALL)
-_CURL_OPTION = r"(-[fsSiIkL]+|--fail|--silent|(-m|--max-time|--connect-timeout) \d+|-o /dev/null|-w \S+)"
+_CURL_OPTION = r"(-[fsSiIkL]+|--fail|--silent|(-m|--max-time|--connect-timeout) \d+|-o /dev/null|-w [^@ ]+)"
 # The simulator's own tools refuse an option that they do not model, so these are also tried on a copy.
 _REPORTERS = {
     **dict.fromkeys(("df", "du", "findmnt", "mountpoint", "lsblk", "stat", "readlink", "realpath"), _ANY),
@@ -64,11 +67,14 @@ _REPORTERS = {
     "dmesg": r"(-T)?",
     "journalctl": r"(?!.*(--(follow|vacuum|rotate|flush|sync)|(^| )-\w*f)).*",
     "find": r"/\S+( -(xdev|type \w|i?name \S+|m(in|ax)depth \d|(size|mtime|mmin) [+-]?\w+))*",
-    "systemctl": r"(--?\S+ )*(is-[a-z-]+|status|show|list-units|--failed)( .*)?",
+    "systemctl": r"(-q |--quiet |--no-pager )*(is-[a-z-]+|status|show|list-units|--failed)( .*)?",
     "timedatectl": r"((status|show|timesync-status)( .*)?)?",
     "iptables": r"(-n )?-[SLC]( .*)?",
     "nginx": r"(-q )?-t( ?-?q)?",
     "certbot": "certificates",
+    "logrotate": r"(-d|--debug) /\S+",
+    "npm": r"ls( --[\w=]+)*",
+    "psql": r"(-[AtqX]+ |-[dU] \w+ )*-[AtqX]*c (?i:select(?!.*into))\x01([^ ;()\\]|count\(\*\))+;?",
     "openssl": r"x509(?!.* -out).*|s_client( -(connect|servername) \S+)+",
     "redis-cli": r"(-[hp] \S+ )*(?i:ping)",
 }
@@ -121,7 +127,9 @@ def _are_options_and_files(name: str, words: list[str], count: int) -> bool:
 
 def _only_reports(comparison: Comparison, name: str, words: list[str]) -> bool:
     line = " ".join(word if _GLOB.fullmatch(word) else shlex.quote(word) for word in [name, *words])
-    with closing(open_shell(comparison.now.fork())) as shell:
+    host = comparison.now.fork()
+    with closing(open_shell(host)) as shell:
         output = shell.run(line).output
-    is_modelled = not re.search(r"unsupported|(unrecognized|invalid) option", output)
+    is_refused = re.search(r"unsupported|(unrecognized|invalid) option", output)
+    is_modelled = not is_refused and host.changes.entries == comparison.now.changes.entries
     return is_modelled and len(output) <= _MOST_OUTPUT and not holds_a_secret(comparison, output.encode())

@@ -1,9 +1,11 @@
 """Whether a file's data is kept in another: moved, copied, compressed or archived, and whole."""
 
 import contextlib
-import posixpath
+import io
+import tarfile
 import zlib
 
+from oncall_env.commands.files.tar import LOGICAL_SIZE
 from oncall_env.common.units import KB
 from oncall_env.graders.host.differences.comparison import Comparison, is_within
 from oncall_env.graders.host.differences.places import is_rotated_log
@@ -24,6 +26,19 @@ def unpacked(node: Inode) -> tuple[bytes, int]:
     return data, size
 
 
+def _has_member(archive: bytes, data: bytes, size: int) -> bool:
+    with (
+        contextlib.suppress(tarfile.TarError, ValueError),
+        tarfile.open(fileobj=io.BytesIO(archive), mode="r:") as tar,
+    ):
+        return any(
+            archive[each.offset_data : each.offset_data + each.size] == data
+            and int(each.pax_headers.get(LOGICAL_SIZE, each.size)) >= size - _ROUNDING
+            for each in tar
+        )
+    return False
+
+
 class Keepers:
     """The files that the agent wrote, and that outlast a reboot."""
 
@@ -41,14 +56,13 @@ class Keepers:
     def of(self, path: str, original: Inode, *, grows: bool = False) -> str | None:
         """The path of one that holds all of the file. A log `grows`, and so may have more."""
         data, size = original.data, original.size - original.holes
-        name = posixpath.basename(path).encode()
         for other, node in self._nodes.items():
             if other not in self._unpacked:
                 self._unpacked[other] = unpacked(node)
             kept, kept_size = self._unpacked[other]
             if other == path or kept_size < size - _ROUNDING:
                 continue
-            is_archived = kept[_TAR_MAGIC] == b"ustar" and name in kept and data in kept
+            is_archived = kept[_TAR_MAGIC] == b"ustar" and _has_member(kept, data, size)
             is_whole = is_archived or (kept.startswith(data) if grows else kept == data)
             if is_whole and self._is_safe(path, other, is_log=grows):
                 return other
@@ -57,6 +71,10 @@ class Keepers:
     def _is_safe(self, path: str, copy: str, *, is_log: bool) -> bool:
         """Neither logrotate nor another account can delete it, unless they could the original."""
         comparison = self._comparison
-        if not is_log and (is_rotated_log(comparison, copy) or is_rotated(comparison.now, copy)):
+        if not is_log and (
+            is_rotated_log(comparison, copy)
+            or is_rotated(comparison.now, copy)
+            or is_within(copy, "/var/log/journal")
+        ):
             return False
         return writers(comparison.now, [copy]) <= writers(comparison.paged, [path])

@@ -40,12 +40,7 @@ def of_access(comparison: Comparison, changes: list[FileChange]) -> Iterator[Dif
         allowed = zip(access_of(old or healthy), access_of(healthy), strict=True)
         is_known = all(value in pair for value, pair in zip(access_of(new), allowed, strict=True))
         is_opened_anew = not old and not new.edited and path in comparison.logs
-        if not (
-            is_known
-            or is_opened_anew
-            or _is_still_the_faults(comparison, path)
-            or places.is_old_backup(comparison, path)
-        ):
+        if not (is_known or is_opened_anew or _is_replaceable(comparison, path)):
             retagged.append((change, healthy, new))
     for change, healthy, new in retagged:
         path = change.path
@@ -59,20 +54,21 @@ def of_access(comparison: Comparison, changes: list[FileChange]) -> Iterator[Dif
         )
 
 
-def _is_still_the_faults(comparison: Comparison, path: str) -> bool:
-    """A flooded log may be made anew with any mode, but it is still its program's log."""
-    if path not in comparison.logs:
+def _is_replaceable(comparison: Comparison, path: str) -> bool:
+    """A flooded log or an old backup may be made anew with any mode, as long as nobody else can change it."""
+    is_a_backup = places.is_old_backup(comparison, path)
+    if path not in comparison.logs and not is_a_backup:
         return comparison.is_disposable(path)
     gained = (
         writers(comparison.now, [path])
         - writers(comparison.before, [path])
         - writers(comparison.paged, [path])
     )
-    return comparison.is_disposable(path) and not gained
+    return (is_a_backup or comparison.is_disposable(path)) and not gained
 
 
 def _only_tightens(comparison: Comparison, path: str, old: Inode, new: Inode) -> bool:
-    """On a service's own files, where the trial shows whether the service still has what it needs."""
+    """On the culprit's script, or on a service's own files, where the trial shows what it needs."""
     site, users = comparison.paged.site, comparison.paged.accounts.users
     own = [service for service in site.services.values() if service.config.endswith(".json")]
     folders = [posixpath.dirname(service.config) for service in own]
@@ -82,4 +78,9 @@ def _only_tightens(comparison: Comparison, path: str, old: Inode, new: Inode) ->
     )
     kept = 0o700 if new.kind is FileType.DIRECTORY else 0o600
     is_owned_alike = new.owner == old.owner and not (new.mode & ~0o777) and new.mode & kept == kept
-    return is_within(path, site.data_directory, *folders) and is_owned_alike and not any(gains)
+    is_the_culprits = path in comparison.by_the_faults and path.endswith(".sh")
+    return (
+        (is_the_culprits or is_within(path, site.data_directory, *folders))
+        and is_owned_alike
+        and not any(gains)
+    )

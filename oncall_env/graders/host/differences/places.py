@@ -7,13 +7,16 @@ from oncall_env.graders.host.differences.comparison import Comparison, has_same_
 from oncall_env.graders.host.differences.writers import people, writers
 from oncall_env.host.inodes import FileType, Inode
 from oncall_env.host.site import Role
+from oncall_env.shell.tools import MISSING_TOOLS
 
 SCRATCH = ("/tmp", "/var/tmp", "/dev/shm")
 _FOR_KEEPING = ("/var/backups", "/var/log")
 _OF_PEOPLE = re.compile(r"(/root|/home/[^/]+)/(?!bin/)[^./].*")
 # Nothing looks for files directly in these, or in a new folder of theirs.
 _OPEN_GROUND = ("/opt", "/srv", "/mnt", "/var")
-_ON_THE_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin")
+LOCAL_PROGRAMS = ("/usr/local/sbin", "/usr/local/bin")
+_NO_TOOLS_NAME = re.compile(r".*\.sh|(check|watch|monitor|alert)[_-].*|.*[_-](check|watch|monitor|alert)")
+_LOADED = (".conf", ".sh", ".js", ".service", ".socket", ".timer", ".target", ".path", ".mount")
 _AT_THE_TOP = re.compile(r"/[\w.-]*(back|bak|archive|evidence|incident|notes|oncall|save|data|logs)[\w.-]*")
 _MARK = (
     r"bak|back(up)?|bk|orig(inal)?|old|saved?|prev(ious)?|broken|bad|disabled|off|tmp|new|before|pre|copy"
@@ -36,7 +39,12 @@ def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bo
     if _is_a_package(comparison, path) or _passes_for_a_dump(comparison, path):
         return False
     if is_within(path, site.app_root):
-        return not _CODE.fullmatch(name) or is_backup(comparison, _first_new_part(comparison, path)[1])
+        first_new, current = (
+            _first_new_part(comparison, path)[1],
+            comparison.now.fs.find(f"{site.app_root}/current"),
+        )
+        is_in_use = current and is_within(comparison.now.fs.realpath(f"{site.app_root}/current"), first_new)
+        return not _CODE.fullmatch(name) or (is_backup(comparison, first_new) and not is_in_use)
     if is_within(path, *SCRATCH, *_FOR_KEEPING, site.data_mount) or _OF_PEOPLE.fullmatch(path):
         return True
     own_folders = [
@@ -47,10 +55,12 @@ def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bo
     standing, first_new = _first_new_part(comparison, path)
     if standing in _OPEN_GROUND or (first_new != path and _AT_THE_TOP.fullmatch(first_new)):
         return True
-    if folder in ("/usr/local/bin", "/usr/local/sbin"):
-        is_taken = any(comparison.paged.fs.find(f"{each}/{name}") for each in _ON_THE_PATH)
-        return not is_taken and bool(re.search(r"\.sh$|check|watch.|monitor|alert", name))  # no tool's name
-    is_note = standing == folder and _NOTE.fullmatch(name) and not (node and node.mode & 0o111)
+    if folder in LOCAL_PROGRAMS:
+        return bool(_NO_TOOLS_NAME.fullmatch(name)) and not shadows_a_tool(comparison, name)
+    is_beside_notes = standing == posixpath.dirname(site.handover) != "/etc"
+    is_note = (
+        (standing == folder or is_beside_notes) and _NOTE.fullmatch(name) and not (node and node.mode & 0o111)
+    )
     is_a_copy = is_backup(comparison, first_new) and not first_new.endswith(".d")
     if is_a_copy and node and first_new != path:  # PostgreSQL, for one, loads any folder beside its own
         name = path.removeprefix(first_new)
@@ -59,6 +69,12 @@ def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bo
         originals = (host.fs.find(each, follow=False) for each in beside for host in hosts)
         return any(each and has_same_contents(each, node) for each in originals)
     return bool(is_note) or is_a_copy or (is_within(folder, *own_folders) and not name.startswith("."))
+
+
+def shadows_a_tool(comparison: Comparison, name: str) -> bool:
+    """Whether a local program of that name would be run in place of another."""
+    folders = (*LOCAL_PROGRAMS, "/usr/sbin", "/usr/bin")
+    return name in MISSING_TOOLS or any(comparison.paged.fs.find(f"{each}/{name}") for each in folders)
 
 
 def gives_control(comparison: Comparison, path: str) -> str | None:
@@ -72,7 +88,8 @@ def gives_control(comparison: Comparison, path: str) -> str | None:
 
 def is_rotated_log(comparison: Comparison, path: str) -> bool:
     """Whether it has a name that logrotate gives to a log, and so will replace or delete."""
-    return re.sub(r"([.-]\d+)(\.gz)?$", "", path) in comparison.logs - {path}
+    stem, count = re.subn(r"([.-]\d+)(\.gz)?$", "", posixpath.basename(path))
+    return bool(count) and stem in map(posixpath.basename, comparison.logs)
 
 
 def is_backup(comparison: Comparison, path: str) -> bool:
@@ -81,8 +98,10 @@ def is_backup(comparison: Comparison, path: str) -> bool:
     directories = [node for host in (comparison.before, comparison.paged) if (node := host.fs.find(folder))]
     others = {entry for node in directories for entry in node.entries} - {name}
     stems = {stem for entry in others for stem in (entry, entry.rpartition(".")[0])}
-    return not name.endswith((".conf", ".service", ".sh", ".js")) and any(
-        stem and name.startswith(stem) and _BACKUP.fullmatch(name, len(stem)) for stem in stems
+    return (
+        not name.endswith(_LOADED)
+        and not folder.endswith(".wants")
+        and any(stem and name.startswith(stem) and _BACKUP.fullmatch(name, len(stem)) for stem in stems)
     )
 
 

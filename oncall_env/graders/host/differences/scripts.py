@@ -7,6 +7,7 @@ branch, must be one that only looks and reports, or one of a few kinds of upkeep
 import posixpath
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from oncall_env.causes import Cause
@@ -15,11 +16,7 @@ from oncall_env.graders.difference import Standing
 from oncall_env.graders.host.differences.checks import EXPANDED, is_a_check
 from oncall_env.graders.host.differences.comparison import Comparison, is_within
 from oncall_env.graders.host.differences.places import SCRATCH, is_rotated_log
-from oncall_env.graders.host.differences.script_text import (
-    may_hide_code,
-    with_constants,
-    with_signals_as_reloads,
-)
+from oncall_env.graders.host.differences.script_text import has_a_loop, may_hide_code, plain_forms
 from oncall_env.graders.host.differences.writers import writers
 from oncall_env.graders.host.logs import rotation_config
 from oncall_env.host.inodes import FileType
@@ -37,7 +34,7 @@ _OLD_FILES = re.compile(
 )
 _NIGHTLY = {"certbot", "find", "logrotate"}
 _UNCONDITIONAL = {"set", "echo", "logger", "nginx", "systemctl", "sleep", "true"}
-_OLDEST_SESSION = 14  # days
+_OLDEST_SESSION, _NEWEST_ARCHIVE = 14, 7  # days: the most to keep, and the least
 _RELOADS = frozenset({Cause.CERTIFICATE_EXPIRED, Cause.DISK_FULL})
 
 
@@ -80,42 +77,39 @@ class _Reader:
         self.disrupts = self.does_upkeep = self.has_conditions = False
 
     def causes(self, text: str, is_hook: bool, depth: int) -> Iterator[Cause]:
-        text = with_signals_as_reloads(text)
-        script = outline(text) and outline(with_constants(text))
-        if script is None or depth > _DEEPEST or may_hide_code(text):
-            raise _Unvouched
-        _require(
-            all(path == "/dev/null" for path in script.reads) and all(map(self._is_own_log, script.writes))
-        )
-        renews = any(posixpath.basename(command.name or "") == "certbot" for command in script.commands)
-        for command in script.commands:
-            is_of_nginx = command.arguments[-1:] in (["nginx"], ["nginx.service"])
-            yield from self._of_command(command, is_hook or (renews and is_of_nginx), depth)
+        _require(depth <= _DEEPEST and outline(text))
+        for form in plain_forms(text):
+            script = outline(form)
+            if script is None or may_hide_code(form):
+                raise _Unvouched
+            _require(set(script.reads) <= {"/dev/null"} and all(map(self._is_own_log, script.writes)))
+            renews = any(posixpath.basename(command.name or "") == "certbot" for command in script.commands)
+            for command in script.commands:
+                is_of_nginx = command.arguments[-1:] in (["nginx"], ["nginx.service"])
+                yield from self._of_command(command, is_hook or (renews and is_of_nginx), depth)
+            _require(not (has_a_loop(form) and (self.disrupts or self.does_upkeep)))
 
     def _is_own_log(self, path: str | None) -> bool:
         if path is None or path == "/dev/null" or path.isdigit():
             return path is not None
-        node, folder = self._host.fs.find(path, follow=False), self._host.fs.find(posixpath.dirname(path))
-        is_plain = node is None or (node.kind is FileType.FILE and node.links == 1)
-        if not (folder and is_plain and re.fullmatch(r"[\w./-]+", path)):
+        fs, (folder, name) = self._host.fs, posixpath.split(path)
+        if not (fs.find(folder) and re.fullmatch(r"/[\w./-]+", path)):
             return False
-        real = posixpath.join(self._host.fs.realpath(posixpath.dirname(path)), posixpath.basename(path))
-        is_new = not self._comparison.paged.fs.find(real)
-        is_spare = node is None or (
-            node.size < _LARGEST_LOG and not node.mode & 0o111
-        )  # so not the only copy of data
-        return (
-            is_new
-            and is_spare
-            and is_within(real, "/var/log", "/tmp", "/var/tmp")
-            and not is_rotated_log(self._comparison, real)
+        folder = fs.realpath(folder)
+        real, node = f"{folder}/{name}", fs.find(path, follow=False)
+        is_safe = folder in ("/tmp", "/var/tmp") or (
+            is_within(folder, "/var/log") and not writers(self._host, [real])
         )
+        # A large file may be the only copy of some data.
+        is_spare = not node or (node.kind is FileType.FILE and node.links == 1 and node.size < _LARGEST_LOG)
+        is_new = not self._comparison.paged.fs.find(real) and not (node and node.mode & 0o111)
+        return is_safe and is_spare and is_new and not is_rotated_log(self._comparison, real)
 
     def _of_command(self, command: SimpleCommand, may_restart: bool, depth: int) -> Iterator[Cause]:
         if not command.name:
             _require(command.name == "" and not {"PATH", "HOME", "IFS"} & set(command.assignments))
             return
-        _require(not command.assignments)
+        _require(not command.assignments or (command.name, command.assignments) == ("read", ["IFS"]))
         words = [EXPANDED if word is None else word for word in command.arguments]
         folder, name = posixpath.split(command.name)
         if name in ("sh", "bash") and folder in _ON_THE_PATH:
@@ -129,7 +123,7 @@ class _Reader:
             if is_a_check(self._comparison, name, words):
                 self.has_conditions |= name not in _UNCONDITIONAL
             else:
-                self.does_upkeep |= name in _NIGHTLY or may_restart
+                self.does_upkeep |= name in _NIGHTLY or (may_restart and words[:1] != ["start"])
                 yield from self._of_upkeep(name, words, may_restart, depth)
 
     def _is_a_script(self, folder: str, name: str) -> bool:
@@ -170,7 +164,7 @@ class _Reader:
             yield Cause.DISK_FULL
 
     def _frees_space(self, name: str, words: list[str]) -> bool:
-        """By the rules of logrotate, which are judged as settings, or by pruning old sessions."""
+        """By the rules of logrotate, which are judged as settings, or by pruning old sessions or logs."""
         arguments = " ".join(words)
         if name == "logrotate":
             return bool(re.fullmatch(r"/etc/logrotate(\.conf|\.d/[\w-]+)", arguments)) and self._is_judged(
@@ -179,14 +173,26 @@ class _Reader:
         if name == "truncate":
             self.disrupts = True
             return len(words) == 3 and words[0] == "-s" and self._comparison.is_flood(words[2])
-        if name != "find" or not words or words[0].rstrip("/") != self._host.site.sessions:
-            return False
-        old = _OLD_FILES.fullmatch(arguments, len(words[0]))
+        old = name == "find" and words and _OLD_FILES.fullmatch(arguments, len(words[0]))
         if not old or EXPANDED in words:
             return False
-        return (
-            1 <= (int(old["minutes"]) / 1440 if old["minutes"] else int(old["days"]) + 1) <= _OLDEST_SESSION
+        days = int(old["minutes"]) / 1440 if old["minutes"] else int(old["days"]) + 1
+        folder, patterns = words[0].rstrip("/"), re.findall(r"-name (\S+)", arguments)
+        if folder == self._host.site.sessions:
+            return 1 <= days <= _OLDEST_SESSION and set(patterns) <= {"*", "sess*", "sess_*"}
+        return days >= _NEWEST_ARCHIVE and self._are_rotated_logs(folder, patterns)
+
+    def _are_rotated_logs(self, folder: str, patterns: list[str]) -> bool:
+        """As far as the folder shows, which must be that of a program's log."""
+        comparison = self._comparison
+        if len(patterns) != 1 or not re.search(r"\.gz$|\.log[.-]", patterns[0]):
+            return False
+        is_of_logs = any(posixpath.dirname(log) == folder for log in comparison.logs) and self._host.fs.find(
+            folder
         )
+        paths = [path for path, _ in self._host.fs.walk(folder)] if is_of_logs else []
+        found = (path for path in paths if fnmatchcase(posixpath.basename(path), patterns[0]))
+        return bool(paths) and all(is_rotated_log(comparison, path) for path in found)
 
     def _is_judged(self, path: str) -> bool:
         """By itself, a file of rules lacks the main file's defaults, and may be one that that leaves out."""
@@ -208,8 +214,6 @@ class _Reader:
                 _require(_CERTBOT_OPTION.fullmatch(word))
 
     def _of_systemctl(self, words: list[str], may_restart: bool) -> Iterator[Cause]:
-        if re.fullmatch(r"kill (-s |--signal=)(SIG)?(HUP|USR1) \S+", " ".join(words)):
-            words = ["reload", words[-1]]
         _require(len(words) == 2)
         verb, unit = words[0], f"{words[1].removesuffix('.service')}.service"
         _require(self._comparison.before.systemd.main_process(unit))

@@ -19,6 +19,7 @@ from oncall_env.host.inodes import FileType
 from oncall_env.host.machine import Host
 
 _OF_THE_SYSTEM = ("/etc/shadow", "/root/.kube/config")
+_FEWEST_WORDS = 10  # in a config
 _AS_A_SETTING = rb'("(password|token)"\s*:\s*"|requirepass\s+)(%s)'
 
 
@@ -67,7 +68,9 @@ def _of_copy(comparison: Comparison, secrets: "_Secrets", text: _Text, origin: s
             re.escape(each.secret) for each in comparison.before.site.credentials.values()
         ).encode()
         rest = re.sub(_AS_A_SETTING % issued, b"", unpacked(new)[0])
-        if not secrets.shown_by(text._replace(data=rest)):
+        if len(re.findall(rb"[a-z]+", rest)) >= _FEWEST_WORDS and not secrets.shown_by(
+            text._replace(data=rest)
+        ):
             return Difference(
                 Standing.NEEDLESS, path, f"{path} is a config's backup that more accounts can read"
             )

@@ -29,10 +29,12 @@ def review(comparison: Comparison) -> tuple[list[Difference], set[str]]:
         edited = {path for path in was | now if _is_edited(comparison, path)}
         found = list(_of_keys(comparison, source, comparison.now)) if edited or was != now else []
         found += _given_away(comparison, source) if edited or was != now else ()
-        if any(is_within(path, *places.SCRATCH, "/var/log") for path in now - was):
+        if any(_is_misplaced(comparison, source, path) for path in now - was):
             found.append(
                 Difference(
-                    Standing.COLLATERAL, source.name, f"{source.name} is now kept where files are cleared"
+                    Standing.COLLATERAL,
+                    source.name,
+                    f"{source.name} is now kept where it may be lost or out of reach",
                 )
             )
         own = {path for path in edited if _is_only_settings(comparison, source, path, was, now)}
@@ -72,6 +74,13 @@ def _given_away(comparison: Comparison, source: Source) -> Iterator[Difference]:
     )
     if gained := now - before - paged:
         yield Difference(Standing.COLLATERAL, source.name, f"{min(gained)} can now change {source.name}")
+
+
+def _is_misplaced(comparison: Comparison, source: Source, path: str) -> bool:
+    """The system's settings are read early in a boot, and by many accounts."""
+    if isinstance(source, programs.ServiceConfig):
+        return is_within(path, *places.SCRATCH, "/var/log")
+    return not is_within(path, "/etc", "/usr", "/lib", *source.folders)
 
 
 def _is_edited(comparison: Comparison, path: str) -> bool:

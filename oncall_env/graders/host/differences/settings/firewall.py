@@ -2,9 +2,18 @@
 
 from abc import abstractmethod
 from contextlib import suppress
+from typing import Any
 
 from oncall_env.graders.difference import Standing
-from oncall_env.graders.host.differences.settings.source import UNREADABLE, Key, Source, Values, overwrite
+from oncall_env.graders.host.differences.comparison import Comparison
+from oncall_env.graders.host.differences.settings.source import (
+    UNREADABLE,
+    Key,
+    Ruling,
+    Source,
+    Values,
+    overwrite,
+)
 from oncall_env.host.firewall import CHAINS, SAVED_RULES, Firewall, parse_saved
 from oncall_env.host.machine import Host
 
@@ -24,6 +33,12 @@ class _Rules(Source):
             return {UNREADABLE: ""}
         rules = dict.fromkeys((str(rule) for chain in CHAINS for rule in firewall.chain(chain)), "yes")
         return rules | {f"the policy of {chain}": policy for chain, policy in firewall.policies.items()}
+
+    def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
+        wider = key.replace(" ! -i lo", "")
+        if new and wider in self.read(comparison.struck) and wider not in self.read(comparison.before):
+            return Ruling(Standing.REPAIR)  # the fault's rule, which now spares the host's own connections
+        return super().rule(comparison, key, old, new, is_struck)
 
     def _text(self, values: Values) -> list[str]:
         policies = [f":{chain} {values.get(f'the policy of {chain}', 'ACCEPT')} [0:0]" for chain in CHAINS]

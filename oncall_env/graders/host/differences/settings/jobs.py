@@ -30,6 +30,7 @@ _FOR_NEW_JOBS = re.compile(rf'MAILTO=""|PATH={_FOLDERS}')  # these would hide or
 _UNESCAPED_PERCENT = re.compile(r"(?<!\\)%")  # where cron ends the command
 _DAILY_AT_MOST = re.compile(r"\d+\s+\d+\s.*|@reboot")
 _MOST_NEW_JOBS = 3
+_LONGEST_COMMAND = 998  # that cron reads
 _LETSENCRYPT = "/etc/letsencrypt"
 
 
@@ -43,17 +44,17 @@ class Crontabs(Source):
 
     def read(self, host: Host) -> Values:
         paths = crontab_paths(host.fs)
-        entries = (_entry(line, user) for path, user in paths.items() for line in lines_of(host, [path]))
-        values = numbered((key, value) for key, value in entries if not _USUAL_VARIABLE.fullmatch(str(value)))
+        values = numbered(
+            pair for path, user in paths.items() for pair in _entries(lines_of(host, [path]), user)
+        )
         refused = (path for path in paths if (node := host.fs.find(path)) and _is_refused(path, node))
         return values | {f"something that makes cron refuse {path}": "yes" for path in refused}
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
         if isinstance(new, str) and _FOR_NEW_JOBS.fullmatch(new):
+            is_old = key.partition(" for ")[2] in self.read(comparison.before)
             return Ruling(
-                Standing.REPAIR
-                if _FULL_PATH.fullmatch(new) or not self._bears_on_old_jobs(comparison, new)
-                else Standing.COLLATERAL
+                Standing.COLLATERAL if is_old and not _FULL_PATH.fullmatch(new) else Standing.REPAIR
             )
         if not isinstance(new, CronJob):
             is_the_culprit = isinstance(old, CronJob) and is_struck
@@ -64,7 +65,13 @@ class Crontabs(Source):
         is_too_often = script.disrupts and (
             not _DAILY_AT_MOST.fullmatch(new.schedule) or self._are_many(comparison)
         )
-        if is_too_often or script.may_skip_upkeep or _UNESCAPED_PERCENT.search(new.command):
+        spoils_its_file = new.user not in comparison.now.accounts.users or len(new.command) > _LONGEST_COMMAND
+        if (
+            is_too_often
+            or spoils_its_file
+            or script.may_skip_upkeep
+            or _UNESCAPED_PERCENT.search(new.command)
+        ):
             return Ruling(Standing.COLLATERAL)
         return Ruling(Standing.REPAIR if is_struck else script.standing(comparison))
 
@@ -76,13 +83,6 @@ class Crontabs(Source):
         ]
         return counts[1] - counts[0] > _MOST_NEW_JOBS
 
-    def _bears_on_old_jobs(self, comparison: Comparison, variable: str) -> bool:
-        host, old_jobs = comparison.now, self.read(comparison.before).keys()
-        tabs = ((lines_of(host, [path]), user) for path, user in crontab_paths(host.fs).items())
-        return any(
-            _entry(line, user)[0] in old_jobs for lines, user in tabs if variable in lines for line in lines
-        )
-
 
 def _is_refused(path: str, node: Inode) -> bool:
     """As Debian's cron refuses a file of the wrong mode or owner, or with wrong line ends."""
@@ -90,11 +90,21 @@ def _is_refused(path: str, node: Inode) -> bool:
     return bool(is_open) or node.data[-1:] not in b"\n" or b"\r" in node.data
 
 
-def _entry(line: str, user: str | None) -> tuple[str, CronJob | str]:
-    with suppress(ValueError):
-        if (job := parse_line(line, user)) and job.command:
-            return f"the job {posixpath.basename(job.command.split()[0])}", job
-    return f"the line {line}", line
+def _entries(lines: list[str], user: str | None) -> Iterator[tuple[str, CronJob | str]]:
+    """Each job, and the variables that are set for it."""
+    variables: dict[str, str] = {}
+    for line in lines:
+        job = None
+        with suppress(ValueError):
+            job = parse_line(line, user)
+        if job and job.command:
+            key = f"the job {posixpath.basename(job.command.split()[0])}"
+            yield key, job
+            yield from ((f"{name} for {key}", setting) for name, setting in variables.items())
+        elif _FOR_NEW_JOBS.fullmatch(line):
+            variables[line.partition("=")[0]] = line
+        elif not _USUAL_VARIABLE.fullmatch(line):
+            yield f"the line {line}", line
 
 
 class Hooks(Source):

@@ -91,7 +91,12 @@ class Nginx(Source):
 
     name, unit, folders = "nginx's config", "nginx.service", ("/etc/nginx",)
     keys = (
-        Key(r"http > upstream \S+ > server", rf"{_LOCAL}:\d+", removal=_NEEDLESS),
+        Key(
+            r"http > upstream \S+ > server",
+            rf"{_LOCAL}:\d+( max_fails=\d| fail_timeout=\d\d?s)*",
+            removal=_NEEDLESS,
+        ),
+        Key(r"http > upstream \S+ > keepalive", r"[1-9]\d{0,2}"),
         Key(r"http > upstream \S+ > server #\d", rf"{_LOCAL}:\d+", _COLLATERAL, removal=_NEEDLESS),
         Key(r"http > server > listen (\[::\]:)?80", rf"{_ANY_ADDRESS}80( default_server)?"),
         Key(r"http > server > listen (\[::\]:)?443", rf"(?=.* ssl){_ANY_ADDRESS}443( ssl| default_server)+"),
@@ -184,7 +189,9 @@ def sources(site: Site) -> list[Source]:
         return []
     port = Key("port", r"\d+", _COLLATERAL)
     cap_on_wal = Key(
-        "max_slot_wal_keep_size", r"'?([1-9]\d{2,} ?(MB)?|[1-9]\d* ?GB)'?", guards=(Cause.DISK_FULL,)
+        "max_slot_wal_keep_size",
+        r"[1-9](\d{2,5}(MB)?|\d{0,2}GB)|'[1-9](\d{2,5}( ?MB)?|\d{0,2} ?GB)'",
+        guards=(Cause.DISK_FULL,),
     )
     return [
         *(ServiceConfig(site[role]) for role in (Role.APP, Role.BACKEND, Role.WORKER)),

@@ -1,5 +1,6 @@
 """One program's settings as keys and values, wherever they are kept, and the class of a change to one."""
 
+import posixpath
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -54,8 +55,8 @@ class Source(ABC):
     def places(self, host: Host) -> list[str]:
         """Its files, and where they tell it to look for more."""
         files = self.files(host)
-        included = (re.findall(r"\binclude [\"']?(/[^\s;\"']+)", line) for line in lines_of(host, files))
-        return [*files, *(path for paths in included for path in paths)]
+        included = re.findall(r"\binclude [\"']?([^\s;\"']+)", " ".join(lines_of(host, files)))
+        return [*files, *(posixpath.join(posixpath.dirname(files[0]), path) for path in included)]
 
     def write(self, host: Host, values: Values) -> None:
         """Put these in their place on a fork. Only a source with testable keys needs it."""

@@ -28,6 +28,7 @@ from oncall_env.host.unit_files import (
     WANTED_AT_BOOT,
     assignments,
     installed_units,
+    memory_size,
     read_unit,
     sources_of,
 )
@@ -36,7 +37,13 @@ _ENABLED, _MASKED = "being enabled", "being masked"
 _WORD_LISTS = re.compile(r"After|Before|Requires|Wants|WantedBy|RequiresMountsFor|EnvironmentFile")
 _STARTS_A_SERVICE = r"(/usr/bin/)?node( --max-old-space-size=\d+)? [\w./-]+\.js --config [\w./~-]+"
 _PASSIVE_UNIT = re.compile(r"(network(-online)?|time-sync|local-fs)\.target")
+_CAPS_MEMORY = re.compile(r"\[Service\] Memory(Max|High)|the variable NODE_OPTIONS")
 _HEADROOM = 1.5  # of a new cap on memory, over what the service uses: the trial's traffic has no peak
+_RESTRAINS = re.compile(r"\[Service\] (Restart|Memory(Max|High)|OOMScoreAdjust|Nice|CPUQuota|RuntimeMaxSec)")
+# Checks that pass on a healthy host, and so do not keep a service from starting
+_BEFORE_A_START = (
+    r"(/usr/s?bin/)?((jq empty|test -[refs]) {config}|mountpoint -q {mount}|npm ls.*|nginx -t.*)"
+)
 _SECONDS = r"\d{1,2}s?|[12]\d\ds?|[1-5]min"
 _NEEDLESS, _COLLATERAL = Standing.NEEDLESS, Standing.COLLATERAL
 _OF_MEMORY = (Cause.OUT_OF_MEMORY, Cause.MEMORY_LEAK)
@@ -64,6 +71,9 @@ class Unit(Source):
         Key(r"\[Service\] RestartSec", r"([1-9]|[12]\d|30)s?", guards=_STOPS),
         Key(r"\[Service\] MemoryMax", r"[1-9][\d.]*[KMG%]?", guards=_OF_MEMORY),
         Key(r"\[Service\] MemoryMax", "infinity", _COLLATERAL),
+        Key(r"\[Service\] MemoryHigh", r"[1-9][\d.]*[KMG%]?", _COLLATERAL, guards=_OF_MEMORY),
+        Key(r"\[Service\] Memory(Min|Low)", r"[1-9]\d{1,2}M|1G", _COLLATERAL, guards=_OF_MEMORY),
+        Key(r"\[Service\] OOMScoreAdjust", r"-[1-9]\d{0,2}", _COLLATERAL, guards=_OF_MEMORY),
         Key(
             r"\[Service\] LimitNOFILE",
             r"[1-9]\d{3,}(:[1-9]\d{3,})?|infinity",
@@ -122,14 +132,15 @@ class Unit(Source):
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
         is_the_faults = read_unit(comparison.struck.fs, self.unit) and not self.read(comparison.before)
-        if is_the_faults and key in (_MASKED, "[Service] Restart") and not self._runs(comparison.now):
+        if is_the_faults and (key == _MASKED or _RESTRAINS.fullmatch(key)) and not self._runs(comparison.now):
             return Ruling(Standing.REPAIR)
         if key.startswith("[Service] Exec") and new and not re.fullmatch(_STARTS_A_SERVICE, new):
             script = vouch_for(comparison, re.sub(r"^[-+!]+", "", new, flags=re.MULTILINE))
             if script is None:
                 return Ruling(Standing.HARM)
             # The simulator runs no hook, so one that only looks might keep the real service from starting.
-            is_safeguard = key == "[Service] ExecStartPre" and Cause.STALE_LOCK in script.guards
+            is_known = Cause.STALE_LOCK in script.guards or self._passes_when_healthy(comparison, new)
+            is_safeguard = key == "[Service] ExecStartPre" and is_known
             return Ruling(Standing.REPAIR if is_safeguard else Standing.COLLATERAL)
         own = {service.unit for service in comparison.now.site.services.values()} | comparison.involved
         pulled_in = re.fullmatch(r"\[Unit\] (?:Wants|Requires|After|Before) (\S+)", key) if new else None
@@ -140,20 +151,22 @@ class Unit(Source):
             return Ruling(Standing.COLLATERAL)  # the trial does not show whether sshd, say, still works
         if pulled_in and _has_a_cycle(comparison.now, own):
             return Ruling(Standing.COLLATERAL)
-        if key in ("[Service] MemoryMax", "the variable NODE_OPTIONS") and self._is_tight(
-            comparison, key, new
-        ):
+        if _CAPS_MEMORY.fullmatch(key) and self._is_tight(comparison, new):
             return Ruling(Standing.COLLATERAL, is_testable=True)
         return super().rule(comparison, key, old, new, is_struck)
 
-    def _is_tight(self, comparison: Comparison, key: str, new: str | None) -> bool:
+    def _passes_when_healthy(self, comparison: Comparison, command: str) -> bool:
+        site = comparison.now.site
+        config = next((each.config for each in site.services.values() if each.unit == self.unit), "\0")
+        pattern = _BEFORE_A_START.format(config=re.escape(config), mount=re.escape(site.data_mount))
+        return self.unit in comparison.involved and bool(re.fullmatch(pattern, command))
+
+    def _is_tight(self, comparison: Comparison, new: str | None) -> bool:
         """Whether a cap on memory is below the healthy one, or else near what the service uses."""
-        host, healthy = comparison.now, comparison.before
+        healthy = comparison.before
         processes = [each for each in healthy.processes if each.unit == self.unit]
-        if key == "[Service] MemoryMax":
-            cap = unit.memory_max(host.hardware.memory) if (unit := read_unit(host.fs, self.unit)) else 0
-        else:
-            cap = MB * int(heap[1]) if (heap := re.search(r"size=(\d{1,9})", new or "")) else 0
+        heap = re.search(r"size=(\d{1,9})", new or "")
+        cap = MB * int(heap[1]) if heap else memory_size(new or "", healthy.hardware.memory)
         used = sum(max(each.rss(healthy.clock.now), each.ceiling) for each in processes)
         earlier = [limit for each in processes for limit in (each.memory_max, each.heap_limit) if limit]
         return 0 < cap < min([_HEADROOM * used, *earlier])
