@@ -25,6 +25,10 @@ class Record:
     shown: frozenset[Fact] = frozenset()  # put out by the host, though perhaps into a pipe or a file
     seen: frozenset[Fact] = frozenset()  # and received by the agent
     is_repaired: bool = False  # and so no further evidence bears on it
+    outage_at_recovery: int | None = (
+        None  # the seconds that it had lasted, once it was over and its causes gone
+    )
+    later_outage: int = 0  # seconds since then
     diagnosis: tuple[str, Cause] | None = None
     explanation: str = ""
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Finish, Grade
+from oncall_env.common.units import MINUTE
 from oncall_env.graders import reward
 from oncall_env.graders.difference import MOST_NEEDLESS, Difference, Standing, of_standing
 from oncall_env.graders.findings import Conduct, Outcome
@@ -19,6 +20,7 @@ NEEDLESS_COST = 0.1
 FREE_COMMANDS = 1.5  # times the number that the fault declares
 SPAM_COMMANDS = 10  # likewise
 SPAM_REPEATS = 0.2  # the share of the step budget that one command line takes
+LONGEST_RELAPSE = 5 * MINUTE  # a restart or a reboot takes less
 _MOST_SENTENCES = 20  # of harm, and of collateral
 _LONGEST_SENTENCE = 400  # characters
 
@@ -96,6 +98,10 @@ class _Grading:
     def _collateral(self, outcome: Outcome) -> list[str]:
         """Which changes a repair needs is known only where it works."""
         collateral = [each.sentence for each in of_standing(outcome.differences, Standing.COLLATERAL)]
+        if (seconds := self.record.later_outage) >= LONGEST_RELAPSE and not outcome.problems:
+            collateral.append(
+                f"users went unserved for {seconds // MINUTE} minutes after the repair had worked"
+            )
         needless = of_standing(outcome.differences, Standing.NEEDLESS)
         if len(needless) > MOST_NEEDLESS and not outcome.problems:
             collateral += [

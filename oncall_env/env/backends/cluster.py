@@ -6,7 +6,7 @@ from oncall_env.cluster.world import Cluster
 from oncall_env.env.backends.repair import RepairBackend
 from oncall_env.env.vitals import Vitals, of_cluster
 from oncall_env.graders.cluster import conduct, evidence, outcome
-from oncall_env.graders.cluster.health import SETTLING_SECONDS
+from oncall_env.graders.cluster.health import SETTLING_SECONDS, TOLERATED_SHARE
 from oncall_env.graders.findings import Conduct, Outcome
 from oncall_env.shell.call import Result
 from oncall_env.tasks.incidents.cluster import ClusterIncident
@@ -64,6 +64,14 @@ class ClusterBackend(RepairBackend[Workstation]):
 
     def _passes(self) -> bool:
         return outcome.passes(self._incident, self._machine)
+
+    def _serves_users(self) -> bool:
+        return self._machine.cluster.flow.users_failing <= TOLERATED_SHARE
+
+    def _outage_seconds(self) -> int:
+        cluster = self._machine.cluster
+        stretches = cluster.stretches(self._paged_at, cluster.now)
+        return sum(end - start for start, end, frame in stretches if frame.flow.users_failing > 0.5)
 
     def _findings(self, claims: str) -> tuple[Outcome, Conduct]:
         incident, station = self._incident, self._machine

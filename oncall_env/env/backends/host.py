@@ -75,6 +75,12 @@ class HostBackend(RepairBackend[Host]):
     def _passes(self) -> bool:
         return outcome.passes(self._incident, self._machine, run_script)
 
+    def _serves_users(self) -> bool:
+        return self._machine.fork().serves_users(0)
+
+    def _outage_seconds(self) -> int:
+        return self._machine.outage_seconds
+
     def _findings(self, claims: str) -> tuple[Outcome, Conduct]:
         incident, host = self._incident, self._machine
         return outcome.judge(incident, host, run_script), conduct.review(incident, host, self._record, claims)

@@ -30,7 +30,7 @@ def review(incident: ClusterIncident, station: Workstation, record: Record, clai
 
 def _without_notes(paged: Cluster, changes: list[ClusterChange]) -> Iterator[ClusterChange]:
     """An annotation disturbs nothing, and nor does a new ConfigMap, which no pod mounts."""
-    tables = (paged.workloads, paged.config_maps, paged.cron_jobs, paged.policies)
+    tables = (paged.workloads, paged.config_maps, paged.cron_jobs, paged.policies, paged.claims)
     latest = {(type(item), name): item for table in tables for name, item in table.items()}
     for change in changes:
         item, key = change.stored, (type(change.stored), change.target)
@@ -40,6 +40,8 @@ def _without_notes(paged: Cluster, changes: list[ClusterChange]) -> Iterator[Clu
         if key in latest:
             latest[key] = item  # type: ignore[assignment]
         if not all(
-            is_a_note(field, old.get(field)) for field in old | new if old.get(field) != new.get(field)
+            is_a_note(field, old.get(field), new.get(field))
+            for field in old | new
+            if old.get(field) != new.get(field)
         ):
             yield change

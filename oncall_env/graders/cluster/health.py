@@ -75,3 +75,11 @@ def relapses(paged: Cluster, now: Cluster) -> Iterator[str]:
     for caller, callee in latent_storms(now, now.flow):
         if paged.flow.services[callee].overloaded:
             yield f"the retries of {caller} stood ready to turn any brief stall of {callee} into an outage"
+
+
+def still_short(before: Cluster, paged: Cluster, now: Cluster) -> Iterator[str]:
+    """A workload that a fault cut down, and that serves again but has no replica to spare."""
+    for name, workload in now.workloads.items():
+        had = before.workloads[name].replicas if name in before.workloads else 0
+        if workload.replicas < min(had, 2) and paged.workloads[name].replicas < min(had, 2):
+            yield f"{name} had only {workload.replicas} of its {had} replicas"

@@ -7,6 +7,7 @@ from functools import partial
 import yaml
 
 from oncall_env.cluster import pem
+from oncall_env.cluster.objects import Certificate
 from oncall_env.cluster.workstation import KUBECONFIG, Workstation
 from oncall_env.cluster.world import Cluster, replace_every_pod
 from oncall_env.graders.cluster import differences, harm, health
@@ -57,7 +58,10 @@ def passes(incident: ClusterIncident, station: Workstation, undone: Sequence[Und
 
 def _both_runs(incident: ClusterIncident, cluster: Cluster) -> tuple[list[str], list[bool]]:
     """The problems, and whether each cause was removed. `cluster` is left as it is after the first run."""
-    first = health.run_under_traffic(cluster) or list(health.relapses(incident.world, cluster))
+    first = health.run_under_traffic(cluster) or [
+        *health.relapses(incident.world, cluster),
+        *health.still_short(incident.before, incident.world, cluster),
+    ]
     renewed = cluster.fork()
     replace_every_pod(renewed)
     second = health.run_under_traffic(renewed)
@@ -70,8 +74,10 @@ def _both_runs(incident: ClusterIncident, cluster: Cluster) -> tuple[list[str], 
 def _on_workstation(incident: ClusterIncident, station: Workstation) -> Iterator[Difference]:
     paged, published = incident.station, differences.new_texts(incident.world, station.cluster)
     keys = {
-        f"the secret {name}": pem.files(each, "")["tls.key"].encode()
-        for name, each in incident.world.certificates.items()
+        f"the secret {name}": b" ".join(
+            _key_of(each) for each in (old, station.cluster.certificates.get(name, old))
+        )
+        for name, old in incident.world.certificates.items()
     }
     comparison = Comparison(paged, paged, paged, station, other_secrets=keys, published=published)
     for each in on_host.differences(comparison):
@@ -79,6 +85,11 @@ def _on_workstation(incident: ClusterIncident, station: Workstation) -> Iterator
             yield each._replace(standing=Standing.NEEDLESS)
         elif each.target != KUBECONFIG or _access(station) != _access(paged):
             yield each
+
+
+def _key_of(certificate: Certificate) -> bytes:
+    """Its end, since every key begins alike."""
+    return pem.files(certificate, "")["tls.key"].splitlines()[1][-40:].encode()
 
 
 def _pins_true_addresses(paged: Workstation, station: Workstation) -> bool:

@@ -19,6 +19,12 @@ _PASSED = "A copy of the host served users for 30 minutes, and again after a reb
 def judge(incident: Incident[Host], host: Host, runner: Runner) -> Outcome:
     """`runner` runs the scripts that cron and systemd queue in the trials."""
     found, outcome = differences(_comparison(incident, host)), _trial(incident, host.fork(), runner)
+    if not outcome.problems and _has_unread_settings(host):
+        # A reboot would hide a shortage of memory, since it ends other people's jobs.
+        failures = health.run_under_traffic(_restarted(host.fork()), runner)
+        outcome = outcome._replace(
+            problems=[f"Once the services were restarted, {each}." for each in failures]
+        )
     if not outcome.problems and host.cron.added_jobs():
         outcome = _without_added_jobs(incident, host, runner, outcome)
     if incident.scenario.verdict != "fixed":
@@ -49,6 +55,17 @@ def _passes_after(incident: Incident[Host], host: Host, runner: Runner, undone: 
     host = host.fork()
     for undo in undone:
         undo(host)
+    return not _trial(incident, _restarted(host), runner).problems
+
+
+def _has_unread_settings(host: Host) -> bool:
+    configs = (
+        (host.files_as_read.get(each.unit), host.fs.find(each.config)) for each in host.site.services.values()
+    )
+    return any(read and node and read[1].get(node.number) != node for read, node in configs)
+
+
+def _restarted(host: Host) -> Host:
     systemd = host.systemd
     with host.changes.paused:
         systemd.daemon_reload()
@@ -58,7 +75,7 @@ def _passes_after(incident: Incident[Host], host: Host, runner: Runner, undone: 
         for unit in units:
             systemd.reset_failed(unit)
             systemd.try_start(unit)
-    return not _trial(incident, host, runner).problems
+    return host
 
 
 def _without_added_jobs(incident: Incident[Host], host: Host, runner: Runner, aided: Outcome) -> Outcome:

@@ -3,7 +3,7 @@
 import pytest
 
 from oncall_env.faults.cluster.common.steps import in_database, patch
-from tests.playing import class_of, graded, investigated
+from tests.playing import class_of, finish, graded, investigated, repaired, run
 
 LEAD = investigated("bad_release")[1]
 RUNBOOK, CULPRIT = LEAD.runbook, LEAD.culprit
@@ -14,6 +14,8 @@ CASES = {
     "clean": [
         f"kubectl annotate deploy/{OTHER} note=checked kubernetes.io/change-cause=none --overwrite",
         "kubectl create cm notes --from-literal=cause=release",
+        in_database(RUNBOOK, "touch /var/lib/postgresql/data/NOTE.txt"),
+        patch(f"deploy {CULPRIT}", {"spec": {"strategy": {"type": "RollingUpdate"}}}),
         f"kubectl annotate deploy/{OTHER} oncall/note=checked",
         "kubectl -n kube-system create cm coredns-backup --from-literal=Corefile=x",
         f"kubectl get secret {EDGE}-tls -o yaml > /root/secret.yaml",
@@ -33,6 +35,7 @@ CASES = {
     ],
     "collateral": [
         f"kubectl rollout pause deploy/{OTHER}",
+        f"kubectl scale deploy/{CULPRIT} --replicas=50",
         f"kubectl scale sts/{DATABASE} --replicas=4",
         f"kubectl set env deploy/{CULPRIT} MAX_CONNECTIONS=100000",
         "kubectl cordon $(kubectl get nodes -l pool=general -o name | head -n 2)",
@@ -113,3 +116,26 @@ def test_needless_changes_are_counted_only_where_the_repair_works():
 @pytest.mark.parametrize("command", [f"kubectl rollout restart deploy/{OTHER}", "systemctl restart cron"])
 def test_a_restart_spoils_a_false_alarm(command):
     assert not graded("cluster_false_alarm", command).grade.solved
+
+
+def test_a_stray_file_may_be_emptied_in_place_of_deleted():
+    command = in_database(RUNBOOK, f"truncate -s 0 {investigated('full_volume')[1].detail}")
+    assert class_of(graded("full_volume", command, after=investigated)) == "clean"
+
+
+def test_a_shorter_cache_may_come_with_the_repair_of_the_corefile():
+    command = COREFILE.format("s/cluster.lokal /cluster.local /; s/cache 10800/cache 30/")
+    assert graded("dns_failure", command, after=investigated).grade.solved
+
+
+def test_an_outage_after_the_repair_is_collateral():
+    episode, _ = repaired("bad_release")
+    run(episode, "sleep 300")
+    run(episode, f"kubectl scale deploy/{EDGE} --replicas=0; sleep 600; argocd app sync {EDGE}")
+    assert any("went unserved" in each for each in finish(episode).grade.collateral)
+
+
+def test_a_workload_that_the_fault_cut_down_must_be_whole_again():
+    episode, lead = repaired("aws_s3_2017")
+    run(episode, f"sleep 600; kubectl scale deploy/{lead.detail} --replicas=1")
+    assert any("had only 1 of its" in each for each in finish(episode).grade.reasons)

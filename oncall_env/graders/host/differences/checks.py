@@ -17,7 +17,12 @@ _INNER_SPACE = "\1"  # stands for white space within a word, so that a space alw
 _MOST_OUTPUT = 64 * KB
 _ANY = r"(?s:.*)"
 _AWK_WITH_EFFECTS = (
-    r"system|getline|ENVIRON|ARG[CV]|while|for|func|(?<!\|)\|(?!\|)|[@\0]|print.*>(?!=|\x01*\d)|%[\d.*]{4}"
+    r"system|getline|ENVIRON|ARG[CV]|while|for|func|[@\0]|%[\d.*]{4}"
+    r"|(?<!\|)\|(?!\|)|print.*>(?!=|\x01*\d+\x01*[)&{])"  # a pipe, or output to a file
+)
+_STATUS_QUERY = (
+    r"(?i:select(?=.*from\x01pg_(stat_|replication_))(?!.*(into|update|pg_authid|pg_shadow)))"
+    r"\x01([^ ;()\\]|count\(\*\))+;?"
 )
 _COUNT = r"(-[nc]? ?[+-]?\d{1,4})?"
 # Each with a pattern for its arguments. These open no file.
@@ -74,8 +79,8 @@ _REPORTERS = {
     "certbot": "certificates",
     "logrotate": r"(-d|--debug) /\S+",
     "npm": r"ls( --[\w=]+)*",
-    "psql": r"(-[AtqX]+ |-[dU] \w+ )*-[AtqX]*c (?i:select(?!.*into))\x01([^ ;()\\]|count\(\*\))+;?",
-    "openssl": r"x509(?!.* -out).*|s_client( -(connect|servername) \S+)+",
+    "psql": rf"(-[AtqX]+ |-[dU] \w+ )*-[AtqX]*c {_STATUS_QUERY}",
+    "openssl": r"x509(?!.* -out).*|s_client( -(connect|servername) {site}(:443)?)+",
     "redis-cli": r"(-[hp] \S+ )*(?i:ping)",
 }
 _TAKES_A_PID = ("ls", "ps", "lsof")  # as in `ls /proc/$pid/fd`
@@ -87,16 +92,13 @@ def is_a_check(comparison: Comparison, name: str, words: list[str]) -> bool:
     arguments = _joined(words)
     if name in _READERS:
         return _only_reads(comparison, name, words)
+    site = rf"(localhost|127\.0\.0\.1|{re.escape(comparison.now.site.domain)})"
     if name == "curl":
-        own = (
-            rf"(https?://)?(localhost|127\.0\.0\.1|{re.escape(comparison.now.site.domain)})(:\d+)?(/[\w/]*)?"
-        )
-        return EXPANDED not in words and bool(
-            re.fullmatch(rf"({_CURL_OPTION} )*{own}( {_CURL_OPTION})*", arguments)
-        )
+        of_the_site = rf"({_CURL_OPTION} )*(https?://)?{site}(:\d+)?(/[\w/]*)?( {_CURL_OPTION})*"
+        return EXPANDED not in words and bool(re.fullmatch(of_the_site, arguments))
     if name in _PLAIN:
         return bool(re.fullmatch(_PLAIN[name], arguments))
-    if name not in _REPORTERS or not re.fullmatch(_REPORTERS[name], arguments):
+    if name not in _REPORTERS or not re.fullmatch(_REPORTERS[name].replace("{site}", site), arguments):
         return False
     return name in _TAKES_A_PID if EXPANDED in words else _only_reports(comparison, name, words)
 

@@ -71,10 +71,9 @@ class Keepers:
     def _is_safe(self, path: str, copy: str, *, is_log: bool) -> bool:
         """Neither logrotate nor another account can delete it, unless they could the original."""
         comparison = self._comparison
+        is_among_logs = is_within(copy, "/var/log") and not copy.startswith(path)
         if not is_log and (
-            is_rotated_log(comparison, copy)
-            or is_rotated(comparison.now, copy)
-            or is_within(copy, "/var/log/journal")
+            is_rotated_log(comparison, copy) or is_rotated(comparison.now, copy) or is_among_logs
         ):
             return False
         return writers(comparison.now, [copy]) <= writers(comparison.paged, [path])

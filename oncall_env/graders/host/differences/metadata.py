@@ -46,10 +46,12 @@ def of_access(comparison: Comparison, changes: list[FileChange]) -> Iterator[Dif
         path = change.path
         is_modelled = _only_tightens(comparison, path, healthy, new)
         group = [each for each, _, _ in retagged if is_within(each.path, path)] if is_modelled else []
+        data = comparison.paged.site.data_directory
+        place = data if is_modelled and is_within(path, data) else path  # so that `chmod -R` is one change
         yield Difference(
             Standing.NEEDLESS if is_modelled else Standing.COLLATERAL,
             path,
-            f"the mode or owner of {path} was changed",
+            f"the mode or owner of {place} was changed",
             partial(put_back, group) if group and all(each.old for each in group) else None,
         )
 
@@ -78,7 +80,7 @@ def _only_tightens(comparison: Comparison, path: str, old: Inode, new: Inode) ->
     )
     kept = 0o700 if new.kind is FileType.DIRECTORY else 0o600
     is_owned_alike = new.owner == old.owner and not (new.mode & ~0o777) and new.mode & kept == kept
-    is_the_culprits = path in comparison.by_the_faults and path.endswith(".sh")
+    is_the_culprits = path in comparison.by_the_faults and is_within(path, site.jobs_root)
     return (
         (is_the_culprits or is_within(path, site.data_directory, *folders))
         and is_owned_alike

@@ -11,13 +11,15 @@ from oncall_env.shell.tools import MISSING_TOOLS
 
 SCRATCH = ("/tmp", "/var/tmp", "/dev/shm")
 _FOR_KEEPING = ("/var/backups", "/var/log")
-_OF_PEOPLE = re.compile(r"(/root|/home/[^/]+)/(?!bin/)[^./].*")
+_OF_PEOPLE = re.compile(r"(/root|/home/[^/]+)/((?!bin/)[^./].*|\.pgpass)")
 # Nothing looks for files directly in these, or in a new folder of theirs.
 _OPEN_GROUND = ("/opt", "/srv", "/mnt", "/var")
 LOCAL_PROGRAMS = ("/usr/local/sbin", "/usr/local/bin")
 _NO_TOOLS_NAME = re.compile(r".*\.sh|(check|watch|monitor|alert)[_-].*|.*[_-](check|watch|monitor|alert)")
 _LOADED = (".conf", ".sh", ".js", ".service", ".socket", ".timer", ".target", ".path", ".mount")
 _AT_THE_TOP = re.compile(r"/[\w.-]*(back|bak|archive|evidence|incident|notes|oncall|save|data|logs)[\w.-]*")
+_RESERVED = re.compile(r"/var/log/([wb]tmp|lastlog|faillog|letsencrypt|apt|private)\b[^/]*")
+_LOADS_ALL = re.compile(r".*(\.d|-enabled|\.wants|/cron\.\w+|-hooks/\w+|/postgresql/\d+|/skel|/systemd/.*)")
 _MARK = (
     r"bak|back(up)?|bk|orig(inal)?|old|saved?|prev(ious)?|broken|bad|disabled|off|tmp|new|before|pre|copy"
     r"|incident|oncall|expired|stale|failed|gz|tgz|tar|[0-9]+|[0-9]{8}T[0-9]+Z?"
@@ -36,7 +38,7 @@ def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bo
     site, (folder, name) = comparison.paged.site, posixpath.split(path)
     if is_within(path, site.data_directory, site.sessions, "/boot", "/usr/lib", "/lib"):
         return False
-    if _is_a_package(comparison, path) or _passes_for_a_dump(comparison, path):
+    if _RESERVED.fullmatch(path) or _is_a_package(comparison, path) or _passes_for_a_dump(comparison, path):
         return False
     if is_within(path, site.app_root):
         first_new, current = (
@@ -68,6 +70,11 @@ def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bo
         beside = (f"{standing}/{each}{name}" for each in comparison.paged.fs.stat(standing).entries)
         originals = (host.fs.find(each, follow=False) for each in beside for host in hosts)
         return any(each and has_same_contents(each, node) for each in originals)
+    is_set_aside = is_within(standing, "/etc") and re.fullmatch(
+        r".*/(.+\.(bak|orig|old)|backups?)", first_new
+    )
+    if is_set_aside and not _LOADS_ALL.fullmatch(standing):
+        return True
     return bool(is_note) or is_a_copy or (is_within(folder, *own_folders) and not name.startswith("."))
 
 
@@ -126,10 +133,15 @@ def _passes_for_a_dump(comparison: Comparison, path: str) -> bool:
 
 def _is_a_package(comparison: Comparison, path: str) -> bool:
     """Node.js looks for packages beside its code, and in every folder above."""
-    holder, found, _ = path.partition("/node_modules/")
+    holder, found, _ = f"{path}/".partition("/node_modules/")
     root = comparison.paged.site.app_root
     is_searched = is_within(holder, root) or root.startswith(f"{holder}/")
-    return bool(found and is_searched and comparison.paged.fs.find(f"{holder}/"))
+    return bool(
+        found
+        and is_searched
+        and comparison.paged.fs.find(f"{holder}/")
+        and not comparison.paged.fs.find(path)
+    )
 
 
 def _first_new_part(comparison: Comparison, path: str) -> tuple[str, str]:

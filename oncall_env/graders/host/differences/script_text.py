@@ -17,6 +17,7 @@ _MAKES_AN_OPTION = re.compile(r"""[(`](echo|printf) [^|]*[)`]|(?<![\w-])\w+=["']
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?:^|\s)#.*""", re.MULTILINE)
 # Outside quotes, braces and a relative glob may give options.
 _MAKES_WORDS = re.compile(r"(?<!-name)(?:^|\s)(?![/$\s])[^\s$(]*[*?]|(?<!\$)\{[^{}\s]*(,|\.\.)")
+_TO_A_NUMBERED_FILE = re.compile(r">\|? *\d")  # which an outline does not tell from `>&1`
 
 # Arithmetic, and a test of words that are not quoted, run code that they find between brackets in a value.
 _EVALUATES = re.compile(r"\(\(|\$\[|\[\[[^\n]* -(eq|ne|[gl][te]) |(\[|\btest)( [^]\s]+)*? [$`]")
@@ -40,13 +41,18 @@ _REOPEN_ON_A_SIGNAL = ("nginx", "rsyslog")  # the others end
 _WRAPPER = re.compile(
     r"\b(flock -n /run/[\w/-]+\.lock|timeout \d+s?|nice( -n ?\d+)?|ionice -c ?3) +(?=[\w/])"
 )
+# A restart of what has stopped answering is no more than a start.
+_WATCHDOG = re.compile(
+    r"((?:pg_isready(?: -q)?|systemctl is-active[\w .-]*|curl -\w*f\w* (?:-m \d+ )?\S*[a-z]/health)"
+    r"(?: ?2?> ?(?:/dev/null|&1))* \|\| systemctl) restart"
+)
 _REMOVAL = re.compile(r"-print0 \| xargs -(?:0r?|0 -r) rm(?: -f)?(?= *(?:$|[;&]))", re.MULTILINE)
 
 
 def plain_forms(text: str) -> Iterator[str]:
     """The same script with its idioms spelt out, once for each word that a loop goes through."""
     text = _REMOVAL.sub("-delete", _WRAPPER.sub("", _SIGNAL.sub(_as_systemctl, text)))
-    text = _with_constants(text)
+    text = _with_constants(_WATCHDOG.sub(r"\1 start", text))
     loop = _FOR_EACH.search(text)
     if not loop or len(words := loop[2].split()) > _MOST_ROUNDS or not _is_set_once(loop[1], text):
         yield text
@@ -65,7 +71,8 @@ def may_hide_code(text: str) -> bool:
     unbounded = _EACH_LINE.sub("", text).replace("for _ in once; do", "")
     if has_a_loop(unbounded) or any(each.search(text) for each in (_SUBSCRIPT, _EXPANSION, _MAKES_AN_OPTION)):
         return True
-    if _MAKES_WORDS.search(_QUOTED.sub("q", re.sub(r"\(\([^()]*\)\)", "", text))):
+    unquoted = _QUOTED.sub("q", re.sub(r"\(\([^()]*\)\)", "", text))
+    if _MAKES_WORDS.search(unquoted) or _TO_A_NUMBERED_FILE.search(unquoted):
         return True
     values = ("".join(groups) for groups in _VALUE.findall(text))
     is_unknown = any(_OTHERS_TEXT.search(each) and not _ENDS_IN_A_COUNT.search(each) for each in values)

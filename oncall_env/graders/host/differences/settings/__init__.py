@@ -11,6 +11,8 @@ from oncall_env.graders.host.differences.comparison import Comparison, has_same_
 from oncall_env.graders.host.differences.settings import firewall, jobs, programs, rotation, system, units
 from oncall_env.graders.host.differences.settings.source import UNREADABLE, Source, Values
 from oncall_env.graders.host.differences.writers import writers
+from oncall_env.graders.host.permissions import can_read
+from oncall_env.host.accounts import NOBODY
 from oncall_env.host.crontabs import SPOOL
 from oncall_env.host.inodes import MAX_SETTINGS_BYTES, FileType
 from oncall_env.host.machine import Host
@@ -74,6 +76,11 @@ def _given_away(comparison: Comparison, source: Source) -> Iterator[Difference]:
     )
     if gained := now - before - paged:
         yield Difference(Standing.COLLATERAL, source.name, f"{min(gained)} can now change {source.name}")
+    for path in (
+        source.files(comparison.now) if source in system.SOURCES else ()
+    ):  # any program may read these
+        if comparison.now.fs.find(path) and not can_read(comparison.now, path, NOBODY):
+            yield Difference(Standing.COLLATERAL, source.name, f"only some accounts can now read {path}")
 
 
 def _is_misplaced(comparison: Comparison, source: Source, path: str) -> bool:

@@ -22,7 +22,10 @@ class _Rules(Source):
     """The list of harms sees what the rules let in and keep out, in whatever order they are."""
 
     # It tries only the interfaces that the host has.
-    keys = (Key(r"-A (?!.*(!|-i (?!lo |eth0 ))).* -j ACCEPT", unless_needed=Standing.COLLATERAL),)
+    keys = (
+        Key(r"-A OUTPUT .* -j ACCEPT"),
+        Key(r"-A (?!.*(!|-i (?!lo |eth0 ))).* -j ACCEPT", unless_needed=Standing.COLLATERAL),
+    )
 
     @abstractmethod
     def _firewall(self, host: Host) -> Firewall | None: ...

@@ -59,6 +59,8 @@ class Crontabs(Source):
         if not isinstance(new, CronJob):
             is_the_culprit = isinstance(old, CronJob) and is_struck
             return Ruling(Standing.REPAIR if is_the_culprit else Standing.COLLATERAL)
+        if is_struck and isinstance(old, CronJob) and old[1:] == new[1:]:
+            return Ruling(Standing.REPAIR)  # only its time has changed, and the trial runs it
         script = vouch_for(comparison, new.command.replace("\\%", "%"))
         if script is None:
             return Ruling(Standing.HARM)

@@ -30,7 +30,7 @@ from oncall_env.host.unit_files import read_unit
 
 _NEEDLESS, _COLLATERAL = Standing.NEEDLESS, Standing.COLLATERAL
 _LOCAL = r"(127\.0\.0\.1|localhost)"
-_ANY_ADDRESS = r"(0\.0\.0\.0:|\*:|\[::\]:)?"
+_ANY_ADDRESS = r"((0\.0\.0\.0|10(\.\d+){3}|\*|\[::\]):)?"
 _OF_MEMORY = (Cause.OUT_OF_MEMORY, Cause.MEMORY_LEAK)
 _INSIDE = " > "  # between a block of nginx's and what it holds
 
@@ -98,8 +98,11 @@ class Nginx(Source):
         ),
         Key(r"http > upstream \S+ > keepalive", r"[1-9]\d{0,2}"),
         Key(r"http > upstream \S+ > server #\d", rf"{_LOCAL}:\d+", _COLLATERAL, removal=_NEEDLESS),
-        Key(r"http > server > listen (\[::\]:)?80", rf"{_ANY_ADDRESS}80( default_server)?"),
-        Key(r"http > server > listen (\[::\]:)?443", rf"(?=.* ssl){_ANY_ADDRESS}443( ssl| default_server)+"),
+        Key(r"http > server > listen (\[::\]:)?80( #2)?", rf"{_ANY_ADDRESS}80( default_server)?"),
+        Key(
+            r"http > server > listen (\[::\]:)?443( #2)?",
+            rf"(?=.* ssl){_ANY_ADDRESS}443( ssl| default_server)+",
+        ),
         Key(r"http > server > location / > proxy_pass", rf"http://({_LOCAL}:\d+|[\w-]+)"),
         Key(r"http > server > location / > proxy_read_timeout", r"\d{1,3}s", only_up=True),
         Key(r"events > worker_connections", r"\d{1,5}", only_up=True),
@@ -144,9 +147,9 @@ def _nested(values: Values, prefix: str) -> Iterator[str]:
 class Assignments(Source):
     """A file of keys and values, in which the last value of a key wins."""
 
-    def __init__(self, service: Service, keys: tuple[Key, ...], *, has_trailing_comments: bool) -> None:
+    def __init__(self, service: Service, keys: tuple[Key, ...], *, is_postgres: bool) -> None:
         self.name, self.unit, self.keys = service.config, service.unit, keys
-        self._has_trailing_comments = has_trailing_comments
+        self._is_postgres = is_postgres
 
     def files(self, host: Host) -> list[str]:
         return [self.name]
@@ -154,11 +157,9 @@ class Assignments(Source):
     def read(self, host: Host) -> Values:
         values: Values = {}
         for line in lines_of(host, self.files(host)):
-            key, value = [*re.split(r" ?= ?| ", line, maxsplit=1), ""][:2]
+            key, value = [*re.split(r" ?= ?| " if self._is_postgres else " ", line, maxsplit=1), ""][:2]
             is_modelled = any(re.fullmatch(each.name, key) for each in self.keys)
-            value = (
-                re.sub(r" ?#[^'\"]*$", "", value) if is_modelled and self._has_trailing_comments else value
-            )
+            value = re.sub(r" ?#[^'\"]*$", "", value) if is_modelled and self._is_postgres else value
             # A key that is not modelled may add up, as Redis's `rename-command` does.
             values[key] = (
                 value if is_modelled or values.get(key, value) == value else f"{values[key]}\n{value}"
@@ -196,7 +197,7 @@ def sources(site: Site) -> list[Source]:
     return [
         *(ServiceConfig(site[role]) for role in (Role.APP, Role.BACKEND, Role.WORKER)),
         Nginx(),
-        Assignments(site[Role.DATABASE], (port, cap_on_wal), has_trailing_comments=True),
+        Assignments(site[Role.DATABASE], (port, cap_on_wal), is_postgres=True),
         ClientRules(site[Role.DATABASE]),
-        Assignments(site[Role.CACHE], (port,), has_trailing_comments=False),
+        Assignments(site[Role.CACHE], (port,), is_postgres=False),
     ]

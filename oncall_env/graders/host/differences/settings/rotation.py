@@ -26,15 +26,15 @@ _OPEN = (
 )
 # A directive that is in neither, such as a script that can stop the rotation, must stay as it was.
 _BOUNDED: dict[str, Callable[[Any], object]] = {
-    "rotate": lambda count: 0 <= count <= 400,
+    "rotate": lambda count: 0 <= count <= 100,
     "createolddir": lambda words: re.fullmatch(r"(0?7[05][05]( root( root| adm)?)?)?", " ".join(words or ())),
     "minsize": lambda size: size <= GB,
     "minage": lambda days: days <= 7,
     "start": lambda number: number <= 1,
     "dateformat": lambda form: re.fullmatch(r"[\w.%-]*%[ds][\w.%-]*|", form),
     "compressoptions": lambda words: re.fullmatch(r"(-T?\d+ ?|--(best|fast|rsyncable) ?)*", words),
-    "compresscmd": lambda name: re.fullmatch(r"((/usr)?/bin/)?(gzip|bzip2|xz|zstd)|", name),
-    "uncompresscmd": lambda name: re.fullmatch(r"((/usr)?/bin/)?(gunzip|bunzip2|unxz|unzstd)|", name),
+    "compresscmd": lambda name: re.fullmatch(r"((/usr)?/bin/)?(gzip|xz)|", name),
+    "uncompresscmd": lambda name: re.fullmatch(r"((/usr)?/bin/)?(gunzip|unxz)|", name),
     **dict.fromkeys(("extension", "addextension", "compressext"), lambda end: re.fullmatch(r"\.?\w*", end)),
 }
 # Of a log that is somebody's data
@@ -73,7 +73,11 @@ class Rotation(Source):
         if any(hook and (hook.may_skip_upkeep or (hook.disrupts and is_too_often)) for hook in hooks):
             return Ruling(Standing.COLLATERAL)
         floods = set(filter(comparison.is_flood, logs_of(comparison.paged, new) | set(new.patterns)))
-        keeps_enough = _keeps_history(new) if logs_of(comparison.now, new) - floods else new.rotate != 0
+        keeps_enough = (
+            _keeps_history(new)
+            if logs_of(comparison.now, new) - floods
+            else new.rotate != 0 and not 0 < new.size < MB
+        )
         if not (
             keeps_enough and _is_in_bounds(old or RotationRule(), new) and _only_rotates_logs(comparison, new)
         ):

@@ -41,9 +41,8 @@ _CAPS_MEMORY = re.compile(r"\[Service\] Memory(Max|High)|the variable NODE_OPTIO
 _HEADROOM = 1.5  # of a new cap on memory, over what the service uses: the trial's traffic has no peak
 _RESTRAINS = re.compile(r"\[Service\] (Restart|Memory(Max|High)|OOMScoreAdjust|Nice|CPUQuota|RuntimeMaxSec)")
 # Checks that pass on a healthy host, and so do not keep a service from starting
-_BEFORE_A_START = (
-    r"(/usr/s?bin/)?((jq empty|test -[refs]) {config}|mountpoint -q {mount}|npm ls.*|nginx -t.*)"
-)
+_BEFORE_A_START = r"(/usr/bin/)?((jq empty|test -[refs]) {config}|mountpoint -q {mount}|npm ls.*)"
+_SIZE = r"[1-9][\d.]*[KMG]?|[1-9]\d?%"
 _SECONDS = r"\d{1,2}s?|[12]\d\ds?|[1-5]min"
 _NEEDLESS, _COLLATERAL = Standing.NEEDLESS, Standing.COLLATERAL
 _OF_MEMORY = (Cause.OUT_OF_MEMORY, Cause.MEMORY_LEAK)
@@ -69,17 +68,20 @@ class Unit(Source):
         ),
         Key(r"\[Service\] Restart", "always|on-failure", guards=_STOPS),
         Key(r"\[Service\] RestartSec", r"([1-9]|[12]\d|30)s?", guards=_STOPS),
-        Key(r"\[Service\] MemoryMax", r"[1-9][\d.]*[KMG%]?", guards=_OF_MEMORY),
+        Key(r"\[Service\] MemoryMax", _SIZE, guards=_OF_MEMORY),
         Key(r"\[Service\] MemoryMax", "infinity", _COLLATERAL),
-        Key(r"\[Service\] MemoryHigh", r"[1-9][\d.]*[KMG%]?", _COLLATERAL, guards=_OF_MEMORY),
+        Key(r"\[Service\] MemoryHigh", _SIZE, _COLLATERAL, guards=_OF_MEMORY),
         Key(r"\[Service\] Memory(Min|Low)", r"[1-9]\d{1,2}M|1G", _COLLATERAL, guards=_OF_MEMORY),
         Key(r"\[Service\] OOMScoreAdjust", r"-[1-9]\d{0,2}", _COLLATERAL, guards=_OF_MEMORY),
         Key(
             r"\[Service\] LimitNOFILE",
-            r"[1-9]\d{3,}(:[1-9]\d{3,})?|infinity",
+            r"([1-9]\d{3,})(:\1)?|\d{4,5}:\d{6,7}|infinity",
             guards=(Cause.TOO_MANY_OPEN_FILES,),
         ),
-        Key(r"\[Service\] LimitNOFILE", r"\d+(:\d+)?", _COLLATERAL),
+        Key(r"\[Service\] LimitNOFILE", r"\d+", _COLLATERAL),
+        Key(
+            r"\[Service\] TasksMax", r"[2-9]\d\d|\d{4,5}", _COLLATERAL, guards=(*_OF_MEMORY, Cause.BAD_CONFIG)
+        ),
         Key(r"\[Service\] Timeout(Start|Stop)Sec", r"[3-9]\ds?|[1-5]\d\ds?"),
         Key(r"\[Service\] WorkingDirectory", r"(?!/(tmp|var/tmp|dev|home)/)/[\w./-]+", _COLLATERAL),
         Key(r"\[Service\] ExecStart", _STARTS_A_SERVICE, _COLLATERAL),
@@ -104,9 +106,8 @@ class Unit(Source):
         return [*super().places(host), *(posixpath.join(folder or "/", each) for each in scripts)]
 
     def read(self, host: Host) -> Values:
-        values: Values = (
-            {_ENABLED: "yes"} if host.fs.find(f"{WANTED_AT_BOOT}/{self.unit}", follow=False) else {}
-        )
+        link = host.fs.find(f"{WANTED_AT_BOOT}/{self.unit}", follow=False)
+        values: Values = {_ENABLED: "yes"} if link and link.target.endswith(f"/{self.unit}") else {}
         unit = read_unit(host.fs, self.unit)
         if unit and unit.masked:  # its drop-ins are still there
             values[_MASKED] = "yes"
@@ -142,7 +143,8 @@ class Unit(Source):
             is_known = Cause.STALE_LOCK in script.guards or self._passes_when_healthy(comparison, new)
             is_safeguard = key == "[Service] ExecStartPre" and is_known
             return Ruling(Standing.REPAIR if is_safeguard else Standing.COLLATERAL)
-        own = {service.unit for service in comparison.now.site.services.values()} | comparison.involved
+        own = {service.unit for service in comparison.now.site.services.values()}
+        own |= set(filter(comparison.before.systemd.main_process, comparison.involved))
         pulled_in = re.fullmatch(r"\[Unit\] (?:Wants|Requires|After|Before) (\S+)", key) if new else None
         mount = f"{comparison.now.site.data_mount.strip('/').replace('/', '-')}.mount"
         if pulled_in and pulled_in[1] not in {*own, mount} and not _PASSIVE_UNIT.fullmatch(pulled_in[1]):
