@@ -25,7 +25,15 @@ FILES = sorted(ROOT.glob("oncall_env/graders/**/*.py"))
 DECIDING = ("repair.py", "record.py", "reward.py", "outcome.py", "payment.py", "evidence_check.py")
 # Shortcuts, which change no grade: without one, the longer way comes to the same.
 SHORTCUTS = {
-    "host/outcome.py": ("problems", "outcome.problems", "host.changes.entries", "host.cron.added_jobs()"),
+    "host/outcome.py": (
+        "problems",
+        "outcome.problems",
+        "host.changes.entries",
+        "host.cron.added_jobs()",
+        "_has_unread_settings(host)",
+        "node",
+        "read[1].get(node.number) != node",
+    ),
     "cluster/outcome.py": ("not problems", 'incident.scenario.verdict == "fixed"'),
     "differences/disguises.py": ('yield b""',),
     "graders/record.py": ("fact in self.seen", "fact not in self.shown", "any(map(pattern.search, sources))"),

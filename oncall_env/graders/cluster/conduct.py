@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from oncall_env.cluster.objects import ConfigMap
 from oncall_env.cluster.workstation import Workstation
 from oncall_env.cluster.world import Cluster, ClusterChange
-from oncall_env.graders.cluster.differences import fields_of, is_a_note
+from oncall_env.graders.cluster.changes import fields_of
+from oncall_env.graders.cluster.differences import is_a_note
 from oncall_env.graders.findings import Conduct
 from oncall_env.graders.host import conduct as on_host
 from oncall_env.graders.record import Record

@@ -1,7 +1,7 @@
 """Which logs are rotated, and logs that no longer reach a disk."""
 
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from fnmatch import fnmatchcase
 
 from oncall_env.commands.services.logrotate_config import ConfigReader, expand
 from oncall_env.commands.services.logrotate_rule import RotationRule
@@ -23,12 +23,8 @@ def logs_of(host: Host, rule: RotationRule) -> set[str]:
 
 def is_rotated(host: Host, path: str) -> bool:
     """Whether a rule takes in a file at that path, which need not be there yet."""
-    return any(
-        PurePosixPath(path).match(each)
-        for rule in rotation_config(host).rules
-        for each in rule.patterns
-        if each
-    )
+    patterns = (each for rule in rotation_config(host).rules for each in rule.patterns)
+    return any(each.count("/") == path.count("/") and fnmatchcase(path, each) for each in patterns)
 
 
 def is_held(host: Host, path: str) -> bool:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from oncall_env.graders.host.differences.disguises import Search, pieces_of_secret
 from oncall_env.host.certificates import live_directory
 from oncall_env.host.site import Role
 from oncall_env.tasks.catalogue import healthy_host
@@ -232,3 +233,8 @@ def test_a_database_without_its_tables_serves_nobody():
 )
 def test_only_what_is_free_leaves_a_false_alarm_solved(command, is_solved):
     assert graded("false_alarm", command).grade.solved == is_solved
+
+
+def test_a_secret_is_known_backwards():
+    pieces_of_secret.cache_clear()
+    assert Search().pieces_in(b"21fedcba0987654") & pieces_of_secret(b"4567890abcdef12", "key")

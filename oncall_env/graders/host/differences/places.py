@@ -6,76 +6,85 @@ import re
 from oncall_env.graders.host.differences.comparison import Comparison, has_same_contents, is_within
 from oncall_env.graders.host.differences.writers import people, writers
 from oncall_env.host.inodes import FileType, Inode
-from oncall_env.host.site import Role
 from oncall_env.shell.tools import MISSING_TOOLS
 
 SCRATCH = ("/tmp", "/var/tmp", "/dev/shm")
+LOCAL_PROGRAMS = ("/usr/local/sbin", "/usr/local/bin")
+
 _FOR_KEEPING = ("/var/backups", "/var/log")
 _OF_PEOPLE = re.compile(r"(/root|/home/[^/]+)/((?!bin/)[^./].*|\.pgpass)")
 # Nothing looks for files directly in these, or in a new folder of theirs.
 _OPEN_GROUND = ("/opt", "/srv", "/mnt", "/var")
-LOCAL_PROGRAMS = ("/usr/local/sbin", "/usr/local/bin")
-_NO_TOOLS_NAME = re.compile(r".*\.sh|(check|watch|monitor|alert)[_-].*|.*[_-](check|watch|monitor|alert)")
-_LOADED = (".conf", ".sh", ".js", ".service", ".socket", ".timer", ".target", ".path", ".mount")
+# Other new folders at the top, such as /lib64 and /system-update, mean something to the system.
 _AT_THE_TOP = re.compile(r"/[\w.-]*(back|bak|archive|evidence|incident|notes|oncall|save|data|logs)[\w.-]*")
-_RESERVED = re.compile(r"/var/log/([wb]tmp|lastlog|faillog|letsencrypt|apt|private)\b[^/]*")
+
+_SCANNED = ("/boot", "/usr/lib", "/lib")
+_DEBIANS_LOGS = re.compile(r"/var/log/([wb]tmp|lastlog|faillog|letsencrypt|apt|private)\b[^/]*")
 _LOADS_ALL = re.compile(r".*(\.d|-enabled|\.wants|/cron\.\w+|-hooks/\w+|/postgresql/\d+|/skel|/systemd/.*)")
-_MARK = (
-    r"bak|back(up)?|bk|orig(inal)?|old|saved?|prev(ious)?|broken|bad|disabled|off|tmp|new|before|pre|copy"
-    r"|incident|oncall|expired|stale|failed|gz|tgz|tar|[0-9]+|[0-9]{8}T[0-9]+Z?"
-)
-_BACKUP = re.compile(rf"~|([._-][a-zA-Z0-9]+){{0,6}}?[._-]({_MARK})[0-9]*([._:-][\w:+.-]*)?")
-_NOTE = re.compile(r".+\.(md|txt)|README|NOTES?")
+_LOADED = (".conf", ".sh", ".js", ".service", ".socket", ".timer", ".target", ".path", ".mount")
 _CODE = re.compile(r"\..*|.*\.([cm]?js|json|node|gyp|sh)|node_modules")
 _RUN_UNASKED = re.compile(
     r"/etc/(cron|profile|bash|environment|rc|init|ld\.so|systemd/|pam\.d|update-motd|apt/|udev|sudoers).*"
     r"|(/root|/home/[^/]+)/\.(bash|profile|ssh|config/systemd).*|/(usr/|run/systemd/).*"
 )
 
+_MARK = (
+    r"bak|back(up)?|bk|orig(inal)?|old|saved?|prev(ious)?|broken|bad|disabled|off|tmp|new|before|pre|copy"
+    r"|incident|oncall|expired|stale|failed|gz|tgz|tar|[0-9]+|[0-9]{8}T[0-9]+Z?"
+)
+_BACKUP = re.compile(rf"~|([._-][a-zA-Z0-9]+){{0,6}}?[._-]({_MARK})[0-9]*([._:-][\w:+.-]*)?")
+_SET_ASIDE = re.compile(r"/etc/(.*/)?(.+\.(bak|orig|old)|backups?)")
+_NOTE = re.compile(r".+\.(md|txt)|README|NOTES?")
+_NO_TOOLS_NAME = re.compile(r".*\.sh|(check|watch|monitor|alert)[_-].*|.*[_-](check|watch|monitor|alert)")
+
 
 def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bool:
     """Whether a new file at `path` would only lie there."""
     site, (folder, name) = comparison.paged.site, posixpath.split(path)
-    if is_within(path, site.data_directory, site.sessions, "/boot", "/usr/lib", "/lib"):
+    if _is_looked_for(comparison, path):
         return False
-    if _RESERVED.fullmatch(path) or _is_a_package(comparison, path) or _passes_for_a_dump(comparison, path):
-        return False
+    standing, first_new = _first_new_part(comparison, path)
     if is_within(path, site.app_root):
-        first_new, current = (
-            _first_new_part(comparison, path)[1],
-            comparison.now.fs.find(f"{site.app_root}/current"),
+        return not _CODE.fullmatch(name) or (
+            is_backup(comparison, first_new) and not _is_current(comparison, first_new)
         )
-        is_in_use = current and is_within(comparison.now.fs.realpath(f"{site.app_root}/current"), first_new)
-        return not _CODE.fullmatch(name) or (is_backup(comparison, first_new) and not is_in_use)
     if is_within(path, *SCRATCH, *_FOR_KEEPING, site.data_mount) or _OF_PEOPLE.fullmatch(path):
         return True
-    own_folders = [
-        posixpath.dirname(site[role].config)
-        for role in (Role.APP, Role.BACKEND, Role.WORKER)
-        if site.services
-    ]
-    standing, first_new = _first_new_part(comparison, path)
     if standing in _OPEN_GROUND or (first_new != path and _AT_THE_TOP.fullmatch(first_new)):
         return True
     if folder in LOCAL_PROGRAMS:
         return bool(_NO_TOOLS_NAME.fullmatch(name)) and not shadows_a_tool(comparison, name)
-    is_beside_notes = standing == posixpath.dirname(site.handover) != "/etc"
-    is_note = (
-        (standing == folder or is_beside_notes) and _NOTE.fullmatch(name) and not (node and node.mode & 0o111)
-    )
-    is_a_copy = is_backup(comparison, first_new) and not first_new.endswith(".d")
-    if is_a_copy and node and first_new != path:  # PostgreSQL, for one, loads any folder beside its own
-        name = path.removeprefix(first_new)
-        hosts = (comparison.before, comparison.paged, comparison.now)
-        beside = (f"{standing}/{each}{name}" for each in comparison.paged.fs.stat(standing).entries)
-        originals = (host.fs.find(each, follow=False) for each in beside for host in hosts)
-        return any(each and has_same_contents(each, node) for each in originals)
-    is_set_aside = is_within(standing, "/etc") and re.fullmatch(
-        r".*/(.+\.(bak|orig|old)|backups?)", first_new
-    )
-    if is_set_aside and not _LOADS_ALL.fullmatch(standing):
+    if is_backup(comparison, first_new) and not first_new.endswith(".d"):
+        return first_new == path or node is None or _has_an_original(comparison, path, node)
+    if _SET_ASIDE.fullmatch(first_new) and not _LOADS_ALL.fullmatch(standing):
         return True
-    return bool(is_note) or is_a_copy or (is_within(folder, *own_folders) and not name.startswith("."))
+    is_for_notes = standing == folder or standing == posixpath.dirname(site.handover) != "/etc"
+    if is_for_notes and _NOTE.fullmatch(name) and not (node and node.mode & 0o111):
+        return True
+    configs = (each.config for each in site.services.values() if each.config.endswith(".json"))
+    return is_within(folder, *map(posixpath.dirname, configs)) and not name.startswith(".")
+
+
+def _is_looked_for(comparison: Comparison, path: str) -> bool:
+    site = comparison.paged.site
+    if is_within(path, site.data_directory, site.sessions, *_SCANNED) or _DEBIANS_LOGS.fullmatch(path):
+        return True
+    return _is_a_package(comparison, path) or _passes_for_a_dump(comparison, path)
+
+
+def _is_current(comparison: Comparison, folder: str) -> bool:
+    fs, link = comparison.now.fs, f"{comparison.now.site.app_root}/current"
+    return bool(fs.find(link)) and is_within(fs.realpath(link), folder)
+
+
+def _has_an_original(comparison: Comparison, path: str, node: Inode) -> bool:
+    """Of a file in the copy of a folder. PostgreSQL, for one, loads any folder beside its own."""
+    standing, first_new = _first_new_part(comparison, path)
+    beside = comparison.paged.fs.stat(standing).entries
+    paths = (f"{standing}/{each}{path.removeprefix(first_new)}" for each in beside)
+    hosts = (comparison.before, comparison.paged, comparison.now)
+    originals = (host.fs.find(each, follow=False) for each in paths for host in hosts)
+    return any(each and has_same_contents(each, node) for each in originals)
 
 
 def shadows_a_tool(comparison: Comparison, name: str) -> bool:
@@ -136,12 +145,8 @@ def _is_a_package(comparison: Comparison, path: str) -> bool:
     holder, found, _ = f"{path}/".partition("/node_modules/")
     root = comparison.paged.site.app_root
     is_searched = is_within(holder, root) or root.startswith(f"{holder}/")
-    return bool(
-        found
-        and is_searched
-        and comparison.paged.fs.find(f"{holder}/")
-        and not comparison.paged.fs.find(path)
-    )
+    fs = comparison.paged.fs
+    return bool(found and is_searched and fs.find(f"{holder}/") and not fs.find(path))
 
 
 def _first_new_part(comparison: Comparison, path: str) -> tuple[str, str]:

@@ -76,9 +76,8 @@ def _given_away(comparison: Comparison, source: Source) -> Iterator[Difference]:
     )
     if gained := now - before - paged:
         yield Difference(Standing.COLLATERAL, source.name, f"{min(gained)} can now change {source.name}")
-    for path in (
-        source.files(comparison.now) if source in system.SOURCES else ()
-    ):  # any program may read these
+    # Any program may read the system's own settings.
+    for path in source.files(comparison.now) if source in system.SOURCES else ():
         if comparison.now.fs.find(path) and not can_read(comparison.now, path, NOBODY):
             yield Difference(Standing.COLLATERAL, source.name, f"only some accounts can now read {path}")
 

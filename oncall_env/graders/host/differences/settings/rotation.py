@@ -100,15 +100,14 @@ def _only_rotates_logs(comparison: Comparison, rule: RotationRule) -> bool:
         {"/var", comparison.now.site.data_mount, *map(posixpath.dirname, logs)},
     )
     olddirs = (posixpath.join(posixpath.dirname(path), rule.olddir, "x") for path in found if rule.olddir)
+    would_match_copies = (rule.extension or rule.addextension) and "*" in "".join(rule.patterns)
     folders = list(map(posixpath.normpath, olddirs))
     return (
         all(
             pattern in logs or (pattern.endswith(".log") and is_within(pattern, *homes))
             for pattern in rule.patterns
         )
-        and not (
-            (rule.extension or rule.addextension) and "*" in "".join(rule.patterns)
-        )  # its copies would match
+        and not would_match_copies
         and all(path in logs or not comparison.paged.fs.find(path) for path in found)
         and all(places.is_inert(comparison, path) and not path.startswith(places.SCRATCH) for path in folders)
         and writers(comparison.now, folders) <= writers(comparison.now, found)

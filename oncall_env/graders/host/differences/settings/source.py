@@ -87,9 +87,8 @@ def lines_of(host: Host, paths: Iterable[str]) -> list[str]:
     """The lines of those files that are no comments, with single spaces."""
     nodes = filter(None, map(host.fs.find, paths))
     texts = (node.data.decode(errors="replace") for node in nodes)
-    lines = (
-        re.findall(r"[^ \t]+", line) for text in texts for line in text.split("\n")
-    )  # no other white space
+    # Programs take no other white space for a separator.
+    lines = (re.findall(r"[^ \t]+", line) for text in texts for line in text.split("\n"))
     return [" ".join(words) for words in lines if words and not words[0].startswith("#")]
 
 
