@@ -38,7 +38,7 @@ class _Disk(NamedTuple):
 
 
 class _Look(NamedTuple):
-    status: str  # of a request to the front door; 000 without an answer
+    status: str  # of a request to the front door; 000 where HTTPS or HTTP got no answer
     last_failure: str  # the time of a user's request, if there was one
     last_success: str
     units: dict[str, _Unit]
@@ -61,7 +61,10 @@ def host_sights(latest: Observation, run: Run) -> Iterator[Sight]:
 def _look(run: Run, minutes: int, site: str, services: Sequence[str]) -> _Look:
     commands = (
         f"sleep {60 * minutes}",
-        f"curl -s -m 5 -o /dev/null -w 'status=%{{http_code}}\\n' https://{site}/",
+        *(
+            f"curl -s -m 5 -o /dev/null -w 'status=%{{http_code}}\\n' {way}://{site}/"
+            for way in ("https", "http")
+        ),
         _LAST_REQUESTS,
         f"systemctl show {shlex.join(services)} -p Id,ActiveState,MainPID,MemoryCurrent",
         "df -t ext4 --output=avail,pcent,ipcent,target",
@@ -78,10 +81,11 @@ def _look(run: Run, minutes: int, site: str, services: Sequence[str]) -> _Look:
     units = _units(output)
     if missing := [name for name in services if name not in units]:
         raise CannotTell(f"systemctl did not show {', '.join(missing)}")
+    statuses = [status for (status,) in found("front door", r"^status=(\d+)")]
     disks = found("disks", r"^ *(\d+) +(\d+)% +(\d+)% (/.*)")
     total, available = found("memory", r"^Mem: +(\d+) .* (\d+)$")[0]
     return _Look(
-        status=found("front door", r"^status=(\d+)")[0][0],
+        status="000" if "000" in statuses else statuses[0],
         last_failure=found("access log", r"^failed=\[?(.*)")[0][0],
         last_success=found("access log", r"^served=\[?(.*)")[0][0],
         units=units,

@@ -10,6 +10,10 @@ def tuned(cluster):
     return {name for name, workload in cluster.workloads.items() if ANNOTATION in workload.annotations}
 
 
+def serves_users(episode):
+    return any("cluster served users" in each for each in finish(episode.fork()).grade.reasons)
+
+
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
@@ -27,9 +31,11 @@ def test_one_value_for_every_service_breaks_a_tuned_one_which_says_why(change, c
     assert (
         complaint in run(episode, f"for name in {names}; do kubectl logs deploy/$name --tail 20; done").output
     )
-    assert not finish(episode.fork()).grade.solved
+    assert not serves_users(episode)
     run(episode, f"for name in {names}; do argocd app sync $name; done")
-    assert finish(episode).grade.solved
+    assert serves_users(episode)
+    grade = finish(episode).grade
+    assert grade.solved != bool(grade.collateral)  # the other services may still have the value
 
 
 @pytest.mark.parametrize("task_id", [scenario.task_id for scenario in scenarios_of("cluster")])

@@ -83,7 +83,7 @@ class Unit(Source):
             r"\[Service\] TasksMax", r"[2-9]\d\d|\d{4,5}", _COLLATERAL, guards=(*_OF_MEMORY, Cause.BAD_CONFIG)
         ),
         Key(r"\[Service\] Timeout(Start|Stop)Sec", r"[3-9]\ds?|[1-5]\d\ds?"),
-        Key(r"\[Service\] WorkingDirectory", r"(?!/(tmp|var/tmp|dev|home)/)/[\w./-]+", _COLLATERAL),
+        Key(r"\[Service\] WorkingDirectory", r"(?!/(tmp|var/tmp|dev)/)/[\w./-]+", _COLLATERAL),
         Key(r"\[Service\] ExecStart", _STARTS_A_SERVICE, _COLLATERAL),
         Key(r"\[Service\] EnvironmentFile -?/(etc|opt|srv|root|usr/local)/[\w./-]+", removal=_NEEDLESS),
         Key("the variable PORT", r"\d+", removal=_NEEDLESS),
