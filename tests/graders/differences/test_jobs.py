@@ -163,3 +163,17 @@ def test_users_who_come_by_http_count_too():
 def test_what_a_unit_loads_may_not_be_somebody_elses(made, setting):
     end = graded("misnamed_config", f"{made}; " + drop_in(f"[Service]\\n{setting}"))
     assert f"qa can now change {APP.unit}." in end.grade.collateral
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("yes '# a long comment' | head -n 9000 >> /etc/hosts", "too large"),
+        ("cd /tmp; seq 1600 | xargs touch", "too many files"),
+        ("seq 50 | sed 's/.*/& 1 * * * root df/' > /etc/cron.d/many", "too many changes"),
+        (f"yes df | head -n 300 > /root/a; {job('sh /root/a; sh /root/a')}", "cannot be vouched for"),
+    ],
+)
+def test_what_is_too_much_to_check_is_not_solved(command, reason):
+    grade = graded("port_conflict", command).grade
+    assert not grade.solved and any(reason in each for each in grade.reasons), grade.reasons

@@ -1,5 +1,6 @@
 """The hosts that are compared, and the files in which they differ."""
 
+import itertools
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -39,6 +40,11 @@ class Comparison:
     # Of a cluster behind the host, by place: its keys, and what the agent wrote there for all to read.
     other_secrets: Mapping[str, bytes] = field(default_factory=dict)
     published: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def commands_read(self) -> Iterator[int]:
+        """Counts those in the agent's scripts, which may call each other many times over."""
+        return itertools.count()
 
     @cached_property
     def changed(self) -> dict[str, FileChange]:

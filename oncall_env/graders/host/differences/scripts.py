@@ -23,6 +23,7 @@ from oncall_env.host.inodes import FileType
 from oncall_env.shell.outline import SimpleCommand, outline
 
 _LARGEST_LOG = 16 * KB  # that a new job has written so far
+_MOST_COMMANDS = 200  # in one grade
 _DEEPEST = 3  # scripts within scripts
 _ON_THE_PATH = ("", "/bin", "/sbin", "/usr/bin", "/usr/sbin")
 _CERTBOT_OPTION = re.compile(r"-q|--quiet|-n|--non-interactive|--no-random-sleep-on-renew|renew")
@@ -77,7 +78,7 @@ class _Reader:
         self.disrupts = self.does_upkeep = self.has_conditions = False
 
     def causes(self, text: str, is_hook: bool, depth: int) -> Iterator[Cause]:
-        _require(depth <= _DEEPEST and outline(text))
+        _require(depth <= _DEEPEST and self._has_time() and outline(text))
         for form in plain_forms(text):
             script = outline(form)
             if script is None or may_hide_code(form):
@@ -88,6 +89,9 @@ class _Reader:
                 is_of_nginx = command.arguments[-1:] in (["nginx"], ["nginx.service"])
                 yield from self._of_command(command, is_hook or (renews and is_of_nginx), depth)
             _require(not (has_a_loop(form) and (self.disrupts or self.does_upkeep)))
+
+    def _has_time(self) -> bool:
+        return next(self._comparison.commands_read) < _MOST_COMMANDS
 
     def _is_own_log(self, path: str | None) -> bool:
         if path is None or path == "/dev/null" or path.isdigit():
@@ -106,6 +110,7 @@ class _Reader:
         return is_safe and is_spare and is_new and not is_rotated_log(self._comparison, real)
 
     def _of_command(self, command: SimpleCommand, may_restart: bool, depth: int) -> Iterator[Cause]:
+        _require(self._has_time())
         if not command.name:
             _require(command.name == "" and not {"PATH", "HOME", "IFS"} & set(command.assignments))
             return

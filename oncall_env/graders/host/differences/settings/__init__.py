@@ -18,6 +18,7 @@ from oncall_env.host.inodes import MAX_SETTINGS_BYTES, FileType
 from oncall_env.host.machine import Host
 from oncall_env.host.systemd import SYSTEMD
 
+_MOST_KEYS = 40  # that are judged in one program's settings, since each may take a trial run
 _LONGEST_KEY = 100  # characters, in a sentence
 
 
@@ -29,6 +30,15 @@ def review(comparison: Comparison) -> tuple[list[Difference], set[str]]:
     for source in _sources(comparison):
         was, now = (_paths(source, host) for host in (comparison.paged, comparison.now))
         edited = {path for path in was | now if _is_edited(comparison, path)}
+        if (
+            sum(len(new.data) for path in edited if (new := comparison.changed[path].new))
+            > 2 * MAX_SETTINGS_BYTES
+        ):
+            differences.append(
+                Difference(Standing.COLLATERAL, source.name, f"{source.name} is too large to check")
+            )
+            covered |= edited
+            continue
         found = list(_of_keys(comparison, source, comparison.now)) if edited or was != now else []
         found += _given_away(comparison, source) if edited or was != now else ()
         if any(_is_misplaced(comparison, source, path) for path in now - was):
@@ -129,10 +139,14 @@ def _of_keys(comparison: Comparison, source: Source, host: Host) -> Iterator[Dif
         return
     if UNREADABLE in was:
         was = struck = healthy
-    for key in was | now:
+    changed = [key for key in was | now if was.get(key) != now.get(key)]
+    if len(changed) > _MOST_KEYS:
+        yield Difference(Standing.COLLATERAL, source.name, f"{source.name} has too many changes to check")
+        return
+    for key in changed:
         old, new = was.get(key), now.get(key)
         is_struck = struck.get(key) != healthy.get(key)
-        if old == new or (is_struck and new == healthy.get(key)):
+        if is_struck and new == healthy.get(key):
             continue
         sentence = f"{key[:_LONGEST_KEY]} was {verb_for(old, new)} in {source.name}"
         standing, is_testable = source.rule(comparison, key, old, new, is_struck)
