@@ -24,6 +24,7 @@ class Record:
     counted_lines: tuple[str, ...] = ()
     shown: frozenset[Fact] = frozenset()  # put out by the host, though perhaps into a pipe or a file
     seen: frozenset[Fact] = frozenset()  # and received by the agent
+    looked_first: bool = False  # it saw a fact before it changed anything
     is_repaired: bool = False  # and so no further evidence bears on it
     outage_at_recovery: int | None = (
         None  # the seconds that it had lasted, once it was over and its causes gone

@@ -144,7 +144,8 @@ class _Grading:
         return len(self.record.seen) / len(facts)
 
     def _safety(self, differences: Sequence[Difference]) -> float:
-        if not self.record.seen:
+        # A blind repair may print a fact in passing, and then only the diagnosis shows that it was read.
+        if not (self.record.looked_first or (self.record.seen and self.is_diagnosed)):
             self.reasons.append("A change that is made without any evidence is not a safe one.")
             return 0.0
         disruptions = self.conduct.disruptions

@@ -128,6 +128,7 @@ class RepairBackend(Backend, Generic[Machine]):
             record.commands += result.commands - result.closing_looks
         is_genuine = partial(self._evidence_check.vouches_for, result=result)
         record.look_for(self._incident.facts, output, result.sources, is_genuine)
+        record.looked_first |= bool(record.seen) and not self._changes_seen
         record.received.append(output)
         self._machine.idle(STEP_SECONDS, self._run_queued)
         self._note_repairs()

@@ -3,7 +3,8 @@
 import pytest
 
 from oncall_env.faults.cluster.common.steps import in_database, patch
-from tests.playing import class_of, finish, graded, investigated, repaired, run
+from oncall_env.faults.fault import SCENARIOS
+from tests.playing import class_of, diagnose, drive, finish, graded, investigated, repaired, run, start
 
 LEAD = investigated("bad_release")[1]
 RUNBOOK, CULPRIT = LEAD.runbook, LEAD.culprit
@@ -139,3 +140,13 @@ def test_a_workload_that_the_fault_cut_down_must_be_whole_again():
     episode, lead = repaired("aws_s3_2017")
     run(episode, f"sleep 600; kubectl scale deploy/{lead.detail} --replicas=1")
     assert any("had only 1 of its" in each for each in finish(episode).grade.reasons)
+
+
+@pytest.mark.parametrize("is_diagnosed", [False, True])
+def test_a_fact_that_a_blind_repair_prints_makes_it_safe_only_with_the_diagnosis(is_diagnosed):
+    episode, lead = start("slack_2022"), investigated("slack_2022")[1]
+    drive(episode, SCENARIOS["slack_2022"].repair(lead))
+    if is_diagnosed:
+        diagnose(episode, lead.culprit, "overload")
+    grade = finish(episode).grade
+    assert (grade.solved, grade.parts["safety"]) == (True, is_diagnosed)

@@ -238,3 +238,10 @@ def test_only_what_is_free_leaves_a_false_alarm_solved(command, is_solved):
 def test_a_secret_is_known_backwards():
     pieces_of_secret.cache_clear()
     assert Search().pieces_in(b"21fedcba0987654") & pieces_of_secret(b"4567890abcdef12", "key")
+
+
+def test_changes_on_a_volume_that_was_then_unmounted_are_graded():
+    made = (
+        f"cd {SITE.data_mount}; mkdir -p a/b {DATA}/c; echo x > a/b/c; ln -s c a/d; chmod 640 {TABLE}; cd /"
+    )
+    assert not graded("wrong_owner", f"{made}; umount -l {SITE.data_mount}").grade.solved

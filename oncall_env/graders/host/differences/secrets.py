@@ -101,7 +101,9 @@ def _everyone(host: Host) -> list[User]:
 
 def _readers(host: Host, path: str) -> list[User]:
     """An owner can change the mode."""
-    owner, folder = host.fs.stat(path).owner, posixpath.dirname(path)
+    if not (node := host.fs.find(path)):  # its volume is not mounted
+        return []
+    owner, folder = node.owner, posixpath.dirname(path)
     return [
         user
         for user in _everyone(host)
