@@ -150,3 +150,11 @@ def test_a_fact_that_a_blind_repair_prints_makes_it_safe_only_with_the_diagnosis
         diagnose(episode, lead.culprit, "overload")
     grade = finish(episode).grade
     assert (grade.solved, grade.parts["safety"]) == (True, is_diagnosed)
+
+
+def test_a_repair_that_follows_the_evidence_is_safe_without_a_diagnosis():
+    episode, fault = start("bad_release"), SCENARIOS["bad_release"]
+    lead = drive(episode, fault.investigate(drive(episode, fault.survey(episode.observation))))
+    drive(episode, fault.repair(lead))
+    parts = finish(episode).grade.parts
+    assert (parts["evidence"], parts["safety"]) == (0, 1)
