@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from oncall_env.shell.pipelines import Pipelines
 
+RELAY = "/dev/.pipe"  # and a number: it gives back the bytes that the text written to it stands for
+
 
 class Contents(NamedTuple):
     data: bytes
@@ -20,6 +22,7 @@ class PipePayloads:
     def __init__(self, script: str) -> None:
         self._by_text: dict[str, Contents] = {}
         self._pipelines = Pipelines(script)
+        self.relays: dict[str, bytes] = {}  # what was written to each
 
     def send(self, contents: Contents) -> str:
         """The latest sender of a text decides what it stands for."""
@@ -29,6 +32,11 @@ class PipePayloads:
         elif self._by_text:
             self._by_text.pop(text, None)
         return text
+
+    def relayed(self, path: str) -> bytes:
+        data = self.relays.pop(path, b"")
+        sent = self._by_text.get(data.decode(errors="replace"))
+        return sent.data if sent else data
 
     def into_file(self, path: str, data: bytes) -> Contents:
         return self._receive(data, self._pipelines.limit_into_file, path)

@@ -6,7 +6,7 @@ from oncall_env.common.rng import stable_hash
 
 NATIVE_TOOLS = frozenset(
     """[ awk b2sum base32 base64 basename basenc bash bc cat cksum cmp comm cut dirname echo egrep env
-    envsubst expand expr factor false fgrep flock fmt fold getconf grep head hexdump iconv join jq mawk
+    envsubst expand expr factor false fgrep flock fmt fold gawk getconf grep head hexdump iconv join jq mawk
     md5sum nawk nice nl nohup numfmt od paste patch pr printenv printf pwd rev rmdir sed seq sh sha1sum
     sha224sum sha256sum sha384sum sha512sum shasum sort split strings sum sync tac test tr true tsort
     unexpand uniq xargs xxd yes""".split()  # noqa: SIM905
@@ -16,7 +16,7 @@ NATIVE_TOOLS = frozenset(
 # unless a command of ours takes its name, because its own version would describe some other machine.
 MISSING_TOOLS = frozenset(
     """arch assert bunzip2 busybox bzcat bzip2 chgrp chmod chown clear column cp csv curl date dd df
-    dotenv du file find free gawk glob groups gunzip gzip hostid hostname http id install json less link
+    dotenv du file find free glob groups gunzip gzip hostid hostname http id install json less link
     ln locale log logname ls make man mkdir mkfifo mktemp more mv nano nproc openssl parallel pgrep pkill
     ps readlink realpath retry rg rm semver shuf sleep stat sudo tail tee template timeout tomlq touch
     tree truncate tty uname unlink unzip uptime users uuidgen verify vi watch wc wget which who whoami yq

@@ -1,4 +1,5 @@
 import gzip
+import posixpath
 
 import pytest
 
@@ -50,10 +51,25 @@ def test_only_a_whole_copy_has_the_whole_size(host, sh, producer, size):
     assert sh(f"{producer} | wc -c").output.split()[-1] == str(size)
 
 
-def test_lines_and_words_agree_with_bytes(sh):
-    assert sh("wc big").output.split() == [str(SIZE // 6), str(SIZE // 3), str(SIZE), "big"]
-    assert sh("head -n 9 big | wc -l; wc -l < big").output == f"2\n{SIZE // 6}\n"
-    assert sh("truncate -s 1G d/a; wc -l d/a").output == "1 d/a\n"
+@pytest.mark.parametrize("path", ["big", "/var/log/nginx/access.log"])
+def test_every_way_to_count_lines_agrees(host, sh, path):
+    counters = [
+        "wc -l < F",
+        "cat F | wc -l",
+        "grep -c . F",
+        "grep . F | wc -l",
+        "sed -n '$=' F",
+        "awk 'END {print NR}' F",
+        "gzip -c F | zcat | wc -l",
+        "sort F | uniq -c | awk '{n += $1} END {print n}'",
+    ]
+    counts = sh("; ".join(counters).replace(" F", f" {path}")).output.split()
+    assert counts == [str(host.fs.read(posixpath.join("/tmp/w", path)).count(b"\n"))] * len(counters)
+
+
+def test_every_way_to_measure_a_file_agrees(sh):
+    script = "wc -c < big; cat big | wc -c; stat -c %s big; ls -l big | cut -d' ' -f5; du -b big | cut -f1"
+    assert sh(script).output.split() == [str(SIZE)] * 5
 
 
 def test_an_archive_needs_room_for_its_members(host, sh):

@@ -15,9 +15,7 @@ def wc(run: Invocation) -> None:
         with run.attempt(name):
             contents = run.read(name)
             total_size += contents.size
-            node = run.host.fs.find(run.path(name))
-            holes = node.holes if node else 0
-            rows.append(([_count(flag, contents, holes) for flag in wanted], name if run.operands else ""))
+            rows.append(([_count(flag, contents) for flag in wanted], name if run.operands else ""))
     if len(run.operands) > 1:
         columns = [[0, *(counts[index] for counts, _ in rows)] for index in range(len(wanted))]
         rows.append(([(max if f == "L" else sum)(c) for f, c in zip(wanted, columns, strict=True)], "total"))
@@ -30,11 +28,10 @@ def wc(run: Invocation) -> None:
         run.print(" ".join([*(f"{count:{width}}" for count in counts), *filter(None, [name])]))
 
 
-def _count(flag: str, contents: Contents, holes: int) -> int:
+def _count(flag: str, contents: Contents) -> int:
     data, size = contents
-    if flag in "lw":  # what a large file does not store is like its sample
-        stored = data.count(b"\n") if flag == "l" else len(data.split())
-        return max(stored, stored * (size - holes) // max(1, len(data)))
+    if flag in "lw":  # of a large file's sample, as every other filter sees it
+        return data.count(b"\n") if flag == "l" else len(data.split())
     if flag == "c":
         return size
     text = data.decode(errors="replace")
