@@ -14,6 +14,7 @@ class Signal(IntEnum):
 
     HUP = 1
     INT = 2
+    QUIT = 3
     ABRT = 6
     KILL = 9
     USR1 = 10

@@ -13,6 +13,19 @@ FILE = "/etc/nginx/conf.d/x.conf"
         ("foo x;", 'unknown directive "foo"'),
         ("listen 80;", '"listen" directive is not allowed here'),
         ("gzip on off;", 'invalid number of arguments in "gzip" directive'),
+        ("proxy_read_timeout banana;", '"proxy_read_timeout" directive invalid value'),
+        ("proxy_read_timeout 1s1m;", '"proxy_read_timeout" directive invalid value'),
+        ("client_max_body_size 10mb;", '"client_max_body_size" directive invalid value'),
+        ("keepalive_requests 1k;", '"keepalive_requests" directive invalid number'),
+        ("tcp_nopush yes;", 'invalid value "yes" in "tcp_nopush" directive, it must be "on" or "off"'),
+        ("ssl_protocols TLSv1.2 TLSv2;", 'invalid value "TLSv2"'),
+        ("server { listen 81 tls; }", 'invalid parameter "tls"'),
+        ("upstream a { server 127.0.0.1:1 max_fails=x; }", 'invalid parameter "max_fails=x"'),
+        ("gzip off;", '"gzip" directive is duplicate'),
+        ("server { location / { } location / { } }", 'duplicate location "/"'),
+        ("server { listen 81; listen 81; }", "a duplicate listen 0.0.0.0:81"),
+        ("server { listen 81 default_server; }" * 2, "a duplicate default server for 0.0.0.0:81"),
+        ("access_log /var/log/nginx/a.log json;", 'unknown log format "json"'),
         ("deny some;", 'invalid parameter "some"'),
         ("upstream a { }", "no servers are inside upstream"),
         ("server { if ($a) { proxy_pass http://a; } }", '"proxy_pass" directive is not allowed here'),
@@ -49,6 +62,10 @@ VALID = r"""
 map $http_upgrade $upgraded { default upgrade; '' close; ~^a index; }
 geo $near { 10.0.0.0/8 1; }
 types { text/html html; }
+proxy_connect_timeout 1m30s;
+client_max_body_size 1G;
+add_header A b;
+add_header C d always;
 limit_req_zone $binary_remote_addr zone=one:1m rate=5r/s;
 log_format json escape=json '{"a":"$status",'
     '"b":"\'"}';
@@ -78,9 +95,9 @@ def test_what_the_real_one_accepts_is_accepted(host):
     assert 8999 in nginx_config.load(host).servers
 
 
-def test_a_missing_semicolon_is_named(host):
+def test_a_missing_semicolon_makes_one_directive_of_two(host):
     host.fs.write(FILE, b"gzip on\nsendfile on;")
-    with pytest.raises(nginx_config.ConfigError, match=f'"gzip" is not terminated by ";" in {FILE}:2'):
+    with pytest.raises(nginx_config.ConfigError, match=f'arguments in "gzip" directive in {FILE}:2'):
         nginx_config.load(host)
 
 

@@ -1,7 +1,9 @@
 """nginx, the reverse proxy."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
+from itertools import pairwise
 
 from oncall_env.common.times import format_time
 from oncall_env.common.units import MB
@@ -126,10 +128,14 @@ class Nginx(Program):
         host.say(process, log_line(now, "error", process.pid + 1, message))
 
     def handle_signal(self, host: Host, process: Process, signal: int) -> bool:
+        if signal in (Signal.TERM, Signal.INT, Signal.QUIT):
+            _end_workers(host, process)
+            with suppress(OSError):
+                host.fs.remove(PID_FILE)
         if signal not in (Signal.HUP, Signal.USR1):
             return False
         try:
-            config = nginx_config.load(host) if signal == Signal.HUP else self.config
+            config = nginx_config.load(host, self.config.files[0]) if signal == Signal.HUP else self.config
             _check_ports(host, process, config)
             _take_up(host, process, config)
         except ConfigError as error:
@@ -164,11 +170,15 @@ def _take_up(host: Host, process: Process, config: Config) -> None:
     except OSError as error:
         raise ConfigError(f'open() "{error.filename}" failed ({error.errno}: {error.strerror})') from None
     master = processes.update(pid, program=Nginx(config))
-    for worker in processes.of_unit(master.unit):
-        if worker.ppid == pid:
-            processes.remove(worker.pid)
+    _end_workers(host, master)
     for _ in range(WORKERS):
         _start_worker(host, master)
+
+
+def _end_workers(host: Host, master: Process) -> None:
+    for worker in host.processes.of_unit(master.unit):
+        if worker.ppid == master.pid:
+            host.processes.remove(worker.pid)
 
 
 def _start_worker(host: Host, master: Process) -> None:
@@ -177,8 +187,9 @@ def _start_worker(host: Host, master: Process) -> None:
 
 def start(host: Host, process: Process) -> None:
     host.processes.update(process.pid, argv=(f"nginx: master process {' '.join(process.argv)}",))
+    options = dict(pairwise(process.argv))
     try:
-        config = nginx_config.load(host)
+        config = nginx_config.load(host, options.get("-c", nginx_config.MAIN_FILE), options.get("-g", ""))
         _check_ports(host, process, config)
         _take_up(host, process, config)
         host.fs.write(PID_FILE, f"{process.pid}\n".encode())

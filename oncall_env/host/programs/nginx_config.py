@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from ipaddress import ip_network
 from typing import NamedTuple
@@ -16,9 +16,11 @@ from oncall_env.host.inodes import MAX_SETTINGS_BYTES
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.nginx_directives import KNOWN, SYNTAX, TABLES
 from oncall_env.host.programs.nginx_locations import MAX_REGEXES, AccessRule, Location, Upstream
+from oncall_env.host.programs.nginx_values import complaint_about, may_repeat
 from oncall_env.host.tree import Tree
 
 MAIN_FILE = "/etc/nginx/nginx.conf"
+_COMMAND_LINE = "command line"
 _MAX_DEPTH = 8
 _MAX_NESTING = 32
 _QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
@@ -55,13 +57,11 @@ class Config(NamedTuple):
 def _parse(text: str, path: str) -> tuple[Directive, ...]:
     blocks: list[list[Directive]] = [[]]
     words: list[str] = []
-    line, starts_line, runs_on = 1, True, False
+    line = 1
     for _, quoted, mark, word in _TOKEN.findall(text):
         if mark == "\n":
-            line, starts_line = line + 1, True
+            line += 1
         elif mark in (";", "{") and words:
-            if runs_on:
-                raise ConfigError(f'directive "{words[0]}" is not terminated by ";" in {path}:{line}')
             blocks[-1].append(Directive(words[0], tuple(words[1:]), f"{path}:{line}", None))
             blocks += [[]] if mark == "{" else []
             words = []
@@ -71,9 +71,8 @@ def _parse(text: str, path: str) -> tuple[Directive, ...]:
         elif mark:
             raise ConfigError(f'unexpected "{mark}" in {path}:{line}')
         elif quoted or word:
-            runs_on = bool(words) and (runs_on or (starts_line and word in KNOWN))
             words.append(word or quoted[1:-1].replace(f"\\{quoted[0]}", quoted[0]))
-            line, starts_line = line + quoted.count("\n"), False
+            line += quoted.count("\n")
     if words or len(blocks) > 1:
         expected = '";" or "}"' if words else '"}"'
         raise ConfigError(f"unexpected end of file, expecting {expected} in {path}:{line}")
@@ -102,9 +101,9 @@ class _Reader:
         if self._room < 0:
             raise ConfigError(f"the configuration is too large{included_at}")
         self.files.append(path)
-        return self._check(_parse(text, path), context, depth)
+        return self.check(_parse(text, path), context, depth)
 
-    def _check(self, directives: tuple[Directive, ...], context: str, depth: int) -> list[Directive]:
+    def check(self, directives: tuple[Directive, ...], context: str, depth: int) -> list[Directive]:
         checked = []
         for directive in directives:
             name, arguments, where, block = directive
@@ -120,7 +119,8 @@ class _Reader:
                 self._nesting += 1
                 if self._nesting > _MAX_NESTING:
                     raise ConfigError(f"blocks are nested too deeply in {where}")
-                block = tuple(self._check(block, f"{context}-if" if name == "if" else name, depth))
+                block = tuple(self.check(block, f"{context}-if" if name == "if" else name, depth))
+                _check_repeats(() if name in TABLES else block)
                 self._nesting -= 1
             checked.append(directive._replace(block=block) if block is not None else directive)
         return checked
@@ -149,15 +149,36 @@ def _check_syntax(directive: Directive, context: str) -> None:
         raise ConfigError(f'directive "{name}" {fault} in {where}')
     if not syntax.fewest <= len(arguments) <= syntax.most:
         raise ConfigError(f'invalid number of arguments in "{name}" directive in {where}')
+    if complaint := complaint_about(name, arguments):
+        raise ConfigError(f"{complaint} in {where}")
 
 
-def read_directives(fs: Tree, path: str = MAIN_FILE) -> tuple[tuple[Directive, ...], tuple[str, ...]]:
+def _check_repeats(directives: Iterable[Directive]) -> None:
+    """Among those of one block."""
+    seen = set()
+    for name, arguments, where, block in directives:
+        if name in ("location", "upstream") and not arguments[0].startswith(("~", "@")):
+            key, complaint = (name, arguments[0] == "=", arguments[-1]), f'duplicate {name} "{arguments[-1]}"'
+        elif name in ("events", "http") or (block is None and not may_repeat(name)):
+            key, complaint = (name, False, ""), f'"{name}" directive is duplicate'
+        else:
+            continue
+        if key in seen:
+            raise ConfigError(f"{complaint} in {where}")
+        seen.add(key)
+
+
+def read_directives(
+    fs: Tree, path: str = MAIN_FILE, extra: str = ""
+) -> tuple[tuple[Directive, ...], tuple[str, ...]]:
     """The checked directives of `path` with its includes put in place, and the paths of the files read.
 
-    Raises ConfigError.
+    `extra` holds those of the option -g. Raises ConfigError.
     """
     reader = _Reader(fs)
-    return tuple(reader.read(path, "main")), tuple(reader.files)
+    given = [each._replace(where=_COMMAND_LINE) for each in _parse(extra, _COMMAND_LINE)]
+    _check_repeats(main := (*reader.check(tuple(given), "main", 0), *reader.read(path, "main")))
+    return main, tuple(reader.files)
 
 
 def _named(directives: tuple[Directive, ...] | None, name: str) -> Iterator[Directive]:
@@ -235,14 +256,14 @@ def _location(host: Host, block: Directive, pools: _Pools, inherited: tuple[Acce
     )
 
 
-def _listening(host: Host, server: Directive) -> Iterator[tuple[Upstream, bool]]:
-    """Each with whether it speaks TLS."""
-    for _, (text, *flags), where, _ in _named(server.block, "listen"):
+def _listening(host: Host, server: Directive) -> Iterator[tuple[Upstream, Directive]]:
+    for listen in _named(server.block, "listen"):
+        text = listen.arguments[0]
         if not text.startswith(("[", "unix:")):  # the host has no IPv6 address and no Unix sockets
             text = (
                 f"{network.ANY_ADDRESS}:{text}" if text.isdigit() else text.replace("*", network.ANY_ADDRESS)
             )
-            yield _endpoint(host, text, where, "listen"), "ssl" in flags
+            yield _endpoint(host, text, listen.where, "listen"), listen
 
 
 def _pem_file(host: Host, scope: tuple[Directive, ...], name: str, where: str) -> tuple[str, bytes]:
@@ -271,23 +292,62 @@ def _log_path(directives: list[Directive], name: str, default: str) -> str:
     return paths[-1] if paths else default
 
 
-def load(host: Host, path: str = MAIN_FILE) -> Config:
+def _all_of(directives: Iterable[Directive]) -> Iterator[Directive]:
+    for directive in directives:
+        yield directive
+        yield from _all_of(() if directive.name in TABLES else directive.block or ())
+
+
+def _check_names(host: Host, main: tuple[Directive, ...]) -> None:
+    """What one directive names, another or the system must define."""
+    directives = tuple(_all_of(main))
+    formats = {"combined", *(each.arguments[0] for each in _named(directives, "log_format"))}
+    zones = {word.partition(":")[0] for each in directives if "_zone" in each.name for word in each.arguments}
+    for name, arguments, where, _ in directives:
+        zone = next((word for word in arguments if word.startswith("zone=")), None)
+        if name == "user" and arguments[0] not in host.accounts.users:
+            raise ConfigError(f'getpwnam("{arguments[0]}") failed in {where}')
+        if name == "access_log" and arguments[1:] and arguments[1] not in formats:
+            raise ConfigError(f'unknown log format "{arguments[1]}" in {where}')
+        if name == "limit_req" and zone and zone not in zones:
+            raise ConfigError(f'zero size shared memory zone "{zone.removeprefix("zone=")}"')
+        is_a_file = name in ("access_log", "error_log") and re.fullmatch(r"/[^$]*", arguments[0])
+        if is_a_file and not host.fs.find(f"{posixpath.dirname(arguments[0])}/"):
+            raise ConfigError(f'open() "{arguments[0]}" failed (2: No such file or directory)')
+
+
+def _check_defaults(host: Host, http: tuple[Directive, ...]) -> None:
+    defaults = set()
+    for server in _named(http, "server"):
+        own = set()
+        for (address, port), (_, (_, *flags), where, _) in _listening(host, server):
+            if (address, port) in own:
+                raise ConfigError(f"a duplicate listen {address}:{port} in {where}")
+            own.add((address, port))
+            if "default_server" in flags:
+                if (address, port) in defaults:
+                    raise ConfigError(f"a duplicate default server for {address}:{port} in {where}")
+                defaults.add((address, port))
+
+
+def load(host: Host, path: str = MAIN_FILE, extra: str = "") -> Config:
     """Read the configuration at `path`, with the files that it includes. Raises ConfigError."""
-    main, files = read_directives(host.fs, path)
+    main, files = read_directives(host.fs, path, extra)
     if not any(directive.name == "events" for directive in main):
         raise ConfigError('no "events" section in configuration')
     http = tuple(directive for block in _named(main, "http") for directive in block.block or ())
     pools = {pool.arguments[0]: _pool(host, pool) for pool in _named(http, "upstream")}
+    _check_defaults(host, http)
+    _check_names(host, main)
     access = _access(http)
     servers: dict[int, tuple[Location, ...]] = {}
     addresses: dict[int, str] = {}
     shown: dict[int, tuple[Certificate, str]] = {}
     for server in _named(http, "server"):
         whole = _location(host, server, pools, access)
-        for (address, port), tls in list(_listening(host, server)) or [
-            (Upstream(network.ANY_ADDRESS, 80), False)
-        ]:
-            if tls:
+        ports = list(_listening(host, server)) or [(Upstream(network.ANY_ADDRESS, 80), server)]
+        for (address, port), listen in ports:
+            if "ssl" in listen.arguments:
                 shown.setdefault(port, _certificate(host, http, server))
             servers.setdefault(port, (whole._replace(nested=()),) if whole.canned else whole.nested)
             # A port that is wanted on two addresses is taken on all.

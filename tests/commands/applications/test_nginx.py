@@ -24,4 +24,22 @@ def test_reloading_is_one_act_and_takes_up_a_new_server(host, sh):
 
 def test_stop_ends_the_unit(sh):
     assert sh("nginx -s stop; systemctl is-active nginx").output == "inactive\n"
-    assert "No such process" in sh("nginx -s reload").output
+    assert 'open() "/run/nginx.pid" failed' in sh("nginx -s reload").output
+
+
+def test_the_build_is_told_on_stderr(sh):
+    assert "--with-http_ssl_module" in sh("nginx -V 2>&1 >/dev/null | tail -1").output
+
+
+def test_directives_of_the_command_line_are_checked(sh):
+    assert sh("nginx -tq -g 'daemon on; master_process on;'")[:2] == ("", 0)
+    assert '"worker_processes" directive is duplicate' in sh("nginx -t -g 'worker_processes 1;'").output
+
+
+def test_one_that_was_started_by_hand_serves_and_keeps_systemds_from_starting(host, sh):
+    assert "Address already in use" in sh("nginx").output
+    assert sh("systemctl stop nginx; nginx")[:2] == ("", 0)
+    assert host.serves_users() and host.changes.entries[-1].verb is Verb.SPAWN
+    assert sh("systemctl start nginx").exit_code == 1
+    assert sh("nginx -s quit; pgrep nginx")[:2] == ("", 1)
+    assert sh("systemctl start nginx").exit_code == 0
