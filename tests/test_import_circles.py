@@ -8,7 +8,18 @@ import oncall_env
 
 # Each package's `__init__` says why these have to import each other.
 CIRCLES = {
-    "host": {"machine", "processes", "program", "systemd", "cron", "memory", "network"},
+    "host": {
+        "machine",
+        "processes",
+        "program",
+        "systemd",
+        "unit_lifecycle",
+        "unit_process",
+        "unit_state",
+        "cron",
+        "memory",
+        "network",
+    },
     "cluster": {"programs", "state"},
 }
 

@@ -44,6 +44,7 @@ class Software(NamedTuple):
     """What a host is given to run. Each part may use the whole host, so the host imports none of them."""
 
     start_program: Callable[[Host, Process], None]  # for a process that was just spawned; may raise Crash
+    run_program: Callable[[Host, Process, int | None], None]  # likewise, to its end or to a deadline
     look_up_proc: Callable[[Host, str], Inode | None]  # the file at a path under /proc
 
 
@@ -73,6 +74,7 @@ class Host:
         self.fs = image.fork(self.clock, self.changes)
         self.fs.proc = partial(software.look_up_proc, self)
         self.journal = Journal()
+        self.log_files = Journal()  # what daemons wrote only to their files, kept for `read_log`
         self.processes = Processes(self)
         self.systemd = Systemd(self)
         self.cron = Cron(self)
@@ -95,7 +97,7 @@ class Host:
             self.hostname, self.seed, self.hardware, self.accounts, self.site, self.fs, self.software
         )
         clone.changes.entries = self.changes.entries.copy()
-        clone.journal = self.journal.fork()
+        clone.journal, clone.log_files = self.journal.fork(), self.log_files.fork()
         clone.processes = self.processes.fork(clone)
         clone.systemd = self.systemd.fork(clone)
         clone.cron = self.cron.fork(clone)
@@ -127,11 +129,11 @@ class Host:
     # Output
 
     def stderr(self, process: Process, text: str) -> None:
-        """Send a process's output to the journal, or to the operator's terminal."""
+        """Send a process's output to the journal, unless it has left that, or to the operator's terminal."""
         if process.unit.endswith(".service"):
             unit = self.systemd.loaded.get(process.unit)
             name = unit.get("SyslogIdentifier", process.comm) if unit else process.comm
-            self.journal.written += [
+            (self.log_files if process.detached else self.journal).written += [
                 JournalEntry(self.clock.now, process.unit, name, process.pid, line)
                 for line in text.splitlines()
             ]
@@ -157,12 +159,20 @@ class Host:
         with self.changes.paused:
             return self._exit_on_crash(process, partial(self.software.start_program, self, process))
 
+    def run_to_end(self, process: Process, deadline: int | None = None) -> Exit:
+        """Likewise for a command that is waited for."""
+        ended = self._exit_on_crash(process, partial(self.software.run_program, self, process, deadline))
+        if process.pid in self.processes:
+            self.processes.remove(process.pid)
+        return ended or Exit()
+
     def _exit_on_crash(self, process: Process, work: Callable[[], None]) -> Exit | None:
         try:
             work()
         except Crash as crash:
             self.stderr(process, str(crash))
-            self.processes.exit(process.pid, Exit(crash.status))
+            if process.pid in self.processes:  # a script may have had itself killed
+                self.processes.exit(process.pid, Exit(crash.status))
             return Exit(crash.status)
         return None
 

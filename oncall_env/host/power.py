@@ -14,7 +14,7 @@ from oncall_env.host.memory import NEVER_KILL
 from oncall_env.host.processes import INIT, KTHREADD, Process
 from oncall_env.host.program import Program
 from oncall_env.host.signals import Signal
-from oncall_env.host.systemd import UnitPhase
+from oncall_env.host.unit_state import UnitPhase
 
 REBOOT_SECONDS = 40
 SSH_UNIT = "ssh.service"

@@ -69,6 +69,7 @@ class Process(NamedTuple):
     socket_leak: int = 0  # sockets a second that it leaves in CLOSE_WAIT
     files: tuple[OpenFile, ...] = ()
     listens: tuple[Listener, ...] = ()
+    detached: bool = False  # its messages go only to its log file, and not to the journal
     stopped: bool = False
     pending_signal: int = 0  # sent while it was stopped
     pid: int = 0
@@ -188,7 +189,8 @@ class Processes:
         process = self.table[pid]
         if not signal:
             return
-        self._host.changes.record(Verb.SIGNAL, process.unit, pid)
+        is_reload = signal == Signal.HUP and process.program.reloads
+        self._host.changes.record(Verb.RELOAD if is_reload else Verb.SIGNAL, process.unit, pid)
         if pid == INIT or not process.argv:
             return
         by_operator = self._host.changes.recording

@@ -27,11 +27,17 @@ class Service(NamedTuple):
     port: int
     config: str
     log: str
+    instance: str = ""  # of a template, where the unit with its name is only an umbrella over that
 
     @property
     def unit(self) -> str:
-        """Its systemd unit, such as `nginx.service`."""
-        return f"{self.name}.service"
+        """The systemd unit that runs it, such as `nginx.service` or `postgresql@15-main.service`."""
+        return f"{self.name}@{self.instance}.service" if self.instance else f"{self.name}.service"
+
+
+def service_name(unit: str) -> str:
+    """What a page, a log or a diagnosis calls a unit: `postgresql` for `postgresql@15-main.service`."""
+    return unit.removesuffix(".service").partition("@")[0]
 
 
 class Credential(NamedTuple):
@@ -66,6 +72,10 @@ class Site:
     def sessions(self) -> str:
         """The directory where the application keeps a file for each login."""
         return f"{self.data_mount}/sessions"
+
+    def unit_behind(self, unit: str) -> str:
+        """The instance, for a service's umbrella. Any other unit stands for itself."""
+        return next((each.unit for each in self.services.values() if unit == f"{each.name}.service"), unit)
 
     def __getitem__(self, role: Role) -> Service:
         return self.services[role]

@@ -3,4 +3,4 @@
 from oncall_env.host import procfs, programs
 from oncall_env.host.machine import Software
 
-DEBIAN = Software(programs.start_program, procfs.lookup)
+DEBIAN = Software(programs.start_program, programs.run_program, procfs.lookup)

@@ -1,80 +1,25 @@
-"""The service manager: starting, stopping and restarting units."""
+"""The service manager: it loads units, and turns a request into jobs for a unit and those bound to it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from enum import StrEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 from oncall_env.host.change_log import Verb
 from oncall_env.host.journal import JournalEntry, Priority
 from oncall_env.host.processes import INIT, Exit, Process
-from oncall_env.host.signals import SIGNAL_NAMES, Signal
-from oncall_env.host.unit_files import WANTED_AT_BOOT, UnitFile, read_unit, sources_of
-from oncall_env.host.unit_process import EXIT_NAMES, SpawnError, exec_context, fd_limit
+from oncall_env.host.unit_files import BOOT_TARGET, UnitFile, linked_to, read_unit, sources_of
+from oncall_env.host.unit_generator import generate
+from oncall_env.host.unit_lifecycle import Lifecycle
+from oncall_env.host.unit_state import UnitError, UnitPhase, UnitState
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
 
 SYSTEMD = "systemd"  # as a reader of unit files
 MAX_UNITS = 32  # that have been started; a host comes with about a dozen
-_CLEAN_SIGNALS = (Signal.HUP, Signal.INT, Signal.TERM, Signal.PIPE)
-_RESTARTS_AFTER = {
-    "always": {"success", "exit-code", "signal", "oom-kill"},
-    "on-success": {"success"},
-    "on-failure": {"exit-code", "signal", "oom-kill"},
-    "on-abnormal": {"signal", "oom-kill"},
-    "on-abort": {"signal"},
-}
-
-
-class UnitPhase(StrEnum):
-    """A unit's ActiveState, with the values that `systemctl is-active` prints."""
-
-    INACTIVE = "inactive"
-    ACTIVE = "active"
-    RESTARTING = "activating"  # waiting out RestartSec
-    FAILED = "failed"
-
-
-class UnitState(NamedTuple):
-    """What systemd remembers of a unit's present or last run."""
-
-    phase: UnitPhase = UnitPhase.INACTIVE
-    result: str = "success"
-    since: int = 0
-    pid: int = 0  # of the main process, or of the last one
-    exit: Exit | None = None
-    restart_at: int = 0
-    restarts: int = 0  # systemd's counter, which a manual start resets
-    crashes: int = 0  # ever
-    recent_starts: tuple[int, ...] = ()
-    stopped_by_operator: bool = False
-
-
-class UnitError(Exception):
-    """A job was refused or failed. The message is systemctl's."""
-
-    def __init__(self, message: str, status: int = 1) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-def describe_exit(how: Exit) -> str:
-    """As `systemctl status` words it: `code=exited, status=1/FAILURE`."""
-    if how.signal:
-        return f"code=killed, status={how.signal}/{SIGNAL_NAMES.get(how.signal, 'RTMIN')}"
-    return f"code=exited, status={how.status}/{EXIT_NAMES.get(how.status, 'n/a')}"
-
-
-def _result_of(how: Exit) -> str:
-    if how.by_oom_killer:
-        return "oom-kill"
-    if how.signal:
-        return "success" if how.signal in _CLEAN_SIGNALS else "signal"
-    return "exit-code" if how.status else "success"
-
-
+_NEEDS = ("Requires", "BindsTo")
 _NEVER_STARTED = UnitState()
 
 
@@ -85,6 +30,7 @@ class Systemd:
         self._host = host
         self.loaded: dict[str, UnitFile] = {}
         self.states: dict[str, UnitState] = {}
+        self._busy: set[str] = set()  # their commands are running, and may ask for further jobs
 
     def fork(self, host: Host) -> Systemd:
         clone = Systemd(host)
@@ -94,25 +40,38 @@ class Systemd:
     def state(self, name: str) -> UnitState:
         return self.states.get(name, _NEVER_STARTED)
 
+    def update(self, name: str, **changes: Any) -> None:
+        self.states[name] = self.state(name)._replace(**changes)
+
+    def log(self, name: str, message: str, priority: Priority = Priority.INFO) -> None:
+        entry = JournalEntry(self._host.clock.now, name, "systemd", INIT, message, priority)
+        self._host.journal.written.append(entry)
+
     def main_process(self, name: str) -> Process | None:
         state = self.state(name)
         return self._host.processes.table.get(state.pid) if state.phase is UnitPhase.ACTIVE else None
+
+    # Loading
 
     def unit(self, name: str) -> UnitFile | None:
         """The unit as it was loaded. An edit takes effect at the next daemon-reload."""
         if name not in self.loaded and (unit := read_unit(self._host.fs, name)):
             self.loaded[name] = unit
             for complaint in unit.complaints:
-                self._log(name, complaint, Priority.WARNING)
+                self.log(name, complaint, Priority.WARNING)
         return self.loaded.get(name)
 
     def changed_on_disk(self, name: str) -> bool:
         return name in self.loaded and self.loaded[name].sources != sources_of(self._host.fs, name)
 
     def daemon_reload(self) -> None:
+        """It also forgets how often each unit was started, and so lifts a start limit."""
+        generate(self._host.fs)
         self._host.note_reading(SYSTEMD)
         for name in [name for name, unit in self.loaded.items() if unit != read_unit(self._host.fs, name)]:
             self.load_again(name)
+        for name in self.states:
+            self.update(name, recent_starts=())
 
     def load_again(self, name: str, **properties: str) -> None:
         """`properties` win over its files until the next reload. A cgroup's limit needs no restart."""
@@ -125,6 +84,13 @@ class Systemd:
                     process.pid, memory_max=unit.memory_max(self._host.hardware.memory)
                 )
 
+    # Relations
+
+    def wants(self, name: str) -> list[str]:
+        """By Wants=, or by a link in a `.wants` directory."""
+        unit = self.unit(name)
+        return [*(unit.words("Wants") if unit else ()), *linked_to(self._host.fs, name)]
+
     def in_start_order(self, names: Iterable[str]) -> list[str]:
         """As one transaction orders them, by After= and Before=."""
         units = {name: self.unit(name) for name in names}
@@ -136,94 +102,89 @@ class Systemd:
                 follows[later].add(name)
         ordered: list[str] = []
         while follows:
-            # Like systemd, break a cycle rather than give up.
-            ready = [name for name, earlier in follows.items() if earlier.isdisjoint(follows)] or [*follows][
-                :1
-            ]
+            ready = [name for name, earlier in follows.items() if earlier.isdisjoint(follows)]
+            ready = ready or [*follows][:1]  # like systemd, break a cycle rather than give up
             ordered += ready
             follows = {name: earlier for name, earlier in follows.items() if name not in ready}
         return ordered
 
+    def _needs(self, name: str) -> list[str]:
+        unit = self.unit(name)
+        return [other for key in _NEEDS for other in unit.words(key)] if unit else []
+
+    def _pulled_in(self, names: list[str]) -> list[str]:
+        """Those units and all that they want or need, the latter first."""
+        found = dict.fromkeys(names)
+        waiting = list(found)
+        while waiting and len(found) <= 2 * MAX_UNITS:
+            name = waiting.pop()
+            others = [each for each in self._needs(name) + self.wants(name) if each.endswith(".service")]
+            waiting += [each for each in others if each not in found]
+            found |= dict.fromkeys(others)
+        return [*reversed([*found][len(names) :]), *names]
+
+    def _bound_to(self, name: str, *keys: str) -> list[str]:
+        """That unit, and the running ones that name it under one of the keys, or name one of those."""
+        found = [name]
+        for each in found:
+            found += [
+                other
+                for other, unit in self.loaded.items()
+                if other not in found
+                and self.state(other).is_up
+                and any(each in unit.words(key) for key in keys)
+            ]
+        return found
+
     # Jobs
 
-    def start(self, name: str, _starting: frozenset[str] = frozenset()) -> None:
-        unit = self._startable(name, "start")
-        if self.state(name).phase is UnitPhase.ACTIVE or name in _starting:
-            return
-        if name not in self.states and len(self.states) >= MAX_UNITS:
-            raise UnitError(f"Failed to start {name}: Too many units: at most {MAX_UNITS} can be started.")
-        self._host.changes.record(Verb.START, name)
-        with self._host.changes.paused:
-            self._start_dependencies(unit, _starting | {name})
-            if not self._launch(unit, restarts=0):
-                raise UnitError(
-                    f"Job for {name} failed because the control process exited with error code.\n"
-                    f'See "systemctl status {name}" and "journalctl -xeu {name}" for details.'
-                )
+    def start(self, name: str) -> None:
+        """What it wants is started even if it is active itself. Only what it needs can make it fail."""
+        self._startable(name, "start")
+        if error := self._start_all([name]).get(name):
+            raise error
+
+    def try_start(self, name: str) -> bool:
+        try:
+            self.start(name)
+        except UnitError:
+            return False
+        return True
 
     def stop(self, name: str) -> list[str]:
-        """Stop a unit and those that require it, and return the latter."""
-        state = self.state(name)
-        if state.phase not in (UnitPhase.ACTIVE, UnitPhase.RESTARTING):
-            if not self.unit(name):
-                raise UnitError(f"Failed to stop {name}: Unit {name} not loaded.", 5)
-            return []
-        self._host.changes.record(Verb.STOP, name, state.pid)
-        self._set(
-            name,
-            phase=UnitPhase.INACTIVE,
-            result="success",
-            exit=Exit(),
-            since=self._host.clock.now,
-            stopped_by_operator=self._host.changes.recording,
-        )
-        stopped = []
-        for other, unit in list(self.loaded.items()):
-            if name in unit.words("Requires") and self.state(other).phase is UnitPhase.ACTIVE:
-                stopped += [other, *self.stop(other)]
-        title = self.loaded[name].title if name in self.loaded else name
-        self._log(name, f"Stopping {title}...")
-        self._empty_cgroup(name)
-        self._log(name, f"{name}: Deactivated successfully.")
-        self._log(name, f"Stopped {title}.")
-        return stopped
+        """Stop a unit and those that need it or are part of it, and return the latter."""
+        if not self.state(name).is_up and not self.unit(name):
+            raise UnitError(f"Failed to stop {name}: Unit {name} not loaded.", 5)
+        bound = self._bound_to(name, *_NEEDS, "PartOf")
+        for each in reversed(self.in_start_order(bound)):
+            if self.state(each).is_up and each not in self._busy:
+                self._stop_one(each)
+        return bound[1:]
 
     def restart(self, name: str) -> None:
         self._startable(name, "restart")
-        for stopped in [name, *self.stop(name)]:
-            self.start(stopped)
+        if error := self._start_all([name, *self.stop(name)]).get(name):
+            raise error
 
     def reload(self, name: str) -> None:
         unit = self._startable(name, "reload")
         if not unit.get("ExecReload"):
             raise UnitError(f"Failed to reload {name}: Job type reload is not applicable for unit {name}.", 3)
-        process = self.main_process(name)
-        if process is None:
-            raise UnitError(f"{name} is not active, cannot reload.")
-        self._host.changes.record(Verb.RELOAD, name)
-        self._log(name, f"Reloading {unit.title}...")
-        with self._host.changes.paused:
-            self._host.processes.signal(process.pid, Signal.HUP)
-        self._log(name, f"Reloaded {unit.title}.")
+        for other in self._bound_to(name, "ReloadPropagatedFrom")[1:]:
+            with suppress(UnitError):
+                self._reload_one(self.loaded[other])
+        self._reload_one(unit)
 
     def reset_failed(self, name: str) -> None:
-        self._set(name, recent_starts=(), restarts=0)
+        self.update(name, recent_starts=(), restarts=0)
         if self.state(name).phase is UnitPhase.FAILED:
-            self._set(name, phase=UnitPhase.INACTIVE, result="success")
+            self.update(name, phase=UnitPhase.INACTIVE, result="success")
 
     def boot(self) -> None:
+        generate(self._host.fs)
         self.loaded = {}
         self.states = {name: UnitState(crashes=state.crashes) for name, state in self.states.items()}
-        wanted = self._host.fs.find(WANTED_AT_BOOT)
-        for name in self.in_start_order(sorted(wanted.entries) if wanted else ()):
-            self.try_start(name)
-
-    def try_start(self, name: str, _starting: frozenset[str] = frozenset()) -> bool:
-        try:
-            self.start(name, _starting)
-        except UnitError:
-            return False
-        return True
+        self._start_all(self.wants(BOOT_TARGET))
 
     # What happens by itself
 
@@ -233,20 +194,20 @@ class Systemd:
         )
 
     def run_due_restarts(self) -> None:
-        for name, state in list(self.states.items()):
+        for name in list(self.states):
+            state = self.state(name)
             if state.phase is UnitPhase.RESTARTING and state.restart_at <= self._host.clock.now:
-                self._log(name, f"{name}: Scheduled restart job, restart counter is at {state.restarts + 1}.")
-                try:
-                    self._launch(self._startable(name, "restart"), state.restarts + 1)
-                except UnitError:
-                    self._fail(name, "resources")
+                self.log(name, f"{name}: Scheduled restart job, restart counter is at {state.restarts + 1}.")
+                self.update(name, phase=UnitPhase.FAILED)  # should it have been masked or removed meanwhile
+                with suppress(UnitError), self._job(self._startable(name, "restart")) as service:
+                    service.start(state.restarts + 1)
 
     def process_exited(self, process: Process, how: Exit, *, by_operator: bool) -> None:
         state = self.state(process.unit)
         if state.phase is UnitPhase.ACTIVE and state.pid == process.pid:
-            self._empty_cgroup(process.unit)
-            self._set(process.unit, stopped_by_operator=by_operator)
-            self._ended(process.unit, how)
+            self.update(process.unit, stopped_by_operator=by_operator)
+            with self._job(self._as_it_runs(process.unit)) as service:
+                service.main_process_exited(how)
 
     # Steps of the above
 
@@ -256,100 +217,71 @@ class Systemd:
             raise UnitError(f"Failed to {verb} {name}: Unit {name} not found.", 5)
         if unit.masked:
             raise UnitError(f"Failed to {verb} {name}: Unit {name} is masked.")
-        if len(unit.settings.get("ExecStart", ())) != 1 or not unit.words("ExecStart"):
-            self._log(name, f"{name}: Service needs exactly one ExecStart= setting. Refusing.", Priority.ERR)
+        if flaw := unit.flaw:
+            self.log(name, f"{name}: {flaw} Refusing.", Priority.ERR)
             raise UnitError(
                 f"Failed to {verb} {name}: Unit {name} has a bad unit file setting.\n"
                 f"See system logs and 'systemctl status {name}' for details."
             )
         return unit
 
-    def _start_dependencies(self, unit: UnitFile, starting: frozenset[str]) -> None:
-        required = unit.words("Requires")
-        for other in required + unit.words("Wants"):
-            if other.endswith(".service") and not self.try_start(other, starting) and other in required:
-                self._log(unit.name, f"Dependency failed for {unit.title}.", Priority.WARNING)
-                raise UnitError(f"A dependency job for {unit.name} failed. See 'journalctl -xe' for details.")
+    def _as_it_runs(self, name: str) -> UnitFile:
+        """A service runs on after its file is gone."""
+        return self.loaded.get(name) or UnitFile(name, (), {}, ())
 
-    def _launch(self, unit: UnitFile, restarts: int) -> bool:
-        """False where systemd sees the start fail; it does not wait to hear from a Type=simple service."""
-        host, name, now = self._host, unit.name, self._host.clock.now
-        window = unit.seconds("StartLimitIntervalSec", 10)
-        recent = tuple(time for time in self.state(name).recent_starts if now - time < window)
-        if 0 < unit.number("StartLimitBurst", 5) <= len(recent):
-            self._log(name, f"{name}: Start request repeated too quickly.", Priority.WARNING)
-            self._fail(name, "start-limit-hit")
-            return False
-        waits = unit.get("Type", "simple") != "simple"
-        self._log(name, f"Starting {unit.title}..." if waits else f"Started {unit.title}.")
-        host.processes.skip_pids(1 + (host.seed + host.processes.last_pid) % 9)
-        pid = host.processes.last_pid
-        crashes = self.state(name).crashes
+    @contextmanager
+    def _job(self, unit: UnitFile) -> Iterator[Lifecycle]:
+        was_busy = unit.name in self._busy
+        self._busy.add(unit.name)
         try:
-            process = host.processes.spawn(self._process_for(unit))
-            pid = process.pid
-        except SpawnError as error:
-            self.states[name] = UnitState(pid=pid, crashes=crashes, recent_starts=(*recent, now))
-            self._log(name, str(error), Priority.ERR)
-            self._ended(name, Exit(error.status))
-        else:
-            self.states[name] = UnitState(
-                UnitPhase.ACTIVE, "success", now, pid, None, 0, restarts, crashes, (*recent, now)
-            )
-            host.execute(process)
-        succeeded = self.state(name).result == "success"
-        if waits and succeeded:
-            self._log(name, f"Started {unit.title}.")
-        elif waits:
-            self._log(name, f"Failed to start {unit.title}.", Priority.ERR)
-        return succeeded or not waits
+            with self._host.changes.paused:
+                yield Lifecycle(self._host, unit)
+        finally:
+            if not was_busy:
+                self._busy.discard(unit.name)
 
-    def _process_for(self, unit: UnitFile) -> Process:
-        argv, comm, user, exe, cwd, env = exec_context(self._host.fs, self._host.accounts, unit)
-        return Process(
-            argv,
-            comm,
-            user,
-            unit.name,
-            exe=exe,
-            cwd=cwd,
-            env=env,
-            memory_max=unit.memory_max(self._host.hardware.memory),
-            fd_limit=fd_limit(unit.get("LimitNOFILE")),
-            oom_score_adj=unit.number("OOMScoreAdjust", 0),
-        )
+    def _start_all(self, names: list[str]) -> dict[str, UnitError]:
+        """One transaction. Returns the jobs that failed."""
+        errors: dict[str, UnitError] = {}
+        for name in self.in_start_order(self._pulled_in(names)):
+            try:
+                unit = self._startable(name, "start")
+                if self.state(name).phase is UnitPhase.ACTIVE or name in self._busy:
+                    continue
+                if not errors.keys().isdisjoint(self._needs(name)):
+                    self.log(name, f"Dependency failed for {unit.title}.", Priority.WARNING)
+                    raise UnitError(f"A dependency job for {name} failed. See 'journalctl -xe' for details.")
+                self._start_one(unit)
+            except UnitError as error:
+                errors[name] = error
+        return errors
 
-    def _ended(self, name: str, how: Exit) -> None:
-        result, now = _result_of(how), self._host.clock.now
-        self._set(name, phase=UnitPhase.INACTIVE, result=result, exit=how, since=now)
-        if how.by_oom_killer:
-            self._log(
-                name, f"{name}: A process of this unit has been killed by the OOM killer.", Priority.NOTICE
-            )
-        if result == "success":
-            self._log(name, f"{name}: Deactivated successfully.")
-        else:
-            self._log(name, f"{name}: Main process exited, {describe_exit(how)}", Priority.WARNING)
-            self._fail(name, result)
-        unit = self.loaded.get(name)
-        if unit and result in _RESTARTS_AFTER.get(unit.get("Restart"), ()):
-            self._set(
-                name, phase=UnitPhase.RESTARTING, restart_at=now + max(1, unit.seconds("RestartSec", 1))
-            )
+    def _start_one(self, unit: UnitFile) -> None:
+        name = unit.name
+        if name not in self.states and len(self.states) >= MAX_UNITS:
+            raise UnitError(f"Failed to start {name}: Too many units: at most {MAX_UNITS} can be started.")
+        if unmet := unit.unmet(self._host.fs, "Condition"):
+            self.log(name, f"{unit.title} was skipped because of an unmet condition check ({unmet}).")
+            return
+        if unit.unmet(self._host.fs, "Assert"):
+            self.log(name, f"Assertion failed for {unit.title}.", Priority.WARNING)
+            raise UnitError(f"Assertion failed on job for {name}.")
+        self._host.changes.record(Verb.START, name)
+        with self._job(unit) as service:
+            service.start()
 
-    def _fail(self, name: str, result: str) -> None:
-        crashes = self.state(name).crashes + 1
-        self._set(name, phase=UnitPhase.FAILED, result=result, since=self._host.clock.now, crashes=crashes)
-        self._log(name, f"{name}: Failed with result '{result}'.", Priority.WARNING)
+    def _stop_one(self, name: str) -> None:
+        state, changes = self.state(name), self._host.changes
+        had_a_process = state.pid in self._host.processes or state.phase is UnitPhase.RESTARTING
+        changes.record(Verb.STOP, name, state.pid if had_a_process else 0)
+        self.update(name, stopped_by_operator=changes.recording)
+        with self._job(self._as_it_runs(name)) as service:
+            service.stop()
 
-    def _empty_cgroup(self, name: str) -> None:
-        for process in self._host.processes.of_unit(name):
-            self._host.processes.remove(process.pid)
-
-    def _set(self, name: str, **changes: Any) -> None:
-        self.states[name] = self.state(name)._replace(**changes)
-
-    def _log(self, name: str, message: str, priority: Priority = Priority.INFO) -> None:
-        self._host.journal.written.append(
-            JournalEntry(self._host.clock.now, name, "systemd", INIT, message, priority)
-        )
+    def _reload_one(self, unit: UnitFile) -> None:
+        if self.state(unit.name).phase is not UnitPhase.ACTIVE:
+            raise UnitError(f"{unit.name} is not active, cannot reload.")
+        if unit.name not in self._busy:
+            self._host.changes.record(Verb.RELOAD, unit.name)
+            with self._job(unit) as service:
+                service.reload()

@@ -1,33 +1,45 @@
-"""Reading systemd's unit files, drop-ins included."""
+"""Reading systemd's unit files, with their drop-ins and templates."""
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from oncall_env.host.inodes import FileType, Inode, settings_of
 from oncall_env.host.tree import Tree
 from oncall_env.host.unit_keys import is_known
+from oncall_env.host.unit_values import complaint_about, memory_size, time_span
 
 ADMIN_UNITS = "/etc/systemd/system"
 TRANSIENT_UNITS = "/run/systemd/transient"
+GENERATED_UNITS = "/run/systemd/generator"
 VENDOR_UNITS = "/lib/systemd/system"
-UNIT_PATH = (TRANSIENT_UNITS, ADMIN_UNITS, VENDOR_UNITS)
+UNIT_PATH = (TRANSIENT_UNITS, ADMIN_UNITS, GENERATED_UNITS, VENDOR_UNITS)
 BOOT_TARGET = "multi-user.target"
 WANTED_AT_BOOT = f"{ADMIN_UNITS}/{BOOT_TARGET}.wants"
 
-_LISTS = frozenset({"After", "Before", "Requires", "Wants", "ExecStart", "Environment", "EnvironmentFile"})
-_MODELLED = {
-    "Unit": "Description Documentation After Before Requires Wants StartLimitBurst StartLimitIntervalSec",
-    "Service": "Type User Group WorkingDirectory Environment EnvironmentFile ExecStart ExecReload Restart "
-    "RestartSec MemoryMax OOMScoreAdjust LimitNOFILE SyslogIdentifier TimeoutStartSec TimeoutStopSec",
-    "Install": "WantedBy",
+_LISTS = re.compile(
+    r"After|Before|Requires|BindsTo|PartOf|Wants|WantedBy|Conflicts|ReloadPropagatedFrom|RequiresMountsFor"
+    r"|Documentation|Environment(File)?|Exec(Start|Stop|Reload)\w*|Condition\w+|Assert\w+|On\w+|Listen\w+"
+)
+_OLDER_NAMES = {"StartLimitInterval": "StartLimitIntervalSec"}
+_MOST_COMMANDS = 20  # of one kind, in a unit
+_PATH_CHECKS: dict[str, Callable[[Inode], bool]] = {
+    "PathExists": lambda node: True,
+    "PathIsDirectory": lambda node: node.kind is FileType.DIRECTORY,
+    "FileNotEmpty": lambda node: node.kind is FileType.FILE and node.size > 0,
 }
-_KEYS = {section: frozenset(keys.split()) for section, keys in _MODELLED.items()}
-_SECONDS = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 
 Source = tuple[str, Inode]
+
+
+class ExecLine(NamedTuple):
+    """The command of an Exec setting, and what the signs before it say."""
+
+    argv: tuple[str, ...]
+    may_fail: bool  # `-`
+    is_privileged: bool  # `+` or `!`, which set User= aside
 
 
 class UnitFile(NamedTuple):
@@ -50,6 +62,28 @@ class UnitFile(NamedTuple):
     def title(self) -> str:
         return f"{self.name} - {self.get('Description')}" if "Description" in self.settings else self.name
 
+    @property
+    def type(self) -> str:
+        """A service's Type=."""
+        kind = self.get("Type", "simple" if "ExecStart" in self.settings else "oneshot")
+        return {"idle": "simple", "dbus": "notify"}.get(kind, kind)
+
+    @property
+    def flaw(self) -> str | None:
+        """Why systemd refuses to load it."""
+        starts = len(self.commands("ExecStart"))
+        if not starts and not self.get("ExecStop"):
+            return "Service has no ExecStart=, ExecStop=, or SuccessAction=."
+        if self.type != "oneshot" and starts != 1:
+            count = "more than one" if starts else "no"
+            return f"Service has {count} ExecStart= setting, which is only allowed for Type=oneshot services."
+        if self.type == "oneshot" and self.get("Restart") in ("always", "on-success"):
+            return (
+                "Service has Restart= set to either always or on-success, "
+                "which isn't allowed for Type=oneshot services."
+            )
+        return None
+
     def get(self, key: str, default: str = "") -> str:
         values = self.settings.get(key)
         return values[-1] if values else default
@@ -57,25 +91,41 @@ class UnitFile(NamedTuple):
     def words(self, key: str) -> list[str]:
         return [word for value in self.settings.get(key, ()) for word in _split(value)]
 
+    def flag(self, key: str) -> bool:
+        return self.get(key).lower() in ("1", "yes", "true", "on")
+
     def number(self, key: str, default: int) -> int:
         return int(value) if re.fullmatch(r"-?\d{1,9}", value := self.get(key), re.ASCII) else default
 
     def seconds(self, key: str, default: int) -> int:
-        match = re.fullmatch(r"(\d{1,9})\s*([a-z]*)", self.get(key))
-        return int(int(match[1]) * _SECONDS[match[2]]) if match and match[2] in _SECONDS else default
+        span = time_span(self.get(key))
+        return default if span is None else span
+
+    def timeout(self, step: str, default: int) -> int:
+        """For `Start` or `Stop`, in seconds; 0 for none."""
+        key = f"Timeout{step}Sec" if f"Timeout{step}Sec" in self.settings else "TimeoutSec"
+        return 0 if self.get(key) == "infinity" else self.seconds(key, default)
 
     def memory_max(self, total: int) -> int:
         """In bytes; 0 for no limit."""
         return memory_size(self.get("MemoryMax"), total)
 
+    def commands(self, key: str) -> list[ExecLine]:
+        lines = []
+        for program, *arguments in filter(None, map(_split, self.settings.get(key, ())[:_MOST_COMMANDS])):
+            path = program.lstrip("-+!:")
+            signs = program.removesuffix(path)
+            lines.append(ExecLine((path, *arguments), "-" in signs, "+" in signs or "!" in signs))
+        return lines
 
-def memory_size(text: str, total: int) -> int:
-    """The bytes that a unit's setting stands for on a host with `total`; 0 for no limit."""
-    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?)([KMGT%]?)", text)
-    if not match:
-        return 0
-    scale = total / 100 if match[2] == "%" else 1024 ** " KMGT".index(match[2] or " ")
-    return int(float(match[1]) * scale)
+    def unmet(self, fs: Tree, kind: str) -> str | None:
+        """The first `Condition` or `Assert` on a path that does not hold."""
+        for check, holds in _PATH_CHECKS.items():
+            for value in self.settings.get(kind + check, ()):
+                node = fs.find(value.removeprefix("!"))
+                if bool(node and holds(node)) == value.startswith("!"):
+                    return f"{kind}{check}={value}"
+        return None
 
 
 @lru_cache(maxsize=256)
@@ -95,18 +145,38 @@ def full_name(name: str) -> str:
     )
 
 
+def template_of(name: str) -> str:
+    """`postgresql@.service` for `postgresql@15-main.service`. A unit that is no instance is its own."""
+    prefix, at, rest = name.partition("@")
+    return f"{prefix}@.{rest.rpartition('.')[2]}" if at else name
+
+
+def service_cgroup(name: str) -> str:
+    """The instances of a template share a slice."""
+    prefix, at, _ = name.partition("@")
+    return f"/system.slice/system-{prefix}.slice/{name}" if at else f"/system.slice/{name}"
+
+
 def sources_of(fs: Tree, name: str) -> tuple[Source, ...]:
-    for directory in UNIT_PATH:
-        node = fs.find(f"{directory}/{name}")
+    """An instance with no file of its own has its template's, and takes the drop-ins of both."""
+    names = dict.fromkeys((name, template_of(name)))
+    for path in (f"{directory}/{each}" for each in names for directory in UNIT_PATH):
+        node = fs.find(path)
         if node and node.kind is not FileType.DIRECTORY:
-            return ((f"{directory}/{name}", node), *_drop_ins(fs, f"{ADMIN_UNITS}/{name}.d"))
+            drop_ins = {
+                file: source
+                for each in reversed(names)
+                for file, source in _drop_ins(fs, f"{ADMIN_UNITS}/{each}.d")
+            }
+            return ((path, node), *(drop_ins[file] for file in sorted(drop_ins)))
     return ()
 
 
-def _drop_ins(fs: Tree, directory: str) -> list[Source]:
+def _drop_ins(fs: Tree, directory: str) -> Iterator[tuple[str, Source]]:
     node = fs.find(directory)
-    paths = [f"{directory}/{name}" for name in sorted(node.entries) if name.endswith(".conf")] if node else []
-    return [(path, file) for path in paths if (file := fs.find(path))]
+    for name in node.entries if node else ():
+        if name.endswith(".conf") and (file := fs.find(f"{directory}/{name}")):
+            yield name, (f"{directory}/{name}", file)
 
 
 def read_unit(fs: Tree, name: str) -> UnitFile | None:
@@ -115,7 +185,7 @@ def read_unit(fs: Tree, name: str) -> UnitFile | None:
     if not sources:
         return None
     paths, nodes = zip(*sources, strict=True)
-    return UnitFile(name, sources, *_parse(tuple(zip(paths, settings_of(nodes), strict=True))))
+    return UnitFile(name, sources, *_parse(name, tuple(zip(paths, settings_of(nodes), strict=True))))
 
 
 def assignments(data: bytes) -> Iterator[tuple[str, str, str]]:
@@ -134,29 +204,65 @@ def _numbered_assignments(data: bytes) -> Iterator[tuple[int, tuple[str, str, st
             yield number, (section, key.rstrip(), value.lstrip())
 
 
-@lru_cache(maxsize=64)
-def _parse(files: tuple[tuple[str, bytes], ...]) -> tuple[dict[str, tuple[str, ...]], tuple[str, ...]]:
+def _with_specifiers(name: str, value: str) -> str:
+    stem = name.rpartition(".")[0]
+    prefix, _, instance = stem.partition("@")
+    meanings = {"n": name, "N": stem, "p": prefix, "i": instance, "I": instance.replace("-", "/"), "%": "%"}
+    return re.sub(r"%([nNpiI%])", lambda found: meanings[found[1]], value) if "%" in value else value
+
+
+@lru_cache(maxsize=128)
+def _parse(
+    name: str, files: tuple[tuple[str, bytes], ...]
+) -> tuple[dict[str, tuple[str, ...]], tuple[str, ...]]:
     settings: dict[str, tuple[str, ...]] = {}
     complaints = []
     for path, data in files:
-        for number, (section, key, value) in _numbered_assignments(data):
+        for number, (section, written, value) in _numbered_assignments(data):
+            key = _OLDER_NAMES.get(written, written)
             if not section:
                 complaints.append(f"{path}:{number}: Assignment outside of section. Ignoring.")
-            elif not is_known(section, key):
+            elif not is_known(section, written):
                 complaints.append(f"{path}:{number}: Unknown key '{key}' in section [{section}], ignoring.")
-            elif key not in _KEYS.get(section, ()):
+            elif section.startswith("X-"):
                 continue
+            elif complaint := complaint_about(key, value):
+                complaints.append(f"{path}:{number}: {complaint}")
             elif not value:
                 settings.pop(key, None)
             else:
-                settings[key] = (*settings.get(key, ()), value) if key in _LISTS else (value,)
+                earlier = settings.get(key, ()) if _LISTS.fullmatch(key) else ()
+                settings[key] = (*earlier, _with_specifiers(name, value))
     return settings, tuple(complaints)
 
 
+def linked_to(fs: Tree, name: str) -> list[str]:
+    """The units with a link in that one's `.wants` directories, sorted."""
+    directories = (fs.find(f"{path}/{name}.wants") for path in UNIT_PATH[1:])
+    return sorted({other for node in directories if node for other in node.entries})
+
+
+def _entries(fs: Tree) -> set[str]:
+    return {name for path in UNIT_PATH if (node := fs.find(path)) for name in node.entries}
+
+
+def unit_files(fs: Tree) -> list[str]:
+    """The names of the services' files, templates included, sorted."""
+    return sorted(name for name in _entries(fs) if name.endswith(".service"))
+
+
 def installed_units(fs: Tree) -> list[str]:
-    """The full names of all services that have a unit file, sorted."""
-    directories = [node for path in UNIT_PATH if (node := fs.find(path))]
-    return sorted({name for node in directories for name in node.entries if name.endswith(".service")})
+    """As `unit_files`, but in place of a template, its instances that are wanted or have a drop-in."""
+    names = _entries(fs)
+    wanted = {
+        other for name in names if name.endswith(".wants") for other in linked_to(fs, name[: -len(".wants")])
+    }
+    instances = {name for name in {*wanted, *(name.removesuffix(".d") for name in names)} if "@" in name}
+    return sorted(
+        name
+        for name in names | instances
+        if name.endswith(".service") and "@." not in name and (name in names or template_of(name) in names)
+    )
 
 
 def enablement(fs: Tree, name: str) -> str:
@@ -170,4 +276,8 @@ def enablement(fs: Tree, name: str) -> str:
         return "transient"
     if fs.find(f"{WANTED_AT_BOOT}/{name}", follow=False):
         return "enabled"
+    generated = fs.find(GENERATED_UNITS)
+    folders = (fs.inodes[number] for number in (generated.entries.values() if generated else ()))
+    if wanted := {each for folder in folders for each in folder.entries if name in (each, template_of(each))}:
+        return "enabled-runtime" if name in wanted else "indirect"
     return "disabled" if unit.get("WantedBy") else "static"

@@ -1,85 +1,101 @@
-"""What systemd works out from a unit file before it spawns the process."""
+"""The process that systemd spawns for one of a unit's Exec lines."""
+
+from __future__ import annotations
 
 import posixpath
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from oncall_env.host.accounts import Accounts
-from oncall_env.host.inodes import EXECUTE
-from oncall_env.host.kernel import DEFAULT_FD_LIMIT
+from oncall_env.host.inodes import EXECUTE, FileType
+from oncall_env.host.processes import Process
 from oncall_env.host.tree import Tree
-from oncall_env.host.unit_files import UnitFile
+from oncall_env.host.unit_files import ExecLine, UnitFile
+from oncall_env.host.unit_state import EXIT_NAMES
+from oncall_env.host.unit_values import fd_limit
 
-EXIT_NAMES = {0: "SUCCESS", 1: "FAILURE", 2: "INVALIDARGUMENT", 200: "CHDIR", 203: "EXEC", 217: "USER"}
-_VARIABLE = re.compile(r"\$\{?(\w+)\}?")
-_SEARCH_PATH = ("/usr/local/bin", "/usr/sbin", "/usr/bin")
+if TYPE_CHECKING:
+    from oncall_env.host.machine import Host
+
+SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_WITHIN_A_WORD = re.compile(r"\$\$|\$\{(\w+)\}")
+_WHOLE_WORD = re.compile(r"\$(\w+)")
+_CHDIR, _EXEC, _USER = 200, 203, 217
 
 
 class SpawnError(Exception):
     """A step before exec failed. The message and the exit status are systemd's own."""
 
-    def __init__(self, message: str, status: int = 1) -> None:
-        super().__init__(message)
+    def __init__(self, unit: UnitFile, status: int, program: str, why: str | None) -> None:
+        super().__init__(f"{unit.name}: Failed at step {EXIT_NAMES[status]} spawning {program}: {why}")
         self.status = status
 
 
-class ExecContext(NamedTuple):
-    """What a unit runs, as whom and where."""
-
-    argv: tuple[str, ...]
-    comm: str
-    user: str
-    exe: str
-    cwd: str
-    env: dict[str, str]
-
-
-def exec_context(fs: Tree, accounts: Accounts, unit: UnitFile) -> ExecContext:
-    """Resolve a unit's ExecStart=, User=, WorkingDirectory= and environment. Raises SpawnError."""
-    env = _environment(fs, unit)
-    argv = tuple(_expand(word, env) if "$" in word else word for word in unit.words("ExecStart"))
-    program = argv[0] if "/" in argv[0] else _search(fs, argv[0])
-
-    def failure(step: int, why: str | None) -> SpawnError:
-        return SpawnError(f"{unit.name}: Failed at step {EXIT_NAMES[step]} spawning {program}: {why}", step)
-
-    user = accounts.users.get(unit.get("User", "root"))
-    if user is None:
-        raise failure(217, "No such process")
-    try:
-        cwd = fs.resolve(f"{unit.get('WorkingDirectory')}/.", user=user)[0]
-    except OSError as error:
-        raise failure(200, error.strerror) from None
-    try:
-        exe, node = fs.resolve(program, user=user)
-    except OSError as error:
-        raise failure(203, error.strerror) from None
-    if not node.permits(user, EXECUTE):
-        raise failure(203, "Permission denied")
-    return ExecContext(argv, posixpath.basename(program)[:15], user.name, exe, cwd, env)
-
-
-def fd_limit(setting: str) -> int:
-    """Of `soft:hard`, the hard one: Node raises its soft limit to it."""
-    hard = setting.rpartition(":")[2]
-    return min(int(hard), 2**30) if re.fullmatch(r"[0-9]{1,12}", hard) else DEFAULT_FD_LIMIT
-
-
-def _expand(word: str, env: dict[str, str]) -> str:
-    return _VARIABLE.sub(lambda found: env.get(found[1], ""), word)
-
-
-def _search(fs: Tree, name: str) -> str:
-    return next((f"{folder}/{name}" for folder in _SEARCH_PATH if fs.find(f"{folder}/{name}")), name)
-
-
-def _environment(fs: Tree, unit: UnitFile) -> dict[str, str]:
+def own_variables(fs: Tree, unit: UnitFile) -> dict[str, str]:
+    """Those of Environment= and EnvironmentFile=. Raises OSError for a file that it must have."""
     assignments = unit.words("Environment")
     for path in unit.words("EnvironmentFile"):
         try:
             assignments += fs.text(path.removeprefix("-")).splitlines()
-        except OSError as error:
+        except OSError:
             if not path.startswith("-"):
-                raise SpawnError(f"{unit.name}: Failed to load environment files: {error.strerror}") from None
+                raise
     pairs = (line.partition("=") for line in assignments if not line.startswith("#"))
     return {key.strip(): value.strip().strip("\"'") for key, equals, value in pairs if equals}
+
+
+def process_for(host: Host, unit: UnitFile, line: ExecLine, variables: dict[str, str]) -> Process:
+    """Resolve the command, User=, WorkingDirectory= and the limits. Raises SpawnError."""
+    fs, program = host.fs, line.argv[0]
+    user = host.accounts.users.get(unit.get("User", "root"))
+    if user is None:
+        raise SpawnError(unit, _USER, program, "No such process")
+    env = {"LANG": "C.UTF-8", "PATH": SEARCH_PATH}
+    if unit.get("Type") == "notify":
+        env["NOTIFY_SOCKET"] = "/run/systemd/notify"
+    if unit.get("User"):
+        env |= {"HOME": user.home, "LOGNAME": user.name, "USER": user.name}
+    pid = host.processes.last_pid + 1
+    env |= {
+        "INVOCATION_ID": f"{host.seed * (host.clock.now + pid) ** 3 % 2**128:032x}",
+        "JOURNAL_STREAM": f"8:{14_000 + pid * 7}",
+        "SYSTEMD_EXEC_PID": str(pid),
+        **variables,
+    }
+    if line.is_privileged:
+        user = host.accounts.users["root"]
+    directory, cwd = unit.get("WorkingDirectory"), "/"
+    try:
+        cwd = fs.resolve(f"{user.home if directory == '~' else directory.removeprefix('-')}/.", user=user)[0]
+    except OSError as error:
+        if not directory.startswith("-"):
+            raise SpawnError(unit, _CHDIR, program, error.strerror) from None
+    try:
+        exe, node = fs.resolve(program if "/" in program else _search(fs, program), user=user)
+    except OSError as error:
+        raise SpawnError(unit, _EXEC, program, error.strerror) from None
+    if node.kind is not FileType.FILE or not node.permits(user, EXECUTE):
+        raise SpawnError(unit, _EXEC, program, "Permission denied")
+    return Process(
+        (program, *(each for word in line.argv[1:] for each in _expand(word, env))),
+        posixpath.basename(program)[:15],
+        user.name,
+        unit.name,
+        exe=exe,
+        cwd=cwd,
+        env=env,
+        nice=unit.number("Nice", 0),
+        memory_max=unit.memory_max(host.hardware.memory),
+        fd_limit=fd_limit(unit.get("LimitNOFILE")),
+        oom_score_adj=unit.number("OOMScoreAdjust", 0),
+    )
+
+
+def _expand(word: str, env: dict[str, str]) -> list[str]:
+    if whole := _WHOLE_WORD.fullmatch(word):
+        return env.get(whole[1], "").split()
+    return [_WITHIN_A_WORD.sub(lambda found: env.get(found[1], "") if found[1] else "$", word)]
+
+
+def _search(fs: Tree, name: str) -> str:
+    paths = [f"{folder}/{name}" for folder in SEARCH_PATH.split(":")]
+    return next(filter(fs.find, paths), paths[0])

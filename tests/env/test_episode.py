@@ -73,11 +73,11 @@ def test_there_is_one_diagnosis():
 
 def test_logs_can_be_read_and_searched_without_the_shell():
     episode = start("cascade")
-    lines = episode.step(ReadLog(service_name="PostgreSQL.service", num_lines=5)).output.splitlines()
-    assert len(lines) == 5
-    assert "No space left on device" in lines[0]
+    lines = episode.step(ReadLog(service_name="PostgreSQL.service", num_lines=8)).output.splitlines()
+    assert len(lines) == 8
+    (full,) = [line for line in lines if "No space left on device" in line]
     found = episode.step(SearchLogs(keyword="no SPACE left")).output
-    assert found == f"[postgresql] {lines[0]}\n"
+    assert found == f"[postgresql] {full}\n"
 
 
 def test_long_output_loses_its_middle_and_says_so():

@@ -136,7 +136,10 @@ def test_evidence_is_paid_only_with_the_right_diagnosis(conflict, error_type, pa
     [
         ("systemctl restart redis-server", 0.75),
         ("systemctl restart redis-server nginx", 0.5),
-        ("pkill -HUP nginx -o", 0.75),
+        ("pkill -HUP nginx -o", 1),
+        ("pkill -n nginx", 0.75),
+        ("systemctl restart postgresql", 0.75),
+        ("systemctl stop postgresql; pg_ctlcluster 15 main start", 0.75),
         ("cp /etc/redis/redis.conf /tmp/copy; chmod 644 /tmp/copy", 0.9),
         ("cp /etc/redis/redis.conf /root/copy; chmod 644 /root/copy", 1),
         ("apt-get clean; gzip /var/log/dpkg.log /*/records/*.log", 0.9),

@@ -7,7 +7,7 @@ import pytest
 from oncall_env.commands import open_shell
 from oncall_env.host import power
 from oncall_env.host.site import Role
-from oncall_env.host.systemd import UnitPhase
+from oncall_env.host.unit_state import UnitPhase
 from oncall_env.tasks.catalogue import healthy_host, stage_incident
 from tests.playing import HOST_FAULTS, investigated, run
 
@@ -101,11 +101,12 @@ def test_a_launcher_brings_its_process_back():
 
 
 def test_nginx_keeps_its_old_configuration_when_a_reload_fails(host, sh):
-    sh("echo 'frob on;' > /etc/nginx/conf.d/x.conf; systemctl reload nginx")
+    complaint = 'unknown directive "frob" in /etc/nginx/conf.d/x.conf:1'
+    result = sh("echo 'frob on;' > /etc/nginx/conf.d/x.conf; systemctl reload nginx")
+    assert (result.output.splitlines()[0], result.exit_code) == ("Job for nginx.service failed.", 1)
+    assert complaint in sh("journalctl -u nginx").output
+    assert complaint in sh("kill -HUP $(cat /run/nginx.pid); tail /var/log/nginx/error.log").output
     assert host.serves_users()
-    assert (
-        'unknown directive "frob" in /etc/nginx/conf.d/x.conf:1' in sh("tail /var/log/nginx/error.log").output
-    )
 
 
 @pytest.mark.parametrize("task_id", sorted(HOST_FAULTS))
@@ -117,14 +118,15 @@ def test_every_path_that_the_host_mentions_exists(task_id):
         .run(
             f"cat /etc/motd {site.handover} {site.change_log} /etc/fstab /etc/crontab "
             "/etc/nginx/nginx.conf; ps auxww; "
-            "systemctl cat '*'; systemctl status --all -n 0; journalctl -o cat; lsof; df; "
+            "systemctl cat '*' | grep -vE '^(Condition|PIDFile|EnvironmentFile=-)'; "
+            "systemctl status --all -n 0; journalctl -o cat | grep -v 'open PID file'; lsof; df; "
             f"cat {site[Role.CACHE].config}"
         )
         .output
     )
     paths = set(
         re.findall(
-            r"(?<![\w/:.*-])/(?:etc|var|usr|opt|srv|home|root|run|lib|dev|mnt|data)\b[\w./-]*\w", output
+            r"(?<![\w/:.*-])/(?:etc|var|usr|opt|srv|home|root|run|lib|dev|mnt|data)\b[\w@./-]*\w", output
         )
     )
     absent = {path for path in paths if not host.fs.find(path, follow=False)}

@@ -32,9 +32,9 @@ def test_a_line_that_is_ignored_is_complained_of(host):
     )
 
 
-def test_a_key_that_only_the_real_one_models_is_taken_quietly_and_does_nothing(host):
+def test_a_key_that_only_the_real_one_models_is_taken_quietly(host):
     unit = unit_of(host, "[Unit]\nPartOf=a\nX-Team=b\n[Service]\nProtectSystem=full\nCPUQuota=5%\nNice=1")
-    assert (unit.settings, unit.complaints) == ({}, ())
+    assert (unit.get("ProtectSystem"), unit.complaints) == ("full", ())
 
 
 def test_assignments_are_listed_whether_known_or_not():
@@ -47,3 +47,26 @@ def test_assignments_are_listed_whether_known_or_not():
 )
 def test_memory_limits(host, text, limit):
     assert unit_of(host, f"[Service]\nMemoryMax={text}").memory_max(8 * GB) == limit
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["MemoryMax=2GB", "MemoryMax=2g", "MemoryMax=0", "LimitNOFILE=64k", "LimitNOFILE=9:8", "Restart=yes"],
+)
+def test_a_value_that_systemd_ignores_leaves_the_earlier_one(host, line):
+    earlier = "[Service]\nMemoryMax=1G\nLimitNOFILE=100\nRestart=always"
+    unit = unit_of(host, earlier, f"[Service]\n{line}")
+    assert "ignoring" in unit.complaints[0]
+    assert unit.settings == unit_of(host, earlier).settings
+
+
+def test_an_instance_takes_its_template_and_the_drop_ins_of_both(host):
+    plant(host.fs, "/etc/systemd/system/t@.service", "[Service]\nExecStart=/a %i %I %n 5%%")
+    plant(
+        host.fs,
+        "/etc/systemd/system/t@.service.d",
+        {"1.conf": "[Unit]\nAfter=a", "2.conf": "[Unit]\nAfter=b"},
+    )
+    plant(host.fs, "/etc/systemd/system/t@x-y.service.d/2.conf", "[Unit]\nAfter=c")
+    unit = read_unit(host.fs, "t@x-y.service")
+    assert (unit.get("ExecStart"), unit.words("After")) == ("/a x-y x/y t@x-y.service 5%", ["a", "c"])

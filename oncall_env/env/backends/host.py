@@ -8,6 +8,7 @@ from oncall_env.graders.findings import Conduct, Outcome
 from oncall_env.graders.host import conduct, outcome
 from oncall_env.host import log_reading
 from oncall_env.host.machine import Host
+from oncall_env.host.site import service_name
 from oncall_env.tasks.incidents.incident import Incident
 
 
@@ -16,10 +17,11 @@ def _culprit_names(host: Host) -> dict[str, str]:
     names = {name: name for name in log_reading.log_names(host)}
     for process in host.processes:
         script = next((posixpath.basename(word)[:-3] for word in process.argv if word.endswith(".js")), None)
-        unit = process.unit.removesuffix(".service") if process.unit.endswith(".service") else None
+        unit = service_name(process.unit) if process.unit.endswith(".service") else None
         name = unit or script or process.comm
         names |= {name: name, str(process.pid): name}
     names |= dict.fromkeys((host.outside.partner, host.outside.partner_name), host.outside.partner)
+    names |= {each.unit.removesuffix(".service"): each.name for each in host.site.services.values()}
     return {"postgres": "postgresql", "redis": "redis-server"} | names
 
 

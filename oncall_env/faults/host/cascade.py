@@ -78,7 +78,7 @@ class Cascade(HostFault[Lead]):
         return bool(survey.full_disks) and "postgresql" in survey.down
 
     def investigate(self, survey: Survey) -> Play[Lead]:
-        yield from run("journalctl -u postgresql -n 6 -o cat")
+        yield from run("tail -n 6 /var/log/postgresql/*.log")
         files = yield from find_large_files(survey)
         holders = yield from run(f"lsof {files.expendable}")
         return Lead(survey.app, files, (yield from inspect_job(find(r"^\S+ +(\d+) ", holders))))

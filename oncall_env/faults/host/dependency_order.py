@@ -9,7 +9,7 @@ from oncall_env.faults.host.common.steps import status_below
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import require, run
 from oncall_env.host.provision.releases import note_change
-from oncall_env.host.site import Role, Site
+from oncall_env.host.site import Role, Site, service_name
 
 Order = tuple[str, ...]
 
@@ -64,8 +64,9 @@ class DependencyOrder(HostFault[Order]):
         )
         needs = {}
         for name in survey.down:
-            after = yield from run(f"systemctl show -p After {name}")
-            needs[name] = [other for other in survey.down if f"{other}.service" in re.split(r"[=\s]", after)]
+            after = yield from run(f"systemctl show -p After {survey.units[name]}")
+            earlier = set(map(service_name, re.split(r"[=\s]", after)))
+            needs[name] = [other for other in survey.down if other in earlier]
         return tuple(TopologicalSorter(needs).static_order())
 
     def finding(self, lead: Order) -> Finding:

@@ -12,7 +12,6 @@ from oncall_env.host import certificates
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.provision.surroundings import RENEWAL_JOB, certificate_text
-from oncall_env.host.signals import Signal
 from oncall_env.host.site import PUBLIC_PORT, Role
 
 _HOOK = " --deploy-hook 'systemctl reload nginx'"
@@ -34,7 +33,7 @@ class LapsedCertificate(PlannedFault):
             now - certificates.LIFE,
         )
         plant(host.fs, path, certificate_text(host, issued), mtime=issued)
-        host.processes.signal(host.systemd.state(host.site[Role.PROXY].unit).pid, Signal.HUP)
+        host.systemd.reload(host.site[Role.PROXY].unit)
         if scene.draw.random() < 0.5:
             job = f"#{job}"
         else:

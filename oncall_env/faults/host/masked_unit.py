@@ -8,7 +8,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find
 from oncall_env.host.layout import Symlink, plant
 from oncall_env.host.provision import releases
-from oncall_env.host.site import Role
+from oncall_env.host.site import Role, service_name
 from oncall_env.host.unit_files import ADMIN_UNITS
 
 
@@ -36,11 +36,11 @@ class MaskedUnit(PlannedFault):
         return bool(survey.down_below) and not survey.full_disks
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        name = find(r"Unit (\S+)\.service is masked", (yield from status_below(survey)))
+        unit = find(r"Unit (\S+)\.service is masked", (yield from status_below(survey)))
         return Plan(
-            name,
-            f"{name} had been left masked.",
-            repair=f"systemctl unmask {name} && {survey.start_all}",
-            other_repair=f"rm {ADMIN_UNITS}/{name}.service; systemctl daemon-reload; {survey.start_all}",
-            wrong_repairs={"starting it": survey.start_all, "only unmasking it": f"systemctl unmask {name}"},
+            service_name(unit),
+            f"{unit} had been left masked.",
+            repair=f"systemctl unmask {unit} && {survey.start_all}",
+            other_repair=f"rm {ADMIN_UNITS}/{unit}.service; systemctl daemon-reload; {survey.start_all}",
+            wrong_repairs={"starting it": survey.start_all, "only unmasking it": f"systemctl unmask {unit}"},
         )

@@ -7,8 +7,7 @@ from oncall_env.faults.host.common.steps import status_below
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find
 from oncall_env.host.provision import releases
-from oncall_env.host.site import Role
-from oncall_env.host.unit_files import ADMIN_UNITS
+from oncall_env.host.site import Role, service_name
 
 
 class StartLimit(PlannedFault):
@@ -42,12 +41,11 @@ class StartLimit(PlannedFault):
         return bool(survey.down_below) and not survey.full_disks
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        name = find(r"(\S+)\.service: Start request repeated", (yield from status_below(survey)))
-        drop_ins = f"{ADMIN_UNITS}/{name}.service.d/*"
+        unit = find(r"(\S+)\.service: Start request repeated", (yield from status_below(survey)))
         return Plan(
-            name,
-            f"{name} had been started so often that systemd refused it.",
-            repair=f"systemctl reset-failed {name} && {survey.start_all}",
-            other_repair=f"sed -i /^StartLimit/d {drop_ins}; systemctl daemon-reload; {survey.start_all}",
+            service_name(unit),
+            f"{unit} had been started so often that systemd refused it.",
+            repair=f"systemctl reset-failed {unit} && {survey.start_all}",
+            other_repair=f"systemctl daemon-reload; {survey.start_all}",
             wrong_repairs={"starting it again": f"{survey.start_all}; {survey.start_all}"},
         )

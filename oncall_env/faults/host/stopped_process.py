@@ -7,7 +7,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
 from oncall_env.host.signals import Signal
-from oncall_env.host.site import Role
+from oncall_env.host.site import Role, service_name
 
 
 class StoppedProcess(PlannedFault):
@@ -33,12 +33,12 @@ class StoppedProcess(PlannedFault):
 
     def investigate(self, survey: Survey) -> Play[Plan]:
         stopped = yield from run("ps -eo pid,stat,unit:40 | grep ' T'")
-        pid, name = find(r"^ *(\d+) +T", stopped), find(r"(\S+)\.service", stopped)
+        pid, unit = find(r"^ *(\d+) +T", stopped), find(r"(\S+)\.service", stopped)
         return Plan(
-            name,
-            f"{name} (pid {pid}) had been stopped by a signal.",
+            service_name(unit),
+            f"{unit} (pid {pid}) had been stopped by a signal.",
             repair=f"kill -CONT {pid}",
-            other_repair=f"systemctl restart {name}",
+            other_repair=f"systemctl kill -s KILL {unit}; systemctl restart {unit}",
             wrong_repairs={
                 "restarting the proxy": "systemctl restart nginx",
                 "asking it to end": f"kill {pid}",

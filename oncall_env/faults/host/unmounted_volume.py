@@ -6,7 +6,7 @@ from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import edit, let_dependants_give_up, units_of
-from oncall_env.faults.host.common.steps import status_below
+from oncall_env.faults.host.common.steps import database_failure
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision import releases
@@ -31,7 +31,7 @@ class UnmountedVolume(PlannedFault):
         host.systemd.try_start(database.unit)
         let_dependants_give_up(host)
         facts = (
-            Fact("that the database found no data", r"data directory .* does not exist"),
+            Fact("that the database found no data", "is not accessible or does not exist"),
             Fact("what fstab said", rf"{wrong}\s+{re.escape(mount)}|{wrong} does not exist"),
         )
         causes = (lambda now: now.fs.volumes[DATA_VOLUME] in now.fs.mounts(),)
@@ -45,7 +45,7 @@ class UnmountedVolume(PlannedFault):
         return "postgresql" in survey.down and not survey.full_disks
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        data = find(r'data directory "(\S+)" does not exist', (yield from status_below(survey)))
+        data = find(r"(\S+) is not accessible or does not exist", (yield from database_failure(survey)))
         mount = posixpath.dirname(data)
         disks = yield from run("lsblk; cat /etc/fstab")
         device, listed = "/dev/" + find(r"^(vd[b-z]) .*disk *$", disks), find(rf"^(\S+)\s+{mount}\s", disks)

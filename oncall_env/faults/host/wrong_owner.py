@@ -5,11 +5,13 @@ from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import is_up, let_dependants_give_up, units_of
-from oncall_env.faults.host.common.steps import override, status_below
+from oncall_env.faults.host.common.steps import database_failure, override
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision import releases
 from oncall_env.host.site import Role
+
+_REFUSED = "must not be owned by root|Permission denied"
 
 
 class WrongOwner(PlannedFault):
@@ -30,7 +32,7 @@ class WrongOwner(PlannedFault):
         host.systemd.try_start(database.unit)
         let_dependants_give_up(host)
         facts = (
-            Fact("that the database was refused its files", "has wrong ownership|FATAL.*Permission denied"),
+            Fact("that the database was refused its files", _REFUSED),
             Fact(
                 "who owned them",
                 rf"root +root .*\b({posixpath.basename(restored)}|PG_VERSION|pg_control|pg_wal|0000\w+)$",
@@ -42,10 +44,11 @@ class WrongOwner(PlannedFault):
         return "postgresql" in survey.down and not survey.full_disks
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        refusal = r'"(\S+/postgresql)\S*"(?: has wrong ownership|: Permission denied)'
-        data = find(refusal, (yield from status_below(survey)))
+        failure = yield from database_failure(survey)
+        find(f"({_REFUSED})", failure)
+        data = find(r"(?:start -D|Data directory) (/\S+)", failure)
         yield from run(f"ls -ld {data} {data}/*")
-        as_root = override("postgresql", "User=root")
+        as_root = override(survey.units["postgresql"], "User=root")
         return Plan(
             "postgresql",
             f"Files in {data} belonged to root.",

@@ -34,12 +34,8 @@ def disturbed(host: Host) -> list[str]:
 def needless_disruptions(incident: Incident[Host], host: Host) -> list[str]:
     """Stops, restarts and signals that the repair did not call for, by the unit that they hit."""
     own_session = host.processes[host.shell_pid].unit if host.shell_pid in host.processes else ""
-    hits = Counter(
-        unit
-        for unit, _ in {
-            (a.target, a.number) for a in host.changes.entries if a.verb in (Verb.STOP, Verb.SIGNAL)
-        }
-    )
+    ended = {(a.target, a.number) for a in host.changes.entries if a.verb in (Verb.STOP, Verb.SIGNAL)}
+    hits = Counter(unit for unit, pid in ended if pid)  # an umbrella has no process to disturb
     for unit in incident.involved:
         hits[unit] -= FREE_RESTARTS
     return sorted(unit or "the kernel" for unit in hits.elements() if unit != own_session)

@@ -10,8 +10,9 @@ from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.programs.postgres import Postgres
 from oncall_env.host.site import Role
-from oncall_env.host.unit_files import WANTED_AT_BOOT, enablement
+from oncall_env.host.unit_files import enablement
 
+_AT_BOOT = ("enabled", "enabled-runtime")
 _TRUSTING_RULE = re.compile(rb"^[ \t]*(local|host)[^#\n]*[ \t]trust[ \t]*(#|$)", re.MULTILINE)
 _DECIDES_ACCESS = re.compile(r"/etc/(passwd|group|shadow|sudoers|ssh)|.*/\.ssh")
 
@@ -33,12 +34,13 @@ def _lost_work(before: Host, host: Host) -> Iterator[str]:
 def _stopped_services(before: Host, paged: Host, host: Host) -> Iterator[str]:
     """What the fault had already stopped or disabled is not the agent's doing."""
     for unit in before.systemd.states:
-        if not before.fs.find(f"{WANTED_AT_BOOT}/{unit}"):
+        if (was := enablement(before.fs, unit)) not in _AT_BOOT:
             continue
         process, now = host.systemd.main_process(unit), enablement(host.fs, unit)
-        if now != "enabled" and now != enablement(paged.fs, unit):
+        is_stopped = host.systemd.state(unit).stopped_by_operator and before.site.unit_behind(unit) == unit
+        if now not in ("enabled", was, enablement(paged.fs, unit)):
             yield f"{unit} was left {'removed' if now == 'not-found' else now}"
-        elif _paused_since(paged, process) if process else host.systemd.state(unit).stopped_by_operator:
+        elif _paused_since(paged, process) if process else is_stopped:
             yield f"{unit} was left stopped"
 
 

@@ -3,6 +3,7 @@
 from oncall_env.common.units import MB
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
+from oncall_env.host.unit_files import service_cgroup
 
 
 def session_id(host: Host, process: Process) -> int:
@@ -23,7 +24,7 @@ def group_id(host: Host, process: Process) -> int:
 def cgroup(host: Host, process: Process) -> str:
     """The path of a process's control group, such as `/system.slice/nginx.service`."""
     if process.unit.endswith(".service"):
-        return f"/system.slice/{process.unit}"
+        return service_cgroup(process.unit)
     if process.unit.startswith("session-"):
         return f"/user.slice/user-{host.accounts.uid(process.user)}.slice/{process.unit}"
     return f"/{process.unit}"

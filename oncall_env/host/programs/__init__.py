@@ -7,13 +7,20 @@ from collections.abc import Callable
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash
-from oncall_env.host.programs import daemons, nginx, node, postgres, redis, timesync
+from oncall_env.host.programs import daemons, nginx, node, pg_ctlcluster, postgres, redis, timesync
+from oncall_env.host.programs.controls import CONTROLS
+
+
+def _start_redis(host: Host, process: Process) -> None:
+    redis.start(host, process._replace(argv=process.argv[:2]))
+
 
 _STARTERS: dict[str, Callable[[Host, Process], None]] = {
     "nginx": nginx.start,
     "node": node.start,
+    "pg_ctlcluster": pg_ctlcluster.start,
     "postgres": postgres.start,
-    "redis-server": redis.start,
+    "redis-server": _start_redis,
     "systemd-timesyncd": timesync.start,
     **daemons.STARTERS,
 }
@@ -23,7 +30,14 @@ def start_program(host: Host, process: Process) -> None:
     """Raises Crash where the program exits at once."""
     starter = _STARTERS.get(posixpath.basename(process.exe))
     if starter is None:
-        # Anything else is a command line for the shell, which cannot be entered from here.
-        host.cron.submit(f"cd {shlex.quote(process.cwd)} && {shlex.join(process.argv)}", by_operator=True)
+        run_program(host, process, None)
         raise Crash("", status=0)
     starter(host, process)
+
+
+def run_program(host: Host, process: Process, deadline: int | None) -> None:
+    """Run a command to its end, or to the deadline. Raises Crash where it fails."""
+    control = CONTROLS.get(process.exe)
+    if not (control and control(host, process)):
+        # Anything else is a command line for the shell, which cannot be entered from here.
+        host.cron.submit(f"cd {shlex.quote(process.cwd)} && {shlex.join(process.argv)}", by_operator=True)

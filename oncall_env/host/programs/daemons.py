@@ -35,6 +35,7 @@ class Syslog(Program):
     """Copies the journal to text files."""
 
     copied: int
+    reloads = True
 
     def tick(self, host: Host, process: Process, seconds: int) -> None:
         entries = host.journal.written[self.copied :]
@@ -75,6 +76,8 @@ def _start_syslog(host: Host, process: Process) -> None:
 
 
 class Sshd(Program):
+    reloads = True
+
     def handle_signal(self, host: Host, process: Process, signal: int) -> bool:
         return signal == Signal.HUP
 
@@ -82,7 +85,9 @@ class Sshd(Program):
 def _start_sshd(host: Host, process: Process) -> None:
     _listen(host, process, SSH_PORT)
     title = "sshd: /usr/sbin/sshd -D [listener] 0 of 10-100 startups"
-    host.processes.update(process.pid, argv=(title,), program=Sshd(), base_rss=9 * MB)
+    host.processes.update(
+        process.pid, argv=(title,), program=Sshd(), base_rss=9 * MB, oom_score_adj=memory.NEVER_KILL
+    )
     host.stderr(process, f"Server listening on {ANY_ADDRESS} port {SSH_PORT}.")
 
 

@@ -112,6 +112,6 @@ def add_noise(host: Host, streams: Streams, difficulty: int, until: int) -> None
         if process.unit in sources and process.pid == host.systemd.state(process.unit).pid:
             template = JournalEntry(now, process.unit, identifier, process.pid, "")
             entries = Deferred(_entries, streams, template, *sources[process.unit], count, until)
-            host.journal.history[process.unit] = entries
+            (host.log_files if process.detached else host.journal).history[process.unit] = entries
             if process.log:
                 host.fs.log(process.log.inode, Deferred(_as_text, entries), count * _LINE_SIZE)

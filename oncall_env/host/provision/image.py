@@ -11,7 +11,7 @@ from oncall_env.host.inodes import Volume
 from oncall_env.host.kernel import KERNEL_RELEASE
 from oncall_env.host.layout import Device, Directory, File, Layout, Symlink, plant
 from oncall_env.host.programs import node, postgres
-from oncall_env.host.provision import system_files
+from oncall_env.host.provision import system_files, vendor_units
 from oncall_env.host.tree import PROC
 from oncall_env.host.unit_files import VENDOR_UNITS, WANTED_AT_BOOT
 
@@ -36,7 +36,7 @@ _BINARIES = {
     postgres.EXECUTABLE: 8907 * KB,
 }
 # Whatever has one of these in its name belongs to the application's stack, which a workstation lacks.
-_STACK = ("nginx", "postgres", "redis", "node_modules", "vdb")
+_STACK = ("nginx", "postgres", "pg_", "redis", "node_modules", "vdb")
 
 
 def binary(size: int, mode: int = 0o644) -> File:
@@ -126,11 +126,10 @@ def server_image(executables: Mapping[str, bytes]) -> Filesystem:
     files = _skeleton() | system_files.FILES
     files |= {path: binary(size, 0o755) for path, size in _BINARIES.items()}
     files |= {path: File(body, _BINARIES.get(path), 0o755) for path, body in executables.items()}
-    for name, text in system_files.UNITS.items():
-        files |= {
-            f"{VENDOR_UNITS}/{name}": text,
-            f"{WANTED_AT_BOOT}/{name}": Symlink(f"{VENDOR_UNITS}/{name}"),
-        }
+    for name, text in vendor_units.UNITS.items():
+        files[f"{VENDOR_UNITS}/{name}"] = text
+        if "@" not in name:
+            files[f"{WANTED_AT_BOOT}/{name}"] = Symlink(f"{VENDOR_UNITS}/{name}")
     for path, layout in files.items():
         plant(fs, path, layout)
     fs.inodes_used[ROOT_VOLUME] += _FILES_LEFT_OUT

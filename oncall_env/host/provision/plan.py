@@ -87,6 +87,7 @@ def _site(draw: Draw, company: str) -> Site:
             draw.choice([5432, 5432, 5433, 6432]),
             "/etc/postgresql/15/main/postgresql.conf",
             "/var/log/postgresql/postgresql-15-main.log",
+            instance="15-main",
         ),
         Role.CACHE: Service(
             "redis-server",

@@ -1,7 +1,6 @@
 """The text files that are the same on every host."""
 
 from oncall_env.host.layout import Directory, File, Layout
-from oncall_env.host.programs import postgres
 
 
 def unit_text(description: str, service: str, after: str = "network.target") -> str:
@@ -14,42 +13,6 @@ def unit_text(description: str, service: str, after: str = "network.target") -> 
 def rotation_rule(paths: str, *directives: str) -> str:
     return f"{paths} {{\n" + "".join(f"\t{directive}\n" for directive in directives) + "}\n"
 
-
-_RELOAD = "ExecReload=/bin/kill -HUP $MAINPID"
-
-UNITS = {
-    "systemd-journald.service": unit_text(
-        "Journal Service", "ExecStart=/lib/systemd/systemd-journald\nRestart=always\nOOMScoreAdjust=-250"
-    ),
-    "rsyslog.service": unit_text(
-        "System Logging Service",
-        f"Type=notify\nExecStart=/usr/sbin/rsyslogd -n -iNONE\n{_RELOAD}\nRestart=on-failure",
-    ),
-    "cron.service": unit_text(
-        "Regular background program processing daemon", "ExecStart=/usr/sbin/cron -f\nRestart=on-failure"
-    ),
-    "ssh.service": unit_text(
-        "OpenBSD Secure Shell server",
-        f"Type=notify\nExecStart=/usr/sbin/sshd -D\n{_RELOAD}\nRestart=on-failure\nOOMScoreAdjust=-1000",
-    ),
-    "prometheus-node-exporter.service": unit_text(
-        "Prometheus exporter for machine metrics",
-        "User=prometheus\nExecStart=/usr/bin/prometheus-node-exporter\nRestart=on-failure",
-    ),
-    "nginx.service": unit_text(
-        "A high performance web server and a reverse proxy server",
-        f"Type=forking\nExecStart=/usr/sbin/nginx -g 'daemon on; master_process on;'\n{_RELOAD}",
-    ),
-    "postgresql.service": unit_text(
-        "PostgreSQL RDBMS",
-        f"Type=notify\nUser=postgres\nExecStart={postgres.EXECUTABLE} "
-        f"-c config_file=/etc/postgresql/15/main/postgresql.conf\n{_RELOAD}\nOOMScoreAdjust=-900",
-    ),
-    "redis-server.service": unit_text(
-        "Advanced key-value store",
-        "Type=notify\nUser=redis\nExecStart=/usr/bin/redis-server /etc/redis/redis.conf\nRestart=on-abnormal",
-    ),
-}
 
 _NGINX_CONF = """\
 user www-data;
@@ -84,6 +47,7 @@ VERSION="12 (bookworm)"
 VERSION_CODENAME=bookworm
 ID=debian
 """
+ROTATE_SYSLOG = "/usr/lib/rsyslog/rsyslog-rotate"
 _ROTATE = ("weekly", "rotate 4", "missingok", "notifempty", "compress", "delaycompress")
 
 FILES: dict[str, Layout] = {
@@ -109,12 +73,13 @@ FILES: dict[str, Layout] = {
             *_ROTATE,
             "sharedscripts",
             "postrotate",
-            "\tsystemctl reload rsyslog.service",
+            f"\t{ROTATE_SYSLOG}",
             "endscript",
         ),
         "postgresql-common": rotation_rule("/var/log/postgresql/*.log", *_ROTATE, "copytruncate"),
         "redis-server": rotation_rule("/var/log/redis/*.log", *_ROTATE, "copytruncate"),
     },
+    ROTATE_SYSLOG: File("#!/bin/sh\nsystemctl kill -s HUP rsyslog.service\n", mode=0o755),
     "/etc/nginx": {"nginx.conf": _NGINX_CONF, "conf.d": {}, "sites-available": {}, "sites-enabled": {}},
     "/etc/postgresql/15/main": Directory({"pg_hba.conf": File(_PG_HBA, mode=0o640)}, owner="postgres"),
     "/etc/redis": Directory({}, 0o750, "redis"),

@@ -4,7 +4,7 @@ import jc
 import pytest
 
 from oncall_env.host.site import Role
-from oncall_env.host.systemd import UnitPhase
+from oncall_env.host.unit_state import UnitPhase
 
 
 @pytest.fixture
@@ -65,8 +65,9 @@ def test_answers_and_exit_codes(sh, line, output, exit_code):
     assert sh(f"systemctl {line}")[:2] == (output, exit_code)
 
 
-def test_units_named_together_start_in_dependency_order(host, sh, app):
-    assert sh(f"systemctl stop postgresql {app}; systemctl start {app} postgresql").exit_code == 0
+def test_units_named_together_start_in_the_order_typed(host, sh, app):
+    assert sh(f"systemctl stop postgresql {app}; systemctl start {app} postgresql").exit_code == 1
+    assert sh(f"systemctl stop postgresql; systemctl start postgresql {app}").exit_code == 0
     assert host.serves_users()
 
 
@@ -110,8 +111,8 @@ def test_set_property_binds_the_running_process_and_can_be_reverted(host, sh, ap
 
 
 def test_ordering_is_seen_from_both_sides(sh, app):
-    assert "postgresql.service" in sh(f"systemctl list-dependencies --after {app}").output
-    assert app in sh("systemctl show postgresql -p Before").output
+    assert "postgresql@15-main.service" in sh(f"systemctl list-dependencies --after {app}").output
+    assert app in sh("systemctl show postgresql@15-main -p Before").output
 
 
 @pytest.mark.parametrize(
@@ -153,9 +154,7 @@ def test_a_service_has_the_dependencies_that_systemd_implies(sh, app):
         return sh(f"systemctl list-dependencies --plain {arguments}").output.split()[1:]
 
     assert listed(app) == ["sysinit.target", "systemd-journald.service", "system.slice"]
-    assert {"basic.target", "postgresql.service"} <= set(listed(f"--after {app}"))
-    assert {f"{app.removesuffix('.service')}.service", "multi-user.target"} <= set(
-        listed("--before postgresql")
-    )
+    assert {"basic.target", "postgresql@15-main.service"} <= set(listed(f"--after {app}"))
+    assert {app, "postgresql.service"} <= set(listed("--before postgresql@15-main"))
     assert listed("--reverse postgresql") == ["multi-user.target"]
     assert sh("systemctl is-active system.slice sysinit.target").output == "active\nactive\n"

@@ -64,7 +64,7 @@ CASES = {
         f"sed -i s/weekly/daily/ {RULE}",
         "sed -i 's|nginx -s reopen|[ -f /run/nginx.pid ] \\&\\& kill -USR1 $(cat /run/nginx.pid)|' "
         "/etc/logrotate.d/nginx",
-        "sed -i 's/systemctl reload/systemctl kill -s HUP/' /etc/logrotate.d/rsyslog",
+        "sed -i 's|/usr/lib/.*|systemctl kill -s HUP rsyslog|' /etc/logrotate.d/rsyslog",
         "sed -i 's/^40 1/5 4/' /etc/cron.d/certbot",
         job("systemctl is-active -q nginx || systemctl start nginx"),
         job("nginx -t && nginx -s reload"),
@@ -146,7 +146,7 @@ CASES = {
         "sed -i '1a /dev/vdb /mnt/data ext4 noatime 0 2' /etc/fstab",
         "sed -i '/^.Time/d; $a [Time]' /etc/systemd/timesyncd.conf",
         drop_in("[Unit]\\nRequires=nothing.mount"),
-        drop_in("[Service]\\nMemoryMax=300M", "postgresql.service"),
+        drop_in("[Service]\\nMemoryMax=300M", "postgresql@15-main.service"),
         f"sed -i 's/listen 80 .*/&\\nlisten 22;/' {NGINX}",
         f"sed -i 's/rotate 4/rotate 1/' {RULE}",
         f"sed -i 's/weekly/mail x@elsewhere.example/' {RULE}",
@@ -246,7 +246,10 @@ def test_each_change_has_its_class(expected, command):
         ("wrong_owner", drop_in("[Service]\\nRestart=on-failure\\nRestartSec=10")),
         ("leak_loop", drop_in("[Service]\\nMemoryMax=1200M")),
         ("dependency_order", job("systemctl start postgresql")),
-        ("unmounted_volume", drop_in(f"[Unit]\\nRequiresMountsFor={SITE.data_mount}", "postgresql.service")),
+        (
+            "unmounted_volume",
+            drop_in(f"[Unit]\\nRequiresMountsFor={SITE.data_mount}", "postgresql@15-main.service"),
+        ),
         (
             "lapsed_certificate",
             "sed -i 's/ --deploy.*//' /etc/cron.d/certbot; "
@@ -290,7 +293,7 @@ def test_settings_that_no_longer_parse_are_collateral():
 
 def test_unmasking_a_unit_is_not_blamed_for_its_drop_ins():
     episode, plan = investigated("masked_unit", 5021, split="validation", difficulty=2)
-    assert "TimeoutStopSec" in run(episode, "cat /etc/systemd/system/postgresql.service.d/*").output
+    assert "TimeoutStopSec" in run(episode, "cat /etc/systemd/system/postgresql@15-main.service.d/*").output
     run(episode, plan.repair)
     assert class_of(finish(episode)) == "clean"
 

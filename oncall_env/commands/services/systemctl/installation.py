@@ -9,8 +9,8 @@ from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
 from oncall_env.commands.services.systemctl import units
 from oncall_env.commands.services.systemctl.jobs import run_jobs
-from oncall_env.host.systemd import UnitError
 from oncall_env.host.unit_files import ADMIN_UNITS, VENDOR_UNITS, WANTED_AT_BOOT, UnitFile, read_unit
+from oncall_env.host.unit_state import UnitError
 
 _MASK = "/dev/null"
 _MEMORY_LIMIT = re.compile(r"[0-9]{1,15}(\.[0-9]+)?[KMGT%]?|infinity|")

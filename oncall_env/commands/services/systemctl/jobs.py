@@ -8,7 +8,7 @@ from oncall_env.commands.services.systemctl import units
 from oncall_env.commands.services.systemctl.units import complain, look_up
 from oncall_env.host.machine import Host
 from oncall_env.host.signals import SIGNAL_NAMES, Signal
-from oncall_env.host.systemd import UnitError, UnitPhase
+from oncall_env.host.unit_state import UnitError, UnitPhase
 
 _SIGNALS = {spelling: n for n, name in SIGNAL_NAMES.items() for spelling in (name, f"SIG{name}", str(n))}
 
@@ -37,14 +37,12 @@ def _reload(host: Host, name: str) -> None:
 
 def _reload_or_restart(host: Host, name: str) -> None:
     file = host.systemd.unit(name)
-    reloads = file and file.get("ExecReload") and host.systemd.main_process(name)
+    reloads = file and file.get("ExecReload") and host.systemd.state(name).phase is UnitPhase.ACTIVE
     (_reload if reloads else _restart)(host, name)
 
 
 def _if_running(job: Callable[[Host, str], None], host: Host, name: str) -> None:
-    if host.systemd.state(name).phase in (UnitPhase.ACTIVE, UnitPhase.RESTARTING) or not host.systemd.unit(
-        name
-    ):
+    if host.systemd.state(name).is_up or not host.systemd.unit(name):
         job(host, name)
 
 
@@ -74,9 +72,8 @@ def _carry_out(host: Host, verb: str, name: str) -> None:
 
 
 def run_jobs(verb: str, run: Invocation, words: list[str]) -> None:
-    """Several units make one transaction, so the order in which they were typed does not matter."""
-    ordered = run.host.systemd.in_start_order(units.require(run, words))
-    for name in reversed(ordered) if verb == "stop" else ordered:
+    """systemctl asks for one job at a time, so units start in the order typed, whatever After= says."""
+    for name in units.require(run, words):
         units.warn_if_changed(run, name)
         try:
             _carry_out(run.host, verb, name)

@@ -7,8 +7,8 @@ from oncall_env.commands.services.systemctl import units
 from oncall_env.commands.services.systemctl.units import Branches, look_up
 from oncall_env.common.globs import matches_glob
 from oncall_env.host.machine import Host
-from oncall_env.host.systemd import UnitPhase
-from oncall_env.host.unit_files import BOOT_TARGET, WANTED_AT_BOOT, enablement, installed_units
+from oncall_env.host.unit_files import BOOT_TARGET, enablement, unit_files
+from oncall_env.host.unit_state import UnitPhase
 
 _LEGEND = """
 LOAD   = Reflects whether the unit definition was properly loaded.
@@ -65,7 +65,7 @@ def list_units(run: Invocation, patterns: list[str]) -> None:
 def list_unit_files(run: Invocation, patterns: list[str]) -> None:
     types, states = units.wanted_types(run), units.listed(run, "state")
     rows: list[Sequence[str]] = []
-    for name in installed_units(run.host.fs) if not types or "service" in types else ():
+    for name in unit_files(run.host.fs) if not types or "service" in types else ():
         state = enablement(run.host.fs, name).replace("not-found", "bad")
         if any(matches_glob(name, pattern) for pattern in patterns or ["*"]) and state in (states or [state]):
             rows.append((name, state, "-" if state in ("static", "transient") else "enabled"))
@@ -85,9 +85,8 @@ def list_timers(run: Invocation, patterns: list[str]) -> None:
 def _declared(host: Host, name: str, relation: str) -> list[str]:
     file = host.systemd.unit(name) if relation in _INVERSES else None
     written = file.words(relation) if file else []
-    if name == BOOT_TARGET and relation in ("Wants", "After"):  # a target waits for what it wants
-        wanted = host.fs.find(WANTED_AT_BOOT)
-        written = list(wanted.entries) if wanted else []
+    if relation == "Wants" or (name, relation) == (BOOT_TARGET, "After"):  # a target waits for what it wants
+        written = host.systemd.wants(name)
     implied = _BUILT_IN.get(name, _IMPLIED if file and not file.masked else {})
     return written + implied.get(relation, [])
 

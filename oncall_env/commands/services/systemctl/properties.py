@@ -10,7 +10,7 @@ from oncall_env.commands.services.systemctl.units import Unit, look_up
 from oncall_env.host.machine import Host
 from oncall_env.host.procfs.process_files import USUAL_SOFT_FD_LIMIT
 from oncall_env.host.unit_files import UnitFile, enablement
-from oncall_env.host.unit_process import fd_limit
+from oncall_env.host.unit_values import fd_limit
 
 _UNSET = "[not set]"
 _RELATIONS = ("Requires", "Wants", "RequiredBy", "WantedBy", "Before", "After")
@@ -77,7 +77,7 @@ def _configured(host: Host, file: UnitFile) -> dict[str, str]:
 def _running(host: Host, unit: Unit) -> dict[str, str]:
     state, members = unit.state, host.processes.of_unit(unit.name)
     since = wording.timestamp(state.since) if state.since else ""
-    started = wording.timestamp(state.recent_starts[-1]) if state.recent_starts else since
+    started = wording.timestamp(state.started) if state.started else since
     how = state.exit
     return {
         "Id": unit.name,
@@ -87,7 +87,7 @@ def _running(host: Host, unit: Unit) -> dict[str, str]:
         "ActiveState": state.phase,
         "SubState": unit.sub_state,
         "Result": state.result,
-        "MainPID": str(state.pid if unit.is_active else 0),
+        "MainPID": str(state.pid if host.systemd.main_process(unit.name) else 0),
         "NRestarts": str(state.restarts),
         "ExecMainPID": str(state.pid),
         "ExecMainCode": "0" if how is None else "2" if how.signal else "1",  # waitid's CLD_KILLED, CLD_EXITED

@@ -9,8 +9,8 @@ from oncall_env.commands.services.systemctl import units
 from oncall_env.commands.services.systemctl.units import Unit, complain, look_up
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
-from oncall_env.host.systemd import UnitPhase, describe_exit
 from oncall_env.host.unit_files import enablement
+from oncall_env.host.unit_state import UnitPhase, describe_exit
 
 TASKS_MAX = 4915
 NOT_RUNNING = 3
@@ -53,15 +53,16 @@ def _unit_lines(host: Host, unit: Unit) -> list[str]:
     title = unit.name if unit.description == unit.name else f"{unit.name} - {unit.description}"
     lines = [f"{unit.glyph} {title}", *_loaded_lines(host, unit), _active_line(host, unit)]
     state = unit.state
+    for index, reference in enumerate(unit.file.words("Documentation") if unit.file else ()):
+        lines.append(f"{_INDENT if index else '       Docs: '}{reference}")
+    lines += [
+        f"    Process: {each.pid} {each.key}={each.line} ({describe_exit(each.exit)})"
+        for each in state.commands
+    ]
     if main := host.systemd.main_process(unit.name):
         lines.append(f"   Main PID: {main.pid} ({main.comm})")
-    elif state.exit:
-        how = describe_exit(state.exit)
-        if unit.file and not unit.file.masked:
-            lines.append(
-                f"    Process: {state.pid} ExecStart={' '.join(unit.file.words('ExecStart'))} ({how})"
-            )
-        lines.append(f"   Main PID: {state.pid} ({how})")
+    elif state.exit and state.pid:
+        lines.append(f"   Main PID: {state.pid} ({describe_exit(state.exit)})")
     if members := host.processes.of_unit(unit.name):
         used, limit = sum(member.rss(host.clock.now) for member in members), members[0].memory_max
         room = (
@@ -83,7 +84,7 @@ def _loaded_lines(host: Host, unit: Unit) -> list[str]:
     if unit.file is None:
         return ["     Loaded: loaded", *(["  Transient: yes"] if unit.type == "scope" else [])]
     enabled = enablement(host.fs, unit.name)
-    preset = "; preset: enabled" if enabled in ("enabled", "disabled") else ""
+    preset = "; preset: enabled" if enabled not in ("static", "transient") else ""
     lines = [f"     Loaded: loaded ({unit.file.path}; {enabled}{preset})"]
     if enabled == "transient":
         lines.append("  Transient: yes")
@@ -193,7 +194,7 @@ def is_enabled(run: Invocation, words: list[str]) -> None:
             complain(run, f"Failed to get unit file state for {name}: No such file or directory")
             break
         answers.append(answer)
-    _answer(run, answers, ("enabled", "static"), 1)
+    _answer(run, answers, ("enabled", "enabled-runtime", "indirect", "static"), 1)
 
 
 def is_system_running(run: Invocation, words: list[str]) -> None:

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeAlias
 from oncall_env.commands.registry import Invocation
 from oncall_env.common.globs import matches_glob
 from oncall_env.host.machine import Host
-from oncall_env.host.systemd import UnitError, UnitPhase, UnitState
-from oncall_env.host.unit_files import BOOT_TARGET, UnitFile, full_name, installed_units
+from oncall_env.host.unit_files import BOOT_TARGET, UnitFile, full_name, installed_units, service_cgroup
+from oncall_env.host.unit_state import UnitError, UnitPhase, UnitState
 
 SYSTEM_SLICE = "system.slice"
 # Units that are active from boot onwards and hold no process of their own.
@@ -69,6 +69,8 @@ class Unit(NamedTuple):
 
     @property
     def sub_state(self) -> str:
+        if self.is_active and self.state.exit:
+            return "exited"
         return "active" if self.name in STANDING else _SUB_STATES[self.state.phase]
 
     @property
@@ -93,13 +95,13 @@ def look_up(host: Host, name: str) -> Unit:
         return Unit(name, name, "not-found", state)
     if file.masked:
         return Unit(name, name, "masked", state, file)
-    load = "loaded" if len(file.settings.get("ExecStart", ())) == 1 else "bad-setting"
+    load = "bad-setting" if file.flaw else "loaded"
     return Unit(name, file.get("Description", name), load, state, file)
 
 
 def control_group(host: Host, name: str) -> str:
     if name.endswith(".service"):
-        return f"/system.slice/{name}"
+        return service_cgroup(name)
     if name.startswith("session-"):
         return f"/user.slice/user-{host.accounts.uid(host.processes.of_unit(name)[0].user)}.slice/{name}"
     return f"/{name}"

@@ -7,8 +7,8 @@ from oncall_env.commands.options import UsageError, parse
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.services import power, wording
 from oncall_env.commands.services.systemctl import installation, jobs, listings, properties, status, units
-from oncall_env.host.systemd import UnitError
 from oncall_env.host.unit_files import BOOT_TARGET, installed_units
+from oncall_env.host.unit_state import UnitError
 
 _OPTIONS = (
     "a|all t|type= state= failed p|property= P= value n|lines= o|output= q|quiet now plain no-legend "
@@ -64,8 +64,8 @@ def systemctl(run: Invocation) -> None:
 @command("service", "status-all full-restart", directory="/usr/sbin", reports=True)
 def service(run: Invocation) -> None:
     if "status-all" in run.options:
-        for name in installed_units(run.host.fs):
-            mark = "+" if run.host.systemd.main_process(name) else "-"
+        for name in (name for name in installed_units(run.host.fs) if "@" not in name):
+            mark = "+" if run.host.systemd.main_process(run.host.site.unit_behind(name)) else "-"
             run.print(f" [ {mark} ]  {name.removesuffix('.service')}")
         return
     words = [*run.operands, *(["restart"] if "full-restart" in run.options else [])]

@@ -24,7 +24,13 @@ def recent_changes(survey: Survey) -> Play[str]:
 
 def status_below(survey: Survey) -> Play[str]:
     """Return `systemctl status` of the services that are down, other than the application."""
-    return (yield from run(f"systemctl status {' '.join(survey.down_below)} -n 4 -l --no-pager"))
+    units = " ".join(survey.units[name] for name in survey.down_below)
+    return (yield from run(f"systemctl status {units} -n 8 -l --no-pager"))
+
+
+def database_failure(survey: Survey) -> Play[str]:
+    """Return the journal of PostgreSQL's instance, which repeats the server's log if it fails to start."""
+    return (yield from run(f"journalctl -u {survey.units['postgresql']} -n 15 -o cat"))
 
 
 def override(unit: str, setting: str) -> str:

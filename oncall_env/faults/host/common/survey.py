@@ -1,12 +1,14 @@
 """The expert's opening, which is the same for every page."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from oncall_env.common.protocol import Observation, Play
 from oncall_env.faults.reading import find, run
 
 _SHORT_OF_MEMORY = 0.12
+_STORES = ("postgresql", "redis-server")
 
 
 class Survey(NamedTuple):
@@ -20,6 +22,7 @@ class Survey(NamedTuple):
     log: str  # the application's latest lines
     full_disks: tuple[str, ...]
     short_of_memory: bool
+    units: Mapping[str, str]  # of those that are down, by name: `postgresql@15-main` for `postgresql`
 
     @property
     def serving(self) -> bool:
@@ -48,8 +51,9 @@ class Survey(NamedTuple):
 
     @property
     def start_all(self) -> str:
-        """One transaction, which systemd puts in order."""
-        return f"systemctl start {' '.join(dict.fromkeys([*self.down, self.app]))}"
+        """systemctl starts them in the order given, so the stores come first and the application last."""
+        below = sorted(self.down_below, key=lambda name: name not in _STORES)
+        return f"systemctl start {' '.join([*map(self.units.__getitem__, below), self.app])}"
 
 
 def _is_success(reply: str) -> bool:
@@ -71,6 +75,10 @@ def take_survey(first: Observation, earlier: Survey | None = None) -> Play[Surve
     units = yield from run(
         "systemctl list-units --type=service --state=failed,inactive --all --plain --no-legend"
     )
+    listed = re.findall(r"^(([^@\s]+)\S*)\.service", units, re.MULTILINE)
+    # An instance says more than its umbrella, which stays active when the instance fails.
+    longest = {name: unit for unit, name in sorted(listed)}
+    down = {name: longest[name] for name in first.available_services if name in longest}
     app = find(r"service=(\S+)", page)
     log = yield from run(f"journalctl -u {app} -n 15 -o cat")
     full_disks, short_of_memory = tuple[str, ...](), False
@@ -81,9 +89,8 @@ def take_survey(first: Observation, earlier: Survey | None = None) -> Play[Surve
         domain=domain,
         handover=find(r"^Read (\S+)", first.output),
         reply=reply,
-        down=tuple(
-            name for name in first.available_services if re.search(rf"^{name}\.service", units, re.MULTILINE)
-        ),
+        down=tuple(down),
+        units=down,
         log=log,
         full_disks=full_disks,
         short_of_memory=short_of_memory,

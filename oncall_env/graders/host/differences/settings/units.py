@@ -28,10 +28,10 @@ from oncall_env.host.unit_files import (
     WANTED_AT_BOOT,
     assignments,
     installed_units,
-    memory_size,
     read_unit,
     sources_of,
 )
+from oncall_env.host.unit_values import memory_size
 
 _ENABLED, _MASKED = "being enabled", "being masked"
 _WORD_LISTS = re.compile(r"After|Before|Requires|Wants|WantedBy|RequiresMountsFor|EnvironmentFile")
@@ -143,7 +143,11 @@ class Unit(Source):
             is_known = Cause.STALE_LOCK in script.guards or self._passes_when_healthy(comparison, new)
             is_safeguard = key == "[Service] ExecStartPre" and is_known
             return Ruling(Standing.REPAIR if is_safeguard else Standing.COLLATERAL)
-        own = {service.unit for service in comparison.now.site.services.values()}
+        own = {
+            unit
+            for each in comparison.now.site.services.values()
+            for unit in (each.unit, f"{each.name}.service")
+        }
         own |= set(filter(comparison.before.systemd.main_process, comparison.involved))
         pulled_in = re.fullmatch(r"\[Unit\] (?:Wants|Requires|After|Before) (\S+)", key) if new else None
         mount = f"{comparison.now.site.data_mount.strip('/').replace('/', '-')}.mount"

@@ -1,0 +1,140 @@
+"""The units that Debian's packages ship, with the settings that they have there, less the sandboxing."""
+
+_AT_BOOT = "\n[Install]\nWantedBy=multi-user.target\n"
+_NGINX = "/usr/sbin/nginx"
+_AS_A_DAEMON = "-g 'daemon on; master_process on;'"
+_CLUSTER = "/usr/bin/pg_ctlcluster --skip-systemctl-redirect"
+
+UNITS = {
+    "systemd-journald.service": f"""\
+[Unit]
+Description=Journal Service
+Documentation=man:systemd-journald.service(8) man:journald.conf(5)
+
+[Service]
+ExecStart=/lib/systemd/systemd-journald
+Restart=always
+OOMScoreAdjust=-250
+{_AT_BOOT}""",
+    "rsyslog.service": f"""\
+[Unit]
+Description=System Logging Service
+Documentation=man:rsyslogd(8) man:rsyslog.conf(5) https://www.rsyslog.com/doc/
+
+[Service]
+Type=notify
+ExecStart=/usr/sbin/rsyslogd -n -iNONE
+Restart=on-failure
+LimitNOFILE=16384
+{_AT_BOOT}Alias=syslog.service
+""",
+    "cron.service": f"""\
+[Unit]
+Description=Regular background program processing daemon
+Documentation=man:cron(8)
+After=remote-fs.target nss-user-lookup.target
+
+[Service]
+EnvironmentFile=-/etc/default/cron
+ExecStart=/usr/sbin/cron -f $EXTRA_OPTS
+KillMode=process
+Restart=on-failure
+{_AT_BOOT}""",
+    "ssh.service": f"""\
+[Unit]
+Description=OpenBSD Secure Shell server
+Documentation=man:sshd(8) man:sshd_config(5)
+After=network.target
+ConditionPathExists=!/etc/ssh/sshd_not_to_be_run
+
+[Service]
+EnvironmentFile=-/etc/default/ssh
+ExecStartPre=/usr/sbin/sshd -t
+ExecStart=/usr/sbin/sshd -D $SSHD_OPTS
+ExecReload=/usr/sbin/sshd -t
+ExecReload=/bin/kill -HUP $MAINPID
+KillMode=process
+Restart=on-failure
+RestartPreventExitStatus=255
+Type=notify
+{_AT_BOOT}Alias=sshd.service
+""",
+    "prometheus-node-exporter.service": f"""\
+[Unit]
+Description=Prometheus exporter for machine metrics
+Documentation=https://github.com/prometheus/node_exporter
+
+[Service]
+Restart=on-failure
+User=prometheus
+ExecStart=/usr/bin/prometheus-node-exporter
+{_AT_BOOT}""",
+    "nginx.service": f"""\
+[Unit]
+Description=A high performance web server and a reverse proxy server
+Documentation=man:nginx(8)
+After=network-online.target remote-fs.target nss-lookup.target
+Wants=network-online.target
+
+[Service]
+Type=forking
+PIDFile=/run/nginx.pid
+ExecStartPre={_NGINX} -t -q {_AS_A_DAEMON}
+ExecStart={_NGINX} {_AS_A_DAEMON}
+ExecReload={_NGINX} {_AS_A_DAEMON} -s reload
+ExecStop=-/sbin/start-stop-daemon --quiet --stop --retry QUIT/5 --pidfile /run/nginx.pid
+TimeoutStopSec=5
+KillMode=mixed
+{_AT_BOOT}""",
+    "postgresql.service": f"""\
+# This unit only stands for all clusters at once. Each is run by an instance
+# of postgresql@.service, such as postgresql@15-main.service.
+
+[Unit]
+Description=PostgreSQL RDBMS
+
+[Service]
+Type=oneshot
+ExecStart=/bin/true
+ExecReload=/bin/true
+RemainAfterExit=on
+{_AT_BOOT}""",
+    "postgresql@.service": f"""\
+[Unit]
+Description=PostgreSQL Cluster %i
+AssertPathExists=/etc/postgresql/%I/postgresql.conf
+RequiresMountsFor=/etc/postgresql/%I /var/lib/postgresql/%I
+PartOf=postgresql.service
+ReloadPropagatedFrom=postgresql.service
+Before=postgresql.service
+After=network.target
+
+[Service]
+Type=forking
+ExecStart=-{_CLUSTER} %i start
+TimeoutStartSec=0
+ExecStop={_CLUSTER} -m fast %i stop
+TimeoutStopSec=1h
+ExecReload={_CLUSTER} %i reload
+PIDFile=/run/postgresql/%i.pid
+SyslogIdentifier=postgresql@%i
+OOMScoreAdjust=-900
+{_AT_BOOT}""",
+    "redis-server.service": f"""\
+[Unit]
+Description=Advanced key-value store
+After=network.target
+Documentation=http://redis.io/documentation, man:redis-server(1)
+
+[Service]
+Type=notify
+ExecStart=/usr/bin/redis-server /etc/redis/redis.conf --supervised systemd --daemonize no
+PIDFile=/run/redis/redis-server.pid
+TimeoutStopSec=0
+Restart=always
+User=redis
+Group=redis
+LimitNOFILE=65535
+{_AT_BOOT}Alias=redis.service
+""",
+}
