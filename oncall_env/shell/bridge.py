@@ -10,6 +10,7 @@ from oncall_env.host.inodes import EXECUTE, READ, WRITE, FileType, Inode
 from oncall_env.host.tree import os_error
 from oncall_env.shell.budget import Meter
 from oncall_env.shell.command_run import CommandRun
+from oncall_env.shell.pipe_payloads import RELAY
 from oncall_env.shell.tools import is_launcher
 
 _KINDS = {FileType.FILE: 0, FileType.DEVICE: 0, FileType.DIRECTORY: 1, FileType.SYMLINK: 2}
@@ -52,7 +53,7 @@ class Bridge:
         return Status(_KINDS[node.kind], min(node.size, _LARGEST_CLAIM), mode, node.mtime)
 
     def stat(self, path: str) -> Status:
-        if self._connects(path):
+        if path.startswith(RELAY) or self._connects(path):
             return self._status(self._fs.stat("/dev/null"))
         return self._status(self._fs.stat(path, follow=False))
 
@@ -76,9 +77,18 @@ class Bridge:
             self.line.login.connect(socket[1], int(socket[2]))
         return bool(socket)
 
+    def _relays(self, path: str, data: bytes) -> bool:
+        if is_relay := path.startswith(RELAY):
+            self.line.spend(len(data))
+            relays = self.line.payloads.relays
+            relays[path] = relays.get(path, b"") + data
+        return is_relay
+
     def read(self, path: str) -> bytes:
         if self._connects(path):
             return b""
+        if path.startswith(RELAY):
+            return self.line.payloads.relayed(path)
         contents = self.line.read(path)
         self.line.payloads.send(contents)
         if not is_launcher(contents.data):
@@ -86,7 +96,7 @@ class Bridge:
         return contents.data
 
     def write(self, path: str, data: bytes) -> None:
-        if self._connects(path):
+        if self._connects(path) or self._relays(path, data):
             return
         if _SCRATCH_FILE in path:
             self._editing_in_place = True
@@ -101,7 +111,7 @@ class Bridge:
         self._fs.write(path, data, size=size)
 
     def append(self, path: str, data: bytes) -> None:
-        if self._connects(path):
+        if self._connects(path) or self._relays(path, data):
             return
         self.line.spend(len(data))
         self.line.note_said(data.decode(errors="replace"))

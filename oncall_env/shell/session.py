@@ -8,6 +8,7 @@ from oncall_env.common.rng import stable_hash
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.shell.call import Builtin, Call, Reply, Result
 from oncall_env.shell.command_run import KILLED, CommandRun
+from oncall_env.shell.corrections import corrected
 from oncall_env.shell.hazards import is_hazard
 from oncall_env.shell.interpreter import Interpreter, ShellState
 from oncall_env.shell.login import Login, with_pids
@@ -86,7 +87,9 @@ class Shell:
         self._state_is_current = False
         wrapped = bool(_NEEDS_WRAPPERS.search(f"{script}\n{self._functions}"))
         preamble = wrappers(MISSING_TOOLS.difference(self._builtins)) if wrapped else ""
-        outcome = interpreter.run(preamble + self._preamble(script) + with_pids(script, self._login), line)
+        outcome = interpreter.run(
+            preamble + self._preamble(script) + with_pids(corrected(script), self._login), line
+        )
         if line.fault:
             raise line.fault
         output = "".join([stdout + stderr for stdout, stderr in outcome.chunks])

@@ -232,7 +232,7 @@ def _own_service(host: Host, role: Role, draw: Draw, difficulty: int, configured
         account = ""
     unit = unit_text(
         f"{description[role]} ({service.name})",
-        f"Type=notify\n{account}WorkingDirectory={directory}\n"
+        f"Type=notify\nNotifyAccess=all\n{account}WorkingDirectory={directory}\n"
         f"{limit.format(draw.choice([896, 1024]))}\nLimitNOFILE=1024\n"
         f"ExecStart=/usr/bin/node {script} --config {service.config}\nSyslogIdentifier={service.name}\n"
         "Restart=on-abnormal\nRestartSec=5",

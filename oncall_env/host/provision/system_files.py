@@ -76,7 +76,9 @@ FILES: dict[str, Layout] = {
             f"\t{ROTATE_SYSLOG}",
             "endscript",
         ),
-        "postgresql-common": rotation_rule("/var/log/postgresql/*.log", *_ROTATE, "copytruncate"),
+        "postgresql-common": rotation_rule(
+            "/var/log/postgresql/*.log", *_ROTATE, "copytruncate", "su root root"
+        ),
         "redis-server": rotation_rule("/var/log/redis/*.log", *_ROTATE, "copytruncate"),
     },
     ROTATE_SYSLOG: File("#!/bin/sh\nsystemctl kill -s HUP rsyslog.service\n", mode=0o755),
