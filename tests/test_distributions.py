@@ -21,7 +21,7 @@ WHOLE, CORE = (
 
 def test_the_core_is_a_part_of_the_whole():
     extras = dict(CORE["optional-dependencies"])
-    assert {*CORE["dependencies"], *extras.pop("chat")} <= set(WHOLE["dependencies"])
+    assert {*CORE["dependencies"], *extras.pop("chat"), *extras.pop("twin")} <= set(WHOLE["dependencies"])
     del extras["verifiers"]
     assert extras.items() <= WHOLE["optional-dependencies"].items()
     for key in ("requires-python", "license", "scripts", "entry-points"):

@@ -15,7 +15,7 @@ from packaging.requirements import Requirement
 
 import oncall_env
 from oncall_env import faults
-from oncall_env.common.settings import ResponderSettings, ServerSettings
+from oncall_env.common.settings import ResponderSettings, ServerSettings, TwinSettings
 
 ROOT = Path(__file__).parent.parent
 # Released docs import from these, so they stay where they are.
@@ -56,7 +56,7 @@ def test_every_dependency_is_pinned_within_its_range():
 
 
 def test_the_example_dotenv_lists_every_setting():
-    fields = ServerSettings.model_fields | ResponderSettings.model_fields
+    fields = ServerSettings.model_fields | ResponderSettings.model_fields | TwinSettings.model_fields
     variables = {field.validation_alias or f"ONCALL_{name.upper()}" for name, field in fields.items()}
     assert set(re.findall(r"^#(\w+)=", (ROOT / ".env.example").read_text(), re.MULTILINE)) == variables
 

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 
 WHOLE, CORE = "openenv-oncall-env", "oncall-env-core"
 
-# By the names that they are imported under. The whole distribution has `server` and `chat` built in.
+# By the names that they are imported under. The whole distribution has the first three built in.
 _LIBRARIES = {
     "server": "fastapi gradio openenv prometheus_client sse_starlette starlette uvicorn",
     "chat": "openai",
+    "twin": "cryptography dns",
     "figures": "matplotlib",
     "gymnasium": "gymnasium",
     "inspect": "inspect_ai",
@@ -42,7 +43,7 @@ def naming_extras() -> Iterator[None]:
 def _advice(extra: str) -> str:
     from importlib.metadata import PackageNotFoundError, distribution  # slow, and seldom needed
 
-    whole = "pip install ." if extra in ("server", "chat") else f"pip install '.[{extra}]'"
+    whole = "pip install ." if extra in ("server", "chat", "twin") else f"pip install '.[{extra}]'"
     try:
         extras_of_core = distribution(CORE).metadata.get_all("Provides-Extra", [])
     except PackageNotFoundError:

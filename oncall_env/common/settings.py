@@ -43,6 +43,11 @@ class _Settings(BaseSettings):
     )
 
 
+class TwinSettings(_Settings):
+    twin_home: Path = Path("/var/cache/oncall-env")  # holds the image, and the volumes of running guests
+    twin_guests: PositiveInt = 8  # that one process may run at once
+
+
 class ClientSettings(_Settings):
     api_key: SecretStr | None = None  # that the server demands, and our own clients send
 

@@ -1,5 +1,6 @@
 """What the operator did to the host, as opposed to what the host did by itself."""
 
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -39,6 +40,8 @@ class ChangeLog:
         self.entries = list(entries)
         self.touches = 0  # changes that no grader holds against anyone
         self.paused = _Pause()
+        # Hears what the code that paused the log does itself, without the consequences.
+        self.onlooker: Callable[[Change], None] | None = None
 
     @property
     def recording(self) -> bool:
@@ -47,6 +50,8 @@ class ChangeLog:
     def record(self, verb: Verb, target: str, number: int = 0) -> None:
         if not self.paused.depth:
             self.entries.append(Change(verb, target, number))
+        elif self.onlooker and self.paused.depth == 1:
+            self.onlooker(Change(verb, target, number))
 
 
 class _Pause:

@@ -1,6 +1,8 @@
 """An incident on one host."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from oncall_env.commands import system_image
@@ -12,6 +14,7 @@ from oncall_env.faults.host.common.decoys import change_harmlessly
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.herrings import HERRINGS
 from oncall_env.host import power
+from oncall_env.host.change_log import Change
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import build_host
 from oncall_env.host.site import Role
@@ -29,15 +32,23 @@ Diagnose once, naming the unit, script, file or company at fault and one error_t
 false alarm both are none. Then finish with a summary and a verdict: fixed, false_alarm or escalate."""
 
 
+@dataclass(frozen=True)
+class HostIncident(Incident[Host]):
+    # Stages it again, and shows each thing that a fault does, with the host as it is just before.
+    restage: Callable[[Callable[[Host, Change], None]], object]
+
+
 def stage_on_host(
     scenario: HostFault[Any] | HostCombination,
     streams: Streams,
     difficulty: int,
     red_herrings: Sequence[RedHerring] = (),
-) -> Incident[Host]:
+    onlooker: Callable[[Host, Change], None] | None = None,
+) -> HostIncident:
     host = build_host(streams, difficulty, system_image())
     before, injected_faults = host.fork(), []
     page = scenario.draw_page(streams.named(f"page of {scenario.task_id}"))
+    host.changes.onlooker = onlooker and partial(onlooker, host)
     with host.changes.paused:
         for fault in scenario.parts:
             injection = fault.inject(Scene(host, streams.named(fault.task_id), difficulty, page))
@@ -48,13 +59,17 @@ def stage_on_host(
         struck = host.fork()
         for name in red_herrings:
             HERRINGS[name](host, streams.named(name))
+    host.changes.onlooker = None
     host.cron.take_stock()
     _wait_for_the_alert(host, streams.named("wait"), difficulty)
     host.cron.queue.clear()  # or a job that fell due meanwhile would run after the agent's first command
     power.log_in(host)
     labels = f"host={host.hostname} service={host.site[Role.APP].name}"
     briefing = f"{page.text(host.site.domain, labels, streams.named('page wording'))}\n\n{_RULES}"
-    return Incident(scenario, streams.seed, briefing, host, before, struck, tuple(injected_faults))
+    restage = partial(stage_on_host, scenario, streams, difficulty, red_herrings)
+    return HostIncident(
+        scenario, streams.seed, briefing, host, before, struck, tuple(injected_faults), restage
+    )
 
 
 def _wait_for_the_alert(host: Host, draw: Draw, difficulty: int) -> None:

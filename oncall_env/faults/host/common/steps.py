@@ -117,7 +117,8 @@ class LargeFiles(NamedTuple):
 
 def find_large_files(survey: Survey) -> Play[LargeFiles]:
     """Find the largest files on the first full disk, and tell by the notes which may go."""
-    listing = yield from run(f"find {survey.full_disks[0]} -xdev -type f -size +2G -exec ls -lhS {{}} +")
+    disk = survey.full_disks[0]
+    listing = yield from run(f"find {disk} -xdev -type f -size +10M -exec ls -lhS {{}} + | head -n 4")
     notes = yield from read_notes(survey)
     smallest_first = re.findall(r" (/\S+)$", listing, re.MULTILINE)[::-1]
     return LargeFiles(

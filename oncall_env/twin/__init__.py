@@ -1,0 +1,12 @@
+"""The twin: a host's incident on real Debian, under systemd in namespaces.
+
+`guest/` builds and contains the machine. The rest stages an incident on it, and reads its verdict.
+"""
+
+
+class TwinUnavailable(Exception):
+    """This machine cannot run a guest now. The message has the remedy."""
+
+
+class NotOnTwin(Exception):
+    """The incident cannot be shown on a guest. The message says why."""

@@ -1,0 +1,106 @@
+"""The agent's shell on a guest: one interactive bash, which keeps its state from line to line."""
+
+import os
+import re
+import shlex
+import signal
+import socket
+import time
+from contextlib import suppress
+from uuid import uuid4
+
+from oncall_env.common.units import KB, MB
+from oncall_env.twin.guest.machine import Guest, GuestLost
+
+LINE_SECONDS = 30
+TIMED_OUT, KILLED, CONNECTION_LOST = 124, 137, 255
+_GRACE_SECONDS = 2
+_SHELL = "tail -n 1 /proc/self/cgroup; TERM=dumb HISTFILE= exec -l bash --noediting -i +H +o history"
+_UNIT = re.compile(r"0::\S*/(login@[\w-]+\.service)$", re.MULTILINE)
+_KEPT = 256 * KB  # of the start of an output, and as much of its end
+
+
+class Terminal:
+    """A line that ends the shell, or the machine, leaves the next one a new login."""
+
+    def __init__(self, guest: Guest, line_seconds: float = LINE_SECONDS) -> None:
+        self._guest, self._line_seconds = guest, line_seconds
+        self._login: socket.socket | None = None
+        self._mark = uuid4().hex
+        self._unread = b""  # what a background job printed after the last line had ended
+
+    def run(self, line: str) -> tuple[str, int]:
+        """The line's output and exit status. Raises GuestLost where no shell can be opened."""
+        if not self._is_connected():
+            self._log_in()
+        quoted = shlex.quote(line.replace("\0", ""))
+        output, status = self._exchange(
+            f"builtin history -s -- {quoted}; builtin eval -- {quoted} < /dev/null 2>&1"
+        )
+        if status is not None:
+            return output, status
+        if not self._is_connected():
+            return f"{output}Connection closed.\n", CONNECTION_LOST
+        with suppress(OSError):
+            os.killpg(self._pid, signal.SIGINT)  # as Ctrl-C does
+        rest, status = self._receive(_GRACE_SECONDS)
+        if status is not None:
+            return f"{output}{rest}Interrupted after {self._line_seconds:g} seconds.\n", TIMED_OUT
+        self._guest.cgroups.kill(self._cgroup)
+        self.close()
+        return f"{output}{rest}Killed after {self._line_seconds:g} seconds, with its shell.\n", KILLED
+
+    def close(self) -> None:
+        if self._login:
+            self._login.close()
+        self._login = None
+
+    def _is_connected(self) -> bool:
+        return self._login is not None and self._pid in self._guest.cgroups.pids(self._cgroup)
+
+    def _log_in(self) -> None:
+        self.close()
+        self._guest.await_boot()
+        # The shell's own stderr, with the prompts, goes nowhere. That of a line is joined to its output.
+        self._unread, self._login = b"", self._guest.log_in(_SHELL)
+        greeting, _ = self._exchange(f"exec 119>&1; trap '{self._print_status('!')}' EXIT")
+        unit = _UNIT.match(greeting)
+        self._cgroup = f"payload/system.slice/system-login.slice/{unit[1]}" if unit else ""
+        if not (unit and (pids := self._guest.cgroups.pids(self._cgroup))):
+            self.close()
+            raise GuestLost("bash did not start")
+        self._pid = pids[0]
+
+    def _print_status(self, ending: str) -> str:
+        return f'builtin printf "{self._mark}%d{ending}" $? >&119'
+
+    def _exchange(self, command: str) -> tuple[str, int | None]:
+        assert self._login
+        with suppress(OSError):
+            self._login.settimeout(self._line_seconds)
+            self._login.sendall(f"{command}\n{self._print_status(';')}; builtin set +enuvx\n".encode())
+        return self._receive(self._line_seconds)
+
+    def _receive(self, seconds: float) -> tuple[str, int | None]:
+        """Up to the next status, which is None where time or the connection ran out first."""
+        assert self._login
+        output, self._unread, deadline = bytearray(self._unread), b"", time.monotonic() + seconds
+        ending = re.compile(rf"{self._mark}(\d{{1,3}})([;!])".encode())
+        while not (end := ending.search(output)) and (left := deadline - time.monotonic()) > 0:
+            del output[_KEPT : max(_KEPT, len(output) - _KEPT)]
+            self._login.settimeout(left)
+            try:
+                output += (chunk := self._login.recv(MB))
+            except TimeoutError:
+                break
+            except OSError:
+                chunk = b""
+            if not chunk:
+                self.close()
+                break
+        if end is None:
+            return output.decode(errors="replace"), None
+        self._unread = bytes(output[end.end() :])
+        if end[2] == b"!":
+            self.close()
+        return output[: end.start()].decode(errors="replace"), int(end[1])

@@ -1,0 +1,1 @@
+"""Staging an incident on a guest, from what the simulator did. Nothing here knows a fault by name."""

@@ -1,0 +1,65 @@
+"""A guest's PostgreSQL cluster. The simulator's files for one only look like it, so they are not copied."""
+
+import posixpath
+from shlex import quote
+
+from oncall_env.host.inodes import FileType, Inode
+from oncall_env.host.machine import Host
+from oncall_env.host.programs import postgres
+from oncall_env.host.site import Role, Site
+from oncall_env.twin.guest.machine import Guest
+
+ROWS = 2000
+
+
+def psql(site: Site, sql: str) -> str:
+    """A command that prints the bare rows of a query, as the superuser in the application's database."""
+    options = f"-XAtq -h /run/postgresql -p {site[Role.DATABASE].port} -d {site.resource}"
+    client = f"{postgres.EXECUTABLE.removesuffix('postgres')}psql"
+    return f"timeout 20 setpriv --reuid postgres env PGCONNECT_TIMEOUT=2 {client} {options} -c {quote(sql)}"
+
+
+def creation(site: Site) -> str:
+    """A script that gives the image's empty cluster the application's role, table and rows."""
+    name, login = site.resource, site.credentials[Role.DATABASE]
+    server = f"runuser -u postgres -- {postgres.EXECUTABLE} --single -F -c exit_on_error=on"
+    server += f" -c shared_buffers=8MB -D {posixpath.dirname(site[Role.DATABASE].config)}"
+    columns = "id bigserial primary key, body text not null, created_at timestamptz not null default now()"
+    return f"""cd /
+{server} postgres > /dev/null <<'SQL'
+create role "{login.user}" login password '{login.secret}'
+alter database app rename to "{name}"
+alter database "{name}" owner to "{login.user}"
+SQL
+{server} {name} > /dev/null <<'SQL'
+set role "{login.user}"
+create table "{name}" ({columns})
+insert into "{name}" (body) select '{{}}' from generate_series(1, {ROWS})
+SQL"""
+
+
+def changes(old: Host, new: Host) -> str:
+    """A script that makes the slots, owners and modes that have changed in the simulated cluster."""
+    site, slots = new.site, f"{new.site.data_directory}/{postgres.SLOTS}"
+    earlier, now = (dict(host.fs.walk(site.data_directory)) for host in (old, new))
+    lines = [
+        psql(site, f"select pg_create_physical_replication_slot('{name}', true)")
+        for name in now[slots].entries.keys() - earlier[slots].entries.keys()
+    ]
+    retagged = {path for path in earlier.keys() & now.keys() if _access(earlier[path]) != _access(now[path])}
+    for path in sorted(retagged):
+        node = now[path]
+        is_whole = node.kind is FileType.DIRECTORY and {f"{path}/{name}" for name in node.entries} <= retagged
+        chown = f"chown {'-R ' * is_whole}{node.owner}:{node.group} {quote(path)}"
+        lines.append(f"if [ -e {quote(path)} ]; then {chown}; chmod {node.mode:o} {quote(path)}; fi")
+    return "\n".join(lines)
+
+
+def _access(node: Inode) -> tuple[int, str, str]:
+    return node.mode, node.owner, node.group
+
+
+def write_until_it_fails(guest: Guest, site: Site) -> None:
+    """Hours of users' writes at once. It takes a new segment for each, up to more than a volume holds."""
+    write = "perform pg_logical_emit_message(false, 'load', ''); perform pg_switch_wal();"
+    guest.run(psql(site, f"do $$ begin for n in 1..500 loop {write} end loop; end $$"))

@@ -1,0 +1,171 @@
+"""Copying a simulated host's files to a guest, with real programs and certificates in place of its own."""
+
+import base64
+import io
+import json
+import tarfile
+from collections.abc import Iterator, Mapping
+from shlex import quote
+
+from oncall_env.commands import system_image
+from oncall_env.common.units import KB
+from oncall_env.graders.host.differences.comparison import is_within, open_logs
+from oncall_env.host import certificates
+from oncall_env.host.inodes import FileType, Inode
+from oncall_env.host.machine import Host
+from oncall_env.host.program import Bundle
+from oncall_env.host.programs import service
+from oncall_env.host.programs.jobs import Job
+from oncall_env.host.unit_files import TRANSIENT_UNITS, WANTED_AT_BOOT
+from oncall_env.twin import NotOnTwin, scale
+from oncall_env.twin.authority import Authority
+from oncall_env.twin.guest.machine import Guest
+
+ACCOUNT_FILES = ("/etc/passwd", "/etc/group", "/etc/shadow")
+_NOT_COPIED = ("/dev", "/proc", "/sys", "/usr/lib", "/var/log/journal", *ACCOUNT_FILES)
+# Of what every simulated host starts with, the guest has Debian's own, apart from these.
+_SIMULATORS_OWN = ("/etc/nginx", "/etc/postgresql", "/etc/ssh", "/root", WANTED_AT_BOOT)
+_KINDS = {
+    FileType.FILE: tarfile.REGTYPE,
+    FileType.DIRECTORY: tarfile.DIRTYPE,
+    FileType.SYMLINK: tarfile.SYMTYPE,
+}
+_FUNCTIONS = r"""
+grow() { # a file, by so many bytes, with more of its last lines
+  (($2 > 0)) || return 0
+  if [ -s "$1" ] && ! grep -Iq . "$1"; then fallocate -o "$(stat -c %s "$1")" -l "$2" "$1"; return; fi
+  lines=$(tail -n 30 "$1")
+  yes "${lines:-$(tail -n 1 /var/log/dpkg.log)}" | head -c "$2" >> "$1"
+  echo >> "$1"
+}
+fill() { for _ in 1 2 3; do grow "$1" $(($(stat -f -c '%a * %S' "$1") + 65536)); done; }
+use_up_inodes() { # with more files like this one
+  for ((n = $(stat -f -c %d "$1"); n > 0; n--)); do : > "$1$n" || break; done
+  chown --reference="$1" "$1"?*; chmod --reference="$1" "$1"?*; touch -r "$1" "$1"?*
+}
+"""
+
+
+def files_of(host: Host) -> dict[str, Inode]:
+    """Those that a guest is given, parents first, with the deleted ones that a process holds open."""
+    image, fs, found = system_image(), host.fs, {}
+    pending = [("", fs.inodes[fs.root])]
+    while pending:
+        path, node = pending.pop()
+        is_the_images = image.inodes.get(node.number, node._replace(number=0))._replace(entries={}, mtime=0)
+        is_debians = is_the_images == node._replace(entries={}, mtime=0) and not is_within(
+            path, *_SIMULATORS_OWN
+        )
+        if not is_debians and (not is_within(path, "/run") or is_within(path, TRANSIENT_UNITS)):
+            found[path] = node
+        for name, number in node.entries.items():
+            if (below := f"{path}/{name}") not in (*_NOT_COPIED, host.site.data_directory):
+                pending.append((below, fs.inodes[fs.mounted.get(number, number)]))
+    held = {file.path: fs.inodes[file.inode] for process in host.processes for file in process.files}
+    return found | {path: node for path, node in held.items() if not node.links and path not in found}
+
+
+def _build_of(bundle: Bundle) -> dict[str, object]:
+    """What the guest's own program needs to know, to act as this one does."""
+    if isinstance(bundle, Job):
+        return {
+            "kind": "job",
+            **{key: getattr(bundle, key) for key in ("name", "log", "message")},
+            "log_rate": scale.rate(bundle.log_rate),
+        }
+    if not isinstance(bundle, service.ServiceBundle):
+        raise NotOnTwin(f"a guest has no real program for {type(bundle).__name__}")
+    return {
+        "kind": "service",
+        **{key: getattr(bundle, key) for key in ("name", "version", "sections", "resource", "requires")},
+        "style": bundle.style.name,
+        "socket_leak": bundle.socket_leak,
+        "pid_file": service.pid_file(bundle.name),
+        "health_paths": service.HEALTH_PATHS,
+        "patience": service.PATIENCE_SECONDS,
+        "debug_rate": scale.rate(service.DEBUG_BYTES_PER_SECOND),
+    }
+
+
+class FileCopier:
+    """Keeps a guest's files as a simulated host has them. `time_shift` is real time less simulated time."""
+
+    def __init__(self, guest: Guest, authority: Authority, time_shift: int) -> None:
+        self._guest, self._authority, self._time_shift = guest, authority, time_shift
+        self._copied: dict[str, Inode] = {}
+        self._grown: dict[str, int] = {}  # the simulated size that each large file stands for
+        self.originals: dict[bytes, Inode] = {}  # by real contents, where those are not the simulator's
+
+    def write(self, host: Host) -> list[str]:
+        """Add, replace and remove what has changed, and return its paths. Programs write their own logs."""
+        files, logs = files_of(host), open_logs(host) | self._grown.keys()
+        gone = [path for path in self._copied if path not in files]
+        changed = {
+            path: node
+            for path, node in files.items()
+            if path not in self._copied
+            or (_without_entries(node) != _without_entries(self._copied[path]) and path not in logs)
+        }
+        self._copied = files
+        if gone or changed:
+            removal = f"rm -rf -- {' '.join(map(quote, gone))}"
+            # A log of Debian's keeps its place, since its program may have it open.
+            self._guest.must(
+                f"{removal}\ntar -xpf - -C / --overwrite --warning=no-timestamp", self._archive(host, changed)
+            )
+        return [*gone, *changed]
+
+    def grow(self, host: Host) -> None:
+        """Give the large files their size, fill the volumes that are full, and delete what was deleted."""
+        self._guest.must("\n".join([_FUNCTIONS, *self._growth(host)]))
+
+    def _growth(self, host: Host) -> Iterator[str]:
+        fs, files = host.fs, {p: node for p, node in self._copied.items() if node.kind is FileType.FILE}
+        growth = {
+            p: node.size - self._grown.get(p, 0) for p, node in files.items() if node.size >= scale.BULK
+        }
+        for path, size in growth.items():
+            self._grown[path] = files[path].size
+            if not fs.available(files[path].volume) and size >= scale.BULK and path in open_logs(host):
+                yield f"fill {quote(path)}"
+            elif size >= scale.SIZE * KB:
+                yield f"grow {quote(path)} {size // scale.SIZE}"
+                yield f"touch -d @{files[path].mtime + self._time_shift} {quote(path)}"
+        yield from (f"rm -f {quote(path)}" for path, node in files.items() if not node.links)
+        for volume in fs.mounts():
+            if volume.survives_reboot and fs.inodes_used[volume.name] >= volume.inode_limit:
+                newest = max((node.number, p) for p, node in files.items() if node.volume == volume.name)[1]
+                yield f"use_up_inodes {quote(newest)}"
+
+    def _archive(self, host: Host, files: Mapping[str, Inode]) -> bytes:
+        packed = io.BytesIO()
+        with tarfile.open(fileobj=packed, mode="w") as archive:
+            for path, node in files.items():
+                entry, data = tarfile.TarInfo(f".{path}"), self._contents(host, node)
+                entry.type, entry.mode, entry.size = _KINDS[node.kind], node.mode, len(data)
+                entry.uname, entry.gname, entry.linkname = node.owner, node.group, node.target
+                entry.mtime = node.mtime + self._time_shift
+                archive.addfile(entry, io.BytesIO(data))
+        return packed.getvalue()
+
+    def _contents(self, host: Host, node: Inode) -> bytes:
+        data = node.data
+        if bundle := host.bundles.get(data):
+            build = base64.b64encode(json.dumps(_build_of(bundle)).encode())
+            real = data.partition(b"\n")[0] + b'\nrequire("/usr/lib/platform")("' + build + b'");\n'
+        elif certificate := certificates.parse(data):
+            real = self._authority.issue(certificate.name, certificate.starts + self._time_shift)
+        elif data.startswith(b"-----BEGIN PRIVATE KEY-----"):
+            real = self._authority.private_key
+        else:
+            return (
+                data.replace(b"Type=notify\n", b"Type=notify\nNotifyAccess=all\n")
+                if b"NotifyAccess" not in data
+                else data
+            )
+        self.originals[real] = node
+        return real
+
+
+def _without_entries(node: Inode) -> Inode:
+    return node._replace(entries={}, mtime=0) if node.kind is FileType.DIRECTORY else node

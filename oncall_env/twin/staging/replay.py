@@ -1,0 +1,164 @@
+"""Building the healthy host on a guest, and then doing to it what the faults did to the simulated one."""
+
+import re
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+from shlex import join, quote
+
+from oncall_env.host.change_log import Change, Verb
+from oncall_env.host.machine import Host
+from oncall_env.host.processes import INIT, Process
+from oncall_env.host.provision.stack import DATA_VOLUME
+from oncall_env.host.site import Role
+from oncall_env.host.systemd import UnitPhase
+from oncall_env.host.unit_files import UNIT_PATH
+from oncall_env.tasks.incidents.host import HostIncident
+from oncall_env.twin import TwinUnavailable
+from oncall_env.twin.guest.machine import Guest, GuestLost
+from oncall_env.twin.neighbours import Neighbours
+from oncall_env.twin.staging import database, system
+from oncall_env.twin.staging.files import FileCopier
+from oncall_env.twin.units import unit_states
+from oncall_env.twin.users import Users
+
+_VERBS = {Verb.START: "start", Verb.STOP: "stop", Verb.RELOAD: "reload"}
+_LONGEST_WAIT = 20  # seconds, for what the simulator says will happen
+
+
+class RealHost:
+    """A guest with an incident staged on it, and the users and machines around it."""
+
+    def __init__(self, incident: HostIncident) -> None:
+        paged = incident.world
+        self.site, self.time_shift = paged.site, int(time.time()) - paged.clock.now
+        self.pids: dict[int, int] = {}  # the real one for each simulated one, when it was paged
+        with ExitStack() as resources:
+            self.guest = Guest(system.hardware_of(paged))
+            resources.callback(self.guest.close)
+            self.neighbours = Neighbours(self.guest, paged)
+            resources.callback(self.neighbours.close)
+            self.users = Users(self.guest, paged, self.neighbours.authority)
+            resources.callback(self.users.close)
+            self.files = FileCopier(self.guest, self.neighbours.authority, self.time_shift)
+            try:
+                self._stage(incident)
+            except GuestLost as error:
+                raise TwinUnavailable(f"The guest failed while the incident was staged: {error}") from error
+            self.users.start()
+            self.close = resources.pop_all().close
+
+    def let_a_minute_pass(self) -> None:
+        """For the site's own services, which would otherwise be waited for."""
+        units = " ".join(service.unit for service in self.site.services.values())
+        self.guest.run(f"for unit in {units}; do pkill -URG -x node --cgroup /system.slice/$unit; done")
+
+    def _stage(self, incident: HostIncident) -> None:
+        requests: list[tuple[Host, Change]] = []
+        incident.restage(lambda host, it: requests.append((host.fork(), it)) if it.verb in _VERBS else None)
+        self._install(incident.before)
+        for host, request in requests:
+            self._catch_up(host)
+            self.guest.run(f"systemctl {_VERBS[request.verb]} {quote(request.target)}")
+            if request.verb is Verb.RELOAD:
+                time.sleep(0.3)  # it only sends a signal, and the files may be about to change again
+        self._catch_up(incident.world)
+        self._await_symptoms(incident.world)
+        self._match_pids(incident.world)
+
+    def _install(self, host: Host) -> None:
+        self._host, self._scopes = host, set[str]()
+        self.neighbours.outside = host.outside
+        self.guest.must(system.installation(host, self.neighbours.authority))
+        self.files.write(host)
+        running = [name for name, state in host.systemd.states.items() if state.phase is UnitPhase.ACTIVE]
+        self.guest.must(
+            f"{database.creation(self.site)}\nsystemctl daemon-reload\n"
+            f"systemctl start multi-user.target {join(running)}"
+        )
+        self._start_jobs(_by_hand(host))
+        self.files.grow(host)
+        if not any(self.users.visit().is_served for _ in range(3)):
+            raise GuestLost(f"the healthy host served nobody\n{self.guest.run('journalctl -n 30 -o cat')}")
+
+    def _catch_up(self, host: Host) -> None:
+        """Make every change but those that systemd was asked for."""
+        earlier, self._host = self._host, host
+        self.neighbours.outside = host.outside
+        script = [database.changes(earlier, host)]
+        if any(path.startswith(UNIT_PATH) for path in self.files.write(host)):
+            script.append("systemctl daemon-reload")
+        if host.firewall.saved() != earlier.firewall.saved():
+            script.append(f"printf %s {quote(host.firewall.saved())} | iptables-restore")
+        self.guest.must("\n".join(script))
+        self._start_jobs(each for each in _by_hand(host) if each.pid not in earlier.processes)
+        self.files.grow(host)
+        self._point_at_real_pids(host)
+
+    def _start_jobs(self, processes: Iterable[Process]) -> None:
+        """And wait until every program has the files and ports that it has in the simulator."""
+        lines = []
+        for process in processes:
+            scope = process.unit
+            while scope in self._scopes:
+                scope = scope.replace("-", "-1", 1)
+            self._scopes.add(scope)
+            as_user = ("setpriv", "--reuid", process.user, "--regid", process.user, "--init-groups")
+            command = join(["systemd-run", "--scope", "--quiet", f"--unit={scope}", *as_user, *process.argv])
+            lines.append(f"cd {quote(process.cwd)}; setsid --fork {command} < /dev/null &> /dev/null")
+        for process in self._host.processes:
+            if process.log and self.site.jobs_root in process.command_line and process.unit in self._scopes:
+                wait = f'until [ -n "$(tail -n 1 {quote(process.log.path)})" ]; do sleep 0.02; done'
+                lines.append(f"pid=$(pgrep -xf {quote(re.escape(process.command_line))}); {wait}")
+        self.guest.run("\n".join(lines))
+
+    def _match_pids(self, host: Host) -> None:
+        mains = {
+            state.pid: unit for unit, state in host.systemd.states.items() if host.systemd.main_process(unit)
+        }
+        states = unit_states(self.guest, mains.values())
+        self.pids = {pid: states[unit].pid for pid, unit in mains.items() if states[unit].pid}
+        rows = (line.split(maxsplit=1) for line in self.guest.run("ps -eww -o pid=,args=").splitlines())
+        real = {command: int(pid) for pid, command in rows}
+        others = (each for each in host.processes if each.unit.startswith("session-") and each.user != "root")
+        self.pids |= {each.pid: real[each.command_line] for each in others if each.command_line in real}
+
+    def _point_at_real_pids(self, host: Host) -> None:
+        """Pause what is paused, and write each pid file that names another program's process."""
+        paused = [process.pid for process in host.processes if process.stopped]
+        named = {
+            f"/run/{name}": int(node.data)
+            for name, node in host.fs.listdir("/run")
+            if name.endswith(".pid") and node.data.strip().isdigit()
+        }
+        stale = {path: pid for path, pid in named.items() if pid in host.site.approved_jobs}
+        if paused or stale:
+            self._match_pids(host)
+            lines = [f"kill -STOP {self.pids[pid]}" for pid in paused]
+            self.guest.must(
+                "\n".join([*lines, *(f"echo {self.pids[p]} > {path}" for path, p in stale.items())])
+            )
+
+    def _await_symptoms(self, paged: Host) -> None:
+        """Users come, and time passes, until the same services are down. If they never are, it shows."""
+        down = [
+            each.unit for each in self.site.services.values() if not paged.systemd.main_process(each.unit)
+        ]
+        if self.site[Role.DATABASE].unit in down and not paged.fs.available(DATA_VOLUME):
+            database.write_until_it_fails(self.guest, self.site)
+        is_served, deadline = paged.fork().serves_users(), time.monotonic() + _LONGEST_WAIT
+        while self.users.visit().is_served and not is_served and time.monotonic() < deadline:
+            pass
+        while time.monotonic() < deadline:
+            self.let_a_minute_pass()
+            if not any(state.is_active for state in unit_states(self.guest, down).values()):
+                break
+            time.sleep(0.1)
+        self.users.visit(patience=0.2)
+
+
+def _by_hand(host: Host) -> list[Process]:
+    """What people left running, outside any unit."""
+    return [
+        p for p in host.processes if p.ppid == INIT and p.unit.startswith("session-") and p.user != "root"
+    ]
