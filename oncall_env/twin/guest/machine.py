@@ -153,7 +153,7 @@ class Guest:
         """The output of a script, whatever its exit status. Raises GuestLost."""
         output, deadline = bytearray(), time.monotonic() + seconds
         # The mark tells a script that ended from one that was cut off.
-        with self.log_in(f"(\n{script}\n) 2> /dev/null; cat > /dev/null; printf 'END'") as login:
+        with self.log_in(f"(:\n{script}\n) 2> /dev/null; cat > /dev/null; printf 'END'") as login:
             try:
                 login.sendall(stdin)
                 login.shutdown(socket.SHUT_WR)

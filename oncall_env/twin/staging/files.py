@@ -158,11 +158,7 @@ class FileCopier:
         elif data.startswith(b"-----BEGIN PRIVATE KEY-----"):
             real = self._authority.private_key
         else:
-            return (
-                data.replace(b"Type=notify\n", b"Type=notify\nNotifyAccess=all\n")
-                if b"NotifyAccess" not in data
-                else data
-            )
+            return data
         self.originals[real] = node
         return real
 
