@@ -13,6 +13,7 @@ from oncall_env.commands.basics.login import HostLogin
 from oncall_env.commands.registry import COMMANDS, Command
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.machine import Host
+from oncall_env.host.procfs import mount_sys
 from oncall_env.host.provision.image import server_image, workstation_image
 from oncall_env.shell.call import Builtin
 from oncall_env.shell.interpreter import ShellState
@@ -86,4 +87,6 @@ def executables(*, workstation: bool = False) -> Mapping[str, bytes]:
 @cache
 def system_image(*, workstation: bool = False) -> Filesystem:
     """The installation that a server or a workstation starts from."""
-    return (workstation_image if workstation else server_image)(executables(workstation=workstation))
+    fs = (workstation_image if workstation else server_image)(executables(workstation=workstation))
+    mount_sys(fs)
+    return fs

@@ -9,7 +9,7 @@ from oncall_env.host.accounts import User
 from oncall_env.host.change_log import ChangeLog, Verb
 from oncall_env.host.clock import Clock
 from oncall_env.host.inodes import BLOCK, READ, WRITE, Chunk, FileType, Inode, Volume
-from oncall_env.host.tree import MAX_SYMLINKS, PROC, Tree, os_error
+from oncall_env.host.tree import GENERATED, MAX_SYMLINKS, Tree, os_error
 
 MAX_NAME = 255
 MAX_DEPTH = 64
@@ -90,7 +90,7 @@ class Filesystem(Tree):
         return posixpath.join(real, name), parent, name
 
     def _check_writable(self, node: Inode, path: str) -> None:
-        if node.volume == PROC:
+        if node.volume in GENERATED:
             raise os_error(errno.EPERM, path)
         if self.volumes[node.volume].options.startswith("ro"):
             raise os_error(errno.EROFS, path)
@@ -187,7 +187,8 @@ class Filesystem(Tree):
             raise os_error(errno.EISDIR, source)
         real, node = self.open_for_writing(destination, mode=original.mode & 0o755)
         chunks, size, edited = original.chunks, original.size, original.edited
-        size = len(original.data) if original.volume == PROC else size
+        if original.volume in GENERATED:
+            chunks, size = (original.data,), len(original.data)
         self._rewrite(real, node._replace(chunks=chunks, size=size, holes=original.holes, edited=edited))
 
     # Names

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from oncall_env.common.units import DAY
 from oncall_env.host.certificates import Certificate, TlsError, issue
-from oncall_env.host.firewall import ACCEPT, CLIENT_PORT, DROP, Packet, verdict
+from oncall_env.host.firewall import ACCEPT, CLIENT_PORT, DROP, Firewall, Packet, verdict
 from oncall_env.host.http import HttpRequest, HttpResponse, Tls
 from oncall_env.host.outside import DNS_PORT, PARTNER_PORT, STRANGER
 from oncall_env.host.processes import FIRST_LEAKED_FD, Process
@@ -124,6 +124,18 @@ def admission(host: Host, source: str, port: int) -> str:
     return inward if inward != ACCEPT or back == ACCEPT else DROP
 
 
+@lru_cache(maxsize=256)
+def local_admission(firewall: Firewall, address: str, port: int, protocol: str = "tcp") -> str:
+    """What the firewall makes of a connection within the host. Packet and reply each meet both chains."""
+    first = Packet(address, address, port, "lo", protocol)
+    reply = first._replace(port=CLIENT_PORT, state="ESTABLISHED", source_port=port)
+    for packet in (first, reply):
+        for chain in ("OUTPUT", "INPUT"):
+            if (outcome := verdict(firewall, chain, packet)) != ACCEPT:
+                return outcome if packet is first else DROP
+    return ACCEPT
+
+
 def connect(host: Host, name: str, port: int, source: str = "") -> Process:
     """The process on this host that accepts a connection, from `source` if that is another machine."""
     address = LOOPBACK if name in (LOOPBACK, ANY_ADDRESS) else resolve(host, name)
@@ -132,8 +144,7 @@ def connect(host: Host, name: str, port: int, source: str = "") -> Process:
     if source:
         _let_through(admission(host, source, port))
     else:
-        for chain in ("OUTPUT", "INPUT"):
-            _let_through(verdict(host.firewall, chain, Packet(address, address, port, "lo")))
+        _let_through(local_admission(host.firewall, address, port))
     if port not in host.processes.ports:
         raise ConnectionRefusedError
     server = host.processes[host.processes.ports[port]]

@@ -8,7 +8,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from oncall_env.host.accounts import ROOT, User
 from oncall_env.host.inodes import EXECUTE, MAX_SETTINGS_BYTES, READ, FileType, Inode, Volume
 
-PROC = "proc"
+PROC, SYS, CGROUP = "proc", "sys", "cgroup"
+GENERATED = frozenset({PROC, SYS, CGROUP})  # the volumes whose files the kernel makes up
 MAX_SYMLINKS = 40
 _EFFORT_OF_PROC = 10  # whose files are made anew at each look
 _DIRECTORY, _SYMLINK = (
@@ -90,14 +91,14 @@ class Tree:
         return real or "/", node
 
     def _child(self, path: str, directory: Inode, name: str) -> Inode | None:
-        if directory.volume == PROC:
+        if directory.volume in GENERATED:
             self.effort += _EFFORT_OF_PROC
             return self.proc(f"{path}/{name}")
         number = directory.entries.get(name)
         if number is None:
             return None
         child = self.inodes[self.mounted.get(number, number)]
-        return self.proc(f"{path}/{name}") or child if child.volume == PROC else child
+        return self.proc(f"{path}/{name}") or child if child.volume in GENERATED else child
 
     def stat(self, path: str, *, follow: bool = True) -> Inode:
         return self.resolve(path, follow=follow)[1]

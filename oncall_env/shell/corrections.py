@@ -30,7 +30,8 @@ def corrected(script: str) -> str:
         for correction in (_empty_the_target_first, _keep_bytes, _expand_escapes_for_sed)
         for edit in correction(stages)
     ]
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     for start, end, text in sorted(edits):
         parts += script[position:start], text
         position = max(position, end)

@@ -129,7 +129,7 @@ def test_the_network_card_has_the_hosts_address(host, sh, line):
     ("line", "complaint"),
     [
         ("ip link set eth0 down", "unsupported command 'set'"),
-        ("ip -j a", "unsupported option '-j'"),
+        ("ip -d a", "unsupported option '-d'"),
         ("ip a s eth1", 'Device "eth1" does not exist'),
         ("ping -c1 absent", "Name or service not known"),
     ],

@@ -43,7 +43,7 @@ def test_columns_are_those_of_the_real_tool(sh, reference_data, line, parser, ca
     ("line", "option"),
     [
         ("ps -eZ", "-Z"),
-        ("top -H", "-H"),
+        ("top -S", "-S"),
         ("pkill -z sshd", "-z"),
         ("killall -i sshd", "-i"),
         ("ss -K", "-K"),

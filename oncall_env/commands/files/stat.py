@@ -29,7 +29,8 @@ _KINDS = {
     FileType.SYMLINK: "symbolic link",
     FileType.DEVICE: "character special file",
 }
-_MAGIC = {"ext4": "ef53", "proc": "9fa0"}
+_MAGIC = {"ext4": "ef53", "proc": "9fa0", "sysfs": "62656572", "cgroup2": "63677270"}
+_TYPE_NAMES = {"ext4": "ext2/ext3", "cgroup2": "cgroup2fs", "devtmpfs": "tmpfs"}
 
 
 @command("stat", "c|format= printf= L|dereference f|file-system t|terse", reports=True, as_caller=True)
@@ -101,5 +102,5 @@ def _volume_fields(run: Invocation, name: str, node: Inode) -> dict[str, object]
         "s": BLOCK,
         "S": BLOCK,
         "t": _MAGIC.get(volume.fstype, "1021994"),
-        "T": "ext2/ext3" if volume.fstype == "ext4" else volume.fstype,
+        "T": _TYPE_NAMES.get(volume.fstype, volume.fstype),
     }

@@ -35,7 +35,7 @@ def _traffic(host: Host) -> Iterator[tuple[str, Packet, int]]:
             yield chain, Packet(network.LOOPBACK, network.LOOPBACK, service.port, "lo"), busy // 4
 
 
-def _counters(host: Host) -> tuple[Counter[Rule | str], Counter[Rule | str]]:
+def counters(host: Host) -> tuple[Counter[Rule | str], Counter[Rule | str]]:
     """Packets and bytes, by rule or policy. None are kept, so the present rules judge the last hour's."""
     packets: Counter[Rule | str] = Counter()
     size: Counter[Rule | str] = Counter()
@@ -59,7 +59,7 @@ def show(run: Invocation, table: str, chain: str, number: int) -> None:
     """All chains unless one is named, and all of its rules unless one has this number."""
     rules_of = run.host.firewall if table == "filter" else firewall.OPEN
     policies = {name: rules_of.policies.get(name, ACCEPT) for name in ([chain] if chain else TABLES[table])}
-    verbose, (packets, size) = "v" in run.options, _counters(run.host)
+    verbose, (packets, size) = "v" in run.options, counters(run.host)
     if table != "filter":
         packets, size = Counter(), Counter()
     if "S" in run.options:

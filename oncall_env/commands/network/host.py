@@ -8,7 +8,7 @@ from oncall_env.commands.network.interface import Network
 from oncall_env.commands.network.messages import DnsReply, Question, Url
 from oncall_env.host import network
 from oncall_env.host.certificates import Certificate
-from oncall_env.host.firewall import ACCEPT, Packet, verdict
+from oncall_env.host.firewall import ACCEPT
 from oncall_env.host.http import HttpRequest, HttpResponse, Tls
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import DNS_PORT
@@ -76,8 +76,7 @@ class HostNetwork(Network):
     def answers_pings(self, address: str) -> bool:
         host = self.host
         if host.hardware.owns(address):
-            packet = Packet(address, address, 0, "lo", "icmp")
-            return all(verdict(host.firewall, chain, packet) == ACCEPT for chain in ("OUTPUT", "INPUT"))
+            return network.local_admission(host.firewall, address, 0, "icmp") == ACCEPT
         try:
             network.send_out(host, address, 0, "icmp")
         except OSError:

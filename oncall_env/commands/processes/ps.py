@@ -12,6 +12,7 @@ from oncall_env.host.load import Load
 from oncall_env.host.processes import INIT, Process
 from oncall_env.host.procfs.attributes import session_id
 from oncall_env.host.procfs.process_files import environment
+from oncall_env.host.procfs.threads import thread_ids, threads
 
 _USAGE = """
 Usage:
@@ -22,7 +23,8 @@ _HELP = f"""Usage:
  ps [options]
 
 Selection:  -e -A -a -d -N  -p PID  --ppid PID  -C NAME  -u USER  -G GROUP  -s SID  -t TTY  a x r
-Output:     -f -F -l -j -H  -o FORMAT  -O FORMAT  --sort KEYS  --forest  --no-headers  u l j f c e h
+Output:     -f -F -l -j -y -H -L -T  -o FORMAT  -O FORMAT  --sort KEYS  --forest  --no-headers
+            u l j v f c e h H
 
 Format and sort keys:
  {" ".join(sorted(COLUMNS))}"""
@@ -46,10 +48,18 @@ def ps(run: Invocation) -> None:
     indents = [""] * len(processes)
     if "forest" in options or "H" in options:
         processes, indents = _as_forest(processes, drawn="forest" in options)
+    numbers_of_threads = [process.pid for process in processes]
+    if options.last_of("L", "T", "bsd H"):
+        ids = thread_ids(run.host)
+        indents = [indent for indent, p in zip(indents, processes, strict=True) for _ in ids[p.pid]]
+        listed = [thread for process in processes for thread in threads(process, ids[process.pid])]
+        numbers_of_threads, processes = [one.id for one in listed], [one.task for one in listed]
     cells = []
     for place, column in enumerate(columns, start=1):
         value, show = column.value, column.show
         texts = [show(value(load, process)) for process in processes]
+        if column.names_thread:
+            texts = list(map(str, numbers_of_threads))
         if column.names_command:
             endings = [_environment(load, p) if "bsd e" in options else "" for p in processes]
             texts = [f"{a}{b}{c}".replace("\n", " ") for a, b, c in zip(indents, texts, endings, strict=True)]

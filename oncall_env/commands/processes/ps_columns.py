@@ -9,7 +9,8 @@ from oncall_env.common.units import DAY, HOUR, KB, MINUTE
 from oncall_env.host.load import Load
 from oncall_env.host.memory import oom_score, virtual_size
 from oncall_env.host.processes import Process
-from oncall_env.host.procfs.attributes import cgroup, group_id, session_id
+from oncall_env.host.procfs.attributes import cgroup, group_id, session_id, shared_memory
+from oncall_env.host.procfs.process_files import page_faults, wait_channel
 
 _PID_WIDTH = 7
 _PAGE = 4 * KB
@@ -23,6 +24,7 @@ class Column(NamedTuple):
     left: bool = False
     cut: str | None = None  # if set, a value too wide for any but the last column is cut, and ends in this
     names_command: bool = False  # and so is indented in a forest
+    names_thread: bool = False  # and so shows a thread's number where threads are listed
 
 
 _Start: TypeAlias = tuple[int, int]  # when it started, and the time now
@@ -88,9 +90,12 @@ def _cpu_time(load: Load, process: Process) -> int:
     return int(load.cpu_seconds(process))
 
 
-def _wait_channel(load: Load, process: Process) -> str:
-    waits = {"R": "-", "D": "folio_wait_bit_common", "T": "do_signal_stop"}
-    return waits.get(load.state(process), "do_epoll_wait" if process.argv else "kthread")
+def _slice(load: Load, process: Process) -> str:
+    return cgroup(load.host, process).split("/")[-2] or "-.slice"
+
+
+def _private_size(load: Load, process: Process, shared_share: float) -> int:
+    return int(process.rss(load.now) - shared_memory(process, load.now) * (1 - shared_share)) // KB
 
 
 _PID = Column("PID", _PID_WIDTH, lambda _, p: p.pid)
@@ -106,7 +111,8 @@ _THREADS = Column("NLWP", 4, lambda _, p: p.threads)
 
 _BY_NAMES = {
     "pid": _PID,
-    **{name: _PID._replace(header=name.upper()) for name in ("tgid", "tid", "lwp", "spid")},
+    "tgid": _PID._replace(header="TGID"),
+    **{name: _PID._replace(header=name.upper(), names_thread=True) for name in ("tid", "lwp", "spid")},
     "ppid": Column("PPID", _PID_WIDTH, lambda _, p: p.ppid),
     "pgid": _GROUP,
     "pgrp": _GROUP._replace(header="PGRP"),
@@ -114,7 +120,10 @@ _BY_NAMES = {
     "sess session": _SESSION._replace(header="SESS"),
     "tpgid": Column("TPGID", _PID_WIDTH, lambda load, p: load.host.shell_pid if p.tty else -1),
     "user uname": _USER,
-    **{name: _USER._replace(header=name.upper()) for name in ("euser", "ruser", "group", "egroup", "rgroup")},
+    **{
+        name: _USER._replace(header=name.upper())
+        for name in ("euser", "ruser", "suser", "fuser", "group", "egroup", "rgroup")
+    },
     **{name: _UID._replace(header=name.upper()) for name in ("uid", "euid", "ruid", "gid", "egid", "rgid")},
     "%cpu pcpu": Column("%CPU", 4, _lifetime_cpu, _tenths),
     "c": Column("C", 2, lambda load, p: min(99, int(_lifetime_cpu(load, p)))),
@@ -122,6 +131,18 @@ _BY_NAMES = {
         "%MEM", 4, lambda load, p: 100 * p.rss(load.now) / load.host.hardware.memory, _tenths
     ),
     "rss rssize": _RSS,
+    "pss": Column("PSS", 5, lambda load, p: _private_size(load, p, 0.5)),
+    "uss": Column("USS", 5, lambda load, p: _private_size(load, p, 0)),
+    "trs": Column("TRS", 4, lambda load, p: shared_memory(p, load.now) // KB),
+    "drs": Column("DRS", 5, lambda load, p: (virtual_size(p, load.now) - shared_memory(p, load.now)) // KB),
+    "min_flt minflt": Column("MINFL", 6, lambda load, p: page_faults(p, load.now)[0]),
+    "maj_flt majflt": Column("MAJFL", 6, lambda load, p: page_faults(p, load.now)[1]),
+    "cp": Column("CP", 3, lambda load, p: min(999, int(10 * _lifetime_cpu(load, p)))),
+    "policy": Column("POL", 3, lambda _, p: "TS", left=True),
+    "rtprio": Column("RTPRIO", 6, lambda _, p: "-"),
+    "label": Column("LABEL", 31, lambda _, p: "unconfined", left=True),
+    "fname": Column("COMMAND", 8, lambda _, p: p.comm[:8], left=True),
+    "slice": Column("SLICE", 31, _slice, left=True, cut=""),
     "rsz": _RSS._replace(header="RSZ"),
     "vsz vsize": Column("VSZ", 6, lambda load, p: virtual_size(p, load.now) // KB),
     "sz": Column("SZ", 5, lambda load, p: virtual_size(p, load.now) // _PAGE),
@@ -140,7 +161,7 @@ _BY_NAMES = {
     "addr": Column("ADDR", 4, lambda _, p: "-"),
     "nlwp": _THREADS,
     "thcount": _THREADS._replace(header="THCNT", width=5),
-    "wchan": Column("WCHAN", 6, _wait_channel, left=True, cut=""),
+    "wchan": Column("WCHAN", 6, lambda load, p: wait_channel(load, p) or "-", left=True, cut=""),
     "time cputime": Column("TIME", 8, _cpu_time, _clock),
     "times cputimes": Column("TIME", 8, _cpu_time),
     "bsdtime": Column("TIME", 6, _cpu_time, _minutes),

@@ -14,8 +14,10 @@ from oncall_env.host.memory import virtual_size
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs.attributes import shared_memory
 from oncall_env.host.procfs.system import meminfo
+from oncall_env.host.procfs.threads import thread_ids, threads
 
 _HEADER = "    PID USER      PR  NI    VIRT    RES    SHR S  %CPU  %MEM     TIME+ COMMAND"
+_UNITS = ("k", "m", "g", "t")
 _SORT_KEYS: dict[str, Callable[[Load, Process], Any]] = {
     "PID": lambda _, process: process.pid,
     "USER": lambda _, process: process.user,
@@ -36,7 +38,8 @@ _SORT_KEYS: dict[str, Callable[[Load, Process], Any]] = {
 @command(
     "top",
     "b|batch-mode n|iterations= d|delay= o|sort-override= p|pid= u|U|filter-only-euser|filter-any-user= "
-    "c|cmdline-toggle i|idle-toggle w|width=? O|list-fields",
+    "c|cmdline-toggle i|idle-toggle w|width=? O|list-fields H|threads-show 1|single-cpu-toggle "
+    "E|scale-summary-mem=",
     reports=True,
 )
 def top(run: Invocation) -> None:
@@ -47,6 +50,8 @@ def top(run: Invocation) -> None:
     for operand in run.operands:
         if not ("w" in options and operand.isdigit()):  # the width is optional, and may stand apart
             raise UsageError(f"inappropriate '{operand}'")
+    if options.value("E", "m") not in _UNITS:
+        raise UsageError(f"bad memory scaling arg '{options.value('E')}'")
     order = options.value("o", "%CPU")
     key = _SORT_KEYS.get(order.lstrip("+-"))
     if key is None:
@@ -57,6 +62,9 @@ def top(run: Invocation) -> None:
     for frame in samples(run, options.value("d", "3"), count):
         load = Load(run.host)
         tasks = [process for process in run.host.processes if not pids or process.pid in pids]
+        if "H" in options:
+            ids = thread_ids(run.host)
+            tasks = [one.task._replace(pid=one.id) for each in tasks for one in threads(each, ids[each.pid])]
         run.write("\n" * bool(frame))
         _summarize(run, load, tasks)
         shown = [
@@ -78,18 +86,25 @@ def _summarize(run: Invocation, load: Load, tasks: list[Process]) -> None:
     states = [load.state(process) for process in tasks]
     running, stopped = states.count("R"), states.count("T")
     cpu = load.cpu_shares()
-    mib = {name: size / KB for name, size in meminfo(run.host).items()}
-    total, available = mib["MemTotal"], mib["MemAvailable"]
+    unit = run.options.value("E", "m")
+    sizes = {name: size / KB ** _UNITS.index(unit) for name, size in meminfo(run.host).items()}
+    total, unused, available = sizes["MemTotal"], sizes["MemFree"], sizes["MemAvailable"]
+    form, label = "9.0f" if unit == "k" else "9.1f", f"{unit.upper()}iB"
     run.print(
-        f"top -{uptime_line(load)}\n"
-        f"Tasks: {len(tasks):3} total, {running:3} running, {len(tasks) - running - stopped:3} sleeping, "
-        f"{stopped:3} stopped,   0 zombie\n"
-        f"%Cpu(s):{cpu.user:5.1f} us,{cpu.system:5.1f} sy,  0.0 ni,{cpu.idle:5.1f} id,{cpu.iowait:5.1f} wa,"
-        "  0.0 hi,  0.0 si,  0.0 st\n"
-        f"MiB Mem :{total:9.1f} total,{mib['MemFree']:9.1f} free,{total - available:9.1f} used,"
-        f"{available - mib['MemFree']:9.1f} buff/cache\n"
-        f"MiB Swap:      0.0 total,      0.0 free,      0.0 used.{available:9.1f} avail Mem\n\n{_HEADER}"
+        f"top -{uptime_line(load)}\n{'Threads' if 'H' in run.options else 'Tasks'}: {len(tasks):3} total, "
+        f"{running:3} running, {len(tasks) - running - stopped:3} sleeping, {stopped:3} stopped,   0 zombie"
     )
+    for core in range(run.host.hardware.cores) if "1" in run.options else ["(s)"]:
+        run.print(
+            f"%Cpu{core:<3}:{cpu.user:5.1f} us,{cpu.system:5.1f} sy,  0.0 ni,{cpu.idle:5.1f} id,"
+            f"{cpu.iowait:5.1f} wa,  0.0 hi,  0.0 si,  0.0 st"
+        )
+    run.print(
+        f"{label} Mem :{total:{form}} total,{unused:{form}} free,{total - available:{form}} used,"
+        f"{available - unused:{form}} buff/cache\n"
+        f"{label} Swap:{0:{form}} total,{0:{form}} free,{0:{form}} used.{available:{form}} avail Mem"
+    )
+    run.print(f"\n{_HEADER}")
 
 
 def _row(load: Load, process: Process, name: str) -> str:

@@ -69,8 +69,12 @@ def _basic(traffic: DiskTraffic, unit: str, size: int, seconds: int) -> dict[tup
     }
 
 
+def latency(traffic: DiskTraffic) -> float:
+    """Of one request, in milliseconds."""
+    return _IDLE_LATENCY + _SATURATED_LATENCY * (traffic.utilization / 100) ** 2
+
+
 def _extended(traffic: DiskTraffic, unit: str, size: int) -> dict[tuple[str, int], float]:
-    latency = _IDLE_LATENCY + _SATURATED_LATENCY * (traffic.utilization / 100) ** 2
     cells: dict[tuple[str, int], float] = {}
     for kind, requests, rate in (
         ("r", traffic.reads, traffic.read),
@@ -82,10 +86,10 @@ def _extended(traffic: DiskTraffic, unit: str, size: int) -> dict[tuple[str, int
             (f"{kind}{unit}/s", 9): rate / size,
             (f"{kind}rqm/s", 8): 0.0,
             (f"%{kind}rqm", 6): 0.0,
-            (f"{kind}_await", 7): latency if rate else 0.0,
+            (f"{kind}_await", 7): latency(traffic) if rate else 0.0,
             (f"{kind}areq-sz", 8): rate / requests / KB if rate else 0.0,
         }
-    queued = (traffic.reads + traffic.writes) * latency / 1000
+    queued = (traffic.reads + traffic.writes) * latency(traffic) / 1000
     return cells | {
         ("f/s", 7): 0.0,
         ("f_await", 7): 0.0,

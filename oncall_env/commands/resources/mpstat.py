@@ -1,31 +1,29 @@
-"""mpstat, and sar on a host that collects no history."""
+"""mpstat."""
 
 from statistics import fmean
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.sampling import intervals, sysstat_banner
-from oncall_env.common.times import format_time
 from oncall_env.host.load import Load
 
 
-def _print_shares(run: Invocation, cpus: list[str], names: list[str], width: int) -> None:
+def _print_shares(run: Invocation, cpus: list[str], names: list[str]) -> None:
     """Work is spread evenly, so every core shows the same shares, as in /proc/stat."""
 
     def print_rows(label: str, figures: list[float]) -> None:
         for cpu in cpus:
-            run.print(f"{label:8}{cpu:>8}" + "".join(f"{figure:{width}.2f}" for figure in figures))
+            run.print(f"{label:8}{cpu:>8}" + "".join(f"{figure:8.2f}" for figure in figures))
 
     def print_header(label: str) -> None:
-        run.print(f"\n{label:8}{'CPU':>8}" + "".join(f"{'%' + name:>{width}}" for name in names))
+        run.print(f"\n{label:8}{'CPU':>8}" + "".join(f"{'%' + name:>8}" for name in names))
 
     spans = intervals(run, run.operands)
     history: list[list[float]] = []
     run.print(sysstat_banner(run.host))
     for start, end in spans:
         cpu = Load(run.host).cpu_shares()
-        shares = {"usr": cpu.user, "user": cpu.user, "sys": cpu.system, "system": cpu.system}
-        shares |= {"iowait": cpu.iowait, "idle": cpu.idle}
+        shares = {"usr": cpu.user, "sys": cpu.system, "iowait": cpu.iowait, "idle": cpu.idle}
         if not history or cpus[1:]:
             print_header(start)
         history.append([shares.get(name, 0.0) for name in names])
@@ -44,16 +42,4 @@ def mpstat(run: Invocation) -> None:
     if not set(cpus) <= set(every):
         raise UsageError("Not that many processors!")
     names = ["usr", "nice", "sys", "iowait", "irq", "soft", "steal", "guest", "gnice", "idle"]
-    _print_shares(run, cpus, names, 8)
-
-
-@command("sar", "u", reports=True)
-def sar(run: Invocation) -> None:
-    if run.operands:
-        _print_shares(run, ["all"], ["user", "nice", "system", "iowait", "steal", "idle"], 10)
-        return
-    # Debian ships it with collection switched off.
-    day = format_time(run.host.clock.now, "%d")
-    run.warn(f"Cannot open /var/log/sysstat/sa{day}: No such file or directory")
-    run.warn("Please check if data collecting is enabled")
-    run.exit_code = 2
+    _print_shares(run, cpus, names)

@@ -11,6 +11,7 @@ from oncall_env.common.units import KB
 from oncall_env.host.load import SYSTEM_SHARE, Load
 from oncall_env.host.memory import virtual_size
 from oncall_env.host.processes import Process
+from oncall_env.host.procfs.process_files import switch_rates
 
 _PAGE = 4 * KB
 
@@ -43,6 +44,7 @@ _REPORTS = {
         {"minflt/s": "9.2f", "majflt/s": "9.2f", "VSZ": "7.0f", "RSS": "7.0f", "%MEM": "6.2f"}, _memory
     ),
     "d": Report({**dict.fromkeys(("kB_rd/s", "kB_wr/s", "kB_ccwr/s"), "9.2f"), "iodelay": "7.0f"}, _disk),
+    "w": Report({"cswch/s": "9.2f", "nvcswch/s": "9.2f"}, lambda _, process: [*switch_rates(process)]),
 }
 
 
@@ -50,7 +52,7 @@ def _columns(keys: str) -> dict[str, str]:
     return {name: form for key in keys for name, form in _REPORTS[key].columns.items()}
 
 
-@command("pidstat", "u r d h H l p= C=", reports=True)
+@command("pidstat", "u r d w h H l p= C=", reports=True)
 def pidstat(run: Invocation) -> None:
     host, options = run.host, run.options
     everyone = "ALL" in options.values("p")

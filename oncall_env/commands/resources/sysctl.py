@@ -1,11 +1,17 @@
 """sysctl, which reads /proc/sys."""
 
+from oncall_env.cluster.monitoring.patterns import whole_match
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.procfs.system import DROP_CACHES, FILES
+from oncall_env.host.procfs.kernel_settings import DROP_CACHES, FILES
 
 
-@command("sysctl", "a|A|all n|values N|names w|write q|quiet e|ignore", directory="/usr/sbin", reports=True)
+@command(
+    "sysctl",
+    "a|A|all n|values N|names w|write q|quiet e|ignore r|pattern=",
+    directory="/usr/sbin",
+    reports=True,
+)
 def sysctl(run: Invocation) -> None:
     if "a" in run.options:
         _show(run, "sys")
@@ -31,8 +37,13 @@ def _key(name: str) -> str:
 
 
 def _show(run: Invocation, prefix: str) -> None:
-    for name, read in FILES.items():
-        if f"{name}/".startswith(f"{prefix}/") and name != DROP_CACHES:  # which can only be written
+    try:
+        is_wanted = whole_match(f".*(?:{run.options.value('r')}).*")
+    except ValueError:
+        raise UsageError(f"invalid pattern '{run.options.value('r')}'") from None
+    for name, read in sorted(FILES.items()):
+        is_readable = name != DROP_CACHES
+        if f"{name}/".startswith(f"{prefix}/") and is_readable and is_wanted(_key(name)):
             _print(run, name, read(run.host).rstrip("\n"))
 
 

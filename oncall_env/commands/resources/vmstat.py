@@ -6,6 +6,8 @@ from oncall_env.commands.resources.sampling import samples_from_operands
 from oncall_env.common.times import format_time
 from oncall_env.common.units import KB, MB
 from oncall_env.host.load import Load
+from oncall_env.host.procfs.devices import disk_of
+from oncall_env.host.procfs.disks import disk_totals
 from oncall_env.host.procfs.system import event_rates, meminfo
 
 _UNITS = {"k": 1000, "K": KB, "m": 1_000_000, "M": MB}
@@ -18,7 +20,7 @@ _WIDE_GROUPS = (
 _WIDE_WIDTHS = (4, 4, 12, 12, 12, 12, 4, 4, 5, 5, 4, 4, 3, 3, 3, 3, 3)
 
 
-@command("vmstat", "a|active n|one-header s|stats S|unit= t|timestamp w|wide", reports=True)
+@command("vmstat", "a|active d|disk n|one-header s|stats S|unit= t|timestamp w|wide", reports=True)
 def vmstat(run: Invocation) -> None:
     options = run.options
     unit = options.value("S", "K")[:1]
@@ -26,6 +28,9 @@ def vmstat(run: Invocation) -> None:
         raise UsageError("-S requires k, K, m or M (default is KiB)")
     if "s" in options:
         _print_totals(run, unit)
+        return
+    if "d" in options:
+        _print_disks(run)
         return
     groups, widths = (_WIDE_GROUPS, _WIDE_WIDTHS) if "w" in options else (_GROUPS, _WIDTHS)
     template = " ".join(f"%{width}s" for width in widths)
@@ -82,3 +87,16 @@ def _print_totals(run: Invocation, unit: str) -> None:
     for name, size in sizes.items():
         run.print(f"{size * KB // _UNITS[unit]:13} {unit} {name}")
     run.print(f"{run.host.booted:13} boot time\n{run.host.processes.last_pid:13} forks")
+
+
+def _print_disks(run: Invocation) -> None:
+    run.print("disk- ------------reads------------ ------------writes----------- -----IO------")
+    run.print("       total merged sectors      ms  total merged sectors      ms    cur    sec")
+    for _ in samples_from_operands(run, run.operands):
+        for device, one in disk_totals(run.host).items():
+            if device == disk_of(device):
+                run.print(
+                    f"{device.removeprefix('/dev/'):5} {one.reads:6}      0 {one.sectors_read:7} "
+                    f"{one.reading_ms:7} {one.writes:6}      0 {one.sectors_written:7} {one.writing_ms:7}"
+                    f"      0 {(one.reading_ms + one.writing_ms) // 1000:6}"
+                )

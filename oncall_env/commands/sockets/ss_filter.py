@@ -62,6 +62,7 @@ class Filter:
         if len(self._tokens) > _MOST_TOKENS:
             raise UsageError("the filter is too long")
         self.states = self._states()
+        self.has_tests = bool(self._tokens)  # of addresses and ports
         self.matches: Test = self._alternatives() if self._tokens else lambda socket: True
         if self._tokens:
             raise _syntax_error()

@@ -98,7 +98,9 @@ def _matching(run: Invocation) -> list[Mount]:
         found = [entry for entry in found if (entry.fstype in types) != inverted]
     if "real" in options:
         found = [entry for entry in found if entry.source.startswith("/")]
-    return [entry for entry in found if "D" not in options or entry.fstype != "proc"]
+    return [
+        entry for entry in found if "D" not in options or entry.fstype not in ("proc", "sysfs", "cgroup2")
+    ]
 
 
 def _tree(entries: list[Mount], parent: Mount | None, margin: str) -> list[tuple[str, Mount]]:

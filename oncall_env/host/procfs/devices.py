@@ -12,7 +12,7 @@ _CHARACTER_DEVICES = {
     "/dev/tty": (5, 0),
     "/dev/pts/0": (136, 0),
 }
-_VIRTUAL_MINORS = {"dev": 5, "proc": 20, "run": 22, "shm": 24}
+_VIRTUAL_MINORS = {"dev": 5, "sys": 19, "proc": 20, "cgroup": 26, "run": 22, "shm": 24}
 
 
 def disk_of(device: str) -> str:

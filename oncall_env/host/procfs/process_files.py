@@ -9,7 +9,9 @@ from oncall_env.host.machine import Host
 from oncall_env.host.memory import oom_score, virtual_size
 from oncall_env.host.processes import FIRST_LEAKED_FD, Process
 from oncall_env.host.procfs.attributes import cgroup, group_id, session_id, shared_memory
-from oncall_env.host.procfs.system import TICKS_PER_SECOND, mounts
+from oncall_env.host.procfs.disks import mount_details, mounts
+from oncall_env.host.procfs.kernel_settings import most_threads
+from oncall_env.host.procfs.system import TICKS_PER_SECOND
 
 USUAL_SOFT_FD_LIMIT = 1024
 _PAGE = 4 * KB
@@ -17,7 +19,6 @@ _FIRST_PSEUDO_TERMINAL = 34816
 _STAT_FIELDS = 52
 _STATES = {"R": "running", "S": "sleeping", "D": "disk sleep", "T": "stopped", "I": "idle"}
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-_UNLIMITED = "unlimited"
 
 
 def environment(host: Host, process: Process) -> dict[str, str]:
@@ -35,9 +36,26 @@ def environment(host: Host, process: Process) -> dict[str, str]:
     return given | dict(process.env)
 
 
+def switch_rates(process: Process) -> tuple[float, float]:
+    """How often a second it gives up the processor, and has it taken away."""
+    return (0, 0) if process.stopped else (0.02 + min(process.cpu, 10) * 4, process.cpu * 0.3)
+
+
+def page_faults(process: Process, now: int) -> tuple[int, int]:
+    """Minor and major ones, since it started."""
+    return process.rss(now) // _PAGE * 2, shared_memory(process, now) // MB
+
+
+def wait_channel(load: Load, process: Process) -> str:
+    """Where in the kernel it sleeps; empty while it runs."""
+    waits = {"R": "", "D": "folio_wait_bit_common", "T": "do_signal_stop"}
+    return waits.get(load.state(process), "do_epoll_wait" if process.argv else "kthread")
+
+
 def _status(host: Host, process: Process) -> str:
     now, state, uid = host.clock.now, Load(host).state(process), host.accounts.uid(process.user)
     rss, shared, size = process.rss(now), shared_memory(process, now), virtual_size(process, now)
+    (waits, preemptions), seconds = switch_rates(process), now - process.started
     sizes = {
         "VmPeak": size,
         "VmSize": size,
@@ -45,10 +63,14 @@ def _status(host: Host, process: Process) -> str:
         "VmRSS": rss,
         "RssAnon": rss - shared,
         "RssFile": shared,
+        "RssShmem": 0,
+        "VmData": size - shared,
+        "VmStk": 132 * KB,
         "VmSwap": 0,
     }
     fields = {
         "Name": process.comm,
+        "Umask": "0022",
         "State": f"{state} ({_STATES[state]})",
         "Tgid": process.pid,
         "Pid": process.pid,
@@ -60,6 +82,8 @@ def _status(host: Host, process: Process) -> str:
         **{name: f"{size // KB:8} kB" for name, size in sizes.items() if process.argv},
         "Threads": process.threads,
         "Cpus_allowed_list": f"0-{host.hardware.cores - 1}",
+        "voluntary_ctxt_switches": int(waits * seconds),
+        "nonvoluntary_ctxt_switches": int(preemptions * seconds),
     }
     return "".join(f"{name}:\t{value}\n" for name, value in fields.items())
 
@@ -75,6 +99,8 @@ def _stat(host: Host, process: Process) -> str:
         6: session_id(host, process),
         7: _FIRST_PSEUDO_TERMINAL if process.tty else 0,
         8: host.shell_pid if process.tty else -1,
+        10: page_faults(process, load.now)[0],
+        12: page_faults(process, load.now)[1],
         14: int(load.cpu_seconds(process) * TICKS_PER_SECOND),
         18: 20 + process.nice,
         19: process.nice,
@@ -113,24 +139,52 @@ def soft_fd_limit(process: Process) -> int:
     return USUAL_SOFT_FD_LIMIT if is_usual else process.fd_limit
 
 
+def limits(host: Host, process: Process) -> dict[str, tuple[int | None, int | None, str]]:
+    """The soft and the hard value of each, or None for no limit, and their unit."""
+    tasks = most_threads(host) // 2
+    return {
+        "cpu time": (None, None, "seconds"),
+        "file size": (None, None, "bytes"),
+        "data size": (None, None, "bytes"),
+        "stack size": (8 * MB, None, "bytes"),
+        "core file size": (0, None, "bytes"),
+        "resident set": (None, None, "bytes"),
+        "processes": (tasks, tasks, "processes"),
+        "open files": (soft_fd_limit(process), process.fd_limit, "files"),
+        "locked memory": (8 * MB, 8 * MB, "bytes"),
+        "address space": (None, None, "bytes"),
+        "file locks": (None, None, "locks"),
+        "pending signals": (tasks, tasks, "signals"),
+        "msgqueue size": (819_200, 819_200, "bytes"),
+        "nice priority": (0, 0, ""),
+        "realtime priority": (0, 0, ""),
+        "realtime timeout": (None, None, "us"),
+    }
+
+
+def limit_text(value: int | None) -> str:
+    return "unlimited" if value is None else str(value)
+
+
 def _limits(host: Host, process: Process) -> str:
-    tasks = host.hardware.memory // (256 * KB)
-    rows = [
-        ("Limit", "Soft Limit", "Hard Limit", "Units"),
-        ("Max cpu time", _UNLIMITED, _UNLIMITED, "seconds"),
-        ("Max file size", _UNLIMITED, _UNLIMITED, "bytes"),
-        ("Max data size", _UNLIMITED, _UNLIMITED, "bytes"),
-        ("Max stack size", 8 * MB, _UNLIMITED, "bytes"),
-        ("Max core file size", 0, _UNLIMITED, "bytes"),
-        ("Max resident set", _UNLIMITED, _UNLIMITED, "bytes"),
-        ("Max processes", tasks, tasks, "processes"),
-        ("Max open files", soft_fd_limit(process), process.fd_limit, "files"),
-        ("Max locked memory", 8 * MB, 8 * MB, "bytes"),
-        ("Max address space", _UNLIMITED, _UNLIMITED, "bytes"),
-        ("Max file locks", _UNLIMITED, _UNLIMITED, "locks"),
-        ("Max pending signals", tasks, tasks, "signals"),
-    ]
-    return "".join(f"{name:<26}{soft:<21}{hard:<21}{unit:<10}\n" for name, soft, hard, unit in rows)
+    rows = [("Limit", "Soft Limit", "Hard Limit", "Units")]
+    for name, (soft, hard, unit) in limits(host, process).items():
+        rows.append((f"Max {name}", limit_text(soft), limit_text(hard), unit))
+    return "".join(
+        f"{name:<26}{soft:<21}{hard:<21}{unit and f'{unit:<10}'}\n" for name, soft, hard, unit in rows
+    )
+
+
+def _memory_rollup(host: Host, process: Process) -> str:
+    rss, shared = process.rss(host.clock.now), shared_memory(process, host.clock.now)
+    own = rss - shared
+    sizes = {"Rss": rss, "Pss": own + shared // 2, "Pss_Anon": own, "Pss_File": shared // 2}
+    sizes |= {"Shared_Clean": shared, "Shared_Dirty": 0, "Private_Clean": 0, "Private_Dirty": own}
+    sizes |= {"Referenced": rss, "Anonymous": own, "Swap": 0, "SwapPss": 0, "Locked": 0}
+    lines = [f"{name + ':':<16}{size // KB:>8} kB\n" for name, size in sizes.items()]
+    return f"{'560000000000-7ffd00000000 ---p 00000000 00:00 0':73}[rollup]\n{''.join(lines)}" * bool(
+        process.argv
+    )
 
 
 FILES: dict[str, Callable[[Host, Process], str]] = {
@@ -140,10 +194,13 @@ FILES: dict[str, Callable[[Host, Process], str]] = {
     "environ": lambda host, process: "".join(f"{k}={v}\0" for k, v in environment(host, process).items()),
     "io": _io,
     "limits": _limits,
+    "mountinfo": lambda host, process: mount_details(host),
     "mounts": lambda host, process: mounts(host),
     "oom_score": lambda host, process: f"{oom_score(host, process)}\n",
     "oom_score_adj": lambda host, process: f"{process.oom_score_adj}\n",
+    "smaps_rollup": _memory_rollup,
     "stat": _stat,
     "statm": _statm,
     "status": _status,
+    "wchan": lambda host, process: wait_channel(Load(host), process) or "0",
 }

@@ -1,14 +1,25 @@
-"""The kernel's table of TCP sockets, which ss, netstat, lsof and fuser all read."""
+"""The kernel's table of sockets, which ss, netstat, lsof and fuser all read."""
 
 from collections.abc import Iterator
 from ipaddress import IPv4Address
 from typing import NamedTuple
 
+from oncall_env.common.units import HOUR, MINUTE
 from oncall_env.host import network
 from oncall_env.host.machine import Host
-from oncall_env.host.processes import FIRST_FREE_FD, FIRST_LEAKED_FD, Process
+from oncall_env.host.processes import FIRST_FREE_FD, FIRST_LEAKED_FD, INIT, Process
+from oncall_env.host.site import Role
 
 _LAST_CLIENT_PORT = 60_999
+_TIME_WAIT, _KEEPALIVE = MINUTE, 2 * HOUR
+_SECONDS_PER_CLOSE = 4  # as the logs sample requests
+_FIRST_CLOSED_PORT, _CLOSED_PORTS = 40_000, 20_000
+_KEEP_CLIENTS_ALIVE = ("sshd", "postgres", "redis-server")
+_UNIX_PATHS = {  # by the program that listens
+    "systemd": ("/run/systemd/private", "/run/systemd/journal/stdout"),
+    "postgres": ("/var/run/postgresql/.s.PGSQL.{port}",),
+}
+_FIRST_UNIX_FD = 12
 
 
 class Holder(NamedTuple):
@@ -17,7 +28,7 @@ class Holder(NamedTuple):
 
 
 class Socket(NamedTuple):
-    """One TCP socket, listening or connected, which is one row of ss."""
+    """One socket, which is one row of ss. A Unix socket has its path for an address, and no port."""
 
     address: str
     port: int
@@ -41,7 +52,7 @@ class Socket(NamedTuple):
 
     @property
     def inode(self) -> int:
-        return socket_inode(self.owner.pid, self.holders[0].fd)
+        return socket_inode(self.owner.pid, self.holders[0].fd) if self.holders else 0
 
 
 def socket_inode(pid: int, fd: int) -> int:
@@ -57,7 +68,7 @@ def as_ip(address: str) -> IPv4Address:
 
 
 def sockets(host: Host, *, leaked: bool = True) -> list[Socket]:
-    """Those that listen, then the connected ones."""
+    """The TCP sockets that processes hold: those that listen, then the connected ones."""
     listeners: dict[tuple[str, int], list[Holder]] = {}
     for process in host.processes:
         for listener in process.listens:
@@ -84,3 +95,45 @@ def _stuck_clients(process: Process, taken: set[int]) -> Iterator[Socket]:
         if fd not in taken:
             ends = network.LOOPBACK, process.listens[0].port, network.LOOPBACK, _LAST_CLIENT_PORT - fd * 2
             yield Socket(*ends, (Holder(process, fd),), "ESTABLISHED")
+
+
+def closed_sockets(host: Host) -> list[Socket]:
+    """In TIME_WAIT: the proxy's connections of the last minute, which the application closes first."""
+    proxy, app = (host.site.services.get(role) for role in (Role.PROXY, Role.APP))
+    if not (proxy and app and {proxy.port, app.port} <= host.processes.ports.keys()):
+        return []
+    now, started = host.clock.now, host.processes[host.processes.ports[app.port]].started
+    closings = range(max(started, now - _TIME_WAIT) // _SECONDS_PER_CLOSE, now // _SECONDS_PER_CLOSE)
+    return [
+        Socket(
+            network.LOOPBACK,
+            app.port,
+            network.LOOPBACK,
+            _FIRST_CLOSED_PORT + closing % _CLOSED_PORTS,
+            (),
+            "TIME_WAIT",
+        )
+        for closing in closings
+    ]
+
+
+def unix_sockets(host: Host) -> list[Socket]:
+    """Only those that listen."""
+    return [
+        Socket(path.format(port=ports[0] if ports else 0), 0, "*", 0, (Holder(process, fd),))
+        for process in host.processes
+        if (ports := [listener.port for listener in process.listens]) or process.pid == INIT
+        if process.pid == INIT or host.processes.ports.get(ports[0]) == process.pid
+        for fd, path in enumerate(_UNIX_PATHS.get(process.comm, ()), _FIRST_UNIX_FD)
+    ]
+
+
+def timer(host: Host, socket: Socket) -> tuple[str, int] | None:
+    """The one that runs on a socket, and its seconds left."""
+    now = host.clock.now
+    if socket.state == "TIME_WAIT":
+        closings_ago = (now // _SECONDS_PER_CLOSE - socket.peer_port + _FIRST_CLOSED_PORT) % _CLOSED_PORTS
+        return "timewait", max(1, _TIME_WAIT - closings_ago * _SECONDS_PER_CLOSE)
+    if socket.state == "ESTABLISHED" and socket.owner.comm in _KEEP_CLIENTS_ALIVE:
+        return "keepalive", _KEEPALIVE - 1 - (now - socket.owner.started) % _KEEPALIVE
+    return None

@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 from oncall_env.common.units import KB
 from oncall_env.host import memory
-from oncall_env.host.kernel import KERNEL_ARGUMENTS, KERNEL_BANNER, KERNEL_RELEASE
+from oncall_env.host.journal import KERNEL
+from oncall_env.host.kernel import KERNEL_ARGUMENTS, KERNEL_BANNER
 from oncall_env.host.load import Load
 from oncall_env.host.machine import Host
-from oncall_env.host.processes import PID_MAX
-from oncall_env.host.procfs.sockets import Socket, as_ip, sockets
+from oncall_env.host.procfs import disks, kernel_settings, network_files
+from oncall_env.host.procfs.devices import disk_of
 
 TICKS_PER_SECOND = 100
 CPU_MODEL = "Intel(R) Xeon(R) Platinum 8259CL CPU @ 2.50GHz"
 CPU_FLAGS = "fpu tsc msr pae cx8 apic sep cmov mmx fxsr sse sse2 ht syscall nx lm aes avx avx2 hypervisor"
-DROP_CACHES = "sys/vm/drop_caches"
 SWAPS_HEADER = "Filename\t\t\t\tType\t\tSize\t\tUsed\t\tPriority\n"
 
 
@@ -35,17 +35,28 @@ def meminfo(host: Host) -> dict[str, int]:
         "SwapCached": 0,
         "Active": anonymous + cached // 2,
         "Inactive": buffers + cached - cached // 2,
+        "Active(anon)": anonymous,
+        "Inactive(anon)": 0,
+        "Active(file)": cached // 2,
+        "Inactive(file)": buffers + cached - cached // 2,
+        "Unevictable": 0,
+        "Mlocked": 0,
         "SwapTotal": 0,
         "SwapFree": 0,
         "Dirty": min(cached, 412),
         "Writeback": 0,
         "AnonPages": anonymous,
+        "Mapped": cached // 9,
         "Shmem": min(cached, in_tmpfs // KB),
+        "KReclaimable": reclaimable,
         "Slab": reclaimable + unreclaimable,
         "SReclaimable": reclaimable,
         "SUnreclaim": unreclaimable,
+        "KernelStack": 16 * sum(process.threads for process in host.processes),
+        "PageTables": anonymous // 400,
         "CommitLimit": total // 2,
         "Committed_AS": sum(memory.virtual_size(p, host.clock.now) for p in host.processes) // KB,
+        "AnonHugePages": 0,
     }
 
 
@@ -56,7 +67,9 @@ def event_rates(load: Load) -> tuple[int, int]:
 
 
 def _meminfo(host: Host) -> str:
-    return "".join(f"{name + ':':<16}{size:>8} kB\n" for name, size in meminfo(host).items())
+    sizes = [f"{name + ':':<16}{size:>8} kB\n" for name, size in meminfo(host).items()]
+    huge = [f"{f'HugePages_{name}:':<16}{0:>8}\n" for name in ("Total", "Free", "Rsvd", "Surp")]
+    return "".join([*sizes, *huge, "Hugepagesize:       2048 kB\n"])
 
 
 def _loadavg(host: Host) -> str:
@@ -101,10 +114,6 @@ def _stat(host: Host) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def mounts(host: Host) -> str:
-    return "".join(f"{v.source} {v.mountpoint} {v.fstype} {v.options} 0 0\n" for v in host.fs.mounts())
-
-
 def _pressure(some: float, full: float) -> str:
     return "".join(
         f"{kind} avg10={share:.2f} avg60={share * 0.96:.2f} avg300={share * 0.8:.2f} "
@@ -127,31 +136,25 @@ def _memory_pressure(host: Host) -> str:
     return _pressure(78.41, 52.17) if memory.usage(host).thrashing else _pressure(0, 0)
 
 
-def _tcp(host: Host) -> str:
-    def endpoint(address: str, port: int) -> str:
-        return f"{as_ip(address).packed[::-1].hex().upper()}:{port:04X}"
-
-    def line(slot: int, socket: Socket) -> str:
-        return (
-            f"{slot:4}: {endpoint(socket.address, socket.port)} "
-            f"{endpoint(socket.peer_address, socket.peer_port)} {'0A' if socket.listening else '01'} "
-            f"00000000:00000000 00:00000000 00000000 {host.accounts.uid(socket.owner.user):5}        0 "
-            f"{socket.inode} 1 0000000000000000 100 0 0 10 0\n"
-        )
-
-    header = (
-        "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode\n"
-    )
-    return header + "".join(line(slot, socket) for slot, socket in enumerate(sockets(host)))
-
-
-def _open_files(host: Host) -> str:
-    held = sum(3 + len(process.files) for process in host.processes if process.argv) + len(sockets(host))
-    return f"{held}\t0\t{2**63 - 1}\n"
-
-
-def _hostname(host: Host) -> str:
-    return f"{host.hostname}\n"
+def _virtual_memory(host: Host) -> str:
+    info, totals = meminfo(host), disks.disk_totals(host)
+    on_disks = [figures for device, figures in totals.items() if device == disk_of(device)]
+    kills = (entry for entry in host.journal.written if entry.unit == KERNEL and entry.time >= host.booted)
+    figures = {
+        "nr_free_pages": info["MemFree"] // 4,
+        "nr_anon_pages": info["AnonPages"] // 4,
+        "nr_file_pages": (info["Buffers"] + info["Cached"]) // 4,
+        "nr_dirty": info["Dirty"] // 4,
+        "nr_writeback": 0,
+        "pgpgin": sum(one.sectors_read for one in on_disks) // 2,
+        "pgpgout": sum(one.sectors_written for one in on_disks) // 2,
+        "pswpin": 0,
+        "pswpout": 0,
+        "pgfault": 190 * (host.clock.now - host.booted) + info["AnonPages"] // 4,
+        "pgmajfault": sum(one.reads for one in on_disks) // 8,
+        "oom_kill": sum(entry.message.startswith("oom-kill:") for entry in kills),
+    }
+    return "".join(f"{name} {value}\n" for name, value in figures.items())
 
 
 FILES: dict[str, Callable[[Host], str]] = {
@@ -159,28 +162,15 @@ FILES: dict[str, Callable[[Host], str]] = {
     "cpuinfo": _cpuinfo,
     "loadavg": _loadavg,
     "meminfo": _meminfo,
-    "mounts": mounts,
-    "net/tcp": _tcp,
+    **disks.FILES,
+    **kernel_settings.FILES,
+    **network_files.FILES,
     "pressure/cpu": _cpu_pressure,
     "pressure/io": _io_pressure,
     "pressure/memory": _memory_pressure,
     "stat": _stat,
     "swaps": lambda host: SWAPS_HEADER,
-    "sys/fs/file-max": lambda host: f"{2**63 - 1}\n",
-    "sys/fs/file-nr": _open_files,
-    "sys/kernel/hostname": _hostname,
-    "sys/kernel/osrelease": lambda host: f"{KERNEL_RELEASE}\n",
-    "sys/kernel/pid_max": lambda host: f"{PID_MAX}\n",
-    "sys/net/core/somaxconn": lambda host: "4096\n",
-    "sys/net/ipv4/ip_forward": lambda host: "0\n",
-    "sys/net/ipv4/ip_local_port_range": lambda host: "32768\t60999\n",
-    DROP_CACHES: lambda host: "",
-    "sys/vm/max_map_count": lambda host: "65530\n",
-    "sys/vm/oom_kill_allocating_task": lambda host: "0\n",
-    "sys/vm/overcommit_memory": lambda host: "0\n",
-    "sys/vm/overcommit_ratio": lambda host: "50\n",
-    "sys/vm/panic_on_oom": lambda host: "0\n",
-    "sys/vm/swappiness": lambda host: "60\n",
     "uptime": _uptime,
+    "vmstat": _virtual_memory,
     "version": lambda host: f"{KERNEL_BANNER}\n",
 }
