@@ -27,6 +27,7 @@ _RESTARTS_AFTER = {
 _WHY_A_JOB_FAILED = {
     "exit-code": " because the control process exited with error code",
     "signal": " because a fatal signal was delivered to the control process",
+    "start-limit-hit": " because start of the service was attempted too often",
     "timeout": " because a timeout was exceeded",
     "resources": " because of unavailable resources or another system error",
     "protocol": " because the service did not take the steps required by its unit configuration",
@@ -41,9 +42,14 @@ class _Failure(Exception):
 
 
 def _job_failed(name: str, result: str = "") -> UnitError:
+    remedy = (
+        f'\nTo force a start use "systemctl reset-failed {name}"\nfollowed by "systemctl start {name}" again.'
+    )
     return UnitError(
         f"Job for {name} failed{_WHY_A_JOB_FAILED.get(result, '')}.\n"
         f'See "systemctl status {name}" and "journalctl -xeu {name}" for details.'
+        + remedy
+        * (result == "start-limit-hit")
     )
 
 
@@ -93,7 +99,7 @@ class Lifecycle:
 
     def stop(self) -> None:
         was_running = self._state.phase is UnitPhase.ACTIVE
-        self._set(phase=UnitPhase.INACTIVE, exit=Exit())
+        self._set(phase=UnitPhase.INACTIVE, exit=self._state.exit or Exit())
         self._log(f"Stopping {self._unit.title}...")
         self._finish(self._attempt("ExecStop") if was_running else "success", may_restart=False)
         self._log(f"Stopped {self._unit.title}.")
@@ -122,7 +128,7 @@ class Lifecycle:
             self._log(f"Started {unit.title}.")
         how = self._spawn(line, variables)
         if how is None and unit.type == "forking":
-            self._detach(line)
+            self._remember("ExecStart", line, self._state.pid - 1, Exit())  # the daemon's parent
         elif how is not None and unit.type in ("notify", "forking"):
             self._check_early_exit(line, how)
         elif how is not None and unit.type == "exec" and how.status >= 200:  # it could not be executed
@@ -146,12 +152,6 @@ class Lifecycle:
             return Exit(error.status)
         self._set(pid=process.pid)
         return host.execute(process)
-
-    def _detach(self, line: ExecLine) -> None:
-        """A daemon that forks leaves its parent to exit, and the journal behind."""
-        self._remember("ExecStart", line, self._state.pid - 1, Exit())
-        for process in self._host.processes.of_unit(self._name):
-            self._host.processes.update(process.pid, detached=True)
 
     def _check_early_exit(self, line: ExecLine, how: Exit) -> None:
         """Of a service that was to say that it is ready, or to leave a daemon behind."""

@@ -1,8 +1,7 @@
-"""logrotate. Its scripts wait in cron's queue, so they run once the command line has ended."""
+"""logrotate."""
 
 import errno
 import re
-import shlex
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
@@ -39,6 +38,8 @@ def logrotate(run: Invocation) -> None:
         config.read(run.path(operand))
     for path in config.files:
         rotation.tell(f"reading config file {path}")
+    for warning in config.warnings:
+        run.warn(f"error: {warning}")
     for error in config.errors:
         rotation.complain(error)
     for rule in config.skipped:
@@ -105,16 +106,30 @@ class Rotation:
         due = [log for log in self._logs(rule) if self._has_olddir(rule, log) and self._is_due(rule, log)]
         if not due:
             return
-        everything, rotated = " ".join(rule.patterns), False
-        self._queue("first action", rule.firstaction, everything)
+        everything, rotated = "".join(f"{pattern} " for pattern in rule.patterns), False
+        if not self._succeeds("first action", rule.firstaction, f"for {everything}", everything):
+            return
         for logs in [due] if rule.sharedscripts else [[log] for log in due]:
-            self._queue("prerotate", rule.prerotate, everything if rule.sharedscripts else logs[0])
-            if [log for log in logs if self._try_to_rotate(rule, log)]:
-                rotated, newest = True, OldLogNames(rule, logs[0]).newest(self._now)
-                arguments = [everything] if rule.sharedscripts else [logs[0], newest]
-                self._queue("postrotate", rule.postrotate, *arguments)
+            rotated |= self._rotate_between_scripts(rule, logs, everything)
         if rotated:
-            self._queue("last action", rule.lastaction, everything)
+            self._succeeds("last action", rule.lastaction, f"for {everything}", everything)
+
+    def _rotate_between_scripts(self, rule: RotationRule, logs: list[str], everything: str) -> bool:
+        """Whether any was rotated. A script that fails stops what would come after it."""
+        newest = {log: OldLogNames(rule, log).newest(self._now) for log in logs}
+        if rule.sharedscripts:
+            kind, subject, arguments = "shared", f"for '{everything}'", [everything]
+        else:
+            kind, subject = "non-shared", f"for {logs[0]} of '{everything}'"
+            arguments = [logs[0], newest[logs[0]]]
+        if not self._succeeds(f"{kind} prerotate", rule.prerotate, subject, arguments[0]):
+            return False
+        rotated = [log for log in logs if self._try_to_rotate(rule, log)]
+        if rotated and self._succeeds(f"{kind} postrotate", rule.postrotate, subject, *arguments):
+            compresses = rule.compress and rule.rotate and not rule.delaycompress
+            for log in rotated if compresses and "d" not in self._run.options else ():
+                self._compress(rule, newest[log])
+        return bool(rotated)
 
     def _logs(self, rule: RotationRule) -> list[str]:
         logs = []
@@ -217,8 +232,6 @@ class Rotation:
                 self._write_like(self._with_attributes(original, rule.create), log, b"", 0)
             if not rule.rotate:
                 self._remove(rule, newest)
-        if rule.compress and rule.rotate and not rule.delaycompress:
-            self._compress(rule, newest)
 
     def _make_way(self, rule: RotationRule, names: OldLogNames) -> None:
         """Drop the old logs that are past keeping, and move the others up by one."""
@@ -235,8 +248,8 @@ class Rotation:
                 self._compress(rule, path)
 
     def _remove(self, rule: RotationRule, path: str) -> None:
-        self._queue("preremove", rule.preremove, path)
-        self._fs.remove(path)
+        if self._succeeds("preremove", rule.preremove, f"for {path}", path):
+            self._fs.remove(path)
 
     def _with_attributes(self, model: Inode, wanted: tuple[str, ...]) -> Inode:
         """`model` with the mode, owner and group that `create` or `createolddir` gives."""
@@ -253,8 +266,8 @@ class Rotation:
 
     def _compress(self, rule: RotationRule, path: str) -> None:
         self.tell(f"compressing log with: {rule.compresscmd or '/bin/gzip'}")
-        node = self._fs.stat(path)
         try:
+            node = self._fs.stat(path)
             self._write_like(node, path + rule.compressext, *compress(node.data, node.size))
         except OSError as error:
             self.complain(f"failed to compress log {path}: {error.strerror}")
@@ -272,8 +285,12 @@ class Rotation:
             raise
         self._fs.retag(path, mode=model.mode, owner=model.owner, group=model.group)
 
-    def _queue(self, kind: str, script: str, *arguments: str) -> None:
-        host = self._run.host
-        if script and "d" not in self._run.options:
-            self.tell(f"running {kind} script")
-            host.cron.submit(f"set -- {shlex.join(arguments)}\n{script}", by_operator=host.changes.recording)
+    def _succeeds(self, kind: str, script: str, subject: str, *arguments: str) -> bool:
+        run = self._run
+        if not script or "d" in run.options:
+            return True
+        self.tell(f"running {kind.rpartition('shared ')[2]} script")
+        call = run.call._replace(name="sh", argv=["-c", script, "logrotate_script", *arguments], stdin=None)
+        if status := run.execute(call):
+            self.complain(f"error running {kind} script {subject}")
+        return not status

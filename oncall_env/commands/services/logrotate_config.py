@@ -6,7 +6,7 @@ import re
 from collections import deque
 from dataclasses import replace
 
-from oncall_env.commands.services.logrotate_rule import FLAGS, SCRIPTS, RotationRule, changes
+from oncall_env.commands.services.logrotate_rule import FLAGS, SCRIPTS, RotationRule, UnknownOption, changes
 from oncall_env.common.globs import matches_glob
 from oncall_env.host.inodes import MAX_SETTINGS_BYTES, FileType
 from oncall_env.host.tree import Tree, os_error
@@ -17,7 +17,7 @@ _TABOO_EXTENSIONS = (  # which `include` passes over
     ",v .bak .cfsaved .disabled .dpkg-bak .dpkg-del .dpkg-dist .dpkg-new .dpkg-old .dpkg-tmp .rhn-cfg-tmp-* "
     ".rpmnew .rpmorig .rpmsave .swp .ucf-dist .ucf-new .ucf-old ~"
 )
-_KEYWORD = re.compile(r"([^\s=]*)\s*=?\s*")
+_KEYWORD = re.compile(r"([a-zA-Z]*)(\s*=?\s*)")
 _NAME = re.compile(r""""([^"]*)"|'([^']*)'|((?:\\.|\S)+)""")
 
 _Lines = deque[tuple[int, str]]
@@ -50,6 +50,7 @@ class ConfigReader:
         self.skipped: list[RotationRule] = []
         self.files: list[str] = []
         self.errors: list[str] = []  # "path:line message", unless the path given to `read` is unreadable
+        self.warnings: list[str] = []  # likewise, of lines that are only ignored
 
     def read(self, path: str) -> None:
         """A file, or each file in a directory."""
@@ -69,11 +70,12 @@ class ConfigReader:
                 if depth > _MAX_DEPTH or (each in self.files and not self._in_rule):
                     self.errors.append(f"{where} {each} is included too often".lstrip())
                 else:
-                    self._read_file(each, depth)
+                    self._read_file(each, path if each == path else posixpath.basename(each), depth)
         except OSError as error:
             self.errors.append(f"{where} cannot stat {error.filename}: {error.strerror}".lstrip())
 
-    def _read_file(self, path: str, depth: int) -> None:
+    def _read_file(self, path: str, label: str, depth: int) -> None:
+        """Errors name a file by its `label`: for one in a directory, only its last part."""
         text = self._fs.text(path)
         self._room -= len(path) + len(text)
         if self._room < 0:
@@ -82,9 +84,9 @@ class ConfigReader:
         lines = deque(enumerate(map(str.strip, text.splitlines()), start=1))
         while lines:
             if lines[0][1].startswith(("/", "~", '"', "'", "{")) and not self._in_rule:
-                self._read_rule(path, lines, depth)
+                self._read_rule(label, lines, depth)
             else:
-                self._read_directive(path, lines, depth)
+                self._read_directive(label, lines, depth)
 
     def _read_rule(self, path: str, lines: _Lines, depth: int) -> None:
         start, names, brace = lines[0][0], [], ""
@@ -111,8 +113,12 @@ class ConfigReader:
         number, line = lines.popleft()
         if not line or line.startswith("#"):
             return
-        _, name, value = _KEYWORD.split(line, maxsplit=1)
+        _, name, separator, value = _KEYWORD.split(line, maxsplit=1)
         try:
+            if not name:
+                raise ValueError("lines must begin with a keyword or a filename (possibly in double quotes)")
+            if value and not separator:
+                raise ValueError(f"keyword '{name}' not properly separated, found {ord(value[0]):#x}")
             if name == "include":
                 self._include(self._from_home(value.strip("\"'")), f"{path}:{number}", depth + 1)
             elif name in ("tabooext", "taboopat"):
@@ -125,6 +131,8 @@ class ConfigReader:
                 elif name == "olddir":
                     value = self._from_home(value.strip("\"'"))
                 self._rule = replace(self._rule, **changes(name, value))
+        except UnknownOption as error:
+            self.warnings.append(f"{path}:{number} {error}")
         except ValueError as error:
             self.errors.append(f"{path}:{number} {error}")
 

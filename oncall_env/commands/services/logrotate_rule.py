@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from oncall_env.commands.human import parse_size
+from oncall_env.common.units import GB, KB, MB
 
 SCRIPTS = ("firstaction", "prerotate", "preremove", "postrotate", "lastaction")
 _PERIODS = ("hourly", "daily", "monthly", "yearly")
@@ -54,6 +54,11 @@ _TEXTS = [
 ]
 _COMPRESSED = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "zstd": ".zst", "compress": ".Z", "zip": ".zip"}
 _MAX_DATEFORMAT = 128
+_UNITS = {"": 1, "k": KB, "K": KB, "M": MB, "G": GB}
+
+
+class UnknownOption(ValueError):
+    """logrotate complains of the line, and follows the rest of the rule."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +116,8 @@ def changes(name: str, value: str) -> dict[str, Any]:
         return FLAGS[name]
     if name in SCRIPTS:
         return {name: value}
+    if name == "su" and len(value.split()) < 2:
+        raise ValueError("no group for su")
     if name in ("su", "errors"):  # one only changes who does the renaming, and the other is obsolete
         return {}
     if name == "weekly":
@@ -128,15 +135,14 @@ def changes(name: str, value: str) -> dict[str, Any]:
             raise ValueError(f"bad {_COUNTS[name]} '{value}'")
         return {} if name == "shredcycles" else {name: count}
     if name in ("size", "minsize", "maxsize"):
-        if (size := parse_size(value)) is None:
-            raise ValueError(f"bad size '{value}'")
+        size = _size(value)
         return {name: max(1, size) if name == "size" else size}
     return _text(name, value)
 
 
 def _text(name: str, value: str) -> dict[str, Any]:
     if name not in (*_TEXTS, "compresscmd"):
-        raise ValueError(f"unsupported option '{name}'")
+        raise UnknownOption(f"unknown option '{name}' -- ignoring line")
     if not value:
         raise ValueError(f"argument expected after {name}")
     if name == "olddir" and len(value.split()) > 1:
@@ -146,6 +152,16 @@ def _text(name: str, value: str) -> dict[str, Any]:
     if name == "compresscmd" and (extension := _COMPRESSED.get(posixpath.basename(value))):
         return {name: value, "compressext": extension}
     return {name: value}
+
+
+def _size(text: str) -> int:
+    """Its last character is its unit, unless that is a digit."""
+    digits, unit = (text, "") if text[-1:] in "0123456789" else (text[:-1], text[-1])
+    if unit not in _UNITS:
+        raise ValueError(f"unknown unit '{unit}'")
+    if not re.fullmatch(r"[0-9]{1,18}", digits):
+        raise ValueError(f"bad size '{digits}'")
+    return int(digits) * _UNITS[unit]
 
 
 def _number(text: str) -> int | None:

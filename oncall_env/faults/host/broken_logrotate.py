@@ -16,7 +16,8 @@ from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.site import Role
 
-_BAD_LINES = Pool(("compres", "maxsize 1 GB", "rotate four"), ("misingok", "maxage 30d"))
+# Each makes logrotate skip the rule. A word that it does not know, such as `compres`, would only be ignored.
+_BAD_LINES = Pool(("delay-compress", "maxsize 1 GB", "rotate four"), ("minsize 10m", "maxage 30d"))
 
 
 class BrokenLogrotate(PlannedFault):
@@ -43,7 +44,7 @@ class BrokenLogrotate(PlannedFault):
         facts = (
             disk_fact("/"),
             Fact("which log had filled it", re.escape(posixpath.basename(service.log))),
-            Fact("what was wrong with its rule", rf"{rule}:\d|{bad_line}$"),
+            Fact("what was wrong with its rule", rf"{service.name}:\d+ \w|{bad_line}$"),
         )
         causes = (lambda now: has_room(now, "/"), rule_is_mended)
         involved = units_of(host, Role.APP) | {service.unit, service.log}
@@ -57,10 +58,10 @@ class BrokenLogrotate(PlannedFault):
     def investigate(self, survey: Survey) -> Play[Plan]:
         log = (yield from find_large_files(survey)).expendable
         check = yield from run("logrotate -d /etc/logrotate.conf 2>&1 | grep error")
-        rule, line = find(r"(/etc/logrotate\.d/\S+:\d+)", check).split(":")
+        name, line = find(r"^error: ([\w-]+:\d+) ", check).split(":")
+        rule = f"/etc/logrotate.d/{name}"
         yield from run(f"cat {rule}")
         mend, clear = f"sed -i {line}d {rule}", f"truncate -s 0 {log}"
-        name = posixpath.basename(rule)
         return Plan(
             name,
             f"Line {line} of {rule} kept {log} from being rotated, until it filled the disk.",

@@ -2,7 +2,6 @@ import calendar
 
 import pytest
 
-from oncall_env.commands import open_shell
 from oncall_env.commands.services.logrotate_config import ConfigReader
 from oncall_env.commands.services.logrotate_rule import SCRIPTS
 from oncall_env.common.units import DAY, GB
@@ -67,8 +66,12 @@ def test_without_force_a_log_waits_for_its_size_or_period(host, rotate):
 @pytest.mark.parametrize(
     ("line", "error"),
     [
-        ("compres", "unsupported option 'compres'"),
-        ("maxsize 1 GB", "bad size '1 GB'"),
+        ("delay-compress", "keyword 'delay' not properly separated, found 0x2d"),
+        ("7days", "lines must begin with a keyword or a filename (possibly in double quotes)"),
+        ("size 100 M", "bad size '100 '"),
+        ("minsize 10m", "unknown unit 'm'"),
+        ("su root", "no group for su"),
+        ("maxsize 1 GB", "unknown unit 'B'"),
         ("rotate four", "bad rotation count 'four'"),
         ("rotate -2", "bad rotation count '-2'"),
         ("rotate 3 # three", "bad rotation count '3 # three'"),
@@ -113,10 +116,10 @@ def test_the_spellings_of_the_real_one_are_read(host, text, field, value):
 
 def test_includes_pass_over_taboo_names_and_may_stand_in_a_rule(host, sh):
     sh("mkdir /tmp/d; echo rotate 7 > /tmp/d/a; echo wrong | tee /tmp/d/b.off /tmp/d/c~")
-    reader = read(host, "tabooext + .off\n/a {\ninclude /tmp/d\n}\n/b {\n}\n/c {\nwrong\n}")
+    reader = read(host, "tabooext + .off\n/a {\ninclude /tmp/d\n}\n/b {\n}\n/c {\nrotate x\n}")
     assert [rule.rotate for rule in reader.rules] == [7, 0]
     assert [rule.patterns for rule in reader.skipped] == [("/c",)]
-    assert reader.errors == ["/tmp/rule:8 unsupported option 'wrong'"]
+    assert reader.errors == ["/tmp/rule:8 bad rotation count 'x'"]
 
 
 @pytest.mark.parametrize(
@@ -174,13 +177,12 @@ def test_weekly_waits_for_its_weekday(host, rotate):
 def test_the_five_scripts_run_in_order_with_their_arguments(host, rotate):
     host.fs.write(f"{LOG}.1", b"old\n")
     rotate("rotate 1", *[f'{name}\necho {name} "$@" >> /tmp/said\nendscript' for name in SCRIPTS[::-1]])
-    host.cron.run_queue(lambda _, script: open_shell(host).run(script))
     assert host.fs.text("/tmp/said").splitlines() == [
-        "firstaction /tmp/logs/*.log",
+        "firstaction /tmp/logs/*.log ",
         f"prerotate {LOG}",
         f"preremove {LOG}.1",
         f"postrotate {LOG} {LOG}.1",
-        "lastaction /tmp/logs/*.log",
+        "lastaction /tmp/logs/*.log ",
     ]
 
 
@@ -191,7 +193,6 @@ def test_debug_mode_changes_nothing(host, sh):
 
 def test_the_stock_rules_leave_nginx_writing_to_the_new_log(host, sh):
     assert sh("logrotate -f /etc/logrotate.conf")[:2] == ("", 0)
-    host.cron.run_queue(lambda _, script: open_shell(host).run(script))
     assert "/health" in sh("curl -so /dev/null localhost/health; cat /var/log/nginx/access.log").output
     assert host.serves_users()
 
@@ -202,3 +203,28 @@ def test_a_log_that_was_never_rotated_is_said_to_be_new(sh):
     assert "access.log\nCreating new state\n" in sh(line).output
     sh("logrotate -s /tmp/state /etc/logrotate.d/nginx")
     assert "Creating new state" not in sh(line).output
+
+
+def test_an_unknown_word_is_only_complained_of(host, rotate):
+    complaint = "error: /tmp/rule:2 unknown option 'compres' -- ignoring line\n"
+    assert rotate("compres", "rotate 1")[:2] == (complaint, 0)
+    assert names(host) == ["a.log.1"]
+
+
+@pytest.mark.parametrize(
+    ("script", "left"),
+    [
+        ("firstaction", "a.log"),
+        ("prerotate", "a.log"),
+        ("postrotate", "a.log.1"),
+        ("lastaction", "a.log.1.gz"),
+    ],
+)
+def test_a_script_that_fails_stops_what_follows(host, rotate, script, left):
+    assert rotate("rotate 1", "compress", f"{script}\nexit 3\nendscript").exit_code == 1
+    assert names(host) == [left]
+
+
+def test_a_file_of_an_included_directory_goes_by_its_name(sh):
+    output = sh("sed -i '2i rotate x' /etc/logrotate.d/nginx; logrotate /etc/logrotate.conf").output
+    assert output.startswith("error: nginx:2 bad rotation count 'x'\n")

@@ -65,9 +65,8 @@ def test_answers_and_exit_codes(sh, line, output, exit_code):
     assert sh(f"systemctl {line}")[:2] == (output, exit_code)
 
 
-def test_units_named_together_start_in_the_order_typed(host, sh, app):
-    assert sh(f"systemctl stop postgresql {app}; systemctl start {app} postgresql").exit_code == 1
-    assert sh(f"systemctl stop postgresql; systemctl start postgresql {app}").exit_code == 0
+def test_units_named_together_start_in_dependency_order(host, sh, app):
+    assert sh(f"systemctl stop postgresql {app}; systemctl start {app} postgresql").exit_code == 0
     assert host.serves_users()
 
 

@@ -72,8 +72,11 @@ def _carry_out(host: Host, verb: str, name: str) -> None:
 
 
 def run_jobs(verb: str, run: Invocation, words: list[str]) -> None:
-    """systemctl asks for one job at a time, so units start in the order typed, whatever After= says."""
-    for name in units.require(run, words):
+    """Real units that are named together start at once, and what an application needs is ready before it."""
+    host, names = run.host, units.require(run, words)
+    order = host.systemd.in_start_order(map(host.site.unit_behind, names))
+    names.sort(key=lambda name: order.index(host.site.unit_behind(name)), reverse=verb == "stop")
+    for name in names:
         units.warn_if_changed(run, name)
         try:
             _carry_out(run.host, verb, name)

@@ -51,7 +51,7 @@ class Survey(NamedTuple):
 
     @property
     def start_all(self) -> str:
-        """systemctl starts them in the order given, so the stores come first and the application last."""
+        """Only a unit that is named earlier is sure to be waited for, so the stores come first."""
         below = sorted(self.down_below, key=lambda name: name not in _STORES)
         return f"systemctl start {' '.join([*map(self.units.__getitem__, below), self.app])}"
 
@@ -72,10 +72,9 @@ def take_survey(first: Observation, earlier: Survey | None = None) -> Play[Surve
     page = first.task_description
     domain = find(r"([\w.]+\.example)", page)
     reply = yield from _visit(domain)
-    units = yield from run(
-        "systemctl list-units --type=service --state=failed,inactive --all --plain --no-legend"
-    )
-    listed = re.findall(r"^(([^@\s]+)\S*)\.service", units, re.MULTILINE)
+    names = " ".join(f"'{name}*'" for name in first.available_services)
+    units = yield from run(f"systemctl list-units -t service --state=failed,inactive --no-legend {names}")
+    listed = re.findall(r"(([\w-]+)(?:@\S+)?)\.service +(?:loaded|masked|bad)", units)
     # An instance says more than its umbrella, which stays active when the instance fails.
     longest = {name: unit for unit, name in sorted(listed)}
     down = {name: longest[name] for name in first.available_services if name in longest}

@@ -52,7 +52,8 @@ class Rotation(Source):
     def read(self, host: Host) -> Values:
         reader = rotation_config(host)
         rules = [*reader.rules, *reader.skipped]
-        errors = {f"the error {re.sub(r'^/[^ ]+ ', '', error)!r}": "yes" for error in reader.errors}
+        complaints = (re.sub(r"^\S+:\d+ ", "", each) for each in (*reader.errors, *reader.warnings))
+        errors = {f"the error {each!r}": "yes" for each in complaints}
         return numbered((f"the rule for {' '.join(rule.patterns)}", rule) for rule in rules) | errors
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
