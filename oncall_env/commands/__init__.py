@@ -11,7 +11,9 @@ from functools import cache, partial
 from oncall_env.cluster.workstation import Workstation
 from oncall_env.commands.basics.login import HostLogin
 from oncall_env.commands.registry import COMMANDS, Command
+from oncall_env.host import base_files
 from oncall_env.host.filesystem import Filesystem
+from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.procfs import mount_sys
 from oncall_env.host.provision.image import server_image, workstation_image
@@ -31,7 +33,7 @@ ROOT_ENVIRONMENT = {
 }
 _OF_THE_SERVER = {
     *("nginx", "node", "npm", "pg_isready", "postgres", "psql", "redis-cli", "redis-server", "certbot"),
-    *("iptables", "iptables-restore", "iptables-save", "netfilter-persistent"),
+    *("ip6tables", "iptables", "iptables-restore", "iptables-save", "netfilter-persistent"),
     *("dig", "host", "nslookup", "openssl"),  # the cluster's names and certificates are read in its pods
 }
 
@@ -88,5 +90,7 @@ def executables(*, workstation: bool = False) -> Mapping[str, bytes]:
 def system_image(*, workstation: bool = False) -> Filesystem:
     """The installation that a server or a workstation starts from."""
     fs = (workstation_image if workstation else server_image)(executables(workstation=workstation))
+    for path, layout in base_files.FILES.items():
+        plant(fs, path, layout)
     mount_sys(fs)
     return fs

@@ -17,10 +17,17 @@ _PACKAGES = {
     "(GNU grep) 3.8": "egrep fgrep grep",
     "(GNU sed) 4.9": "sed",
     "(GNU tar) 1.34": "tar",
+    "from procps-ng 4.0.2": "free pgrep pkill pmap ps sysctl top vmstat w watch",
+    "from util-linux 2.38.1": "column findmnt lsblk lscpu prlimit",
     "1.07.1": "bc",
     "1.12": "gunzip gzip zcat",
 }
-_VERSIONS = {name: f"{name} {package}" for package, names in _PACKAGES.items() for name in names.split()}
+_VERSIONS = {
+    **{name: f"{name} {package}" for package, names in _PACKAGES.items() for name in names.split()},
+    "apt": "apt 2.6.1 (amd64)",
+    "dpkg": "Debian 'dpkg' package management program version 1.21.22 (amd64).",
+    "ss": "ss utility, iproute2-6.1.0",
+}
 
 _NO_ACCESS = "(No such file or directory|Permission denied)"
 _TELLS = ("ashkit", "irtual", "not found. ", "io error: ", "head: ", ": /", "\nsys")  # cheap to look for
@@ -30,6 +37,7 @@ _REWRITES = [
         (r"(: command not found)\. .*", r"\1"),
         (r"^(\w+sum: .*: )io error: ", r"\1"),
         (rf"^head: (?!cannot open)(.*): {_NO_ACCESS}$", r"head: cannot open '\1' for reading: \2"),
+        (r"^head: (?!error reading)(.*): Is a directory$", r"head: error reading '\1': Is a directory"),
         (r"^Bashkit \S+ \(virtual.*", BASH_VERSION),
         (r"^(GNU Awk 5\.2\.1) \(bashkit\)", r"\1"),
         (r": Bashkit never .*|(?<=not supported) in bashkit$", ""),

@@ -54,7 +54,7 @@ def test_every_tool_counts_the_same_retransmissions(sh):
 
 
 def test_every_tool_names_the_same_gateway(host, sh):
-    gateway = f"{host.hardware.address.rpartition('.')[0]}.1"
+    gateway = f"{host.outside.network}.0.1"
     for line in (
         "ip route show default",
         "ip neigh",

@@ -47,7 +47,7 @@ def test_columns_are_those_of_the_real_tool(sh, reference_data, line, parser, ca
         ("pkill -z sshd", "-z"),
         ("killall -i sshd", "-i"),
         ("ss -K", "-K"),
-        ("lsof -F p", "-F"),
+        ("lsof -K", "-K"),
         ("fuser -i /", "-i"),
         ("mount --bind /srv /mnt", "--bind"),
         ("mount -o remount,noexec /", "noexec"),

@@ -25,6 +25,12 @@ def _permitted(run: Invocation, user: User, name: str, access: int) -> bool:
     return True
 
 
+def _grants(run: Invocation) -> list[str]:
+    fs = run.host.fs
+    paths = [path for top in ("/etc/sudoers", "/etc/sudoers.d") if fs.find(top) for path, _ in fs.walk(top)]
+    return [node.settings.decode(errors="replace") for path in paths if (node := fs.find(path))]
+
+
 def _run_as(run: Invocation, user: User, words: list[str], *, login: bool) -> None:
     env = {**run.call.env, "USER": user.name, "LOGNAME": user.name, "HOME": user.home}
     while words and "=" in words[0][1:]:
@@ -42,13 +48,19 @@ def _run_as(run: Invocation, user: User, words: list[str], *, login: bool) -> No
 
 @command("sudo", None)
 def sudo(run: Invocation) -> None:
-    spec = "u|user= i|login s|shell E|preserve-env H|set-home n|non-interactive l|list v|validate k"
+    spec = "u|user= i|login s|shell E|preserve-env H|set-home n|non-interactive l|list U|other-user= v|validate k"
     run.options = options = parse(spec, run.call.argv, stop_at_operand=True)
     if not (user := _account(run, options.value("u", "root"))):
         raise UsageError(f"unknown user {options.value('u')}")
     if run.call.user.uid:
         raise UsageError("a password is required")
-    if "l" in options:
+    if "l" in options and (other := options.value("U", "root")) != "root":
+        if not _account(run, other):
+            raise UsageError(f"unknown user {other}")
+        if any(other in line for line in _grants(run)):
+            raise UsageError(f"unsupported: listing what {other} may run; read /etc/sudoers.d")
+        run.print(f"User {other} is not allowed to run sudo on {run.host.hostname}.")
+    elif "l" in options:
         run.print(f"User root may run the following commands on {run.host.hostname}:\n    (ALL : ALL) ALL")
     elif run.call.argv:
         _run_as(run, user, run.operands, login="i" in options)

@@ -26,12 +26,14 @@ def arch(run: Invocation) -> None:
     run.print(_MACHINE)
 
 
-@command("hostname", "s|short f|fqdn|long i|ip-address I|all-ip-addresses")
+@command("hostname", "s|short f|fqdn|long i|ip-address I|all-ip-addresses d|domain A|all-fqdns")
 def hostname(run: Invocation) -> None:
     if run.operands:
         raise UsageError("the host name is managed by cloud-init")
-    choice, host = run.options.last_of("s", "i", "I"), run.host
+    choice, host = run.options.last_of("s", "i", "I", "d", "A"), run.host
     if choice in ("i", "I"):
         run.print(host.hardware.address + " " * (choice == "I"))
+    elif choice == "d":
+        run.write(f"{host.hostname.partition('.')[2]}\n".lstrip())
     else:
-        run.print(host.hostname.partition(".")[0] if choice else host.hostname)
+        run.print(host.hostname.partition(".")[0] if choice == "s" else host.hostname + " " * (choice == "A"))

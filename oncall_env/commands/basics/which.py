@@ -1,7 +1,17 @@
-"""which"""
+"""which and whereis"""
 
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.inodes import FileType
+
+_USUAL_PLACES = (
+    "/usr/bin",
+    "/usr/sbin",
+    "/usr/lib",
+    "/etc",
+    "/usr/local/bin",
+    "/usr/local/sbin",
+    "/usr/share",
+)
 
 
 @command("which", "a", usage_status=2)
@@ -19,3 +29,10 @@ def which(run: Invocation) -> None:
 def _is_executable(run: Invocation, path: str) -> bool:
     node = run.host.fs.find(run.path(path))
     return node is not None and node.kind is FileType.FILE and bool(node.mode & 0o111)
+
+
+@command("whereis", "b")
+def whereis(run: Invocation) -> None:
+    for name in run.operands:
+        paths = (f"{directory}/{name.rpartition('/')[2]}" for directory in _USUAL_PLACES)
+        run.print(" ".join([f"{name}:", *(path for path in paths if name and run.host.fs.find(path))]))

@@ -13,6 +13,7 @@ from oncall_env.host.http import HttpRequest, HttpResponse, Tls
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import DNS_PORT
 from oncall_env.host.processes import Process
+from oncall_env.host.procfs.interfaces import routes
 from oncall_env.host.programs.postgres import Postgres
 from oncall_env.host.programs.redis import Redis
 
@@ -53,8 +54,7 @@ class HostNetwork(Network):
         return {**found, outside.resolver: (DNS_PORT,)}
 
     def _neighbours(self) -> dict[str, tuple[int, ...]]:
-        hardware = self.host.hardware
-        gateway = f"{hardware.address.rpartition('.')[0]}.1"
+        hardware, gateway = self.host.hardware, str(routes(self.host)[0].gateway)
         return {gateway: (), hardware.bastion: (network.SSH_PORT,), **self._servers()}
 
     def connect(self, address: str, port: int) -> None:

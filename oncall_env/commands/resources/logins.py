@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 from oncall_env.commands.options import UsageError, parse
 from oncall_env.commands.registry import Invocation, command
+from oncall_env.commands.timespec import parse_time
 from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host.kernel import KERNEL_RELEASE
@@ -13,7 +14,7 @@ from oncall_env.host.machine import Host
 from oncall_env.host.power import REBOOT_SECONDS
 from oncall_env.host.processes import Process
 
-_LAST = "n|limit= x|system F|fulltimes w|fullnames R|nohostname i|ip help"
+_LAST = "n|limit= x|system F|fulltimes w|fullnames R|nohostname i|ip a|hostlast s|since= help"
 _BARE_COUNT = re.compile(r"-\d+")
 
 
@@ -68,7 +69,7 @@ def w(run: Invocation) -> None:
             )
 
 
-@command("who", "b|boot H|heading q|count m s|short u|users a|all", reports=True)
+@command("who", "b|boot H|heading q|count m s|short u|users a|all r|runlevel", reports=True)
 def who(run: Invocation) -> None:
     host, options, logins = run.host, run.options, _logins(run.host)
     if len(run.operands) not in (0, 2):  # any two mean `who am i`
@@ -81,7 +82,9 @@ def who(run: Invocation) -> None:
         run.print(f"NAME     LINE         TIME             {'IDLE          PID ' * with_pids}COMMENT")
     if "b" in options or "a" in options:
         run.print(f"         system boot  {format_time(host.booted, '%Y-%m-%d %H:%M')}")
-    for shell in logins if with_pids or "b" not in options else []:
+    if "r" in options or "a" in options:
+        run.print(f"         run-level 5  {format_time(host.booted, '%Y-%m-%d %H:%M')}")
+    for shell in logins if with_pids or not options.last_of("b", "r") else []:
         since, pid = format_time(shell.started, "%Y-%m-%d %H:%M"), f"  .    {shell.ppid:10} " * with_pids
         run.print(f"{shell.user:8} {shell.tty:12} {since} {pid}({host.hardware.bastion})")
 
@@ -92,8 +95,9 @@ def users(run: Invocation) -> None:
         run.print(shell.user)
 
 
-@command("last", None, reports=True)
+@command("last lastb", None, reports=True)
 def last(run: Invocation) -> None:
+    """No login has failed, so lastb lists none."""
     host = run.host
     words = [f"-n{word[1:]}" if _BARE_COUNT.fullmatch(word) else word for word in run.call.argv]
     options = run.options = parse(_LAST, words)
@@ -120,10 +124,14 @@ def last(run: Invocation) -> None:
                 )
         records.append(("reboot", "system boot", KERNEL_RELEASE, booted, ending))
     wanted = [record for record in records if not run.operands or set(record[:2]) & set(run.operands)]
+    if (since := parse_time(options.value("s", "@0"), host.clock.now)) is None:
+        raise UsageError(f'invalid time value "{options.value("s")}"')
+    wanted = [record for record in wanted if record[3] >= since and run.call.name == "last"]
     for user, line, origin, start, ending in wanted[: max(0, options.integer("n", 0)) or None]:
-        place = "" if "R" in options else f"{origin:16} "
+        place = "" if options.last_of("R", "a") else f"{origin:16} "
+        ending = f"{ending:21} {origin}" if "a" in options else ending
         run.print(f"{user:8} {line:12} {place}{_date(start) if full else _date(start)[:16]} {ending}")
-    run.print(f"\nwtmp begins {_date(boots[0])}")
+    run.print(f"\n{'wtmp' if run.call.name == 'last' else 'btmp'} begins {_date(boots[0])}")
 
 
 def _date(time: int) -> str:

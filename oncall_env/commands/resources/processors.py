@@ -9,9 +9,13 @@ def nproc(run: Invocation) -> None:
     run.print(str(max(1, run.host.hardware.cores - max(0, run.options.integer("ignore", 0)))))
 
 
-@command("lscpu", reports=True)
+@command("lscpu", "e|extended", reports=True)
 def lscpu(run: Invocation) -> None:
     cores = run.host.hardware.cores
+    if "e" in run.options:
+        run.print("CPU NODE SOCKET CORE L1d:L1i:L2:L3 ONLINE")
+        run.stdout += [f"{n:3}    0      0 {n:4} {n}:{n}:{n}:0          yes\n" for n in range(cores)]
+        return
     fields = {
         "Architecture": "x86_64",
         "CPU op-mode(s)": "32-bit, 64-bit",

@@ -1,15 +1,18 @@
-"""getent, for accounts and hosts."""
+"""getent, for accounts, hosts and services."""
 
 from oncall_env.commands.network import network_of
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.network import UnknownName
 
-_DATABASES = {"hosts": "hosts", "ahosts": "hosts", "ahostsv4": "hosts", "passwd": "passwd", "group": "group"}
+_DATABASES = {
+    **dict.fromkeys(("hosts", "ahosts", "ahostsv4"), "hosts"),
+    **{name: name for name in ("passwd", "group", "shadow", "services")},
+}
 _NOT_FOUND = 2
 
 
-@command("getent", reports=True)
+@command("getent", reports=True, as_caller=True)
 def getent(run: Invocation) -> None:
     if not run.operands:
         raise UsageError("wrong number of arguments")
@@ -21,7 +24,13 @@ def getent(run: Invocation) -> None:
     except OSError:
         lines = []
     is_hosts = _DATABASES[database] == "hosts"
-    entries = _hosts(lines, database) if is_hosts else _accounts(lines)
+    entries = (
+        _hosts(lines, database)
+        if is_hosts
+        else _services(lines)
+        if database == "services"
+        else _accounts(lines)
+    )
     if not keys:
         run.write("".join(f"{text}\n" for _, text in entries))
     for key in keys:
@@ -45,6 +54,13 @@ def _from_name_server(run: Invocation, name: str, database: str) -> list[str]:
 def _accounts(lines: list[str]) -> list[tuple[list[str], str]]:
     """Each line, with the name and the number that find it."""
     return [(line.split(":")[:3:2], line) for line in lines if ":" in line]
+
+
+def _services(lines: list[str]) -> list[tuple[list[str], str]]:
+    rows = [words for line in lines if len(words := line.partition("#")[0].split()) > 1]
+    return [
+        ([name, port, port.partition("/")[0], f"{name}/tcp"], f"{name:21} {port}") for name, port, *_ in rows
+    ]
 
 
 def _hosts(lines: list[str], database: str) -> list[tuple[list[str], str]]:

@@ -2,6 +2,7 @@
 
 import zlib
 
+from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.sockets.lsof_search import Search, parse_lsof
 from oncall_env.commands.sockets.names import address_name, port_name
@@ -28,6 +29,8 @@ def lsof(run: Invocation) -> None:
     found = _find(run, Search(run))
     if "-t" in run.options:
         run.write("".join(f"{pid}\n" for pid in sorted({process.pid for process, _ in found})))
+    elif "-F" in run.options:
+        _print_fields(run, found)
     elif found:
         _print_table(run, [_row(run, process, held) for process, held in found])
 
@@ -62,7 +65,7 @@ def _row(run: Invocation, process: Process, held: Descriptor) -> dict[str, str]:
         "PID": str(process.pid),
         "PPID": str(process.ppid),
         "USER": str(run.host.accounts.uid(process.user)) if "-l" in options else process.user,
-        "FD": held.slot + (held.mode or " "),
+        "FD": held.slot.rjust(4) + (held.mode or " "),
         **_describe(run, held),
     }
     if "-R" not in options:
@@ -107,3 +110,21 @@ def _print_table(run: Invocation, rows: list[dict[str, str]]) -> None:
     first, *middle, _ = (max(map(len, column)) for column in zip(*lines, strict=True))
     template = " ".join([f"%-{first}s", *(f"%{width}s" for width in middle), "%s\n"])
     run.write("".join(template % tuple(line) for line in lines))
+
+
+def _print_fields(run: Invocation, found: list[tuple[Process, Descriptor]]) -> None:
+    """For other programs to read: a line for each field, and a process's only once."""
+    wanted, last_pid = f"pf{run.options.value('-F') or 'RcuLatskn'}", 0
+    if unknown := set(wanted) - set("pRcuLfatskn"):
+        raise UsageError(f"unsupported field '{min(unknown)}' for -F")
+    for process, held in found:
+        cells, uid = _describe(run, held), run.host.accounts.uid(process.user)
+        owner = {"p": process.pid, "R": process.ppid, "c": process.comm, "u": uid, "L": process.user}
+        size = "" if cells["SIZE/OFF"] == "0t0" else cells["SIZE/OFF"]
+        file = {"f": held.slot, "a": held.mode or " ", "t": cells["TYPE"], "s": size, "k": cells["NLINK"]}
+        name = cells["NAME"].rpartition(" (")[0] if held.socket else cells["NAME"]
+        fields = {**(owner if process.pid != last_pid else {}), **file, "n": name}
+        run.write(
+            "".join(f"{key}{value}\n" for key, value in fields.items() if key in wanted and value != "")
+        )
+        last_pid = process.pid

@@ -51,7 +51,7 @@ def _cluster(word: str, pending: list[str]) -> Iterator[tuple[str, str]]:
         if key in _FLAGS:
             yield key, ""
             continue
-        if key not in (*_WITH_VALUE, "-i", "+L"):
+        if key not in (*_WITH_VALUE, "-i", "-F", "+L"):
             raise UsageError(f"unsupported option '{word if letter == '-' else key}'")
         if not rest and pending and _is_value_of(key, pending[-1]):
             rest = pending.pop()

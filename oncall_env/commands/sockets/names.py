@@ -2,18 +2,10 @@
 
 from oncall_env.commands.processes.selection import is_number
 from oncall_env.host import network
+from oncall_env.host.base_files import SERVICES
 from oncall_env.host.machine import Host
 
-_SERVICES = {
-    22: "ssh",
-    53: "domain",
-    80: "http",
-    443: "https",
-    5432: "postgresql",
-    6379: "redis",
-    8080: "http-alt",
-}
-_PORTS = {name: port for port, name in _SERVICES.items()}
+_PORTS = {name: port for port, name in SERVICES.items()}
 
 
 def name_error(error: network.UnknownName) -> str:
@@ -25,7 +17,7 @@ def name_error(error: network.UnknownName) -> str:
 def port_name(port: int, *, numeric: bool) -> str:
     if not port:
         return "*"
-    return str(port) if numeric else _SERVICES.get(port, str(port))
+    return str(port) if numeric else SERVICES.get(port, str(port))
 
 
 def port_number(text: str) -> int | None:

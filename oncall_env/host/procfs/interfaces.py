@@ -61,7 +61,7 @@ def interfaces(host: Host) -> list[Interface]:
     )
     return [
         Interface(1, "lo", IPv4Interface(f"{LOOPBACK}/8"), 65_536, local, local),
-        Interface(2, "eth0", IPv4Interface(f"{host.hardware.address}/24"), 1500, received, sent),
+        Interface(2, "eth0", IPv4Interface(f"{host.hardware.address}/16"), 1500, received, sent),
     ]
 
 
@@ -73,4 +73,4 @@ def routes(host: Host) -> list[Route]:
 
 def neighbours(host: Host) -> list[IPv4Address]:
     """The machines on its own network that it has lately talked to."""
-    return [routes(host)[0].gateway]
+    return [routes(host)[0].gateway, IPv4Address(host.hardware.bastion)]

@@ -108,38 +108,35 @@ def test_apt_cannot_install_but_can_clean(host, sh):
     assert not host.fs.find("/var/cache/apt/pkgcache.bin")
 
 
-# A command of each package that is not named after one.
-COMMAND_OF = {
-    "bind9-dnsutils": "dig",
-    "iptables-persistent": "netfilter-persistent",
-    "coreutils": "ls",
-    "diffutils": "diff",
-    "findutils": "find",
-    "iproute2": "ip",
-    "iputils-ping": "ping",
-    "net-tools": "netstat",
-    "netcat-openbsd": "nc",
-    "nodejs": "node",
-    "openssh-server": "sshd",
-    "postgresql-15": "/usr/lib/postgresql/15/bin/postgres",
-    "postgresql-client-15": "psql",
-    "procps": "ps",
-    "psmisc": "fuser",
-    "redis-tools": "redis-cli",
-    "rsyslog": "rsyslogd",
-    "sysstat": "iostat",
-    "systemd": "systemctl",
-    "util-linux": "lsblk",
-}
-
-
-def test_dpkg_lists_only_packages_whose_commands_exist(sh):
+def test_dpkg_lists_only_packages_whose_files_exist(sh):
     packages = sh("dpkg -l | tail -n +6 | awk '{print $2}'").output.split()
-    assert {"bash", *COMMAND_OF} <= set(packages)
-    commands = [COMMAND_OF.get(package, package) for package in packages]
-    assert [
-        name for name in commands if sh(f"which {name}").exit_code or sh(f"{name} -V").exit_code == 127
-    ] == []
+    assert {"bash", "nginx", "nginx-common"} <= set(packages)
+    assert [name for name in packages if sh(f"dpkg -L {name}").output == "/.\n"] == []
+    assert sh(f"dpkg -L {' '.join(packages)} | xargs ls -d").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("script", "output"),
+    [
+        (
+            "dpkg -S /usr/sbin/nginx nginx.conf",
+            "nginx: /usr/sbin/nginx\nnginx-common: /etc/nginx/nginx.conf\n",
+        ),
+        ("dpkg -S /usr/bin/ls", "dpkg-query: no path found matching pattern /usr/bin/ls\n"),
+        ("dpkg -L nginx", "/.\n/usr\n/usr/sbin\n/usr/sbin/nginx\n"),
+        ("dpkg -s cron | grep Status", "Status: install ok installed\n"),
+        (r"dpkg-query -Wf '${Package;-6}|${db:Status-Abbrev}\n' cron", "cron  |ii \n"),
+        ("dpkg-query -Wf '${Installed-Size}' cron", "dpkg-query: unsupported field 'Installed-Size'\n"),
+        ("apt-cache policy cron | head -2; apt-cache policy htop", "cron:\n  Installed: 3.0pl1-162\n"),
+        ("apt list --installed 2>/dev/null | grep ^nginx | cut -d/ -f1", "nginx\nnginx-common\n"),
+        ("dpkg -V curl coreutils rsyslog", ""),
+        ("echo >> /etc/rsyslog.conf; dpkg -V rsyslog", "??5?????? c /etc/rsyslog.conf\n"),
+        ("rm /usr/bin/curl; dpkg -V curl", "missing     /usr/bin/curl\n"),
+        ("apt-get -s clean >/dev/null; ls /var/cache/apt", "archives\npkgcache.bin\n"),
+    ],
+)
+def test_questions_about_packages(sh, script, output):
+    assert sh(script).output == output
 
 
 def test_dpkg_names_the_pattern_that_matches_nothing(sh):
