@@ -116,7 +116,9 @@ def parse(spec: str, argv: Sequence[str], *, stop_at_operand: bool = False) -> O
 def parse_with_one_dash(spec: str, argv: Sequence[str]) -> Options:
     """For a command whose long options have one dash, as OpenSSL's do."""
     try:
-        return parse(spec, [f"--{w.lstrip('-')}" if w[:1] == "-" and w[1:2].isalpha() else w for w in argv])
+        return parse(
+            spec, [f"--{w.lstrip('-')}" if w[:1] == "-" and w[2:] and w[1:2].isalpha() else w for w in argv]
+        )
     except HelpWanted:
         raise
     except UsageError as error:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
+from oncall_env.commands.time_zones import GREENWICH, OFFSETS, Zone
 from oncall_env.common.units import DAY, HOUR, MINUTE
 
 _SECONDS = {
@@ -26,14 +27,16 @@ _UNIT = "|".join(sorted([*_SECONDS, *_MONTHS_IN], key=len, reverse=True))
 class _Reading:
     """What the parts of a time have said so far."""
 
-    def __init__(self, now: int, days_start_at_midnight: bool) -> None:
-        self.now = datetime.fromtimestamp(now, UTC)
+    def __init__(self, now: int, days_start_at_midnight: bool, zone: Zone) -> None:
+        self.now = datetime.fromtimestamp(now, zone.at(now))
+        self.local = zone
+        self.zone: int | None = None  # the one that is named, in seconds ahead of UTC
         self.days_start_at_midnight = days_start_at_midnight
         self.year, self.month, self.day = self.now.year, self.now.month, self.now.day
         self.clock: tuple[int, int, int] | None = None
         self.dated = False
         self.weekday: tuple[int, int] | None = None
-        self.months = self.seconds = self.zone = self.sign = 0
+        self.months = self.seconds = self.sign = 0
 
     def date(self, year: str | None, month: str, day: str) -> None:
         self.year = int(year or self.year)
@@ -46,7 +49,7 @@ class _Reading:
         hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
         self.clock = (hours, int(minute or 0), int(second or 0))
         if zone:
-            digits = zone[1:].replace(":", "")
+            digits = zone[1:].replace(":", "").zfill(2)
             self.zone = int(f"{zone[0]}1") * (int(digits[:2]) * HOUR + int(digits[2:] or 0) * MINUTE)
 
     def shift(self, sign: str, count: str | None, unit: str, ago: str | None) -> None:
@@ -54,6 +57,8 @@ class _Reading:
             self.sign = int(f"{sign}1")
         amount = _COUNTS[count] if count in _COUNTS else int(count or 1)
         amount *= (self.sign or 1) if sign or self.days_start_at_midnight else 1
+        if ago and not self.days_start_at_midnight:  # to `date`, it turns round only the last amount
+            amount, ago = -amount, None
         self.months += amount * _MONTHS_IN.get(unit, 0)
         self.seconds += amount * _SECONDS.get(unit, 0)
         if ago:
@@ -69,6 +74,14 @@ class _Reading:
     def set_year(self, year: str) -> None:
         self.year = int(year)
 
+    def compact(self, year: str, month: str, day: str, hour: str | None, minute: str | None) -> None:
+        self.date(year, month, day)
+        if hour:
+            self.time(hour, minute, None, None)
+
+    def named_zone(self, name: str) -> None:
+        self.zone = OFFSETS.get(name, 0)
+
     def moment(self) -> int:
         now = self.now
         clock = self.clock or (
@@ -82,26 +95,33 @@ class _Reading:
             which, weekday = self.weekday
             ahead = (weekday - moment.weekday()) % 7
             moment += timedelta(ahead - 7 if which < 0 else ahead or 7 * which)
-        return int((moment + timedelta(seconds=self.seconds - self.zone)).timestamp())
+        on_the_wall = int((moment + timedelta(seconds=self.seconds)).timestamp())
+        if self.zone is not None and (self.clock or self.dated):
+            return on_the_wall - self.zone
+        offset = self.local.at(on_the_wall - int(self.local.hours * HOUR)).utcoffset(None)
+        return on_the_wall - int(offset.total_seconds())
 
 
 _RULES: dict[str, Callable[..., object]] = {
     r"(\d{4})[-/](\d\d?)[-/](\d\d?)t?": _Reading.date,
-    r"(\d{4})(\d\d)(\d\d)\b": _Reading.date,
+    r"(\d{4})(\d\d)(\d\d)(?: (\d\d)(\d\d))?\b": _Reading.compact,
     r"(\d\d?)/(\d\d?)/(\d{4})": lambda reading, month, day, year: reading.date(year, month, day),
     rf"(\d\d?)[ /-]{_MONTH}(?:[ /-](\d{{4}}):?)?": lambda r, day, month, year: r.date(year, month, day),
     rf"{_MONTH} +(\d\d?)\b(?!:)": lambda reading, month, day: reading.date(None, month, day),
-    r"(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?(am|pm)?(?: ?([-+]\d\d(?::?\d\d)?)\b(?! *[a-z]))?": _Reading.time,
+    r"(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(am|pm)?(?: ?([-+]\d\d?(?::?\d\d)?)\b)?": _Reading.time,
     r"(\d\d?) ?(am|pm)\b": lambda reading, hour, half: reading.time(hour, None, None, half),
     rf"(?:(last|this|next) )?({'|'.join(_WEEKDAYS)})(?:[a-z]*day)?\b": _Reading.named_weekday,
     r"(yesterday|today|tomorrow)\b": _Reading.named_day,
     rf"([-+]?) *(\d+|last|this|next|an?\b)? *({_UNIT})s?(?![a-z])( +ago)?": _Reading.shift,
     r"(\d{4})\b": _Reading.set_year,
-    r"(?:now|utc|gmt|z)\b|[ ,]+": lambda reading: None,
+    rf"(z|{'|'.join(OFFSETS)})\b": _Reading.named_zone,
+    r"now\b|[ ,]+": lambda reading: None,
 }
 
 
-def parse_time(text: str, now: int, *, days_start_at_midnight: bool = True) -> int | None:
+def parse_time(
+    text: str, now: int, *, days_start_at_midnight: bool = True, zone: Zone = GREENWICH
+) -> int | None:
     """Seconds since the epoch for "2 hours ago", "-15min", "today", "2025-03-02 04:00" or "@123".
 
     None if it is no time. To systemd "yesterday" starts at midnight; to `date` it is 24 hours ago.
@@ -109,8 +129,8 @@ def parse_time(text: str, now: int, *, days_start_at_midnight: bool = True) -> i
     text = text.strip().lower()
     if epoch := re.fullmatch(r"@(-?\d{1,11})(\.\d*)?", text):
         return int(epoch[1])
-    reading = _Reading(now, days_start_at_midnight)
     try:
+        reading = _Reading(now, days_start_at_midnight, zone)
         while text:
             for pattern, apply in _RULES.items():
                 if match := re.match(pattern, text):

@@ -3,7 +3,6 @@
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.layout import Layout, Symlink
 
-TRUSTED_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 SERVICES = {
     20: "ftp-data",
     21: "ftp",
@@ -36,7 +35,7 @@ _SOURCES = {
     **dict.fromkeys(("protocols", "services", "ethers", "rpc"), "db files"),
     "netgroup": "nis",
 }
-_ROOT_AUTHORITY = Certificate("Root", "Root", 1_433_415_878, 2_064_567_878)
+ROOT_AUTHORITY = Certificate("Root", "Root", 1_433_415_878, 2_064_567_878)
 
 FILES: dict[str, Layout] = {
     "/etc/apt": {
@@ -58,7 +57,7 @@ FILES: dict[str, Layout] = {
     "/etc/shells": "# /etc/shells: valid login shells\n/bin/sh\n/usr/bin/sh\n/bin/bash\n/usr/bin/bash\n",
     "/etc/sysctl.conf": "#\n# /etc/sysctl.conf - Configuration file for setting system variables\n#\n",
     "/etc/sysctl.d": {"99-sysctl.conf": Symlink("../sysctl.conf")},
-    TRUSTED_CERTIFICATES: _ROOT_AUTHORITY.pem(),
+    "/etc/ssl/certs/ca-certificates.crt": ROOT_AUTHORITY.pem(),
     "/usr/local/share/ca-certificates": {},
     "/usr/share/zoneinfo/Etc/UTC": "TZif2\0UTC\0\nUTC0\n",
 }

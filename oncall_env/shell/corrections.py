@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from oncall_env.shell.login import HERE_DOCUMENT
 from oncall_env.shell.pipe_payloads import RELAY
 
+_WORD = r"""(?:'[^']*'|"(?:\\.|[^"\\])*+"|\\.|\$\{[^}]{0,200}\}|[^\s|;&<>()`'"\\])++"""
 _TOKEN = re.compile(
-    rf"""(?<!\S)#[^\n]*|{HERE_DOCUMENT}|(?P<pipe>\|(?!\|))|(?P<redirection>\d?[<>]&|&>>?|\d?>[>|]?|<+)"""
-    r"""|(?P<end_of_pipeline>\|\||[;&\n()`])|(?P<word>(?:'[^']*'|"(?:\\.|[^"\\])*+"|\\.|[^\s|;&<>()`'"\\])++)""",
+    rf"(?<!\S)#[^\n]*|{HERE_DOCUMENT}|(?P<pipe>\|(?!\|))|(?P<redirection>\d?[<>]&|&>>?|\d?>[>|]?|<+)"
+    r"|(?P<nested>\(\([^\n]{0,200}?\)\)|\[\[ [^\n]{0,200}?\]\]|[(`])"  # the command may go on after it
+    rf"|\|\||[;&\n)]|(?P<word>{_WORD})",
     re.DOTALL | re.MULTILINE,
 )
 _WRITES_BYTES = {"dd", "gunzip", "gzip", "openssl", "tail", "tar", "tee", "zcat"}  # ours
-# The interpreter's. A stage that ends in `$` goes on in a substitution, so its end is not known.
-_READS_BYTES = re.compile(r"(base(32|64|nc)|\w*sum|cmp|hexdump|od|xxd|split|strings|head -c\S*) (?!.*\$ $)")
+_READS_BYTES = re.compile(r"(base(32|64|nc)|\w*sum|cmp|hexdump|od|xxd|split|strings|head -c\S*) ")  # not ours
 _SED_TEXT = re.compile(r"""(?:^["']|[\d$/;{!\n])[ \t]*[aic](?:\\+|[ \t])""")
-_WORTH_READING = re.compile(rf">|\bsed\b|\b(?:{'|'.join(_WRITES_BYTES)})\b")
+_WORTH_READING = re.compile(rf">|\b(?:sed|xargs|{'|'.join(_WRITES_BYTES)})\b")
 
 Token = re.Match[str]
 Edit = tuple[int, int, str]  # from where to where, and the new text
@@ -26,20 +27,24 @@ def corrected(script: str) -> str:
         return script
     edits = [
         edit
-        for stages in _pipelines(script)
-        for correction in (_empty_the_target_first, _keep_bytes, _expand_escapes_for_sed)
-        for edit in correction(stages)
+        for stages, is_whole in _pipelines(script)
+        for edit in (
+            *_empty_the_target_first(stages),
+            *_expand_escapes_for_sed(stages),
+            *_keep_bytes(stages if is_whole else stages[:-1]),
+            *_fail_as_xargs_does(stages if is_whole else stages[:-1]),
+        )
     ]
     parts: list[str] = []
     position = 0
-    for start, end, text in sorted(edits):
+    for start, end, text in sorted(edits, key=lambda edit: edit[0]):
         parts += script[position:start], text
         position = max(position, end)
     return "".join([*parts, script[position:]])
 
 
-def _pipelines(script: str) -> Iterator[list[list[Token]]]:
-    """Each as its stages, and each stage as its words and redirections."""
+def _pipelines(script: str) -> Iterator[tuple[list[list[Token]], bool]]:
+    """Each as its stages, which are words and redirections, and whether the last one is seen to its end."""
     stages: list[list[Token]] = [[]]
     for token in _TOKEN.finditer(script):
         if token.lastgroup == "pipe":
@@ -47,9 +52,9 @@ def _pipelines(script: str) -> Iterator[list[list[Token]]]:
         elif token.lastgroup in ("word", "redirection"):
             stages[-1].append(token)
         else:
-            yield [stage for stage in stages if stage]
+            yield [stage for stage in stages if stage], token.lastgroup != "nested"
             stages = [[]]
-    yield [stage for stage in stages if stage]
+    yield [stage for stage in stages if stage], True
 
 
 def _empty_the_target_first(stages: list[list[Token]]) -> Iterator[Edit]:
@@ -74,6 +79,14 @@ def _keep_bytes(stages: list[list[Token]]) -> Iterator[Edit]:
             yield start, start, f"{{ cat >{RELAY}{start}; <{RELAY}{start} "
             yield stage[-1].end(), stage[-1].end(), "; }"
         has_bytes |= any(token[0] in _WRITES_BYTES for token in stage[:2])
+
+
+def _fail_as_xargs_does(stages: list[list[Token]]) -> Iterator[Edit]:
+    """With 123, where the interpreter's passes on the status of the command that failed."""
+    for stage in stages[1:]:
+        if stage[0][0] == "xargs" and stage[1:]:
+            yield stage[0].start(), stage[0].start(), "{ "
+            yield stage[-1].end(), stage[-1].end(), " || (exit $(($? < 126 ? 123 : $?))); }"
 
 
 def _expand_escapes_for_sed(stages: list[list[Token]]) -> Iterator[Edit]:

@@ -1,5 +1,6 @@
 """Contents that a pipe cannot carry: bytes that are not text, and logical sizes."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ class PipePayloads:
 
     def __init__(self, script: str) -> None:
         self._by_text: dict[str, Contents] = {}
+        self._script = script
         self._pipelines = Pipelines(script)
         self.relays: dict[str, bytes] = {}  # what was written to each
 
@@ -37,6 +39,10 @@ class PipePayloads:
         data = self.relays.pop(path, b"")
         sent = self._by_text.get(data.decode(errors="replace"))
         return sent.data if sent else data
+
+    def is_redirected(self, name: str) -> bool:
+        """Whether the line gives that command a file for its input, and not a pipe."""
+        return bool(re.search(rf"\b{re.escape(name)}( -\w+){{0,9}} *<(?![<(])", self._script))
 
     def into_file(self, path: str, data: bytes) -> Contents:
         return self._receive(data, self._pipelines.limit_into_file, path)

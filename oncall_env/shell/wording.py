@@ -30,7 +30,16 @@ _VERSIONS = {
 }
 
 _NO_ACCESS = "(No such file or directory|Permission denied)"
-_TELLS = ("ashkit", "irtual", "not found. ", "io error: ", "head: ", ": /", "\nsys")  # cheap to look for
+_TELLS = (
+    "ashkit",
+    "irtual",
+    "not found. ",
+    "io error: ",
+    "head: ",
+    "jq",
+    ": /",
+    "\nsys",
+)  # cheap to look for
 _REWRITES = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in (
@@ -38,6 +47,8 @@ _REWRITES = [
         (r"^(\w+sum: .*: )io error: ", r"\1"),
         (rf"^head: (?!cannot open)(.*): {_NO_ACCESS}$", r"head: cannot open '\1' for reading: \2"),
         (r"^head: (?!error reading)(.*): Is a directory$", r"head: error reading '\1': Is a directory"),
+        (r"^jq: invalid JSON: (.*) at line (\d+) column", r"parse error: \1 at line \2, column"),
+        (r"^jq-1\.8$", "jq-1.6"),
         (r"^Bashkit \S+ \(virtual.*", BASH_VERSION),
         (r"^(GNU Awk 5\.2\.1) \(bashkit\)", r"\1"),
         (r": Bashkit never .*|(?<=not supported) in bashkit$", ""),

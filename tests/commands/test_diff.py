@@ -72,7 +72,7 @@ def test_a_unified_diff_can_be_applied(sh):
     [
         ("diff old", "missing operand after 'old'"),
         ("diff old absent", "absent: No such file or directory"),
-        ("diff -c old new", "unsupported option '-c'"),
+        ("diff -e old new", "unsupported option '-e'"),
         ("diff -U x old new", "invalid number 'x' for -U"),
         ("sudo -u nobody diff old /etc/shadow", "/etc/shadow: Permission denied"),
     ],

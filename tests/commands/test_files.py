@@ -42,7 +42,7 @@ def test_output_is_that_of_the_real_tool(sh, script, output):
     ("script", "message", "exit_code"),
     [
         ("ls nope", "ls: cannot access 'nope': No such file or directory", 2),
-        ("ls -Z", "ls: unsupported option '-Z'", 2),
+        ("ls -D", "ls: unsupported option '-D'", 2),
         ("find . -ok", "find: unknown predicate `-ok'", 1),
         ("rm d", "rm: cannot remove 'd': Is a directory", 1),
         ("chown nobdy a", "chown: invalid user: 'nobdy'", 1),

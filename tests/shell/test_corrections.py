@@ -52,6 +52,17 @@ def test_bytes_cross_a_pipe_from_our_commands_to_the_interpreters(sh):
     assert len(sh("dd if=/dev/urandom bs=30 count=1 status=none | base64").output) == 41
 
 
-@pytest.mark.parametrize("script", ["ls > f 2> f", "echo 'sort f > f'", "tail f | grep a  # sort f > f"])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "ls > f 2> f",
+        "echo 'sort f > f'",
+        "tail f | grep a  # sort f > f",
+        "echo $((a - b > b))",
+        "[[ a < b && c > c ]]",
+        "ls | xargs echo `date`",
+        "tail f | cmp - <(cat f)",
+    ],
+)
 def test_other_lines_stay_as_they_are(script):
     assert corrected(script) == script

@@ -1,10 +1,9 @@
 """curl, without its progress meter."""
 
 import posixpath
-import re
 from itertools import zip_longest
 
-from oncall_env.commands.applications import curl_input
+from oncall_env.commands.applications import curl_input, curl_report
 from oncall_env.commands.applications import transfer as http
 from oncall_env.commands.applications.transfer import Transfer, TransferError
 from oncall_env.commands.network import network_of
@@ -12,7 +11,6 @@ from oncall_env.commands.network.messages import Url, parse_url
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.tls import x509
-from oncall_env.common.rng import stream
 from oncall_env.host.certificates import WRONG_NAME
 from oncall_env.host.http import HttpRequest, HttpResponse
 
@@ -21,10 +19,12 @@ _OPTIONS = (
     "s|silent S|show-error f|fail fail-with-body i|include I|head v|verbose o|output= O|remote-name "
     "D|dump-header= w|write-out= m|max-time= connect-timeout= H|header= X|request= A|user-agent= "
     "d|data= data-raw= data-binary= data-urlencode= json= G|get g|globoff "
-    "oauth2-bearer= u|user= url= resolve= "
+    "oauth2-bearer= u|user= url= resolve= connect-to= b|cookie= e|referer= cacert= "
     "retry= retry-delay= retry-max-time= retry-connrefused retry-all-errors k|insecure V|version "
     # Nothing on the host redirects, compresses or proxies, so these have nothing to change.
-    "L|location compressed noproxy= N|no-buffer no-progress-meter 4|ipv4 http1.1"
+    "L|location max-redirs= compressed noproxy= N|no-buffer no-progress-meter 4|ipv4 no-keepalive "
+    # Every server answers in HTTP/1.1, and speaks TLS 1.3.
+    "0|http1.0 http1.1 http2 1|tlsv1 tlsv1.2 tlsv1.3 path-as-is #|progress-bar q|disable"
 )
 _ERRORS = {
     TransferError.UNKNOWN_NAME: (6, "Could not resolve host: {host}"),
@@ -52,8 +52,6 @@ _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 _EFFORT_TO_FETCH = 200
 _MOST_RETRIES = 100
 _LONGEST_BACKOFF = 600
-_WRITE_OUT = re.compile(r"%\{(\w*)\}|\\[nrt]|%%")
-_ESCAPES = {r"\n": "\n", r"\r": "\r", r"\t": "\t", "%%": "%"}
 
 
 @command("curl", _OPTIONS, usage_status=2, as_caller=True)
@@ -63,6 +61,9 @@ def curl(run: Invocation) -> None:
         run.print(f"curl {VERSION} (x86_64-pc-linux-gnu) libcurl/{VERSION} OpenSSL/3.0.15 zlib/1.2.13")
     elif not urls:
         raise UsageError("no URL specified!")
+    if "cacert" in run.options and not x509.adds_no_trust(run, run.options.value("cacert")):
+        _fail(run, 77, f"error setting certificate file: {run.options.value('cacert')}")
+        return
     outputs = [value if key == "o" else "" for key, value in run.options.given if key in ("o", "O")]
     data = curl_input.data(run)
     for glob, output in zip_longest(urls, outputs[: len(urls)], fillvalue="-"):
@@ -84,7 +85,8 @@ def _fetch(run: Invocation, text: str, data: str, output: str) -> None:
         return
     result = _transfer_with_retries(run, url, data, output or posixpath.basename(url.path))
     if "w" in run.options:
-        _write_out(run, url, result)
+        error = _error(run, url, result)[1] if isinstance(result.outcome, TransferError) else ""
+        curl_report.write_out(run, url, _request(run, url), result, error)
 
 
 def _fail(run: Invocation, code: int, message: str) -> None:
@@ -109,6 +111,12 @@ def _resolved(run: Invocation, url: Url) -> str:
     given = [
         entry.removeprefix(prefix) for entry in run.options.values("resolve") if entry.startswith(prefix)
     ]
+    for entry in run.options.values("connect-to"):
+        name, port, other_name, other_port = [*entry.split(":"), "", "", ""][:4]
+        if name in ("", url.host) and port in ("", str(url.port)):
+            if other_port not in ("", str(url.port)):
+                raise UsageError("unsupported: --connect-to another port")
+            return other_name
     return given[-1] if given else ""
 
 
@@ -142,15 +150,21 @@ def _worth_retrying(run: Invocation, outcome: HttpResponse | TransferError) -> s
     return "(retrying all errors)" if run.exit_code and "retry-all-errors" in run.options else None
 
 
+def _error(run: Invocation, url: Url, result: Transfer) -> tuple[int, str]:
+    """The exit code and the message of a transfer that failed."""
+    assert isinstance(result.outcome, TransferError)
+    code, pattern = _ERRORS[result.outcome]
+    pattern = _WRONG_NAME if result.flaw == WRONG_NAME else pattern
+    milliseconds = int(result.seconds * 1000) + network_of(run.host).lateness_ms
+    return code, pattern.format(host=url.host, port=url.port, ms=milliseconds, flaw=result.flaw)
+
+
 def _present(run: Invocation, url: Url, request: HttpRequest, result: Transfer, output: str) -> None:
     options, response, network = run.options, result.outcome, network_of(run.host)
     if "v" in options:
         run.stderr += [f"{line}\n" for line in _trace(run, url, request, result)]
     if isinstance(response, TransferError):
-        code, pattern = _ERRORS[response]
-        pattern = _WRONG_NAME if result.flaw == WRONG_NAME else pattern
-        milliseconds = int(result.seconds * 1000) + network.lateness_ms
-        message = pattern.format(host=url.host, port=url.port, ms=milliseconds, flaw=result.flaw)
+        code, message = _error(run, url, result)
         if response is not TransferError.UNKNOWN_NAME or network.should_resolve(url.host):
             run.sources.append(message)
         _fail(run, code, message + _ABOUT_CERTIFICATES * (response is TransferError.BAD_CERTIFICATE))
@@ -209,62 +223,18 @@ def _certificate_lines(run: Invocation, url: Url, address: str) -> list[str]:
     if certificate is None:
         return []
     number, words = x509.flaw(run.host, certificate)
+    match = f"""*  subjectAltName: host "{url.host}" matched cert's "{certificate.name}\""""
     lines = [
+        "* ALPN: offers h2,http/1.1",
         "* SSL connection using TLSv1.3 / TLS_AES_256_GCM_SHA384",
+        "* ALPN: server accepted http/1.1",
         "* Server certificate:",
         f"*  subject: CN={certificate.name}",
         f"*  start date: {x509.date(certificate.starts)}",
         f"*  expire date: {x509.date(certificate.ends)}",
+        *[match] * ("k" not in run.options),
         f"*  issuer: CN={certificate.issuer}",
         f"*  SSL certificate verify {f'result: {words} ({number}), continuing anyway' if number else 'ok'}.",
     ]
     run.sources += lines
     return lines
-
-
-def _latencies(run: Invocation) -> tuple[float, float, float]:
-    """Seconds to look up, to connect and to be answered. No two requests take quite as long."""
-    host = run.host
-    host.entropy += 1
-    draw = stream(host.seed, host.entropy, host.clock.now)
-    return draw.uniform(15e-6, 40e-6), draw.uniform(70e-6, 180e-6), draw.uniform(1e-3, 5e-3)
-
-
-def _write_out(run: Invocation, url: Url, result: Transfer) -> None:
-    response = result.outcome if isinstance(result.outcome, HttpResponse) else HttpResponse(0, "", "")
-    connected = result.outcome not in (
-        TransferError.UNKNOWN_NAME,
-        TransferError.REFUSED,
-        TransferError.UNREACHABLE,
-    )
-    lookup, connect, transfer = _latencies(run)
-    total = result.seconds + lookup + connect + transfer * connected
-    values = {
-        **dict.fromkeys(("http_code", "response_code"), f"{response.status:03}"),
-        **dict.fromkeys(("url", "url_effective"), str(url)),
-        **dict.fromkeys(("time_connect", "time_pretransfer"), f"{(lookup + connect) * connected:.6f}"),
-        **dict.fromkeys(("time_appconnect", "time_redirect"), "0.000000"),
-        "time_namelookup": f"{lookup:.6f}",
-        "time_starttransfer": f"{(total - 0.00005) * bool(response.status):.6f}",
-        "time_total": f"{total:.6f}",
-        "size_download": str(0 if "I" in run.options else len(response.body.encode())),
-        "content_type": response.content_type,
-        "http_version": "1.1" if response.status else "0",
-        "remote_ip": result.address * connected,
-        "remote_port": str(url.port * connected),
-        "num_redirects": "0",
-        "redirect_url": "",
-        "exitcode": str(run.exit_code),
-    }
-
-    def fill(found: re.Match[str]) -> str:
-        if found[1] is None:
-            return _ESCAPES[found[0]]
-        if found[1] not in values:
-            raise UsageError(f"unsupported --write-out variable '{found[1]}'")
-        return values[found[1]]
-
-    template = run.options.value("w")
-    if template.startswith("@"):
-        raise UsageError("unsupported: a --write-out format from a file")
-    run.write(_WRITE_OUT.sub(fill, template))

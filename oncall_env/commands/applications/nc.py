@@ -10,6 +10,7 @@ from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.sockets.names import name_error
 from oncall_env.common.units import HOUR
+from oncall_env.host.base_files import SERVICES
 from oncall_env.host.network import UnknownName, Unreachable
 
 _FEW_PORTS, _PORTS = 16, 65_535
@@ -56,7 +57,8 @@ def nc(run: Invocation) -> None:
         if why := _why_not(run, address, port):
             line = f"nc: connect to {peer} port {port} (tcp) {why}"
         else:
-            line, run.exit_code = f"Connection to {peer} {port} port [tcp/*] succeeded!", 0
+            service = "*" if "n" in run.options else SERVICES.get(port, "*")
+            line, run.exit_code = f"Connection to {peer} {port} port [tcp/{service}] succeeded!", 0
         if "v" in run.options:
             run.warn(line)
             run.sources.append(line)

@@ -48,7 +48,8 @@ def _run_as(run: Invocation, user: User, words: list[str], *, login: bool) -> No
 
 @command("sudo", None)
 def sudo(run: Invocation) -> None:
-    spec = "u|user= i|login s|shell E|preserve-env H|set-home n|non-interactive l|list U|other-user= v|validate k"
+    spec = "u|user= i|login s|shell E|preserve-env H|set-home n|non-interactive v|validate k"
+    spec += " l|list U|other-user="
     run.options = options = parse(spec, run.call.argv, stop_at_operand=True)
     if not (user := _account(run, options.value("u", "root"))):
         raise UsageError(f"unknown user {options.value('u')}")

@@ -2,14 +2,17 @@
 
 import math
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 
 from oncall_env.commands.options import UsageError, parse
 from oncall_env.commands.registry import Invocation, command
+from oncall_env.commands.time_zones import GREENWICH, Zone, zone_named
 from oncall_env.commands.timespec import parse_time
 from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host.change_log import Verb
 
+_EARLIEST, _LATEST = -(2**35), 2**37  # well within the years that Python has
+_EFFORT_TO_CONVERT = 100
 _TIMED_OUT = 124
 _SLACK = MINUTE  # a time that is this little ahead is taken for the true one
 _UNITS = {"": 1, "s": 1, "m": MINUTE, "h": HOUR, "d": DAY}
@@ -17,22 +20,43 @@ _ISO = {"date": "%F", "hours": "%FT%H%:z", "minutes": "%FT%R%:z", "seconds": "%F
 _RFC_3339 = {"date": "%F", "seconds": "%F %T%:z", "ns": "%F %T.%N%:z"}
 
 
-@command("date", "d|date= r|reference= u|utc|universal R|rfc-email I|iso-8601=? rfc-3339= s|set=")
+@command("date", "d|date= f|file= r|reference= u|utc|universal R|rfc-email I|iso-8601=? rfc-3339= s|set=")
 def date(run: Invocation) -> None:
-    options, now = run.options, run.host.clock.now
+    options = run.options
     if "s" in options:
         set_clock(run, options.value("s"))
-        now = run.host.clock.now
     if run.operands and not run.operands[0].startswith("+"):
         raise UsageError(f"invalid date '{run.operands[0]}'")
     if run.operands[1:]:
         raise UsageError(f"extra operand '{run.operands[1]}'")
-    if (moment := parse_time(options.value("d", "now"), now, days_start_at_midnight=False)) is None:
-        raise UsageError(f"invalid date '{options.value('d')}'")
-    with run.attempt(options.value("r")):
+    zone = GREENWICH if "u" in options else _zone(run.call.env.get("TZ", ""))
+    with run.attempt(options.value("r") or options.value("f")):
+        texts = [options.value("d", "now")]
         if "r" in options:
-            moment = run.host.fs.stat(run.path(options.value("r"))).mtime
-        run.print(_formatted(moment, _pattern(run)))
+            texts = [f"@{run.host.fs.stat(run.path(options.value('r'))).mtime}"]
+        elif "f" in options:
+            texts = run.read_to_parse(options.value("f")).splitlines()
+        for text in texts:
+            run.spend(effort=_EFFORT_TO_CONVERT)
+            _print_date(run, text, zone)
+
+
+def _zone(name: str) -> Zone:
+    if not (zone := zone_named(name)):
+        raise UsageError(f"unsupported time zone '{name}'")
+    return zone
+
+
+def _print_date(run: Invocation, text: str, zone: Zone) -> None:
+    own = re.match(r'TZ="([^"]*)"', text)
+    written_in, rest = (_zone(own[1]), text[own.end() :]) if own else (zone, text)
+    moment = parse_time(rest, run.host.clock.now, days_start_at_midnight=False, zone=written_in)
+    if moment is None or not _EARLIEST < moment < _LATEST:
+        run.fail(f"invalid date '{text}'")
+        return
+    fraction = re.search(r"(?:@\d+|:\d\d:\d\d)[.,](\d{1,9})", text)
+    time = datetime.fromtimestamp(moment, zone.at(moment))
+    run.print(_formatted(time, (fraction[1] if fraction else "").ljust(9, "0"), _pattern(run)))
 
 
 def set_clock(run: Invocation, text: str) -> None:
@@ -61,15 +85,23 @@ def _pattern(run: Invocation) -> str:
     return "%a, %d %b %Y %T %z" if "R" in run.options else "%a %b %e %T %Z %Y"
 
 
-def _formatted(moment: int, pattern: str) -> str:
-    time = datetime.fromtimestamp(moment, UTC)
+def _formatted(time: datetime, nanoseconds: str, pattern: str) -> str:
+    offset = time.strftime("%z")
+    own = {
+        "s": str(int(time.timestamp())),
+        "q": str((time.month + 2) // 3),
+        ":z": f"{offset[:3]}:{offset[3:]}",
+    }
+    own["::z"] = f"{own[':z']}:00"
 
     def field(match: re.Match[str]) -> str:
         if match[2] == "N":
-            return "0" * int(match[1].strip("-_^") or 9)
-        return {"s": str(moment), ":z": "+00:00"}.get(match[2]) or time.strftime(match[0])
+            return nanoseconds[: int(match[1].strip("-_^") or 9)]
+        if match[2] == "Z":
+            return time.strftime("%Z")
+        return own.get(match[2]) or time.strftime(match[0])
 
-    return re.sub(r"%([-_^]?\d{0,2})(:z|[a-zA-Z%])", field, pattern)
+    return re.sub(r"%([-_^]?\d{0,2})(::?z|[a-zA-Z%])", field, pattern)
 
 
 def duration(text: str) -> int:

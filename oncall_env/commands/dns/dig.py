@@ -9,6 +9,8 @@ from oncall_env.common.rng import stream
 from oncall_env.common.times import format_time
 
 _SECTIONS = frozenset({"cmd", "comments", "question", "answer", "authority", "additional", "stats"})
+# As it does anyway, or for records that do not exist here.
+_WITHOUT_EFFECT = ("recurse", "nosearch", "nodnssec", "multiline", "nocookie", "ttlid", "fail")
 _TTL = 60
 _NO_REPLY = 9
 
@@ -55,7 +57,7 @@ def _switches(words: list[str]) -> tuple[set[str], Question]:
             settings = settings._replace(
                 tries=max(1, query.whole_number(value, name, 10) + (name == "retry"))
             )
-        elif name not in ("recurse", "nosearch"):  # as it does anyway
+        elif name not in _WITHOUT_EFFECT:
             raise UsageError(f"unsupported option '+{name}'")
     return shown, settings
 

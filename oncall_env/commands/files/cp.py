@@ -24,16 +24,20 @@ class _Manner(NamedTuple):
 @command(
     "cp",
     f"{SHARED_OPTIONS} {_OVERWRITING} a|archive r|R|recursive p preserve=? L|dereference P|d|no-dereference "
-    "parents remove-destination",
+    "parents remove-destination no-preserve= reflink=? sparse=",
     as_caller=True,
 )
 def cp(run: Invocation) -> None:
     fs, options = run.host.fs, run.options
     recursive = "r" in options or "a" in options
     preserve = (options.value("preserve") or _EVERYTHING) if options.last_of("a", "p", "preserve") else ""
-    manner = _Manner(
-        "L" in options or not (recursive or "P" in options), preserve.replace("all", _EVERYTHING)
+    if options.value("reflink", "auto") not in ("auto", "never"):
+        raise UsageError("failed to clone: Operation not supported")
+    kept, dropped = (
+        text.replace("all", _EVERYTHING).split(",") for text in (preserve, options.value("no-preserve"))
     )
+    preserve = ",".join(name for name in kept if name not in dropped)
+    manner = _Manner("L" in options or not (recursive or "P" in options), preserve)
     for source, destination in pair_up(run):
         with run.attempt(f"cannot stat '{source}'"):
             node = fs.stat(run.path(source), follow=manner.follow_links)

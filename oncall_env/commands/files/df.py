@@ -36,7 +36,7 @@ class _Usage(NamedTuple):
 @command(
     "df",
     "a|all B|block-size= h|human-readable si|H i|inodes k l|local m P|portability t|type= T|print-type "
-    "x|exclude-type= output=? total",
+    "x|exclude-type= output=? total sync no-sync v",
     reports=True,
 )
 def df(run: Invocation) -> None:

@@ -15,6 +15,7 @@ from oncall_env.host.tree import os_error
 from oncall_env.shell.pipe_payloads import Contents
 
 _OPTIONS = (
+    "c context=? C= "
     "u unified=? U= q|brief r|recursive N|new-file s|report-identical-files y|side-by-side W|width= "
     "suppress-common-lines x|exclude= i|ignore-case w|ignore-all-space b|ignore-space-change "
     "B|ignore-blank-lines Z|ignore-trailing-space strip-trailing-cr a|text label= color=?"
@@ -113,10 +114,12 @@ def _compare_files(run: Invocation, old: str, new: str, heading: str = "") -> No
         run.stdout += diff_formats.side_by_side(before, after, found, width, common=common)
     elif found and "q" not in options:
         run.write(heading)
-        if style := options.last_of("u", "U", "unified"):
-            context = options.integer(style, 3) if options.value(style) else 3
-            run.print(_header(run, old, new))
-            run.stdout += diff_formats.unified(before, after, found, max(0, context))
+        if style := options.last_of("u", "U", "unified", "c", "C", "context"):
+            context = max(0, options.integer(style, 3) if options.value(style) else 3)
+            is_unified = style[0] in "uU"
+            run.print(("--- {}\n+++ {}" if is_unified else "*** {}\n--- {}").format(*_labels(run, old, new)))
+            show = diff_formats.unified if is_unified else diff_formats.in_context
+            run.stdout += show(before, after, found, context)
         else:
             run.stdout += diff_formats.normal(before, after, found)
     if not found and "s" in options:
@@ -140,10 +143,9 @@ def _changes(options: Options, old: list[str], new: list[str]) -> list[diff_form
     return [c for c in found if "".join([*(old[i] for i in c.old), *(new[i] for i in c.new)]).strip("\n")]
 
 
-def _header(run: Invocation, old: str, new: str) -> str:
+def _labels(run: Invocation, old: str, new: str) -> list[str]:
     labels = run.options.values("label")
-    labels += [_label(run, name) for name in (old, new)[len(labels) :]]
-    return f"--- {labels[0]}\n+++ {labels[1]}"
+    return labels + [_label(run, name) for name in (old, new)[len(labels) :]]
 
 
 def _label(run: Invocation, name: str) -> str:

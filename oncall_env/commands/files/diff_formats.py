@@ -24,40 +24,61 @@ def _marked(mark: str, lines: Sequence[str], span: range) -> Iterator[str]:
         yield mark + line + "\n\\ No newline at end of file\n" * (not line.endswith("\n"))
 
 
-def normal(old: Sequence[str], new: Sequence[str], found: list[Edit]) -> Iterator[str]:
-    def numbers(span: range) -> str:
-        return f"{span.start + 1},{span.stop}" if len(span) > 1 else str(span.stop)
+def _first_and_last(span: range) -> str:
+    return f"{span.start + 1},{span.stop}" if len(span) > 1 else str(span.stop)
 
+
+def normal(old: Sequence[str], new: Sequence[str], found: list[Edit]) -> Iterator[str]:
     for change in found:
         verb = "c" if change.old and change.new else "d" if change.old else "a"
-        yield f"{numbers(change.old)}{verb}{numbers(change.new)}\n"
+        yield f"{_first_and_last(change.old)}{verb}{_first_and_last(change.new)}\n"
         yield from _marked("< ", old, change.old)
         yield "---\n" * (verb == "c")
         yield from _marked("> ", new, change.new)
 
 
-def unified(old: Sequence[str], new: Sequence[str], found: list[Edit], context: int) -> Iterator[str]:
-    def numbers(start: int, stop: int) -> str:
-        return str(stop) if stop - start == 1 else f"{min(start + 1, stop)},{stop - start}"
-
-    hunks: list[list[Edit]] = []
+def _hunks(
+    found: list[Edit], context: int, old_length: int, new_length: int
+) -> Iterator[tuple[Edit, list[Edit]]]:
+    """The lines that each covers, and the changes in it."""
+    groups: list[list[Edit]] = []
     for change in found:
-        if not hunks or change.old.start - hunks[-1][-1].old.stop > 2 * context:
-            hunks.append([])
-        hunks[-1].append(change)
-    for hunk in hunks:
-        first, last = hunk[0], hunk[-1]
+        if not groups or change.old.start - groups[-1][-1].old.stop > 2 * context:
+            groups.append([])
+        groups[-1].append(change)
+    for group in groups:
+        first, last = group[0], group[-1]
         before = min(context, first.old.start, first.new.start)
-        after = min(context, len(old) - last.old.stop, len(new) - last.new.stop)
-        position = first.old.start - before
-        yield f"@@ -{numbers(position, last.old.stop + after)}"
-        yield f" +{numbers(first.new.start - before, last.new.stop + after)} @@\n"
-        for change in hunk:
+        after = min(context, old_length - last.old.stop, new_length - last.new.stop)
+        spans = (
+            range(start.start - before, end.stop + after) for start, end in zip(first, last, strict=True)
+        )
+        yield Edit(*spans), group
+
+
+def unified(old: Sequence[str], new: Sequence[str], found: list[Edit], context: int) -> Iterator[str]:
+    def numbers(span: range) -> str:
+        return str(span.stop) if len(span) == 1 else f"{min(span.start + 1, span.stop)},{len(span)}"
+
+    for whole, group in _hunks(found, context, len(old), len(new)):
+        yield f"@@ -{numbers(whole.old)} +{numbers(whole.new)} @@\n"
+        position = whole.old.start
+        for change in group:
             yield from _marked(" ", old, range(position, change.old.start))
             yield from _marked("-", old, change.old)
             yield from _marked("+", new, change.new)
             position = change.old.stop
-        yield from _marked(" ", old, range(position, position + after))
+        yield from _marked(" ", old, range(position, whole.old.stop))
+
+
+def in_context(old: Sequence[str], new: Sequence[str], found: list[Edit], context: int) -> Iterator[str]:
+    for whole, group in _hunks(found, context, len(old), len(new)):
+        yield "***************\n"
+        for side, (lines, rule, alone) in enumerate(((old, "*", "- "), (new, "-", "+ "))):
+            yield f"{rule * 3} {_first_and_last(whole[side])} {rule * 4}\n"
+            marks = {at: "! " if all(change) else alone for change in group for at in change[side]}
+            for at in whole[side] if marks else ():
+                yield from _marked(marks.get(at, "  "), lines, range(at, at + 1))
 
 
 def side_by_side(

@@ -14,7 +14,7 @@ from oncall_env.host.inodes import FileType, Inode
     "du",
     "0|null a|all b|bytes B|block-size= c|total d|max-depth= D|H|dereference-args h|human-readable k m "
     "P|no-dereference s|summarize S|separate-dirs t|threshold= x|one-file-system apparent-size exclude= "
-    "inodes si time",
+    "inodes si time L|dereference",
     reports=True,
     as_caller=True,
 )
@@ -27,7 +27,7 @@ def du(run: Invocation) -> None:
     total = newest = 0
     for operand in run.operands or ["."]:
         with run.attempt(f"cannot access '{operand}'"):
-            node = run.host.fs.stat(run.path(operand), follow="D" in run.options)
+            node = run.host.fs.stat(run.path(operand), follow=bool(run.options.last_of("D", "L")))
             size, mtime = survey.measure(operand, node, 0)
             total, newest = total + size, max(newest, mtime)
     if "c" in run.options:
@@ -49,7 +49,9 @@ class _Survey:
 
     def measure(self, path: str, node: Inode, depth: int) -> tuple[int, int]:
         """Print what lies at `path`, and return its size and its newest time."""
-        if (node.number in self.seen and node.allocated) or (self.excluded and self._is_excluded(path)):
+        if (node.number in self.seen and (node.allocated or node.entries)) or (
+            self.excluded and self._is_excluded(path)
+        ):
             return 0, 0
         self.seen.add(node.number)
         own = total = self._size(node)
@@ -70,6 +72,11 @@ class _Survey:
         if node.kind is FileType.DIRECTORY:
             with self.run.attempt(f"cannot read directory '{path}'"):
                 children = self.run.host.fs.listdir(self.run.path(path))
+        if "L" in self.options:
+            targets = (
+                (name, self.run.host.fs.find(self.run.path(below(path, name)))) for name, _ in children
+            )
+            children = [(name, target) for name, target in targets if target]
         return [entry for entry in children if "x" not in self.options or entry[1].volume == node.volume]
 
     def _is_excluded(self, path: str) -> bool:

@@ -4,12 +4,21 @@ import posixpath
 from collections import deque
 from functools import partial
 
-from oncall_env.commands.files.details import TYPE_LETTERS, link_count, listing_time, mode_text
-from oncall_env.commands.files.find_tests import TESTS_WITH_ARGUMENT, Test, Visit, plain_test, regex_test
+from oncall_env.commands.files.details import TYPE_LETTERS, device_number, link_count, listing_time, mode_text
+from oncall_env.commands.files.find_tests import (
+    AGES,
+    TESTS_WITH_ARGUMENT,
+    Test,
+    Visit,
+    age_test,
+    plain_test,
+    regex_test,
+)
 from oncall_env.commands.files.template import print_template, unescape
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
 from oncall_env.common.times import format_time
+from oncall_env.common.units import DAY
 
 _TIME_FIELDS = {"+": "%Y-%m-%d+%H:%M:%S.0000000000", "T": "%T.0000000000", "S": "%S.0000000000"}
 
@@ -20,7 +29,7 @@ class Expression:
         self.depth_first = self.one_volume = self.follow = False
         self.pruned = self.quit = False
         self._run, self._words = run, deque(words)
-        self._dialect = "emacs"
+        self._dialect, self._from_midnight = "emacs", False
         self._change_count = False
         self._batches: list[tuple[list[str], list[str]]] = []  # for `-exec {} +`: the command, the paths
         self._test = self._alternatives() if words else lambda visit: True
@@ -73,6 +82,9 @@ class Expression:
                 )
             return inner
         word = self._words.popleft()
+        if word in AGES:
+            now = self._run.host.clock.now
+            return age_test(word, self._argument(word), now - now % DAY + DAY if self._from_midnight else now)
         if word in TESTS_WITH_ARGUMENT:
             return TESTS_WITH_ARGUMENT[word](self._run, word, self._argument(word))
         if word in ("-regex", "-iregex"):
@@ -92,6 +104,8 @@ class Expression:
             self.one_volume = True
         elif word == "-depth":
             self.depth_first = True
+        elif word == "-daystart":
+            self._from_midnight = True
         elif word == "-follow":
             self.follow = True
         elif word == "-regextype":
@@ -168,11 +182,15 @@ class Expression:
             if name[1] in "@s":
                 return f"{node.mtime}{'.0000000000' * (name[1] == '@')}"
             return format_time(node.mtime, pattern)
+        if name == "Y":
+            target = host.fs.find(self._run.path(visit.path))
+            return TYPE_LETTERS[target.kind] if target else "N"
         if name in "act":
             return format_time(node.mtime, "%a %b %e %T.0000000000 %Y")
         return {
             "b": node.allocated // 512,
             "d": visit.depth,
+            "D": device_number(host.fs, node),
             "f": visit.name,
             "F": host.fs.volumes[node.volume].fstype,
             "g": node.group,

@@ -15,6 +15,7 @@ from oncall_env.common.globs import MAX_GLOB
 from oncall_env.common.units import DAY, GB, KB, MB, MINUTE
 from oncall_env.host.inodes import EXECUTE, READ, WRITE, FileType, Inode
 
+AGES = ("-mtime", "-ctime", "-atime", "-mmin", "-cmin", "-amin")
 _SIZE_UNITS = {"c": 1, "w": 2, "b": 512, "k": KB, "M": MB, "G": GB}
 _ACCESS = {"-readable": READ, "-writable": WRITE, "-executable": EXECUTE}
 _CLASSES = {
@@ -102,8 +103,7 @@ def _size(run: Invocation, word: str, text: str) -> Test:
     return _comparison(word, number, lambda node: -(-node.size // unit))
 
 
-def _age(run: Invocation, word: str, text: str) -> Test:
-    now = run.host.clock.now
+def age_test(word: str, text: str, now: int) -> Test:
     if word.endswith("time"):
         return _comparison(word, text, lambda node: (now - node.mtime) // DAY)
     # Minutes round up, except that "less than n" means less than n whole minutes.
@@ -166,7 +166,6 @@ TESTS_WITH_ARGUMENT: dict[str, _Builder] = {
         ("-name -iname -path -ipath -wholename -iwholename -lname -ilname", _glob),
         ("-type -xtype", _type),
         ("-size", _size),
-        ("-mtime -ctime -atime -mmin -cmin -amin", _age),
         ("-inum -links -uid -gid", _number),
         ("-newer -cnewer -anewer -samefile", _reference),
         ("-newermt -newerct -newerat", _newer_than_time),

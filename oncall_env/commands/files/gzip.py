@@ -21,6 +21,7 @@ _GREP_OPTIONS = (
 )
 _MAGIC = b"\x1f\x8b"
 _WARNING = 2
+_FRAMING = 18  # bytes of header and trailer
 
 
 @command("zcat zless zmore", _OPTIONS, reports=True, as_caller=True)
@@ -71,14 +72,15 @@ def _convert(run: Invocation, name: str, expanding: bool) -> None:
     before = run.read(name)
     if not (to_stdout or options.last_of("l", "t")) and expanding != name.endswith(".gz"):
         complaint = ": unknown suffix -- ignored" if expanding else " already has .gz suffix -- unchanged"
-        run.fail(name + complaint, _WARNING if expanding else 0)
+        run.warn(f"gzip: {name}{complaint}")
+        run.exit_code = _WARNING if expanding else 0
         return
     if expanding:
         after = _expand(before, pass_plain_text=to_stdout and "f" in options)
     else:
         after = Contents(*compress(*before))
     if "l" in options:
-        ratio = 1 - before.size / max(1, after.size)
+        ratio = 1 - (before.size - _FRAMING) / max(1, after.size)
         run.print(f"{before.size:19} {after.size:19} {ratio:6.1%} {name.removesuffix('.gz')}")
     elif "t" in options:
         return

@@ -31,7 +31,8 @@ _TIME_STYLES = {"long-iso": "%Y-%m-%d %H:%M", "iso": "%m-%d %H:%M"}
     "1 a|all A|almost-all B|ignore-backups c C d|directory F|classify g G|no-group h|human-readable "
     "H|dereference-command-line i|inode I|ignore= k|kibibytes l L|dereference m n|numeric-uid-gid o p "
     "Q|quote-name r|reverse R|recursive s|size S t u U v X block-size= color=? full-time "
-    "group-directories-first si sort= time= time-style=",
+    "group-directories-first si sort= time= time-style= N|literal q|hide-control-chars b|escape hide= "
+    "w|width= Z|context",
     usage_status=2,
     reports=True,
     as_caller=True,
@@ -103,7 +104,8 @@ class _Listing:
             entries += [(".", self.fs.stat(path)), ("..", self.fs.stat(f"{path}/.."))]
         elif not hidden:
             entries = [entry for entry in entries if entry[0][0] != "."]
-        for pattern in self.run.options.values("I") + ["*~"] * ("B" in self.flags):
+        ignored = self.run.options.values("I") + self.run.options.values("hide") * (not hidden)
+        for pattern in ignored + ["*~"] * ("B" in self.flags):
             entries = [entry for entry in entries if not matches_glob(entry[0], pattern)]
         if "L" in self.flags:
             entries = [(name, self.fs.find(f"{path}/{name}") or node) for name, node in entries]
@@ -119,7 +121,7 @@ class _Listing:
         if layout == "m":
             lines = [", ".join(lines)]
         elif layout == "C":
-            lines = _in_columns(lines)
+            lines = _in_columns(lines, self.run.options.integer("w", _WIDTH))
         self.run.print("\n".join(lines))
 
     def _columns(self, nodes: list[Inode]) -> list[list[str]]:
@@ -128,8 +130,9 @@ class _Listing:
             columns.append(_right([str(node.number) for node in nodes]))
         if "s" in self.flags:
             columns.append(_right([self._blocks(node.allocated) for node in nodes]))
+        contexts = [["?"] * len(nodes)] * ("Z" in self.flags)  # there is no SELinux
         if not self.long:
-            return columns
+            return columns + contexts
         accounts, numeric = self.run.host.accounts, "n" in self.flags
         columns.append([mode_text(node) for node in nodes])
         columns.append(_right([str(link_count(self.fs, node)) for node in nodes]))
@@ -139,7 +142,7 @@ class _Listing:
         if not self.flags & {"o", "G"}:
             groups = [node.group for node in nodes]
             columns.append(_right([str(accounts.gid(g)) for g in groups]) if numeric else _left(groups))
-        columns.append(_right([self._size(node.size) for node in nodes]))
+        columns += [*contexts, _right([self._size(node.size) for node in nodes])]
         return [*columns, [self._time(node.mtime) for node in nodes]]
 
     def _size(self, size: int, unit: int = 1) -> str:
@@ -167,6 +170,12 @@ class _Listing:
 
     def _name(self, name: str, node: Inode, directory: str) -> str:
         text = f'"{name}"' if "Q" in self.flags else name
+        if "b" in self.flags:
+            text = "".join(c if c.isprintable() and c != "\\" else repr(c)[1:-1] for c in text).replace(
+                " ", "\\ "
+            )
+        elif "q" in self.flags:
+            text = "".join(c if c.isprintable() else "?" for c in text)
         if self.long and node.kind is FileType.SYMLINK:
             target = "F" in self.flags and self.fs.find(name if name[0] == "/" else f"{directory}/{name}")
             return f"{text} -> {node.target}{self._mark(target) if target else ''}"
@@ -190,9 +199,9 @@ def _left(cells: list[str]) -> list[str]:
     return [cell.ljust(width) for cell in cells]
 
 
-def _in_columns(names: list[str]) -> list[str]:
+def _in_columns(names: list[str], width: int) -> list[str]:
     for height in range(1, len(names) + 1):
         columns = [_left(names[start : start + height]) for start in range(0, len(names), height)]
-        if sum(len(column[0]) + 2 for column in columns) - 2 < _WIDTH:
+        if sum(len(column[0]) + 2 for column in columns) - 2 < width or not width:
             break
     return ["  ".join(c[row] for c in columns if row < len(c)).rstrip() for row in range(height)]

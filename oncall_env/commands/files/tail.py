@@ -8,7 +8,7 @@ from oncall_env.commands.registry import Invocation, command
 from oncall_env.shell.pipe_payloads import Contents
 
 FOLLOW_SECONDS = 5
-_OPTIONS = "n|lines= c|bytes= f follow=? F q|quiet|silent v|verbose retry"
+_OPTIONS = "n|lines= c|bytes= f follow=? F q|quiet|silent v|verbose retry s|sleep-interval="
 
 
 @command("tail", None, reports=True, as_caller=True)

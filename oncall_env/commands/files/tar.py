@@ -19,7 +19,7 @@ from oncall_env.shell.pipe_payloads import Contents
 _OPTIONS = (
     "c|create t|list x|extract|get f|file= C|directory= z|gzip|gunzip a|auto-compress v|verbose O|to-stdout "
     "p|preserve-permissions P|absolute-names h|dereference T|files-from= null exclude= strip-components= "
-    "remove-files wildcards no-same-owner ignore-failed-read warning="
+    "remove-files wildcards no-same-owner ignore-failed-read warning= one-file-system acls xattrs"
 )
 _FAILED = 2
 LOGICAL_SIZE = "SCHILY.realsize"  # a pax header, on a member that stores only a sample of itself
@@ -111,6 +111,8 @@ def _files(run: Invocation) -> Iterator[tuple[str, Inode]]:
         try:
             top = fs.realpath(top) if follow else top
             found = [(operand + path.removeprefix(top), node) for path, node in fs.walk(top)]
+            if "one-file-system" in run.options:
+                found = [(name, node) for name, node in found if node.volume == found[0][1].volume]
         except OSError as error:
             exit_code = run.exit_code if "ignore-failed-read" in run.options else _FAILED
             run.fail(f"{operand}: Cannot stat: {error.strerror}", exit_code)

@@ -20,7 +20,7 @@ def wc(run: Invocation) -> None:
         columns = [[0, *(counts[index] for counts, _ in rows)] for index in range(len(wanted))]
         rows.append(([(max if f == "L" else sum)(c) for f, c in zip(wanted, columns, strict=True)], "total"))
     width = len(str(total_size))
-    if not run.operands or "-" in run.operands:
+    if (not run.operands or "-" in run.operands) and not run.caller.payloads.is_redirected("wc"):
         width = max(width, _PIPE_WIDTH)
     if len(wanted) == 1 and len(run.operands) <= 1:
         width = 1

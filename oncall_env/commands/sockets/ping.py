@@ -16,7 +16,7 @@ from oncall_env.host.network import UnknownName
 _LINGER = 10  # seconds for which it waits for a first answer after its last packet
 
 
-@command("ping", "c= i= W= w= q n 4", usage_status=2, reports=True)
+@command("ping", "c= i= W= w= q n 4 D s=", usage_status=2, reports=True)
 def ping(run: Invocation) -> None:
     host, options = run.host, run.options
     if len(run.operands) != 1:
@@ -32,14 +32,19 @@ def ping(run: Invocation) -> None:
         run.call = run.call._replace(deadline=min(started + deadline, run.call.deadline or 2**63))
     packets = samples(run, options.value("i", "1"), options.value("c") if "c" in options else None)
     sender = address if name == address or "n" in options else f"{name} ({address})"
-    run.print(f"PING {name} ({address}) 56(84) bytes of data.")
+    if not 16 <= (size := options.integer("s", 56)) <= 65_507:
+        raise UsageError(f"unsupported packet size '{size}'")
+    run.print(f"PING {name} ({address}) {size}({size + 28}) bytes of data.")
     sent, times, distance = 0, [], 0 if host.hardware.owns(address) else 0.4
     for packet in packets:
         sent = packet + 1
         if network.answers_pings(address):
             times.append(stream(host.seed, host.clock.now, packet).uniform(0.02, 0.07) + distance)
             if "q" not in options:
-                run.print(f"64 bytes from {sender}: icmp_seq={sent} ttl=64 time={times[-1]:.3f} ms")
+                stamp = f"[{host.clock.now + times[-1] / 1000:.6f}] " * ("D" in options)
+                run.print(
+                    f"{stamp}{size + 8} bytes from {sender}: icmp_seq={sent} ttl=64 time={times[-1]:.3f} ms"
+                )
     elapsed = (host.clock.now - started) * 1000 + (sent - 1) * 13
     run.print(f"\n--- {name} ping statistics ---")
     loss = 100 - 100 * len(times) // sent if sent else 100

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.processes.selection import items
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.commands.storage.listing import chosen_columns, print_table, space
+from oncall_env.commands.storage.listing import chosen_columns, print_json, print_table, space
 from oncall_env.host.fstab import FSTAB, Mount, disk_named, fstab_lines, read_fstab, uuid_of
 from oncall_env.host.machine import Host
 
@@ -15,7 +15,7 @@ _COLUMNS = ("SOURCE", "TARGET", "FSTYPE", "OPTIONS", "SIZE", "USED", "AVAIL", "U
 @command(
     "findmnt",
     "T|target= M|mountpoint= S|source= t|types= o|output= n|noheadings l|list r|raw b|bytes D|df s|fstab "
-    "k|kernel real x|verify",
+    "k|kernel real x|verify J|json O|options=",
     reports=True,
 )
 def findmnt(run: Invocation) -> None:
@@ -26,7 +26,7 @@ def findmnt(run: Invocation) -> None:
     usual = "SOURCE,FSTYPE,SIZE,USED,AVAIL,USE%,TARGET" if "D" in options else "TARGET,SOURCE,FSTYPE,OPTIONS"
     columns = chosen_columns(run, usual, _COLUMNS)
     found = _matching(run)
-    as_tree = not run.operands and not any(key in options for key in "TMSlrDs")
+    as_tree = not run.operands and not any(key in options for key in "TMSlrDsO")
     rows = []
     for branch, entry in _tree(found, None, "") if as_tree else [("", entry) for entry in found]:
         volume = next((v for v in run.host.fs.mounts() if (v.source, v.mountpoint) == entry[:2]), None)
@@ -36,7 +36,10 @@ def findmnt(run: Invocation) -> None:
             uuid_of(run.host, volume),
         ]
         rows.append(dict(zip(_COLUMNS, cells, strict=True)))
-    print_table(run, columns, rows)
+    if "J" in options:
+        print_json(run, "filesystems", columns, rows)
+    else:
+        print_table(run, columns, rows)
     run.exit_code = 0 if rows else 1
 
 
@@ -96,6 +99,8 @@ def _matching(run: Invocation) -> list[Mount]:
         inverted = options.value("t").startswith("no")
         types = [name.removeprefix("no") for name in items(options.values("t"))]
         found = [entry for entry in found if (entry.fstype in types) != inverted]
+    for wanted in items(options.values("O")):
+        found = [entry for entry in found if wanted in entry.options.split(",")]
     if "real" in options:
         found = [entry for entry in found if entry.source.startswith("/")]
     return [

@@ -1,6 +1,8 @@
 """The tables and sizes of findmnt and lsblk."""
 
+import json
 from collections.abc import Collection
+from typing import Any
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
@@ -17,6 +19,27 @@ def chosen_columns(run: Invocation, usual: str, known: Collection[str]) -> list[
         if name not in known:
             raise UsageError(f"unknown column: {name}")
     return names
+
+
+def print_json(run: Invocation, title: str, columns: list[str], rows: list[dict[str, str]]) -> None:
+    """A row that is drawn below another is among its children."""
+    levels: list[list[dict[str, Any]]] = [[]]
+    for row in rows:
+        drawn = next((cell for cell in row.values() if "─" in cell), "")
+        del levels[drawn.find("─") // 2 + 2 if drawn else 1 :]
+        fields = {name.lower(): _json_value(run, name, row[name].lstrip("│├└─ ")) for name in columns}
+        if drawn and len(levels) <= drawn.find("─") // 2 + 1:
+            levels.append(levels[-1][-1].setdefault("children", []))
+        levels[-1].append(fields)
+    run.write(f"{json.dumps({title: levels[0]}, indent=3)}\n" * bool(rows))
+
+
+def _json_value(run: Invocation, column: str, text: str) -> object:
+    if column in ("RM", "RO"):
+        return text == "1"
+    if column == "MOUNTPOINTS":
+        return [text or None]
+    return int(text) if "b" in run.options and text.isdigit() else text or None
 
 
 def print_table(run: Invocation, columns: list[str], rows: list[dict[str, str]]) -> None:

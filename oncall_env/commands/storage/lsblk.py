@@ -2,7 +2,7 @@
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.commands.storage.listing import chosen_columns, print_table, show_size, space
+from oncall_env.commands.storage.listing import chosen_columns, print_json, print_table, show_size, space
 from oncall_env.host.fstab import disk_named, uuid_of
 from oncall_env.host.inodes import Volume
 from oncall_env.host.procfs.devices import device_number, disk_of
@@ -11,7 +11,9 @@ _USUAL = "NAME,MAJ:MIN,RM,SIZE,RO,TYPE,MOUNTPOINTS"
 _FILESYSTEMS = "NAME,FSTYPE,FSVER,LABEL,UUID,FSAVAIL,FSUSE%,MOUNTPOINTS"
 
 
-@command("lsblk", "a|all b|bytes d|nodeps f|fs l|list r|raw n|noheadings o|output= p|paths", reports=True)
+@command(
+    "lsblk", "a|all b|bytes d|nodeps f|fs l|list r|raw n|noheadings o|output= p|paths J|json", reports=True
+)
 def lsblk(run: Invocation) -> None:
     options = run.options
     devices: dict[str, dict[str, str]] = {}
@@ -34,7 +36,10 @@ def lsblk(run: Invocation) -> None:
         for device, row in devices.items():
             if disk_of(device) == root != device and "d" not in options:
                 rows.append(row | {"NAME": branch + row["NAME"]})
-    print_table(run, columns, rows)
+    if "J" in options:
+        print_json(run, "blockdevices", columns, rows)
+    else:
+        print_table(run, columns, rows)
 
 
 def _row(run: Invocation, device: str, volume: Volume) -> dict[str, str]:

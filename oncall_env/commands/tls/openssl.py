@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from oncall_env.commands.options import UsageError, parse_with_one_dash
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.commands.tls import s_client, x509
+from oncall_env.commands.tls import digests, s_client, x509
 from oncall_env.common.rng import stream
 
 _VERSION = "OpenSSL 3.0.15 3 Sep 2024"
@@ -27,9 +27,10 @@ def _rand(run: Invocation) -> None:
 
 _VERBS: dict[str, tuple[str, Callable[[Invocation], None]]] = {
     "x509": (x509.OPTIONS, x509.show),
-    "verify": ("", x509.verify),
+    "verify": (x509.VERIFY_OPTIONS, x509.verify),
     "req": (x509.REQUEST_OPTIONS, x509.sign_own),
     "s_client": (s_client.OPTIONS, s_client.connect),
+    **dict.fromkeys(("dgst", *digests.NAMES), (digests.OPTIONS, digests.digest)),
     "rand": ("hex base64", _rand),
     "version": ("", lambda run: run.print(f"{_VERSION} (Library: {_VERSION})")),
 }

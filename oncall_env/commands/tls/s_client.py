@@ -7,17 +7,33 @@ from oncall_env.commands.network import network_of
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
 from oncall_env.commands.sockets.names import name_error
-from oncall_env.commands.tls.x509 import date, flaw
+from oncall_env.commands.tls.x509 import adds_no_trust, date, flaw
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.network import NOT_TLS, UnknownName, Unreachable
 
 # Each port has one certificate and no chain, so -servername and -showcerts have nothing to change.
-OPTIONS = "connect= servername= showcerts brief verify_hostname= verify_return_error 4"
-_CIPHER = "TLS_AES_256_GCM_SHA384"
-_ENDING = (
-    "Secure Renegotiation IS NOT supported\nCompression: NONE\nExpansion: NONE\nNo ALPN negotiated\n"
-    "Early data was not sent\nVerify return code: {} ({})\n---"
-)
+OPTIONS = "connect= servername= showcerts brief verify_hostname= verify_return_error 4 tls1_2 tls1_3 CAfile="
+_CIPHERS = {"TLSv1.2": "ECDHE-ECDSA-AES256-GCM-SHA384", "TLSv1.3": "TLS_AES_256_GCM_SHA384"}
+_NEGOTIATED = "Compression: NONE\nExpansion: NONE\nNo ALPN negotiated"
+
+
+def _ending(protocol: str, number: int, words: str) -> str:
+    verdict = f"Verify return code: {number} ({words})"
+    if protocol != "TLSv1.2":
+        return (
+            f"Secure Renegotiation IS NOT supported\n{_NEGOTIATED}\nEarly data was not sent\n{verdict}\n---"
+        )
+    session = [
+        f"Protocol  : {protocol}",
+        f"Cipher    : {_CIPHERS[protocol]}",
+        "Timeout   : 7200 (sec)",
+        verdict,
+    ]
+    return (
+        f"Secure Renegotiation IS supported\n{_NEGOTIATED}\n"
+        + "\n    ".join(["SSL-Session:", *session])
+        + "\n---"
+    )
 
 
 def _fail(run: Invocation, error: str, last_words: str = "") -> None:
@@ -32,6 +48,8 @@ def connect(run: Invocation) -> None:
         raise UsageError("s_client: -connect argument or target parameter malformed or ambiguous")
     if (run.call.stdin or "").strip() not in ("", "Q", "q", "QUIT"):
         raise UsageError("unsupported: sending data; use curl")
+    if "CAfile" in run.options and not adds_no_trust(run, run.options.value("CAfile")):
+        raise UsageError(f"Error loading file {run.options.value('CAfile')}")
     failure = "system library:BIO_connect:{}:../crypto/bio/bio_sock2.c:114:calling connect()"
     network = network_of(run.host)
     try:
@@ -60,11 +78,12 @@ def connect(run: Invocation) -> None:
                 f"0A00010B:SSL routines:ssl3_get_record:{NOT_TLS}:../ssl/record/ssl3_record.c:354:",
             )
             run.print("CONNECTED(00000003)\n---\nno peer certificate available\n---")
-            run.print(f"New, (NONE), Cipher is (NONE)\n{_ENDING.format(0, 'ok')}")
+            run.print(f"New, (NONE), Cipher is (NONE)\n{_ending('', 0, 'ok')}")
 
 
 def _handshake(run: Invocation, certificate: Certificate) -> None:
     number, words = flaw(run.host, certificate, run.options.value("verify_hostname"))
+    protocol = "TLSv1.2" if "tls1_2" in run.options else "TLSv1.3"
     subject, issuer = f"CN = {certificate.name}", f"CN = {certificate.issuer}"
     verification = f"Verification error: {words}" if number else "Verification: OK"
     dates = {9: f"notBefore={date(certificate.starts)}\n", 10: f"notAfter={date(certificate.ends)}\n"}
@@ -73,11 +92,14 @@ def _handshake(run: Invocation, certificate: Certificate) -> None:
         run.stderr.append(notes)
         _fail(run, "0A000086:SSL routines:tls_post_process_server_certificate:certificate verify failed")
     elif "brief" in run.options:
-        notes += f"CONNECTION ESTABLISHED\nProtocol version: TLSv1.3\nCiphersuite: {_CIPHER}\n"
+        notes += f"CONNECTION ESTABLISHED\nProtocol version: {protocol}\nCiphersuite: {_CIPHERS[protocol]}\n"
         notes += f"Peer certificate: {subject}\nHash used: SHA256\nSignature type: ECDSA\n{verification}\n"
         run.warn(f"{notes}Server Temp Key: X25519, 253 bits\nDONE")
     else:
-        run.stderr += [notes or f"depth=0 {subject}\n", "verify return:1\nDONE\n"]
+        run.stderr += [
+            notes or f"depth=1 {issuer}\nverify return:1\ndepth=0 {subject}\n",
+            "verify return:1\nDONE\n",
+        ]
         run.print(f"""\
 CONNECTED(00000003)
 ---
@@ -99,7 +121,7 @@ Server Temp Key: X25519, 253 bits
 SSL handshake has read 1284 bytes and written 401 bytes
 {verification}
 ---
-New, TLSv1.3, Cipher is {_CIPHER}
+New, {protocol}, Cipher is {_CIPHERS[protocol]}
 Server public key is 256 bit
-{_ENDING.format(number, words)}""")
+{_ending(protocol, number, words)}""")
     run.sources.append(notes)

@@ -2,20 +2,25 @@
 
 import hashlib
 import re
+from functools import partial
 
 from oncall_env.commands.network import network_of
-from oncall_env.commands.options import UsageError
+from oncall_env.commands.options import Options, UsageError
 from oncall_env.commands.registry import Invocation
 from oncall_env.common.rng import stream
 from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY
 from oncall_env.host import certificates
+from oncall_env.host.base_files import ROOT_AUTHORITY
 from oncall_env.host.certificates import Certificate, TlsError
 from oncall_env.host.machine import Host
 
 OPTIONS = (
-    "in= noout text dates startdate enddate subject issuer serial fingerprint sha1 sha256 ext= checkend="
+    "in= inform= noout text dates startdate enddate subject issuer serial fingerprint sha1 sha256 ext= "
+    "checkend= checkhost= nameopt= dateopt= modulus"
 )
+VERIFY_OPTIONS = "CAfile= CApath= untrusted= verify_hostname="
+_ABSENT_EXTENSIONS = {"basicConstraints", "keyUsage", "extendedKeyUsage"}
 REQUEST_OPTIONS = "x509 new newkey= pkeyopt= nodes|noenc key= keyout= out= days= subj= addext= sha256 batch"
 _ERROR_NUMBERS = {
     "certificate is not yet valid": 9,
@@ -55,13 +60,38 @@ def _load(run: Invocation, source: str) -> Certificate | None:
     return None
 
 
+def adds_no_trust(run: Invocation, source: str) -> bool:
+    """For a file of authorities, beside which the host's own are still trusted. False if it holds none."""
+    try:
+        certificate = certificates.parse(run.read(source).data)
+    except OSError:
+        return False
+    if certificate and certificate != ROOT_AUTHORITY and flaw(run.host, certificate)[0] in _UNTRUSTED:
+        raise UsageError(f"unsupported: trusting the authority in '{source}'")
+    return certificate is not None
+
+
+def _check_formats(options: Options) -> None:
+    choices = {
+        "ext": {"subjectAltName", *_ABSENT_EXTENSIONS},
+        "inform": {"PEM", "pem"},
+        "nameopt": {"RFC2253", "oneline"},
+        "dateopt": {"iso_8601", "rfc_822"},
+    }
+    for key, known in choices.items():
+        if key in options and not set(options.value(key).split(",")) <= known:
+            raise UsageError(f"unsupported value '{options.value(key)}' for -{key}")
+
+
 def show(run: Invocation) -> None:
     options = run.options
-    if options.value("ext", "subjectAltName") != "subjectAltName":
-        raise UsageError(f"unsupported extension '{options.value('ext')}'")
+    _check_formats(options)
     if not (certificate := _load(run, options.value("in", "-"))):
         return
-    start, end = f"notBefore={date(certificate.starts)}", f"notAfter={date(certificate.ends)}"
+    dated = partial(format_time, pattern="%F %TZ") if options.value("dateopt") == "iso_8601" else date
+    start, end = f"notBefore={dated(certificate.starts)}", f"notAfter={dated(certificate.ends)}"
+    common_name = "CN=" if options.value("nameopt") == "RFC2253" else "CN = "
+    asked = options.value("checkhost")
     digest = options.last_of("sha1", "sha256")
     fingerprint = hashlib.new(digest or "sha1", certificate.pem().encode()).digest().hex(":").upper()
     fields = {
@@ -69,12 +99,17 @@ def show(run: Invocation) -> None:
         "startdate": start,
         "enddate": end,
         "dates": f"{start}\n{end}",
-        "subject": f"subject=CN = {certificate.name}",
-        "issuer": f"issuer=CN = {certificate.issuer}",
+        "subject": f"subject={common_name}{certificate.name}",
+        "issuer": f"issuer={common_name}{certificate.issuer}",
         "serial": f"serial={certificate.mark:016X}",
         "fingerprint": f"{digest or 'SHA1'} Fingerprint={fingerprint}",
         "ext": f"X509v3 Subject Alternative Name: \n    DNS:{certificate.name}",
+        "modulus": "Modulus=No modulus for this public key type",
+        "checkhost": f"Hostname {asked} does {'NOT ' * (asked.lower() != certificate.name)}match certificate",
     }
+    if "subjectAltName" not in options.value("ext"):
+        fields["ext"] = "No extensions in certificate"
+    run.reports &= not asked  # it would repeat what was typed
     run.stdout += [f"{fields[key]}\n" for key in dict(options.given) if key in fields]
     if "checkend" in options:
         expires = certificate.ends <= run.host.clock.now + options.integer("checkend", 0)
@@ -118,11 +153,14 @@ Certificate:
 
 
 def verify(run: Invocation) -> None:
+    for source in run.options.values("CAfile") + run.options.values("untrusted"):
+        if not adds_no_trust(run, source):
+            raise UsageError(f"Error loading file {source}")
     for source in run.operands or ["-"]:
         name = "stdin" if source == "-" else source
         if not (certificate := _load(run, source)):
             run.exit_code = 2
-        elif (found := flaw(run.host, certificate))[0]:
+        elif (found := flaw(run.host, certificate, run.options.value("verify_hostname")))[0]:
             run.warn(line := f"CN = {certificate.name}\nerror {found[0]} at 0 depth lookup: {found[1]}")
             run.sources += [line] * run.reports
             run.warn(f"error {name}: verification failed")
