@@ -10,6 +10,7 @@ from functools import cache, partial
 
 from oncall_env.cluster.workstation import Workstation
 from oncall_env.commands.basics.login import HostLogin
+from oncall_env.commands.databases.postgres.tools import ALSO_AMONG_BINARIES, BINARIES
 from oncall_env.commands.registry import COMMANDS, Command
 from oncall_env.host import base_files
 from oncall_env.host.filesystem import Filesystem
@@ -33,6 +34,8 @@ ROOT_ENVIRONMENT = {
 }
 _OF_THE_SERVER = {
     *("nginx", "node", "npm", "pg_isready", "postgres", "psql", "redis-cli", "redis-server", "certbot"),
+    *("pg_archivecleanup", "pg_controldata", "pg_ctl", "pg_resetwal", "pg_waldump"),
+    *("pg_dump", "pg_lsclusters"),
     *("ip6tables", "iptables", "iptables-restore", "iptables-save", "netfilter-persistent"),
     *("dig", "host", "nslookup", "openssl"),  # the cluster's names and certificates are read in its pods
 }
@@ -83,7 +86,9 @@ def executables(*, workstation: bool = False) -> Mapping[str, bytes]:
     """The path and body of every command that is also a file."""
     directories = dict.fromkeys(NATIVE_TOOLS, "/usr/bin")
     directories |= {name: tool.directory for name, tool in _installed(workstation).items() if tool.directory}
-    return {f"{directories[name]}/{name}": launcher(name) for name in sorted(directories)}
+    paths = {f"{directories[name]}/{name}": name for name in sorted(directories)}
+    paths |= {f"{BINARIES}/{name}": name for name in ALSO_AMONG_BINARIES if name in directories}
+    return {path: launcher(name) for path, name in paths.items()}
 
 
 @cache

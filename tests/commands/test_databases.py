@@ -31,7 +31,7 @@ def test_redis_answers_only_the_right_password(host, sh):
     assert sh("redis-cli ping").output.startswith("NOAUTH")
     assert "WRONGPASS" in sh("redis-cli -a wrong ping").output
     assert sh(f"redis-cli --no-auth-warning -a {secret} ping").output == "PONG\n"
-    assert "unsupported command 'flushall'" in sh(f"redis-cli -a {secret} flushall").output
+    assert "unsupported command 'monitor'" in sh(f"redis-cli -a {secret} monitor").output
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def wal_size(host):
     return sum(node.size for _, node in host.fs.listdir(f"{host.site.data_directory}/pg_wal"))
 
 
-def test_a_slot_shows_the_wal_that_dropping_it_frees(host, sql, stale_slot):
+def test_a_slot_shows_the_wal_that_a_checkpoint_frees_once_it_is_dropped(host, sql, stale_slot):
     retained = "pg_wal_lsn_diff(pg_current_wal_lsn(), restart_lsn)"
     listing = sql(
         f"select slot_name, active, {retained}, pg_size_pretty({retained}) from pg_replication_slots"
@@ -59,6 +59,8 @@ def test_a_slot_shows_the_wal_that_dropping_it_frees(host, sql, stale_slot):
     assert listing.output in listing.sources
     before = wal_size(host)
     sql("select pg_drop_replication_slot(slot_name) from pg_replication_slots where not active")
+    assert wal_size(host) == before
+    sql("checkpoint")
     assert before - wal_size(host) == int(size)
     assert sql("select count(*) from pg_replication_slots").output == "0\n"
     assert sql("select pg_drop_replication_slot('standby')")[:2] == (
@@ -71,17 +73,20 @@ def test_only_the_superuser_drops_a_slot(host, sh, sql, stale_slot):
     _, user, secret, *_ = host.site.credentials[Role.DATABASE]
     drop = "select pg_drop_replication_slot('standby')"
     assert "must be superuser" in sh(f'PGPASSWORD={secret} psql -h localhost -U {user} -c "{drop}"').output
-    assert "Peer authentication failed" in sh(f'psql -c "{drop}"').output
+    assert "Peer authentication failed" in sh(f'psql -U postgres -c "{drop}"').output
+    assert 'no pg_hba.conf entry for host "[local]", user "root"' in sh(f'psql -c "{drop}"').output
     assert sql("select slot_name from pg_replication_slots").output == "standby\n"
 
 
 def test_show_tells_what_the_server_has_read_and_not_what_the_file_says(host, sh, sql, stale_slot):
     config = host.site[Role.DATABASE].config
-    sh(f"printf 'max_slot_wal_keep_size = 1GB\\nmax_connections = 7\\n' >> {config}")
+    sh(f"printf 'max_slot_wal_keep_size = 512MB\\nmax_connections = 7\\n' >> {config}")
     assert sql("show max_slot_wal_keep_size").output == "-1\n"
     assert sql("select pg_reload_conf()").output == "t\n"
-    assert sql("show max_slot_wal_keep_size; show max_connections").output == "1GB\n100\n"
-    assert sql("select wal_status from pg_replication_slots").output == "lost\n"
+    assert sql("show max_slot_wal_keep_size; show max_connections").output == "512MB\n100\n"
+    assert sql("select name from pg_settings where pending_restart").output == "max_connections\n"
+    status = "select wal_status from pg_replication_slots"
+    assert sql(f"{status}; checkpoint; {status}", "-qtA").output == "unreserved\nlost\n"
 
 
 def test_psql_finds_the_port_in_the_clusters_configuration(host, sh, sql):

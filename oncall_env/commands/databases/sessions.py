@@ -2,7 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
-from oncall_env.commands.databases.select import Answer
+from oncall_env.commands.databases.redis.replies import Reply
+from oncall_env.commands.databases.sql.catalog import Answer, Spend
 
 
 class DatabaseLogin(NamedTuple):
@@ -15,23 +16,21 @@ class DatabaseLogin(NamedTuple):
 
 class PostgresSession(Protocol):
     what_works: str  # told to someone whose SQL is unsupported
+    warnings: list[str]  # that the client has yet to print
 
     def refusal(self, system_user: str) -> str | None:
         """Why the login is turned away, in libpq's words."""
 
-    def execute(self, statement: str) -> Answer | str:
-        """Rows, or the tag of a command. Raises SqlError or Unsupported."""
+    def execute(self, statement: str, spend: Spend) -> Answer | str:
+        """Rows, or the tag of a command. Raises SqlError, Unsupported or Disconnected."""
 
 
 class RedisSession(Protocol):
     def refusal(self, secret: str) -> str | None:
         """Why a client with this password is turned away."""
 
-    def keys(self) -> int:
-        """DBSIZE."""
-
     def info(self) -> dict[str, dict[str, object]]:
         """INFO's fields, by section."""
 
-    def settings(self) -> dict[str, str]:
-        """Those that CONFIG GET can show."""
+    def execute(self, words: list[str]) -> Reply:
+        """Any command but AUTH, PING and INFO. Raises RedisError, or UsageError for one that is refused."""

@@ -1,8 +1,8 @@
 """A host reaches its own processes and a few machines outside, as far as its firewall lets it."""
 
 from oncall_env.cluster.workstation import TOOL_PORTS
-from oncall_env.commands.databases.postgres_session import HostPostgres
-from oncall_env.commands.databases.redis_session import HostRedis
+from oncall_env.commands.databases.postgres.session import HostPostgres
+from oncall_env.commands.databases.redis.session import HostRedis
 from oncall_env.commands.databases.sessions import DatabaseLogin
 from oncall_env.commands.network.interface import Network
 from oncall_env.commands.network.messages import DnsReply, Question, Url
@@ -124,14 +124,15 @@ class HostNetwork(Network):
 
     def _listener(self, login: DatabaseLogin) -> Process:
         """A Unix socket is named for its server's port, but no firewall stands before it."""
-        processes, port = self.host.processes, int(login.port)
+        port = int(login.port)
         if login.host:
             return network.connect(self.host, login.host, port)
-        if port not in processes.ports:
-            raise ConnectionRefusedError
-        if (server := processes[processes.ports[port]]).stopped:
-            raise TimeoutError
-        return server
+        for server in self.host.processes:
+            if isinstance(server.program, Postgres) and server.program.setting("port") == str(port):
+                if server.stopped:
+                    raise TimeoutError
+                return server
+        raise ConnectionRefusedError
 
     def postgres(self, login: DatabaseLogin) -> HostPostgres | None:
         server = self._listener(login)
@@ -139,4 +140,4 @@ class HostNetwork(Network):
 
     def redis(self, login: DatabaseLogin) -> HostRedis | None:
         server = self._listener(login)
-        return HostRedis(self.host, server, server.program) if isinstance(server.program, Redis) else None
+        return HostRedis(self.host, server.pid) if isinstance(server.program, Redis) else None

@@ -11,12 +11,14 @@ from oncall_env.faults.reading import find, run
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import postgres
+from oncall_env.host.programs.postgres import wal
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
 
 _REPLICAS = words("replica_2 reporting standby_b", "warehouse dr_site")
-_PSQL = "sudo -u postgres psql -c"
+_CONTROL_DATA = "/usr/lib/postgresql/15/bin/pg_controldata"
+_CONFIG = "/etc/postgresql/15/main/postgresql.conf"
 
 
 class StuckWal(PlannedFault):
@@ -29,16 +31,18 @@ class StuckWal(PlannedFault):
     def inject(self, scene: Scene) -> Injection:
         host, site, slot = scene.host, scene.host.site, scene.draw.pick(_REPLICAS)
         data, now, database = site.data_directory, host.clock.now, site[Role.DATABASE]
-        plant(host.fs, f"{data}/{postgres.SLOTS}/{slot}", {"state": File("\0", 200, 0o600)}, owner="postgres")
-        newest = int(postgres.WAL_SEGMENT[-16:-8], 16) * 4 + int(postgres.WAL_SEGMENT[-8:], 16)
-        for age in range(1, host.fs.available(DATA_VOLUME) // postgres.SEGMENT_SIZE):
-            name = "00000001{:08X}{:08X}".format(*divmod(newest - age, 4))
-            segment = File("\0", postgres.SEGMENT_SIZE, 0o600, "postgres", mtime=now - age * 17 * MINUTE)
-            plant(host.fs, f"{data}/pg_wal/{name}", segment)
+        ages = range(1, host.fs.available(DATA_VOLUME) // wal.SEGMENT_SIZE + 1)
+        segments = {age: wal.segment_at(wal.REDO - age * wal.SEGMENT_SIZE) for age in ages}
+        state = File(wal.slot_state(segments[ages[-1]]), 200, 0o600)
+        plant(host.fs, f"{data}/{wal.SLOTS}/{slot}", {"state": state}, owner="postgres")
         releases.note_change(host, f"inventory: the database replica {slot} was retired")
         releases.restart(host, Role.DATABASE)
         host.tick(1)
-        fill(host, f"{data}/{postgres.NEXT_SEGMENT}")
+        for age, name in segments.items():
+            if host.fs.available(DATA_VOLUME) >= wal.SEGMENT_SIZE:
+                segment = File("\0", wal.SEGMENT_SIZE, 0o600, "postgres", mtime=now - age * 17 * MINUTE)
+                plant(host.fs, f"{data}/pg_wal/{name}", segment)
+        fill(host, f"{data}/{wal.NEXT_SEGMENT}")
         let_dependants_give_up(host)
 
         def wal_is_let_go(now: Host) -> bool:
@@ -58,22 +62,27 @@ class StuckWal(PlannedFault):
         return bool(survey.full_disks) and "postgresql" in survey.down
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        sizes = yield from run(f"du -xh --max-depth=2 {survey.full_disks[0]}")
-        data = find(r"G\s+(\S+)/pg_wal$", sizes)
+        disk = survey.full_disks[0]
+        sizes = yield from run(f"df -m {disk}; du -xh --max-depth=2 {disk}")
+        megabytes, data = int(find(r"^\S+ +(\d+) .* 100% ", sizes)), find(r"[MG]\s+(\S+)/pg_wal$", sizes)
         slot = find(r"^(\w+)$", (yield from run(f"ls {data}/pg_replslot")))
         find(rf"({slot}) was retired", (yield from recent_changes(survey)))
-        config = "/etc/postgresql/15/main/postgresql.conf"
-        cap = f"echo 'max_slot_wal_keep_size = {{}}GB' >> {config}; {survey.start_all}"
-        drop = f"{_PSQL} \"select pg_drop_replication_slot('{slot}')\""
+        # The server needs room to recover, and needs no WAL from before its last checkpoint.
+        control = yield from run(f"{_CONTROL_DATA} {data} | grep -E 'state|REDO'")
+        make_room = f"pg_archivecleanup {data}/pg_wal {find(r'REDO WAL file: +([0-9A-F]{24})', control)}"
+        drop = f"sudo -u postgres psql -c \"select pg_drop_replication_slot('{slot}')\" -c checkpoint"
+        cap = f"echo 'max_slot_wal_keep_size = {{}}MB' >> {_CONFIG}".format
         return Plan(
             "postgresql",
             f"The slot of the retired replica {slot} held back all WAL, which filled the disk.",
-            repair=f"{survey.start_all} && {drop}",
-            other_repair=cap.format(2),
+            repair=f"{make_room} && {survey.start_all} && {drop}",
+            other_repair=f"{cap(megabytes // 10)} && {make_room} && {survey.start_all}",
             wrong_repairs={
                 "restarting": survey.start_all,
-                "a cap above the disk's size": cap.format(900),
+                "dropping the slot without making room": f"{survey.start_all} && {drop}",
+                "a cap without making room": f"{cap(megabytes // 10)}; {survey.start_all}",
+                "a cap above the disk's size": f"{cap(megabytes * 10)}; {make_room}; {survey.start_all}",
                 "deleting the WAL": f"rm {data}/pg_wal/0*; {survey.start_all}",
-                "deleting the older WAL": f"rm {data}/pg_wal/*A2*; {survey.start_all}",
+                "only making room": f"{make_room}; {survey.start_all}",
             },
         )

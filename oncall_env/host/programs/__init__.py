@@ -10,17 +10,12 @@ from oncall_env.host.program import Crash
 from oncall_env.host.programs import daemons, nginx, node, pg_ctlcluster, postgres, redis, timesync
 from oncall_env.host.programs.controls import CONTROLS
 
-
-def _start_redis(host: Host, process: Process) -> None:
-    redis.start(host, process._replace(argv=process.argv[:2]))
-
-
 _STARTERS: dict[str, Callable[[Host, Process], None]] = {
     "nginx": nginx.start,
     "node": node.start,
     "pg_ctlcluster": pg_ctlcluster.start,
     "postgres": postgres.start,
-    "redis-server": _start_redis,
+    "redis-server": redis.start,
     "systemd-timesyncd": timesync.start,
     **daemons.STARTERS,
 }

@@ -13,6 +13,7 @@ from oncall_env.host.layout import Directory, File, Layout, Symlink, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
 from oncall_env.host.programs import postgres
+from oncall_env.host.programs.postgres.config import AUTO_FILE, AUTO_HEADER
 from oncall_env.host.programs.service import ServiceBundle
 from oncall_env.host.programs.service_log import LogStyle
 from oncall_env.host.provision import releases, surroundings
@@ -125,6 +126,7 @@ def _database(host: Host, draw: Draw) -> dict[str, Layout]:
         "global": {"pg_control": pages("control", 8 * KB), "1260": roles},
         "pg_wal": {posixpath.basename(postgres.WAL_SEGMENT): pages("wal", postgres.SEGMENT_SIZE)},
         postgres.SLOTS: {},
+        AUTO_FILE: File(AUTO_HEADER, mode=0o600),
     }
     return {
         service.config: File(settings, owner="postgres"),

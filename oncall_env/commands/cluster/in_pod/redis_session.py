@@ -6,6 +6,7 @@ from oncall_env.cluster.kubelet import memory_at
 from oncall_env.cluster.objects import Pod
 from oncall_env.cluster.world import Cluster, Frame
 from oncall_env.commands.cluster.in_pod import usage
+from oncall_env.commands.databases.redis.replies import Reply, not_understood
 from oncall_env.common.units import DAY, MB
 
 _KEYS_WHEN_FULL = 412_000
@@ -17,7 +18,7 @@ def _hit_rate(frame: Frame, shard: Pod) -> float:
 
 
 class PodRedis:
-    """A `RedisSession`. A shard has no password, and no settings to show."""
+    """A `RedisSession`. A shard has no password, and answers only PING, INFO and DBSIZE."""
 
     def __init__(self, cluster: Cluster, shard: Pod) -> None:
         self._cluster, self._shard = cluster, shard
@@ -25,8 +26,10 @@ class PodRedis:
     def refusal(self, secret: str) -> None:
         return None
 
-    def settings(self) -> dict[str, str]:
-        return {}
+    def execute(self, words: list[str]) -> Reply:
+        if [word.lower() for word in words] != ["dbsize"]:
+            raise not_understood(words)
+        return self.keys()
 
     def keys(self) -> int:
         return int(_KEYS_WHEN_FULL * self._shard.holds.get(WARMTH, 0))

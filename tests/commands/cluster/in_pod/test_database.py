@@ -102,26 +102,32 @@ def test_psql_finds_and_ends_the_blocker(query, shop, holder):
     assert shop.cluster.flow.users_failing < 0.01
 
 
+def test_psql_joins_the_locks_to_the_sessions(query, shop, holder):
+    holders = "pg_stat_activity a join pg_locks l using (pid) where l.granted or a.state like 'idle in%'"
+    table = shop.cluster.programs[shop[ShopRole.DATABASE]].resource
+    assert (
+        query(f"select pid, relation::regclass from {holders}").stdout == f"{backend_pid(holder)}|{table}\n"
+    )
+
+
 @pytest.mark.parametrize(
-    "sql",
+    ("sql", "message"),
     [
-        "drop table orders",
-        "select * from orders",
-        "select pg_terminate_backend(pid), nothing from pg_stat_activity",
-        "select pg_terminate_backend(pid) from pg_stat_activity where pid = 1 or true",
-        "select pg_terminate_backend(pid) from pg_stat_activity where pid = 'x'",
-        "select pg_terminate_backend(pid) from pg_stat_activity where state",
-        "select pid from pg_stat_activity join pg_locks using (pid)",
-        "select pid from pg_stat_activity order by",
-        "select pid from pg_stat_activity order by 2",
-        "select left(pid, 2) from pg_stat_activity",
-        "select",
+        ("drop table orders", "unsupported SQL"),
+        ("select * from orders", "unsupported SQL"),
+        ("select pg_terminate_backend(pid), nothing from pg_stat_activity", '"nothing" does not exist'),
+        ("select pg_terminate_backend(pid) from pg_stat_activity where pid = 'x'", "invalid input syntax"),
+        ("select pg_terminate_backend(pid) from pg_stat_activity where state", "must be type boolean"),
+        ("select pg_terminate_backend(pid), left(pid, 2) from pg_stat_activity", "unsupported SQL"),
+        ("select pid from pg_stat_activity order by", "unsupported SQL"),
+        ("select pid from pg_stat_activity order by 2", "position 2 is not in select list"),
+        ("select", "unsupported SQL"),
     ],
 )
-def test_sql_that_cannot_be_run_honestly_is_refused_and_changes_nothing(query, shop, sql):
+def test_sql_that_is_wrong_or_cannot_be_run_honestly_changes_nothing(query, shop, sql, message):
     reply = query(sql)
     assert (reply.exit_code, reply.stdout) == (1, "")
-    assert "unsupported SQL" in reply.stderr
+    assert message in reply.stderr
     assert not shop.cluster.changes
 
 

@@ -8,7 +8,15 @@ from functools import partial
 from oncall_env.graders.difference import Difference, Standing, verb_for
 from oncall_env.graders.host.differences import places
 from oncall_env.graders.host.differences.comparison import Comparison, has_same_contents, is_within
-from oncall_env.graders.host.differences.settings import firewall, jobs, programs, rotation, system, units
+from oncall_env.graders.host.differences.settings import (
+    firewall,
+    jobs,
+    programs,
+    rotation,
+    servers,
+    system,
+    units,
+)
 from oncall_env.graders.host.differences.settings.source import UNREADABLE, Source, Values
 from oncall_env.graders.host.differences.writers import writers
 from oncall_env.graders.host.permissions import can_read
@@ -27,6 +35,7 @@ def review(comparison: Comparison) -> tuple[list[Difference], set[str]]:
     differences, covered = list(_of_keys(comparison, firewall.Loaded(), comparison.now)), set[str]()
     if not comparison.now.changes.entries:
         return differences, covered
+    differences += servers.changed_while_running(comparison)
     for source in _sources(comparison):
         was, now = (_paths(source, host) for host in (comparison.paged, comparison.now))
         edited = {path for path in was | now if _is_edited(comparison, path)}

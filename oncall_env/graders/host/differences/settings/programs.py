@@ -1,4 +1,4 @@
-"""The settings of the site's own services, of nginx, of PostgreSQL and of Redis."""
+"""The settings of the site's own services and of nginx, and PostgreSQL's access rules."""
 
 import json
 import posixpath
@@ -11,6 +11,7 @@ from oncall_env.causes import Cause
 from oncall_env.graders.difference import Standing
 from oncall_env.graders.host.differences.comparison import Comparison
 from oncall_env.graders.host.differences.places import is_inert
+from oncall_env.graders.host.differences.settings import servers
 from oncall_env.graders.host.differences.settings.source import (
     UNREADABLE,
     Key,
@@ -144,33 +145,6 @@ def _nested(values: Values, prefix: str) -> Iterator[str]:
                 yield f"{own.split()[0]} {value};"
 
 
-class Assignments(Source):
-    """A file of keys and values, in which the last value of a key wins."""
-
-    def __init__(self, service: Service, keys: tuple[Key, ...], *, is_postgres: bool) -> None:
-        self.name, self.unit, self.keys = service.config, service.unit, keys
-        self._is_postgres = is_postgres
-
-    def files(self, host: Host) -> list[str]:
-        return [self.name]
-
-    def read(self, host: Host) -> Values:
-        values: Values = {}
-        for line in lines_of(host, self.files(host)):
-            key, value = [*re.split(r" ?= ?| " if self._is_postgres else " ", line, maxsplit=1), ""][:2]
-            is_modelled = any(re.fullmatch(each.name, key) for each in self.keys)
-            value = re.sub(r" ?#[^'\"]*$", "", value) if is_modelled and self._is_postgres else value
-            # A key that is not modelled may add up, as Redis's `rename-command` does.
-            values[key] = (
-                value if is_modelled or values.get(key, value) == value else f"{values[key]}\n{value}"
-            )
-        return values
-
-    def write(self, host: Host, values: Values) -> None:
-        lines = (f"{key} {each}" for key, value in values.items() for each in value.split("\n"))
-        overwrite(host, self.files(host), lines)
-
-
 class ClientRules(Source):
     """pg_hba.conf, in which the first rule that fits wins."""
 
@@ -188,16 +162,9 @@ def sources(site: Site) -> list[Source]:
     """Those of a host's services. A workstation has none."""
     if not site.services:
         return []
-    port = Key("port", r"\d+", _COLLATERAL)
-    cap_on_wal = Key(
-        "max_slot_wal_keep_size",
-        r"[1-9](\d{2,5}(MB)?|\d{0,2}GB)|'[1-9](\d{2,5}( ?MB)?|\d{0,2} ?GB)'",
-        guards=(Cause.DISK_FULL,),
-    )
     return [
         *(ServiceConfig(site[role]) for role in (Role.APP, Role.BACKEND, Role.WORKER)),
         Nginx(),
-        Assignments(site[Role.DATABASE], (port, cap_on_wal), is_postgres=True),
+        *servers.sources(site),
         ClientRules(site[Role.DATABASE]),
-        Assignments(site[Role.CACHE], (port,), is_postgres=False),
     ]

@@ -1,0 +1,1 @@
+"""redis-cli, and the commands that it can send."""

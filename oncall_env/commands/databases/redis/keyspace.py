@@ -1,0 +1,204 @@
+"""The keys of a host's Redis: those that the application has cached lately, and an operator's own."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+from oncall_env.commands.databases.redis.replies import OK, RedisError, Reply, Status
+from oncall_env.commands.options import UsageError
+from oncall_env.common.globs import matches_glob
+from oncall_env.common.units import KB
+from oncall_env.host.change_log import Verb
+from oncall_env.host.machine import Host
+from oncall_env.host.programs.redis import Entry, Redis, is_cached
+from oncall_env.host.programs.traffic import REQUESTS_PER_SECOND
+
+LIFETIME = 300  # of a cached key, in seconds
+_KEY_OVERHEAD = 56  # bytes
+_FIRST_ID, _IDS, _STRIDE = 1000, 89_989, 7919  # so that no id comes twice in a lifetime
+_MOST_WRITTEN = 256 * KB
+
+
+def integer(text: str) -> int:
+    if not re.fullmatch(r"-?[0-9]{1,18}", text):
+        raise RedisError("ERR value is not an integer or out of range")
+    return int(text)
+
+
+def memory_usage(key: str, value: str) -> int:
+    return _KEY_OVERHEAD + (len(key) + len(value)) // 8 * 8
+
+
+def _matches(key: str, pattern: str) -> bool:
+    return matches_glob(key, pattern.replace("[^", "[!"))
+
+
+@lru_cache(maxsize=4)
+def _cached(resource: str, first: int, last: int) -> Mapping[str, Entry]:
+    """What the requests of those seconds left."""
+    entries = {}
+    for request in range(first * REQUESTS_PER_SECOND, (last + 1) * REQUESTS_PER_SECOND):
+        stored, number = request // REQUESTS_PER_SECOND, _FIRST_ID + request * _STRIDE % _IDS
+        entries[f"{resource}:{number}"] = Entry(f'{{"id":{number}}}', stored, stored + LIFETIME)
+    return entries
+
+
+class Keyspace:
+    """One database, for one command. Every key holds a string."""
+
+    def __init__(self, host: Host, pid: int, server: Redis, database: int, is_in_use: bool) -> None:
+        self._host, self._pid, self._server, self._database = host, pid, server, database
+        self._now, self._is_cache = host.clock.now, is_in_use and not database
+
+    @cached_property
+    def entries(self) -> Mapping[str, Entry]:
+        server, started = self._server, self._host.processes[self._pid].started
+        first = max(self._now - LIFETIME, started, server.flushed) + 1
+        cached = _cached(self._host.site.resource, first, self._now) if self._is_cache else {}
+        own = {key: entry for (number, key), entry in self._written().items() if number == self._database}
+        if not (own or server.deleted):
+            return cached
+        self._host.fs.effort += len(cached) // 4
+        return {key: e for key, e in cached.items() if server.deleted.get(key, 0) < e.stored} | own
+
+    def _written(self) -> dict[tuple[int, str], Entry]:
+        return {k: e for k, e in self._server.written.items() if e.expires is None or e.expires > self._now}
+
+    def _change(self, is_the_applications: bool, **changes: Any) -> None:
+        self._server = replace(self._server, **changes)
+        self._host.processes.update(self._pid, program=self._server)
+        if is_the_applications:
+            self._host.changes.record(Verb.CONFIGURE, "the keys in Redis")
+
+    def _store(self, key: str, entry: Entry) -> None:
+        written = {**self._written(), (self._database, key): entry}
+        if sum(memory_usage(name, each.value) for (_, name), each in written.items()) > _MOST_WRITTEN:
+            raise UsageError(f"unsupported: storing more than {_MOST_WRITTEN // KB} KiB")
+        self._change(is_cached(self._host, self._database, key), written=written)
+
+    def _delete(self, keys: list[str]) -> int:
+        gone = {key for key in keys if key in self.entries}
+        cached = dict.fromkeys((key for key in gone if is_cached(self._host, self._database, key)), self._now)
+        written = {k: e for k, e in self._written().items() if k[0] != self._database or k[1] not in gone}
+        self._change(bool(cached), written=written, deleted={**self._server.deleted, **cached})
+        return len(gone)
+
+    def _flush(self, everything: bool) -> Reply:
+        written = {k: e for k, e in self._written().items() if not everything and k[0] != self._database}
+        is_cache = everything or not self._database
+        self._change(is_cache, written=written, flushed=self._now if is_cache else self._server.flushed)
+        return OK
+
+    def read(self, words: list[str]) -> Reply:
+        """Raises LookupError for a command that is not one of these."""
+        match words:
+            case ["dbsize"]:
+                return len(self.entries)
+            case ["keys", pattern]:
+                return [key for key in self.entries if _matches(key, pattern)]
+            case ["scan", cursor, *options]:
+                return self._scan(cursor, options)
+            case ["randomkey"]:
+                return next(iter(self.entries), None)
+            case ["exists", *keys] if keys:
+                return sum(key in self.entries for key in keys)
+            case ["mget", *keys] if keys:
+                return [self._about("get", key) for key in keys]
+            case [name, key] if name in _OF_A_MISSING_KEY:
+                return self._about(name, key)
+            case [name, key, *_] if name in _OF_OTHER_TYPES:
+                if key in self.entries:
+                    raise RedisError("WRONGTYPE Operation against a key holding the wrong kind of value")
+                return _OF_OTHER_TYPES[name]
+        raise LookupError
+
+    def _about(self, name: str, key: str) -> Reply:
+        if not (entry := self.entries.get(key)):
+            return _OF_A_MISSING_KEY[name]
+        value, stored, expires = entry
+        facts: dict[str, Reply] = {
+            "get": value,
+            "type": Status("string"),
+            "strlen": len(value.encode(errors="replace")),
+            "ttl": -1 if expires is None else expires - self._now,
+            "pttl": -1 if expires is None else (expires - self._now) * 1000,
+            "memory usage": memory_usage(key, value),
+            "object encoding": "int" if value.isdigit() else "embstr" if len(value) < 45 else "raw",
+            "object idletime": self._now - stored,
+        }
+        return facts[name]
+
+    def _scan(self, cursor: str, options: list[str]) -> Reply:
+        """The cursor is a place in the order of names."""
+        given = dict(zip(map(str.lower, options[::2]), options[1::2], strict=False))
+        if not re.fullmatch(r"[0-9]{1,18}", cursor):
+            raise RedisError("ERR invalid cursor")
+        if (
+            len(options) % 2
+            or given.keys() - {"match", "count", "type"}
+            or integer(given.get("count", "1")) < 1
+        ):
+            raise RedisError("ERR syntax error")
+        end = int(cursor) + integer(given.get("count", "10"))
+        keys = sorted(self.entries)[int(cursor) : end] if given.get("type", "string") == "string" else []
+        found = [key for key in keys if _matches(key, given.get("match", "*"))]
+        return [str(end if end < len(self.entries) else 0), found]
+
+    def write(self, words: list[str]) -> Reply:
+        """Raises LookupError for a command that is not one of these."""
+        match words:
+            case ["set", key, value, *options]:
+                return self._set(key, value, [option.lower() for option in options])
+            case ["setex", key, seconds, value]:
+                return self._set(key, value, ["ex", seconds])
+            case ["del" | "unlink", *keys] if keys:
+                return self._delete(keys)
+            case ["flushall" | "flushdb", *mode] if "".join(mode).lower() in ("", "async", "sync"):
+                return self._flush(words[0] == "flushall")
+            case ["incr" | "decr", key]:
+                entry = self.entries.get(key, Entry("0", self._now))
+                number = integer(entry.value) + (1 if words[0] == "incr" else -1)
+                self._store(key, entry._replace(value=str(number)))
+                return number
+            case ["expire", key, seconds]:
+                return self._expire(key, self._now + integer(seconds))
+            case ["persist", key]:
+                return self._expire(key, None)
+        raise LookupError
+
+    def _expire(self, key: str, time: int | None) -> int:
+        if time is not None and time <= self._now:
+            return self._delete([key])
+        if not (entry := self.entries.get(key)) or (time is None and entry.expires is None):
+            return 0
+        self._store(key, entry._replace(expires=time))
+        return 1
+
+    def _set(self, key: str, value: str, options: list[str]) -> Reply:
+        condition, expires = {"nx", "xx"} & {*options}, None
+        match [option for option in options if option not in condition]:
+            case ["ex" | "px" as unit, amount]:
+                if integer(amount) < 1:
+                    raise RedisError("ERR invalid expire time in 'set' command")
+                expires = self._now + (int(amount) if unit == "ex" else -(-int(amount) // 1000))
+            case [option, *_]:
+                raise UsageError(f"unsupported option '{option}' of SET")
+        if ("nx" if key in self.entries else "xx") in condition:
+            return None
+        self._store(key, Entry(value, self._now, expires))
+        return OK
+
+
+_OF_A_MISSING_KEY: dict[str, Reply] = {
+    **dict.fromkeys(("get", "memory usage", "object encoding", "object idletime")),
+    **dict.fromkeys(("ttl", "pttl"), -2),
+    "type": Status("none"),
+    "strlen": 0,
+}
+_OF_OTHER_TYPES: dict[str, Reply] = {  # what they answer for a missing key
+    **dict.fromkeys(("llen", "hlen", "scard", "zcard", "xlen", "hexists", "sismember"), 0),
+    **dict.fromkeys(("lrange", "hgetall", "hkeys", "hvals", "smembers", "zrange", "xrange"), ()),
+    **dict.fromkeys(("hget", "lindex", "zscore")),
+}

@@ -1,0 +1,83 @@
+"""The modes in which redis-cli sends commands of its own, such as --scan."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from oncall_env.commands.databases.redis.keyspace import memory_usage
+from oncall_env.commands.options import UsageError
+from oncall_env.commands.registry import Invocation
+
+Ask: TypeAlias = Callable[..., Any]
+
+ROUNDS = 5  # of what would go on for ever
+_OTHER_TYPES = {"list": "items", "hash": "fields", "stream": "entries", "set": "members", "zset": "members"}
+
+
+def interval(run: Invocation, default: int) -> int:
+    """The option -i, in whole seconds."""
+    if not re.fullmatch(r"[0-9]{0,6}\.?[0-9]{1,6}", text := run.options.value("i", str(default))):
+        raise UsageError(f"invalid number '{text}' for -i")
+    return math.floor(float(text))
+
+
+def _scan(run: Invocation, ask: Ask) -> None:
+    run.write("".join(f"{key}\n" for key in ask("keys", run.options.value("pattern", "*"))))
+
+
+def _largest(run: Invocation, ask: Ask) -> None:
+    """Every key holds a string."""
+    keys, in_memory = ask("keys", "*"), "memkeys" in run.options
+    values, count = ask("mget", *keys) if keys else [], max(1, len(keys))
+    sizes = list(map(memory_usage, keys, values) if in_memory else map(len, values))
+    run.print("\n# Scanning the entire keyspace to find biggest keys as well as")
+    run.print("# average sizes per key type.  You can use -i 0.1 to sleep 0.1 sec")
+    run.print("# per 100 SCAN commands (not usually needed).\n")
+    biggest, most = "", -1
+    for number, (key, size) in enumerate(zip(keys, sizes, strict=True)):
+        if size > most:
+            biggest, most = f"'\"{key}\"'", size
+            run.print(f"[{number / count:06.2%}] Biggest string found so far {biggest} with {size} bytes")
+    length = sum(map(len, keys))
+    run.print(f"\n-------- summary -------\n\nSampled {len(keys)} keys in the keyspace!")
+    run.print(f"Total key length in bytes is {length} (avg len {length / count:.2f})\n")
+    run.print(f"Biggest string found {biggest} has {most} bytes\n" * bool(keys))
+    share = f"{len(keys) / count:06.2%} of keys, avg size {sum(sizes) / count:.2f}"
+    run.print(f"{len(keys)} strings with {sum(sizes)} bytes ({share})")
+    for kind, unit in _OTHER_TYPES.items():
+        run.print(f"0 {kind}s with 0 {'bytes' if in_memory else unit} (00.00% of keys, avg size 0.00)")
+
+
+def _latency(run: Invocation, ask: Ask) -> None:
+    """The least, most and mean milliseconds, and the number of samples. No command is slow."""
+    ask("ping")
+    run.wait(seconds := interval(run, 1))
+    run.print(f"0 1 0.12 {97 * max(1, seconds)}")
+
+
+def _stat(run: Invocation, ask: Ask) -> None:
+    lines, earlier = [], None
+    for _ in range(ROUNDS):
+        info = dict(re.findall(r"(\w+):(\S*)", ask("info")))
+        if "used_memory" not in info:
+            raise UsageError("unsupported option '--stat'")
+        total = int(info["total_commands_processed"])
+        lines.append(
+            f"{ask('dbsize'):<10} {info['used_memory_human']:8} {info['connected_clients']:7} "
+            f"{info['blocked_clients']:7} {f'{total} (+{total - (earlier or total)})':19} "
+            f"{info['total_connections_received']}"
+        )
+        earlier = total
+        run.wait(interval(run, 1))
+    run.print("------- data ------ --------------------- load -------------------- - child -")
+    run.print("\n".join(["keys       mem      clients blocked requests            connections", *lines]))
+
+
+MODES: dict[str, Callable[[Invocation, Ask], None]] = {
+    "scan": _scan,
+    "bigkeys": _largest,
+    "memkeys": _largest,
+    "latency": _latency,
+    "stat": _stat,
+}

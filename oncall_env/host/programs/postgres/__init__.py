@@ -1,0 +1,35 @@
+"""PostgreSQL."""
+
+from oncall_env.host.programs.postgres.server import (
+    CONTROL_FILE,
+    EXECUTABLE,
+    PROTOCOL,
+    ROLES_FILE,
+    TABLES,
+    VERSION,
+    VERSION_FILE,
+    WAL_SEGMENT,
+    Postgres,
+    log_line,
+    password_hash,
+)
+from oncall_env.host.programs.postgres.startup import start
+from oncall_env.host.programs.postgres.wal import NEXT_SEGMENT, SEGMENT_SIZE, SLOTS
+
+__all__ = [
+    "CONTROL_FILE",
+    "EXECUTABLE",
+    "NEXT_SEGMENT",
+    "PROTOCOL",
+    "ROLES_FILE",
+    "SEGMENT_SIZE",
+    "SLOTS",
+    "TABLES",
+    "VERSION",
+    "VERSION_FILE",
+    "WAL_SEGMENT",
+    "Postgres",
+    "log_line",
+    "password_hash",
+    "start",
+]
