@@ -111,7 +111,7 @@ def _database(host: Host, draw: Draw) -> dict[str, Layout]:
         f"data_directory = '{site.data_directory}'\n"
         f"hba_file = '{posixpath.dirname(service.config)}/pg_hba.conf'\n"
         f"listen_addresses = 'localhost'\nport = {service.port}\nmax_connections = 100\n"
-        "shared_buffers = 256MB\n"
+        "shared_buffers = 256MB\ncluster_name = '15/main'\ntimezone = 'Etc/UTC'\nlog_timezone = 'Etc/UTC'\n"
         f"logging_collector = on\nlog_directory = '{log_directory}'\nlog_filename = '{log_name}'\n"
     )
 

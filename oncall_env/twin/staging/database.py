@@ -60,6 +60,6 @@ def _access(node: Inode) -> tuple[int, str, str]:
 
 
 def write_until_it_fails(guest: Guest, site: Site) -> None:
-    """Hours of users' writes at once. It takes a new segment for each, up to more than a volume holds."""
-    write = "perform pg_logical_emit_message(false, 'load', ''); perform pg_switch_wal();"
+    """Hours of users' writes at once. Each has a new segment and a checkpoint, until the volume is full."""
+    write = "perform pg_logical_emit_message(false, 'load', ''); perform pg_switch_wal(); checkpoint;"
     guest.run(psql(site, f"do $$ begin for n in 1..500 loop {write} end loop; end $$"))
