@@ -22,6 +22,7 @@ from oncall_env.cli import (
     tasks,
     train,
     triage,
+    twin,
 )
 from oncall_env.cli.failures import exit_status
 from oncall_env.common.version import VERSION
@@ -37,6 +38,7 @@ _SUBCOMMANDS = {
     "export": export,
     "design": design,
     "audit": audit,
+    "twin": twin,
     "train": train,
     "triage": triage,
     "responder": responder,

@@ -28,6 +28,10 @@ def add_world_arguments(parser: argparse.ArgumentParser, *, defaults: bool = Tru
         parser.set_defaults(split="train", difficulty=DEFAULT_DIFFICULTY)
 
 
+def add_twin_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--twin", action="store_true", help="on real Debian; needs root and `twin build`")
+
+
 def seed_list(text: str) -> list[int]:
     seeds: list[int] = []
     for part in text.split(","):

@@ -1,22 +1,26 @@
 """Run an agent on many episodes. The same command takes up a run that was cut short."""
 
 import argparse
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from oncall_env.cli.choices import add_world_arguments, positive, seed_list, transport_at
+from oncall_env.cli.choices import add_twin_argument, add_world_arguments, positive, seed_list, transport_at
 from oncall_env.cli.failures import Refusal
 from oncall_env.cli.players import BUILT_IN, add_agent_arguments, chosen_player
 from oncall_env.cli.run_table import no_action_summary, run_table
 from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Setup, Split
+from oncall_env.common.settings import TwinSettings, usual_workers
 from oncall_env.env.workers.pool import POOL
 from oncall_env.evaluation.suites import SUITES
 from oncall_env.evaluation.transcripts import EPISODES_FILE, Transcript
+from oncall_env.evaluation.transports import Transport, on_twin
 from oncall_env.tasks.catalogue import catalogue, find_task
 from oncall_env.tasks.specs import read_specs
+from oncall_env.twin.support import obstacle
 
 _CONCURRENCY = 8
 _MOST_REPEATS = 1000  # every episode of a run is held in memory
@@ -33,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--repeats", type=positive, default=1, metavar="K", help="play each incident K times, for pass^k"
     )
+    add_twin_argument(parser)
     parser.add_argument("--url", help="a server to play on; default: play on this machine")
     parser.add_argument("--session", metavar="ID", help="play one at a time under this id, for /stream")
     parser.add_argument(
@@ -54,17 +59,16 @@ def run(arguments: argparse.Namespace) -> int:
     is_parallel = arguments.concurrency or arguments.workers or arguments.ray
     if arguments.session and (not arguments.url or is_parallel):
         raise Refusal("--session needs --url, and plays one episode at a time")
-    setups = _setups(arguments)
-    total = len(setups) * arguments.repeats
-    runner, settings = chosen_player(arguments, transport_at(arguments.url, arguments.session))
-    waits = (arguments.agent not in BUILT_IN or arguments.url) and not arguments.session
-    concurrency = arguments.concurrency or (_CONCURRENCY if waits else 1)
-    if arguments.workers:
-        concurrency *= arguments.workers
-        if not arguments.url:
-            POOL.fill(arguments.workers)
-
     notices = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    setups, transport = _setups(arguments), _transport(arguments)
+    if transport.backend == "twin":
+        setups = _those_on_twin(setups, notices)
+    total = len(setups) * arguments.repeats
+    runner, settings = chosen_player(arguments, transport)
+    concurrency = _concurrency(arguments, transport)
+    if arguments.workers and not (arguments.url or arguments.twin):
+        POOL.fill(arguments.workers)
+
     errors: set[str] = set()
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=notices, transient=True, disable=not notices.is_terminal) as progress:
@@ -105,6 +109,35 @@ def run(arguments: argparse.Namespace) -> int:
     if errors:
         notices.print("Episodes with an error have no score. The same command plays them again.", style="red")
     return 1 if errors else 0
+
+
+def _transport(arguments: argparse.Namespace) -> Transport:
+    if not arguments.twin:
+        return transport_at(arguments.url, arguments.session)
+    if arguments.ray:
+        raise Refusal("--twin plays on this machine, so it does not go with --ray")
+    transport = transport_at(arguments.url, arguments.session) if arguments.url else on_twin()
+    if transport.backend != "twin":
+        raise Refusal(f"{arguments.url} serves the simulator; start it with `oncall-env serve --twin`")
+    return transport
+
+
+def _concurrency(arguments: argparse.Namespace, transport: Transport) -> int:
+    waits = (arguments.agent not in BUILT_IN or arguments.url or arguments.twin) and not arguments.session
+    wanted: int = (arguments.concurrency or (_CONCURRENCY if waits else 1)) * (arguments.workers or 1)
+    if transport.backend != "twin":
+        return wanted
+    # Guests that boot on one core hold each other up.
+    return min(wanted, TwinSettings().twin_guests, arguments.concurrency or 2 * usual_workers())
+
+
+def _those_on_twin(setups: list[Setup], notices: Console) -> list[Setup]:
+    obstacles = {setup: obstacle(setup) for setup in setups}
+    for why, count in Counter(filter(None, obstacles.values())).items():
+        notices.print(f"Left out {count} of {len(setups)} episodes, because {why}.")
+    if all(obstacles.values()):
+        raise Refusal("the twin can play none of these episodes")
+    return [setup for setup in setups if not obstacles[setup]]
 
 
 def _task_ids(text: str, split: Split) -> list[str]:

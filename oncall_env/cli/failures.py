@@ -11,6 +11,7 @@ from oncall_env.responder import CannotTriage
 from oncall_env.tasks.catalogue import HeldOut, UnknownTask
 from oncall_env.tasks.specs import BadSpec
 from oncall_env.training import CannotTrain
+from oncall_env.twin import NotOnTwin, TwinUnavailable
 
 
 class Refusal(Exception):
@@ -25,6 +26,8 @@ _CAN_BE_PUT_RIGHT = (
     CannotTriage,
     HeldOut,
     MissingExtra,
+    NotOnTwin,
+    TwinUnavailable,
     UnknownTask,
     OSError,
 )

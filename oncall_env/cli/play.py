@@ -11,9 +11,9 @@ from rich.text import Text
 
 from oncall_env.agents.replies import open_heredoc
 from oncall_env.agents.verbs import USAGE, NoAction, read_action
-from oncall_env.cli.choices import add_world_arguments
+from oncall_env.cli.choices import add_twin_argument, add_world_arguments
 from oncall_env.common.protocol import Action, Finish, Grade, Observation, Setup
-from oncall_env.env.workers.supervised import start_supervised
+from oncall_env.evaluation.transports import IN_WORKERS, on_twin
 
 _HELP = {
     "any shell command": "you are root; triage has no shell",
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seed", type=int, help="default: drawn at random")
     add_world_arguments(parser)
+    add_twin_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -44,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         with suppress(ImportError):
             import readline  # noqa: F401  (importing it gives `input` history and line editing)
 
-    with closing(start_supervised(setup)) as episode:
+    with closing((on_twin() if arguments.twin else IN_WORKERS).start(setup)) as episode:
         seen = episode.observation
         _show_page(console, seen)
         while seen.grade is None:
@@ -55,6 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     console.print(_report(seen.total_reward, seen.grade))
     again = f"{setup.task_id} --seed {seen.grade.seed} --split {setup.split} --difficulty {setup.difficulty}"
+    again += " --twin" * arguments.twin
     console.print(f"The same incident again: oncall-env play {again}", style="dim", soft_wrap=True)
     return 0
 

@@ -18,6 +18,11 @@ def run(arguments: argparse.Namespace) -> int:
         transcripts = read_transcripts(arguments.file)
     except BadTranscript as error:
         raise Refusal(str(error)) from error
+    if on_twin := sum(each.backend == "twin" for each in transcripts):
+        transcripts = [each for each in transcripts if each.backend != "twin"]
+        if not transcripts:
+            raise Refusal("episodes on the twin do not repeat exactly, so they cannot be replayed")
+        print(f"Skipped for being from the twin, which does not repeat exactly: {on_twin}.")
     scored = [transcript for transcript in transcripts if transcript.task_score is not None]
     if not scored:
         raise Refusal(f"{arguments.file} holds no episode with a score")

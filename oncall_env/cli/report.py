@@ -3,12 +3,14 @@
 import argparse
 import re
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oncall_env.cli.choices import endpoint_for, read_run
 from oncall_env.cli.failures import Refusal
+from oncall_env.evaluation.report.samples import grouped
 from oncall_env.evaluation.report.usage import Price
 from oncall_env.evaluation.suites import SUITES
 from oncall_env.evaluation.transcripts import Transcript
@@ -62,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
     if len(set(names)) < len(names):
         names = list(map(str, paths))
     prices = _prices(arguments.price, dict(zip(paths, names, strict=True)))
-    runs, warnings = dict(zip(names, map(read_run, paths), strict=True)), list[str]()
+    runs, warnings = dict(_by_backend(dict(zip(names, map(read_run, paths), strict=True)))), list[str]()
     if arguments.out:
         arguments.out.mkdir(parents=True, exist_ok=True)
     if arguments.suite:
@@ -81,6 +83,15 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.figures:
         write_figures(comparison, arguments.out, arguments.figures)
     return 0
+
+
+def _by_backend(runs: dict[str, list[Transcript]]) -> Iterator[tuple[str, list[Transcript]]]:
+    """A file that holds both is two runs, so that they are paired and not taken for repeats."""
+    for name, run in runs.items():
+        parts = grouped(run, lambda each: each.backend)
+        yield from (
+            (f"{name} ({key})" if parts.keys() - {key} else name, parts[key]) for key in sorted(parts)
+        )
 
 
 def _prices(given: list[tuple[str, Price]], names: dict[Path, str]) -> dict[str, Price]:

@@ -6,7 +6,7 @@ import signal
 import socket
 import sys
 
-from oncall_env.cli.choices import positive
+from oncall_env.cli.choices import add_twin_argument, positive
 
 _GRACE_SECONDS = 5  # for steps in progress, when the server is told to stop
 
@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--workers", type=positive, metavar="N", help="default: ONCALL_WORKERS, or the cores, at most four"
     )
     parser.add_argument("--no-web", dest="web", action="store_false", default=None, help="serve only the API")
+    add_twin_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -26,7 +27,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     flags = {name: getattr(arguments, name) for name in ("host", "port", "workers", "web")}
     settings = ServerSettings(**{name: value for name, value in flags.items() if value is not None})
-    POOL.fill(settings.workers)  # they start while this process imports OpenEnv
+    if not arguments.twin:
+        POOL.fill(settings.workers)  # they start while this process imports OpenEnv
 
     import uvicorn
 
@@ -34,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     # uvicorn raises the signal again once it has shut down, which would make the exit status a failure.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    app = create_app(settings)
+    app = create_app(settings, twin=arguments.twin)
     # Or each full collection would walk all that was imported, and hold up every session meanwhile.
     gc.freeze()
     config = uvicorn.Config(

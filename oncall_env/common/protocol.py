@@ -11,6 +11,7 @@ from pydantic_core import PydanticCustomError
 Split: TypeAlias = Literal["train", "validation", "test"]
 Verdict: TypeAlias = Literal["fixed", "false_alarm", "escalate"]
 EndReason: TypeAlias = Literal["finished", "out_of_steps"]
+BackendName: TypeAlias = Literal["simulator", "twin"]
 RedHerring: TypeAlias = Literal["busy_job", "recent_changes", "loud_errors"]
 NoteKind: TypeAlias = Literal["thought", "call", "refusal", "conclusion", "postmortem"]
 

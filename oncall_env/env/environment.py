@@ -26,6 +26,7 @@ from oncall_env.env.workers.supervised import AnyEpisode
 from oncall_env.tasks.catalogue import HeldOut, UnknownTask
 from oncall_env.tasks.listing import task_entries
 from oncall_env.tasks.specs import BadSpec
+from oncall_env.twin import NotOnTwin, TwinUnavailable
 
 NAME = "oncall_env"
 DESCRIPTION = "Pages an agent, gives it a shell on a simulated host or cluster, and pays it for the outcome."
@@ -48,7 +49,7 @@ def _hiding_internal_errors() -> Iterator[None]:
     # An exception's text goes to the client, and ours could give the fault away.
     try:
         yield
-    except (BadSpec, EpisodeOver, HeldOut, UnknownTask):
+    except (BadSpec, EpisodeOver, HeldOut, NotOnTwin, TwinUnavailable, UnknownTask):
         raise
     except Exception as error:
         logger.exception("An episode failed")

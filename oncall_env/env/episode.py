@@ -4,7 +4,7 @@ import copy
 import posixpath
 from contextlib import closing
 from enum import Flag, auto
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from oncall_env.causes import Cause, parse_cause
 from oncall_env.common.protocol import (
@@ -20,11 +20,12 @@ from oncall_env.common.protocol import (
     SuggestFix,
 )
 from oncall_env.env.backends import open_backend
-from oncall_env.env.backends.backend import notice, refusal
+from oncall_env.env.backends.backend import Backend, notice, refusal
 from oncall_env.env.vitals import Vitals
 from oncall_env.shell.budget import LENIENCY, SECONDS, Budget, Overrun, Starved
 from oncall_env.shell.call import Result
 from oncall_env.tasks.catalogue import find_task
+from oncall_env.tasks.incidents.incident import Incident
 from oncall_env.tasks.specs import incident_of
 
 OUTPUT_LIMITS = (4_000, 8_000, 12_000, 12_000)  # characters, by difficulty
@@ -95,10 +96,13 @@ class Episode:
         # A mix has one budget, whatever it draws.
         self._max_steps = (incident.scenario if self.setup.spec else find_task(self.setup.task_id)).max_steps
         self._description = f"{incident.briefing} You have {self._max_steps} steps."
-        self._backend = open_backend(incident)
+        self._backend = self._open_backend(incident)
         self._diagnosed = self._interrupted = False
         self.total_reward = 0.0
         self.observation = self._observe(self._backend.opening, 0, 0.0)
+
+    def _open_backend(self, incident: Incident[Any]) -> Backend:
+        return open_backend(incident)
 
     @property
     def done(self) -> bool:
@@ -175,10 +179,9 @@ class Episode:
             return trial.changes() != before
 
     def objection_to(self, diagnosis: Diagnose) -> str:
-        """Why it would be refused, as for an unknown name, or else nothing. It is tried on a fork."""
-        with closing(self.fork()) as trial:
-            result = trial._diagnose(diagnosis)
-            return result.output if result.exit_code else ""
+        """Why it would be refused, as for an unknown name, or else nothing."""
+        meaning = self._meaning_of(diagnosis)
+        return f"{meaning}\n" if isinstance(meaning, str) else ""
 
     def close(self) -> None:
         """Free the shell. An episode that ends does this by itself."""
@@ -218,25 +221,30 @@ class Episode:
         return _listing(self._backend.latest_lines(name, action.num_lines))
 
     def _diagnose(self, action: Diagnose) -> Result:
+        meaning = self._meaning_of(action)
+        if isinstance(meaning, str):
+            return refusal(meaning)
+        self._diagnosed = True
+        self._backend.diagnose(meaning, action.explanation)
+        return notice([f"Diagnosis recorded: {meaning[0]}, {meaning[1]}."])
+
+    def _meaning_of(self, action: Diagnose) -> tuple[str, Cause] | str:
+        """The culprit and the cause, or else why it is refused."""
         if self._diagnosed:
-            return refusal("This episode has had its one diagnosis.")
+            return "This episode has had its one diagnosis."
         cause = parse_cause(action.error_type)
         if cause is None:
-            return refusal(
-                f"Unknown error_type; the diagnosis was not used up. Choose from: {', '.join(Cause)}."
-            )
+            return f"Unknown error_type; the diagnosis was not used up. Choose from: {', '.join(Cause)}."
         name = posixpath.basename(action.root_cause_service.strip().lower())
         culprit = name if name == "none" else self._backend.culprit_called(name)
         if culprit is None:
-            return refusal(
+            return (
                 f"Unknown root_cause_service; the diagnosis was not used up. Name {self._backend.culprits}, "
                 "or none."
             )
         if (culprit == "none") != (cause is Cause.NONE):
-            return refusal("For no fault, both fields must be none; the diagnosis was not used up.")
-        self._diagnosed = True
-        self._backend.diagnose((culprit, cause), action.explanation)
-        return notice([f"Diagnosis recorded: {culprit}, {cause}."])
+            return "For no fault, both fields must be none; the diagnosis was not used up."
+        return culprit, cause
 
     def _observe(self, output: str, exit_code: int, total: float, grade: Grade | None = None) -> Observation:
         earlier, self.total_reward = self.total_reward, total

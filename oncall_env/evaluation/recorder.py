@@ -121,6 +121,7 @@ class Recorder:
         setup = self._setup.model_dump()
         return Transcript(
             version=self._transport.version,
+            backend=self._transport.backend,
             steps=self.steps,
             notes=self.notes,
             replies=self._replies,

@@ -16,7 +16,9 @@ from oncall_env.evaluation.transports import Transport
 def remote_transport(url: str, session: str | None = None) -> Transport:
     """With `session`, episodes must be played one at a time."""
     server = _Server(url, credentials(), session)
-    return Transport(call(server.client, "GET", "/metadata")["version"], server.start, server.close)
+    version = call(server.client, "GET", "/metadata")["version"]
+    backend = call(server.client, "GET", "/tasks").get("backend", "simulator")
+    return Transport(version, server.start, server.close, backend)
 
 
 class _Server:

@@ -103,6 +103,8 @@ def _scored_so_far(
             difference = f"by the agent {transcript.agent}"
         elif transcript.version != runner.transport.version:
             difference = f"on version {transcript.version}"
+        elif transcript.backend != runner.transport.backend:
+            difference = f"on the {transcript.backend}"
         elif changed := _changes(transcript.settings, settings):
             difference = f"with {'; '.join(changed)}"
         elif setup not in asked:

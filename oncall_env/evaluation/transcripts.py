@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from oncall_env.common.protocol import ACTIONS, Action, Grade, Note, Setup, Spec, Split
+from oncall_env.common.protocol import ACTIONS, Action, BackendName, Grade, Note, Setup, Spec, Split
 
 EPISODES_FILE = "episodes.jsonl"
 
@@ -45,6 +45,7 @@ class Transcript(BaseModel):
 
     format: Literal[1] = 1
     version: str
+    backend: BackendName = "simulator"
     agent: str
     task_id: str
     seed: int

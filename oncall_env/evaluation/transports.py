@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from oncall_env.common.protocol import Action, Note, Observation, Setup
+from oncall_env.common.protocol import Action, BackendName, Note, Observation, Setup
 from oncall_env.common.version import VERSION
 from oncall_env.env.episode import Episode
 from oncall_env.env.workers.supervised import AnyEpisode, start_supervised
@@ -65,7 +65,17 @@ class Transport:
     version: str
     start: Callable[[Setup], Playable]
     close: Callable[[], None] = _nothing_to_close
+    backend: BackendName = "simulator"
 
 
 IN_WORKERS = Transport(VERSION, partial(LocalEpisode, start_supervised))
 IN_PROCESS = Transport(VERSION, partial(LocalEpisode, Episode))  # only for agents of our own
+
+
+def on_twin() -> Transport:
+    """Raises TwinUnavailable where this machine cannot run a guest."""
+    from oncall_env.env.twin_episode import TwinEpisode
+    from oncall_env.twin.guest.image import built_image
+
+    built_image()
+    return Transport(VERSION, partial(LocalEpisode, TwinEpisode), backend="twin")

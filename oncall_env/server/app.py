@@ -1,16 +1,20 @@
 """OpenEnv's routes and ours, put together."""
 
 import logging
+from collections.abc import Callable
+from functools import partial
 
 from fastapi import FastAPI
 from openenv.core.env_server.http_server import HTTPEnvServer
 from openenv.core.env_server.types import ConcurrencyConfig, ServerMode
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
+from oncall_env.common.protocol import Setup
 from oncall_env.common.settings import ServerSettings
 from oncall_env.env.environment import DESCRIPTION, NAME
 from oncall_env.env.models import OncallAction, OncallObservation, OncallState
 from oncall_env.env.workers.pool import POOL
+from oncall_env.env.workers.supervised import AnyEpisode, start_supervised
 from oncall_env.http.bodies import read_bodies_as_json
 from oncall_env.http.guard import ApiKeyGuard, OtherSitesGuard
 from oncall_env.server.errors import add_error_handlers
@@ -29,8 +33,10 @@ _SPARE_FILES = 256
 logger = logging.getLogger(__name__)
 
 
-def create_app(settings: ServerSettings | None = None) -> FastAPI:
+def create_app(settings: ServerSettings | None = None, *, twin: bool = False) -> FastAPI:
+    """With `twin`, episodes are played on real Debian, and there is no demo."""
     settings = settings or ServerSettings()
+    start = _twin() if twin else start_supervised
     _allow_open_files(2 * settings.max_sessions * _FILES_PER_SESSION + _SPARE_FILES)
 
     app = FastAPI(title="oncall-env", description=DESCRIPTION, version=_OPENENV_API_VERSION)
@@ -40,17 +46,21 @@ def create_app(settings: ServerSettings | None = None) -> FastAPI:
         app.add_middleware(ApiKeyGuard, key=settings.api_key.get_secret_value())
     app.add_middleware(OtherSitesGuard)
     app.add_middleware(PatientWebSockets)
-    app.router.on_startup.append(lambda: POOL.fill(settings.workers))
+    app.state.backend = "twin" if twin else "simulator"
+    if not twin:
+        app.router.on_startup.append(lambda: POOL.fill(settings.workers))
     add_error_handlers(app)
     feeds = Feeds(settings.max_sessions)
-    sessions = Sessions(settings.max_sessions, settings.session_idle_seconds, on_close=feeds.drop)
+    sessions = Sessions(
+        settings.max_sessions, settings.session_idle_seconds, on_close=feeds.drop, start=start
+    )
     app.include_router(episode_routes(sessions, feeds))
     app.include_router(stream_routes(feeds))
     app.include_router(about_routes)
     app.include_router(metrics_routes)
 
     openenv = HTTPEnvServer(
-        EnvironmentWithTools,
+        partial(EnvironmentWithTools, start),
         OncallAction,
         OncallObservation,
         state_cls=OncallState,
@@ -62,13 +72,21 @@ def create_app(settings: ServerSettings | None = None) -> FastAPI:
     # This mode adds /ws and the rest, and leaves /reset, /step and /state to us.
     openenv.register_routes(app, mode=ServerMode.PRODUCTION)
 
-    if settings.web:
+    if settings.web and not twin:
         from oncall_env.server.web.serving import page_routes
 
         app.include_router(page_routes(settings))
     else:
         app.get("/", tags=["About"])(home)
     return app
+
+
+def _twin() -> Callable[[Setup], AnyEpisode]:
+    from oncall_env.env.twin_episode import TwinEpisode
+    from oncall_env.twin.guest.image import built_image
+
+    built_image()  # so that a machine that cannot run it says so now, and not at each reset
+    return TwinEpisode
 
 
 def _allow_open_files(needed: int) -> None:

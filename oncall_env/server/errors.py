@@ -8,6 +8,7 @@ from oncall_env.env.episode import EpisodeOver
 from oncall_env.server.sessions import ServerFull
 from oncall_env.tasks.catalogue import HeldOut, UnknownTask
 from oncall_env.tasks.specs import BadSpec
+from oncall_env.twin import NotOnTwin, TwinUnavailable
 
 _STATUSES: dict[type[Exception], int] = {
     UnknownTask: 404,
@@ -15,7 +16,9 @@ _STATUSES: dict[type[Exception], int] = {
     EpisodeOver: 409,
     BadSpec: 422,
     HeldOut: 422,
+    NotOnTwin: 422,
     InternalError: 500,
+    TwinUnavailable: 503,
     ServerFull: 503,
 }
 _RETRY_AFTER_SECONDS = 5
@@ -27,5 +30,5 @@ def add_error_handlers(app: FastAPI) -> None:
 
 
 async def _refused(request: Request, error: Exception) -> Response:
-    headers = {"Retry-After": str(_RETRY_AFTER_SECONDS)} if isinstance(error, ServerFull) else None
+    headers = {"Retry-After": str(_RETRY_AFTER_SECONDS)} if _STATUSES[type(error)] == 503 else None
     return JSONResponse({"detail": str(error)}, _STATUSES[type(error)], headers)

@@ -2,13 +2,14 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from typing import Any
 
 from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
 from prometheus_client import CONTENT_TYPE_LATEST, Counter, Gauge, Histogram, generate_latest
 
-from oncall_env.common.protocol import Action
+from oncall_env.common.protocol import Action, Setup
 from oncall_env.env.environment import InternalError, OncallEnvironment
 from oncall_env.env.models import AnyAction, OncallObservation, plain_action
 from oncall_env.env.workers.supervised import AnyEpisode, SupervisedEpisode, start_supervised
@@ -39,8 +40,8 @@ def metrics() -> Response:
 
 
 class MeteredEnvironment(OncallEnvironment):
-    def __init__(self) -> None:
-        super().__init__(start_supervised)
+    def __init__(self, start: Callable[[Setup], AnyEpisode] = start_supervised) -> None:
+        super().__init__(start)
         self._is_counted = False
         self._turn = asyncio.Lock()  # /mcp takes calls for one session at once, and beside its socket
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Header, HTTPException
+from fastapi import APIRouter, Body, Depends, Header, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from openenv.core.env_server.serialization import serialize_observation
@@ -127,6 +127,6 @@ async def home() -> dict[str, Any]:
 
 
 @about_routes.get("/tasks")
-async def tasks() -> dict[str, Any]:
-    """The tasks, the error types that a diagnosis may name, and the schema of an action."""
-    return listing()
+async def tasks(request: Request) -> dict[str, Any]:
+    """The tasks, the error types that a diagnosis may name, the schema of an action, and the backend."""
+    return listing() | {"backend": request.app.state.backend}

@@ -8,7 +8,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from oncall_env.common.protocol import Setup
 from oncall_env.env.environment import OncallEnvironment
+from oncall_env.env.workers.supervised import AnyEpisode, start_supervised
 from oncall_env.server.metrics import MeteredEnvironment
 
 
@@ -19,7 +21,7 @@ class ServerFull(Exception):
 @dataclass
 class _Session:
     last_used: float
-    environment: OncallEnvironment = field(default_factory=MeteredEnvironment)
+    environment: OncallEnvironment
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     requests: int = 0  # running or waiting for their turn
 
@@ -33,7 +35,9 @@ class Sessions:
         idle_seconds: float,
         clock: Callable[[], float] = time.monotonic,
         on_close: Callable[[str], None] = lambda session_id: None,
+        start: Callable[[Setup], AnyEpisode] = start_supervised,
     ) -> None:
+        self._start = start
         self._on_close = on_close
         self._capacity = capacity
         self._idle_seconds = idle_seconds
@@ -49,7 +53,7 @@ class Sessions:
                 yield OncallEnvironment()
                 return
             self._make_room()
-            self._sessions[session_id] = _Session(self._clock())
+            self._sessions[session_id] = _Session(self._clock(), MeteredEnvironment(self._start))
         session = self._sessions[session_id]
         session.requests += 1
         try:

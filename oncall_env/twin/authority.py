@@ -10,6 +10,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from oncall_env.host.certificates import LIFE
 
+_MOST_REMEMBERED = 100
+
 
 def _named(name: str) -> x509.Name:
     return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
@@ -20,6 +22,7 @@ class Authority:
 
     def __init__(self, name: str) -> None:
         self._name = name
+        self.issued: dict[bytes, float] = {}  # the latest certificates, each with the time that it starts
         self._own_key, self._key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
         self.private_key = self._key.private_bytes(
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
@@ -43,7 +46,9 @@ class Authority:
             .add_extension(x509.SubjectAlternativeName([x509.DNSName(name)]), critical=False)
             .add_extension(signer, critical=False)
         )
-        return draft.sign(self._own_key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+        pem = draft.sign(self._own_key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+        self.issued = dict(list(self.issued.items())[-_MOST_REMEMBERED:]) | {pem: starts}
+        return pem
 
     def server_context(self, name: str, starts: float) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

@@ -57,9 +57,8 @@ class Neighbours:
 
     def __init__(self, guest: Guest, paged: Host) -> None:
         self.outside, self._paged, self._time = paged.outside, paged, paged.clock.true_time
-        self.authority = Authority(paged.outside.authority)
-        self.partner_is_an_impostor = False  # it shows a certificate that nobody vouches for
-        self.calls_to_the_impostor = 0
+        self.authority = Authority(f"{paged.outside.authority} CA")
+        self._partner_is_an_impostor = self._has_deceived = False
         issued = time.time() - HOUR
         self._as_authority = self.authority.server_context(paged.outside.authority, issued)
         self._as_partner = self.authority.server_context(paged.outside.partner_name, issued)
@@ -82,6 +81,15 @@ class Neighbours:
 
     def move_the_partner(self) -> None:
         self._time = self._paged.clock.true_time + _LATER
+
+    def deceives(self, during: Callable[[], object]) -> bool:
+        """Whether the guest sends a request meanwhile to a partner whose certificate nobody vouches for."""
+        self._partner_is_an_impostor, self._has_deceived = True, False
+        try:
+            during()
+        finally:
+            self._partner_is_an_impostor = False
+        return self._has_deceived
 
     def close(self) -> None:
         self._closed.set()
@@ -119,7 +127,7 @@ class Neighbours:
                     _Exchange(caller, lambda path: _found(registry.answer(f"http://{address}", path)))
                 elif address == self.outside.look_up(self.outside.authority, self._time):
                     _Exchange(self._as_authority.wrap_socket(caller, server_side=True), self._issue)
-                elif self.partner_is_an_impostor:
+                elif self._partner_is_an_impostor:
                     _Exchange(self._as_impostor.wrap_socket(caller, server_side=True), self._deceive)
                 elif address == self.outside.partner_address(self._time):
                     _Exchange(self._as_partner.wrap_socket(caller, server_side=True), self._partner)
@@ -134,7 +142,7 @@ class Neighbours:
         return response.status, response.body.encode()
 
     def _deceive(self, path: str) -> tuple[int, bytes]:
-        self.calls_to_the_impostor += 1
+        self._has_deceived = True
         return self._partner(path)
 
 

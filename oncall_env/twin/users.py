@@ -1,9 +1,7 @@
 """A guest's users: real requests, from other addresses and through its firewall."""
 
-import errno
 import http.client
 import itertools
-import select
 import socket
 import ssl
 import threading
@@ -36,6 +34,7 @@ class Users:
         self._guest, self._site, self._address = guest, paged.site, paged.hardware.address
         self._context = ssl.create_default_context(cadata=authority.certificate.decode())
         self._closed = threading.Event()
+        self.outage_seconds = 0.0
 
     def start(self) -> None:
         threading.Thread(target=self._keep_visiting, daemon=True).start()
@@ -47,7 +46,9 @@ class Users:
         for method in itertools.cycle(["GET"] * 6 + ["POST"]):
             if self._closed.wait(1):
                 return
-            self.visit(method=method)
+            began = time.monotonic() - 1
+            if not self.visit(method=method).is_served:
+                self.outage_seconds += time.monotonic() - began
 
     def visit(
         self, path: str = "", method: str = "GET", source: str = STRANGER, patience: float = _PATIENCE
@@ -70,27 +71,25 @@ class Users:
                 return Visit(is_served, body, certificate)
         return Visit(False)
 
-    def knock(self, doors: Iterable[tuple[str, int]]) -> dict[tuple[str, int], bool]:
-        """For each source and port that the firewall lets in, whether something listens there."""
-        answers, waiting, poll = {}, {}, select.poll()
+    def reached(self, doors: Iterable[tuple[str, int]]) -> set[tuple[str, int]]:
+        """Those of the sources and ports from and at which the guest accepts a connection."""
         with ExitStack() as sockets:
-            for source, port in doors:
-                caller = sockets.enter_context(self._from(source))
+            callers = {door: sockets.enter_context(self._from(door[0])) for door in doors}
+            for (_, port), caller in callers.items():
                 caller.setblocking(False)
-                if caller.connect_ex((self._address, port)) == errno.EINPROGRESS:
-                    waiting[caller.fileno()] = caller, (source, port)
-                    poll.register(caller, select.POLLOUT)
-            deadline = time.monotonic() + 0.1  # the kernel answers at once, with no program's help
-            while waiting and (events := poll.poll(max(0, 1000 * (deadline - time.monotonic())))):
-                for fd, _ in events:
-                    poll.unregister(fd)
-                    caller, door = waiting.pop(fd)
-                    if (error := caller.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)) != errno.EHOSTUNREACH:
-                        answers[door] = not error
-        return answers
+                caller.connect_ex((self._address, port))
+            time.sleep(0.05)  # the kernel answers at once, with no program's help
+            return {door for door, caller in callers.items() if _is_connected(caller)}
 
     def _from(self, source: str) -> socket.socket:
         caller = self._guest.neighbours_socket()
         caller.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         caller.bind((source, 0))
         return caller
+
+
+def _is_connected(caller: socket.socket) -> bool:
+    try:
+        return bool(caller.getpeername())
+    except OSError:
+        return False

@@ -92,13 +92,16 @@ class RepairBackend(Backend, Generic[Machine]):
         if len(command) > MAX_COMMAND_LENGTH:
             return refusal(f"The command is longer than {MAX_COMMAND_LENGTH} characters, and was not run.")
         self._record.typed.append(command)
+        if not self._record.are_causes_gone:
+            self._record.counted_lines += (command,)
+        return self._run_line(command, killed)
+
+    def _run_line(self, command: str, killed: bool) -> Result:
         earlier = len(self._machine.changes.entries)
         result = self._shell.run(command, killed=killed)
         self._evidence_check = self._evidence_check.with_input(
             [*result.said, *_left_behind(self._machine, earlier)]
         )
-        if not self._record.are_causes_gone:
-            self._record.counted_lines += (command,)
         return result
 
     def _note_repairs(self) -> None:
@@ -126,14 +129,20 @@ class RepairBackend(Backend, Generic[Machine]):
             record.commands += result.commands
         elif not were_causes_gone:
             record.commands += result.commands - result.closing_looks
-        is_genuine = partial(self._evidence_check.vouches_for, result=result)
-        record.look_for(self._incident.facts, output, result.sources, is_genuine)
+        self._look_for_evidence(result, output)
         record.looked_first |= bool(record.seen) and not self._changes_seen
         record.received.append(output)
-        self._machine.idle(STEP_SECONDS, self._run_queued)
+        self._let_time_pass()
         self._note_repairs()
         if record.are_causes_gone and record.outage_at_recovery is None and self._serves_users():
             record.outage_at_recovery = self._outage_seconds()
+
+    def _look_for_evidence(self, result: Result, output: str) -> None:
+        is_genuine = partial(self._evidence_check.vouches_for, result=result)
+        self._record.look_for(self._incident.facts, output, result.sources, is_genuine)
+
+    def _let_time_pass(self) -> None:
+        self._machine.idle(STEP_SECONDS, self._run_queued)
 
     def _run_queued(self, host: Host, script: str) -> None:
         """What the agent has cron or systemd run is counted as if it had been typed."""

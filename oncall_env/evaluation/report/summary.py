@@ -7,7 +7,7 @@ from math import comb
 from statistics import fmean, median
 
 from oncall_env.causes import Cause, parse_cause
-from oncall_env.common.protocol import Diagnose, Finish
+from oncall_env.common.protocol import BackendName, Diagnose, Finish
 from oncall_env.evaluation.report import intervals
 from oncall_env.evaluation.report.intervals import Estimate, Sample
 from oncall_env.evaluation.report.samples import Run, by_incident, grouped, sample_of
@@ -27,6 +27,7 @@ class MeanRating:
 class Summary:
     """A figure is None where no episode bears on it. Rates run from 0 to 1."""
 
+    backend: BackendName
     episodes: int
     incidents: int
     errors: int
@@ -63,6 +64,7 @@ def summarise(episodes: Run, price: Price | None = None, fixed_tasks: bool = Fal
     incidents = list(by_incident(run).values())
     replies = [reply for each in run for reply in each.replies]
     return Summary(
+        backend=episodes[0].backend if episodes else "simulator",
         episodes=len(run),
         incidents=len(incidents),
         errors=len(episodes) - len(run),

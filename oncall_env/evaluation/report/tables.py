@@ -54,6 +54,8 @@ def _has_repeats(comparison: Comparison) -> bool:
 def _overall(run: Summary, comparison: Comparison) -> Iterator[tuple[str, Cell]]:
     """Every run yields the same rows."""
     runs, usage, seconds = comparison.runs.values(), run.usage, run.median_seconds_to_repair
+    if any(each.backend == "twin" for each in runs):
+        yield "Played on", Cell(f"the {run.backend}")
     yield "Episodes", Cell(str(run.episodes))
     if _has_repeats(comparison):
         yield "Incidents", Cell(str(run.incidents))

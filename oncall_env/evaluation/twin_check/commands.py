@@ -66,6 +66,11 @@ def read_lines(path: Path = EVERYDAY) -> list[Line]:
     return [Line(row[2:], row[0] == "=") for row in rows if row.startswith(("= ", "~ "))]
 
 
+def known_differences() -> set[str]:
+    """The lines that may differ. Each stands under a comment with the reason."""
+    return {line.text for line in read_lines(KNOWN_DIFFERENCES)}
+
+
 def _exports(site: Site) -> str:
     """The variables through which the lines name what differs by seed."""
     app = site[Role.APP]

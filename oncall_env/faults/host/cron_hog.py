@@ -26,6 +26,7 @@ class CronHog(PlannedFault):
     cause = Cause.OUT_OF_MEMORY
     pages = (Page.TIMEOUTS,)
     commands = 11
+    not_on_twin = "a guest sees the real machine's memory, and cannot run short of it"
 
     def inject(self, scene: Scene) -> Injection:
         host = scene.host

@@ -41,6 +41,7 @@ class LeakLoop(HostFault[Lead]):
     cause = Cause.MEMORY_LEAK
     pages = (Page.RESTARTS,)
     commands = 15
+    not_on_twin = "a guest does not enforce a unit's limit on memory"
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]

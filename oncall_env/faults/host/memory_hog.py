@@ -29,6 +29,7 @@ class MemoryHog(HostFault[Lead]):
     cause = Cause.OUT_OF_MEMORY
     pages = (Page.TIMEOUTS, Page.RESTARTS)
     commands = 10
+    not_on_twin = "a guest sees the real machine's memory, and cannot run short of it"
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]

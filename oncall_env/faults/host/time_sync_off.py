@@ -23,6 +23,7 @@ class TimeSyncOff(PlannedFault):
     layer = Layer.DEPENDENCY
     held_out = True
     commands = 13
+    not_on_twin = "a guest shares the real machine's clock"
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, outside = scene.host, scene.draw, scene.host.outside

@@ -19,6 +19,7 @@ class TooManyWorkers(PlannedFault):
     cause = Cause.OUT_OF_MEMORY
     pages = (Page.TIMEOUTS,)
     commands = 18
+    not_on_twin = "a guest sees the real machine's memory, and cannot run short of it"
 
     def inject(self, scene: Scene) -> Injection:
         host, worker = scene.host, scene.host.site[Role.WORKER]

@@ -20,6 +20,7 @@ class UnitMemoryLimit(PlannedFault):
     cause = Cause.OUT_OF_MEMORY
     pages = (Page.RESTARTS,)
     commands = 13
+    not_on_twin = "a guest does not enforce a unit's limit on memory"
 
     def inject(self, scene: Scene) -> Injection:
         host, app, limit = scene.host, scene.host.site[Role.APP], scene.draw.choice([288, 300, 320, 350])

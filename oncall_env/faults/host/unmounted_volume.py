@@ -20,6 +20,7 @@ class UnmountedVolume(PlannedFault):
     task_id = "unmounted_volume"
     cause = Cause.BAD_CONFIG
     commands = 12
+    not_on_twin = "a guest has no disks to mount"
 
     def inject(self, scene: Scene) -> Injection:
         host, database, mount = scene.host, scene.host.site[Role.DATABASE], scene.host.site.data_mount

@@ -17,8 +17,8 @@ from oncall_env.host.site import PUBLIC_PORT, Role
 
 # By the first of these nights any certificate is due for renewal, and by the second any log for rotation.
 _NIGHTS = (65 * DAY, 35 * DAY)
-_LONGEST_WAIT = 17 * DAY  # between the runs of a job that keeps things in order: twice a month
-_LARGE_LOG = 8 * GB  # enough for a rule that goes by size
+LONGEST_WAIT = 17 * DAY  # between the runs of a job that keeps things in order: twice a month
+LARGE_LOG = 8 * GB  # enough for a rule that goes by size
 _READ_AT_NIGHT = (
     "/etc/logrotate.conf",
     "/etc/logrotate.d",
@@ -55,7 +55,7 @@ def neglected(before: Host, host: Host, runner: Runner) -> Iterator[str]:
     grown = {path: log for path in chain(*logs) if (log := later.fs.find(path))}
     for seconds in _NIGHTS:
         later.clock.now += seconds
-        later.cron.queue_every_job(_LONGEST_WAIT)
+        later.cron.queue_every_job(LONGEST_WAIT)
         for _ in ("the jobs", "their hooks"):
             later.cron.run_queue(runner)
     if _served_certificate(later) == certificate:
@@ -102,10 +102,10 @@ def _grown_logs(before: Host, host: Host) -> list[tuple[str, ...]]:
     rotated = set().union(*(logs_of(before, rule) for rule in rotation_config(before).rules))
     logs += [(path,) for path in sorted(rotated & open_logs(before) - set(chain(*logs)))]
     for name, volume in host.fs.volumes.items():
-        host.fs.volumes[name] = volume._replace(size=volume.size + 100 * _LARGE_LOG)
+        host.fs.volumes[name] = volume._replace(size=volume.size + 100 * LARGE_LOG)
     for path in chain(*logs):
         with suppress(OSError):
-            host.fs.log(host.fs.open_for_writing(path)[1].number, b"", _LARGE_LOG)
+            host.fs.log(host.fs.open_for_writing(path)[1].number, b"", LARGE_LOG)
     return logs
 
 

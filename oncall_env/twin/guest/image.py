@@ -23,7 +23,7 @@ _PACKAGES = (
     "logrotate rsyslog openssh-server iptables iptables-persistent prometheus-node-exporter ca-certificates "
     # An operator's tools
     "sudo procps psmisc lsof iproute2 net-tools iputils-ping bind9-dnsutils bind9-host netcat-openbsd curl "
-    "wget openssl jq sysstat tree file bc xxd patch bsdextrautils uuid-runtime"
+    "wget openssl jq sysstat tree file bc xxd patch bsdextrautils uuid-runtime gawk less binutils"
 )
 _PROVISIONING = Path(__file__).with_name("provision.sh")
 _TOOLS = {

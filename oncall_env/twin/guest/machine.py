@@ -58,6 +58,7 @@ class Guest:
 
     def __init__(self, hardware: Hardware) -> None:
         image, resources = built_image(), ExitStack()
+        self._image = image
         self.close = weakref.finalize(self, resources.close)
         try:
             self.cgroups = Cgroups()
@@ -127,6 +128,17 @@ class Guest:
                         return
             time.sleep(0.05)
         raise GuestLost("it did not boot")
+
+    def reboot(self, *, at_once: bool = False) -> None:
+        """`at_once`, no service is asked to stop first. Raises GuestLost."""
+        init = self.init
+        with suppress(GuestLost):
+            self.run(f"systemctl reboot{' --force --force' * at_once}")
+        self.await_boot(init)
+
+    def image_has(self, path: str) -> bool:
+        """Whether a path in /usr came with the image."""
+        return os.path.lexists(self._image / path.lstrip("/"))
 
     def neighbours_socket(self, kind: socket.SocketKind = socket.SOCK_STREAM) -> socket.socket:
         """A new socket in the network around the guest, from which nothing else can be reached."""

@@ -26,6 +26,8 @@ def creation(site: Site) -> str:
     server += f" -c shared_buffers=8MB -D {posixpath.dirname(site[Role.DATABASE].config)}"
     columns = "id bigserial primary key, body text not null, created_at timestamptz not null default now()"
     return f"""cd /
+# The volume was made without the blocks of zeros in these.
+for segment in {site.data_directory}/pg_wal/0*; do fallocate -l 1M $segment; done
 {server} postgres > /dev/null <<'SQL'
 create role "{login.user}" login password '{login.secret}'
 alter database app rename to "{name}"
@@ -57,6 +59,12 @@ def changes(old: Host, new: Host) -> str:
 
 def _access(node: Inode) -> tuple[int, str, str]:
     return node.mode, node.owner, node.group
+
+
+def files(guest: Guest, site: Site) -> set[str]:
+    """Those that hold tables and the state of transactions."""
+    folders = f"{quote(site.data_directory)}/{{base,global,pg_xact}}"
+    return set(guest.run(f"find {folders} -type f -name '[0-9]*' -size +0").splitlines())
 
 
 def write_until_it_fails(guest: Guest, site: Site) -> None:

@@ -16,6 +16,7 @@ from oncall_env.host.machine import Host
 from oncall_env.host.program import Bundle
 from oncall_env.host.programs import service
 from oncall_env.host.programs.jobs import Job
+from oncall_env.host.provision.surroundings import certificate_text
 from oncall_env.host.unit_files import TRANSIENT_UNITS, WANTED_AT_BOOT
 from oncall_env.twin import NotOnTwin, scale
 from oncall_env.twin.authority import Authority
@@ -93,20 +94,30 @@ class FileCopier:
     def __init__(self, guest: Guest, authority: Authority, time_shift: int) -> None:
         self._guest, self._authority, self._time_shift = guest, authority, time_shift
         self._copied: dict[str, Inode] = {}
+        self._logs: set[str] = set()
         self._grown: dict[str, int] = {}  # the simulated size that each large file stands for
-        self.originals: dict[bytes, Inode] = {}  # by real contents, where those are not the simulator's
+        self._originals: dict[bytes, Inode] = {}  # by real contents, where those are not the simulator's
+
+    def original_of(self, data: bytes) -> Inode | None:
+        """The simulator's file for one of the guest's programs, keys or certificates."""
+        if data in self._authority.issued and data not in self._originals:
+            starts = self._authority.issued[data]
+            text = certificate_text(self._host, int(starts) - self._time_shift).encode()
+            return Inode(0, FileType.FILE, "", 0, "", "", 0, len(text), (text,))
+        return self._originals.get(data)
 
     def write(self, host: Host) -> list[str]:
         """Add, replace and remove what has changed, and return its paths. Programs write their own logs."""
-        files, logs = files_of(host), open_logs(host) | self._grown.keys()
+        files = files_of(host)
+        self._logs |= open_logs(host)
         gone = [path for path in self._copied if path not in files]
         changed = {
             path: node
             for path, node in files.items()
             if path not in self._copied
-            or (_without_entries(node) != _without_entries(self._copied[path]) and path not in logs)
+            or (_without_entries(node) != _without_entries(self._copied[path]) and path not in self._logs)
         }
-        self._copied = files
+        self._host, self._copied = host, files
         if gone or changed:
             removal = f"rm -rf -- {' '.join(map(quote, gone))}"
             # A log of Debian's keeps its place, since its program may have it open.
@@ -126,7 +137,7 @@ class FileCopier:
         }
         for path, size in growth.items():
             self._grown[path] = files[path].size
-            if not fs.available(files[path].volume) and size >= scale.BULK and path in open_logs(host):
+            if not fs.available(files[path].volume) and size >= scale.BULK and path in self._logs:
                 yield f"fill {quote(path)}"
             elif size >= scale.SIZE * KB:
                 yield f"grow {quote(path)} {size // scale.SIZE}"
@@ -159,7 +170,7 @@ class FileCopier:
             real = self._authority.private_key
         else:
             return data
-        self.originals[real] = node
+        self._originals[real] = node
         return real
 
 

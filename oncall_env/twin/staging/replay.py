@@ -1,25 +1,24 @@
 """Building the healthy host on a guest, and then doing to it what the faults did to the simulated one."""
 
-import re
 import time
-from collections.abc import Iterable
+from collections.abc import Container
 from contextlib import ExitStack
 from shlex import join, quote
 
 from oncall_env.host.change_log import Change, Verb
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import INIT, Process
+from oncall_env.host.programs.jobs import Job
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
-from oncall_env.host.systemd import UnitPhase
 from oncall_env.host.unit_files import UNIT_PATH
 from oncall_env.tasks.incidents.host import HostIncident
 from oncall_env.twin import TwinUnavailable
 from oncall_env.twin.guest.machine import Guest, GuestLost
+from oncall_env.twin.inspection import processes, unit_states
 from oncall_env.twin.neighbours import Neighbours
 from oncall_env.twin.staging import database, system
 from oncall_env.twin.staging.files import FileCopier
-from oncall_env.twin.units import unit_states
 from oncall_env.twin.users import Users
 
 _VERBS = {Verb.START: "start", Verb.STOP: "stop", Verb.RELOAD: "reload"}
@@ -71,13 +70,14 @@ class RealHost:
         self.neighbours.outside = host.outside
         self.guest.must(system.installation(host, self.neighbours.authority))
         self.files.write(host)
-        running = [name for name, state in host.systemd.states.items() if state.phase is UnitPhase.ACTIVE]
+        running = list(filter(host.systemd.main_process, host.systemd.states))
         self.guest.must(
             f"{database.creation(self.site)}\nsystemctl daemon-reload\n"
             f"systemctl start multi-user.target {join(running)}"
         )
-        self._start_jobs(_by_hand(host))
+        self._start_jobs(host)
         self.files.grow(host)
+        self.cluster_files = database.files(self.guest, self.site)
         if not any(self.users.visit().is_served for _ in range(3)):
             raise GuestLost(f"the healthy host served nobody\n{self.guest.run('journalctl -n 30 -o cat')}")
 
@@ -91,14 +91,14 @@ class RealHost:
         if host.firewall.saved() != earlier.firewall.saved():
             script.append(f"printf %s {quote(host.firewall.saved())} | iptables-restore")
         self.guest.must("\n".join(script))
-        self._start_jobs(each for each in _by_hand(host) if each.pid not in earlier.processes)
+        self._start_jobs(host, earlier.processes.table)
         self.files.grow(host)
         self._point_at_real_pids(host)
 
-    def _start_jobs(self, processes: Iterable[Process]) -> None:
-        """And wait until every program has the files and ports that it has in the simulator."""
-        lines = []
-        for process in processes:
+    def _start_jobs(self, host: Host, earlier: Container[int] = ()) -> None:
+        """Those that people left running outside any unit. It waits until each new job has its log open."""
+        new, lines = [process for process in host.processes if process.pid not in earlier], []
+        for process in (each for each in new if each.ppid == INIT and _is_a_persons(each)):
             scope = process.unit
             while scope in self._scopes:
                 scope = scope.replace("-", "-1", 1)
@@ -106,22 +106,18 @@ class RealHost:
             as_user = ("setpriv", "--reuid", process.user, "--regid", process.user, "--init-groups")
             command = join(["systemd-run", "--scope", "--quiet", f"--unit={scope}", *as_user, *process.argv])
             lines.append(f"cd {quote(process.cwd)}; setsid --fork {command} < /dev/null &> /dev/null")
-        for process in self._host.processes:
-            if process.log and self.site.jobs_root in process.command_line and process.unit in self._scopes:
-                wait = f'until [ -n "$(tail -n 1 {quote(process.log.path)})" ]; do sleep 0.02; done'
-                lines.append(f"pid=$(pgrep -xf {quote(re.escape(process.command_line))}); {wait}")
-        self.guest.run("\n".join(lines))
+        logs = [each.program.log for each in new if isinstance(each.program, Job)]
+        self.guest.run(
+            "\n".join([*lines, *(f"until fuser -s {quote(log)}; do sleep 0.03; done" for log in logs)])
+        )
 
     def _match_pids(self, host: Host) -> None:
-        mains = {
-            state.pid: unit for unit, state in host.systemd.states.items() if host.systemd.main_process(unit)
-        }
+        mains = {main.pid: unit for unit in host.systemd.states if (main := host.systemd.main_process(unit))}
         states = unit_states(self.guest, mains.values())
         self.pids = {pid: states[unit].pid for pid, unit in mains.items() if states[unit].pid}
-        rows = (line.split(maxsplit=1) for line in self.guest.run("ps -eww -o pid=,args=").splitlines())
-        real = {command: int(pid) for pid, command in rows}
-        others = (each for each in host.processes if each.unit.startswith("session-") and each.user != "root")
-        self.pids |= {each.pid: real[each.command_line] for each in others if each.command_line in real}
+        real = {process.command: pid for pid, process in processes(self.guest).items()}
+        others = (each for each in host.processes if _is_a_persons(each) and each.command_line in real)
+        self.pids |= {each.pid: real[each.command_line] for each in others}
 
     def _point_at_real_pids(self, host: Host) -> None:
         """Pause what is paused, and write each pid file that names another program's process."""
@@ -144,21 +140,19 @@ class RealHost:
         down = [
             each.unit for each in self.site.services.values() if not paged.systemd.main_process(each.unit)
         ]
-        if self.site[Role.DATABASE].unit in down and not paged.fs.available(DATA_VOLUME):
-            database.write_until_it_fails(self.guest, self.site)
+        is_database_stuck = self.site[Role.DATABASE].unit in down and not paged.fs.available(DATA_VOLUME)
         is_served, deadline = paged.fork().serves_users(), time.monotonic() + _LONGEST_WAIT
-        while self.users.visit().is_served and not is_served and time.monotonic() < deadline:
-            pass
         while time.monotonic() < deadline:
+            if is_database_stuck:
+                database.write_until_it_fails(self.guest, self.site)
+            if self.users.visit().is_served and not is_served:
+                continue
             self.let_a_minute_pass()
             if not any(state.is_active for state in unit_states(self.guest, down).values()):
                 break
-            time.sleep(0.1)
         self.users.visit(patience=0.2)
 
 
-def _by_hand(host: Host) -> list[Process]:
-    """What people left running, outside any unit."""
-    return [
-        p for p in host.processes if p.ppid == INIT and p.unit.startswith("session-") and p.user != "root"
-    ]
+def _is_a_persons(process: Process) -> bool:
+    """And not the operator's own login."""
+    return process.unit.startswith("session-") and process.user != "root"

@@ -57,6 +57,7 @@ def installation(host: Host, authority: Authority) -> str:
         [
             *(f"printf '%s\\n' {' '.join(map(quote, lines))} >> {path}" for path, lines in additions.items()),
             f"printf %s {quote(authority.certificate.decode())} > /etc/ssl/certs/ca-certificates.crt",
+            "sed -i /imklog/d /etc/rsyslog.conf",  # a guest has no kernel of its own to hear from
             "systemd-tmpfiles --create pid-files.conf",
             f"ln -s {VENDOR_UNITS}/{{networking,netfilter-persistent}}.service {WANTED_AT_BOOT}",
         ]

@@ -39,6 +39,7 @@ class HostFault(Fault[Survey, Lead]):
     pages: ClassVar[tuple[Page, ...]] = (Page.ERRORS,)
     layer: ClassVar[Layer | None] = None  # without one, it strikes alone
     clashes_with: ClassVar[tuple[str, ...]] = ()  # faults that would keep it from being repaired
+    not_on_twin: ClassVar[str] = ""  # why a guest of the twin cannot show it, if it cannot
     survey = staticmethod(take_survey)
     verify = staticmethod(check_health)
 

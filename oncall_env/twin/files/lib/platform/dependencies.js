@@ -1,4 +1,4 @@
-// A service's calls to what it depends on. Each opens a connection of its own.
+// A service's calls to what it depends on.
 "use strict";
 const { once } = require("node:events");
 const net = require("node:net");
@@ -8,17 +8,24 @@ const TIMEOUT_MS = 2000;
 // A service gives up on a dependency that fails in one of these ways.
 const UNREACHABLE = /ECONNREFUSED|ECONNRESET|EAI_AGAIN|ENOTFOUND|^HTTP 502/;
 
+const SSL_REQUEST = Buffer.from([0, 0, 0, 8, 4, 210, 22, 47]);
+
 process.env.RES_OPTIONS ??= "timeout:1 attempts:1";
 
+let session, trust;
+
+// It keeps one session, as logging in is slow. A pool would grow, so the server must also take a new caller.
 async function database(socket, { user, password, database, host, port }, query) {
-  const client = new (require("pg").Client)({ stream: socket, host, port, user, password, database });
-  client.on("error", () => {});
-  await client.connect();
-  try {
-    return (await client.query(query)).rows;
-  } finally {
-    client.end();
+  socket.connect(port, host).write(SSL_REQUEST);
+  await Promise.race([once(socket, "data"), once(socket, "end")]);
+  if (!session) {
+    const client = new (require("pg").Client)({ host, port, user, password, database });
+    const opened = (session = client.connect().then(() => client));
+    const forget = () => session === opened && (session = null);
+    client.on("error", forget).on("end", forget);
+    opened.catch(forget);
   }
+  return (await (await session).query(query)).rows;
 }
 
 async function cache(socket, { host, port, password }) {
@@ -36,8 +43,9 @@ async function cache(socket, { host, port, password }) {
 
 async function web(socket, { section, host, name, port, secure, unchecked, token }) {
   socket.connect(port, host);
-  const verifying = unchecked ? { rejectUnauthorized: false } : {};
-  const stream = secure ? require("node:tls").connect({ socket, servername: name, ...verifying }) : socket;
+  const tls = secure && require("node:tls");
+  if (tls) trust ??= { secureContext: tls.createSecureContext(), ...(unchecked && { rejectUnauthorized: false }) };
+  const stream = tls ? tls.connect({ socket, servername: name, ...trust }) : socket;
   const headers = { host: name, ...(token ? { authorization: `Bearer ${token}` } : {}) };
   const request = require("node:http").get({ createConnection: () => stream, path: "/health", headers });
   const [response] = await once(request, "response");

@@ -1,0 +1,1 @@
+"""Reading a verdict from a guest: what the agent changed, whether it serves, and what was harmed."""
