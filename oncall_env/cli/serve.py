@@ -7,6 +7,7 @@ import socket
 import sys
 
 from oncall_env.cli.choices import add_twin_argument, positive
+from oncall_env.evaluation.transports import on_twin
 
 _GRACE_SECONDS = 5  # for steps in progress, when the server is told to stop
 
@@ -27,7 +28,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     flags = {name: getattr(arguments, name) for name in ("host", "port", "workers", "web")}
     settings = ServerSettings(**{name: value for name, value in flags.items() if value is not None})
-    if not arguments.twin:
+    if arguments.twin:
+        on_twin()  # a machine that cannot run it says so before the slow imports
+    else:
         POOL.fill(settings.workers)  # they start while this process imports OpenEnv
 
     import uvicorn

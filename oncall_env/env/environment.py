@@ -26,7 +26,7 @@ from oncall_env.env.workers.supervised import AnyEpisode
 from oncall_env.tasks.catalogue import HeldOut, UnknownTask
 from oncall_env.tasks.listing import task_entries
 from oncall_env.tasks.specs import BadSpec
-from oncall_env.twin import NotOnTwin, TwinUnavailable
+from oncall_env.twin import NoRoom, NotOnTwin, TwinUnavailable
 
 NAME = "oncall_env"
 DESCRIPTION = "Pages an agent, gives it a shell on a simulated host or cluster, and pays it for the outcome."
@@ -79,11 +79,21 @@ class OncallEnvironment(Environment[OncallAction, OncallObservation, OncallState
         with errors_without_input():
             request = OncallReset.model_validate({**kwargs, "seed": seed, "episode_id": episode_id})
         with _hiding_internal_errors():
-            episode = self._start(Setup(**request.model_dump(exclude={"episode_id"})))
+            episode = self._open(Setup(**request.model_dump(exclude={"episode_id"})))
         self._drop_episode()
         self._episode = episode
         self._episode_id = str(uuid4()) if request.episode_id is None else request.episode_id
         return OncallObservation.of(episode.observation)
+
+    def _open(self, setup: Setup) -> AnyEpisode:
+        """The last episode outlives a reset that is refused, unless its own guest is what leaves no room."""
+        try:
+            return self._start(setup)
+        except NoRoom:
+            if not self.playing:
+                raise
+        self._drop_episode()
+        return self._start(setup)
 
     def step(self, action: AnyAction, timeout_s: float | None = None, **kwargs: Any) -> OncallObservation:
         """Take one action. `timeout_s` has no effect: the shell keeps its own limits."""

@@ -15,7 +15,7 @@ from oncall_env.env.workers.supervised import start_supervised
 from oncall_env.shell.budget import LENIENCY, SECONDS, Budget
 from oncall_env.tasks.incidents.host import HostIncident
 from oncall_env.tasks.incidents.incident import Incident
-from oncall_env.twin import NotOnTwin, TwinUnavailable
+from oncall_env.twin import NoRoom, NotOnTwin
 from oncall_env.twin.staging.replay import RealHost
 from oncall_env.twin.support import obstacle
 
@@ -44,9 +44,7 @@ class TwinEpisode(Episode):
             )
         assert isinstance(incident, HostIncident)
         if not _places().acquire(blocking=False):
-            raise TwinUnavailable(
-                "As many guests are running as ONCALL_TWIN_GUESTS allows. Try again shortly."
-            )
+            raise NoRoom("As many guests are running as ONCALL_TWIN_GUESTS allows. Try again shortly.")
         with ExitStack() as resources:
             resources.callback(_places().release)
             real = resources.enter_context(closing(RealHost(incident)))

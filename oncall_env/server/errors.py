@@ -8,7 +8,7 @@ from oncall_env.env.episode import EpisodeOver
 from oncall_env.server.sessions import ServerFull
 from oncall_env.tasks.catalogue import HeldOut, UnknownTask
 from oncall_env.tasks.specs import BadSpec
-from oncall_env.twin import NotOnTwin, TwinUnavailable
+from oncall_env.twin import NoRoom, NotOnTwin, TwinUnavailable
 
 _STATUSES: dict[type[Exception], int] = {
     UnknownTask: 404,
@@ -18,6 +18,7 @@ _STATUSES: dict[type[Exception], int] = {
     HeldOut: 422,
     NotOnTwin: 422,
     InternalError: 500,
+    NoRoom: 503,
     TwinUnavailable: 503,
     ServerFull: 503,
 }

@@ -8,5 +8,9 @@ class TwinUnavailable(Exception):
     """This machine cannot run a guest now. The message has the remedy."""
 
 
+class NoRoom(TwinUnavailable):
+    """As many guests are running as may."""
+
+
 class NotOnTwin(Exception):
     """The incident cannot be shown on a guest. The message says why."""

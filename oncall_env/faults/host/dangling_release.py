@@ -41,7 +41,7 @@ class DanglingRelease(PlannedFault):
         return Injection(app.name, facts, causes, units_of(host, Role.APP, Role.WORKER))
 
     def suspected(self, survey: Survey) -> bool:
-        return "step CHDIR" in survey.latest_run
+        return "200/CHDIR" in survey.latest_run
 
     def investigate(self, survey: Survey) -> Play[Plan]:
         current = (yield from read_unit(survey.app)).directory

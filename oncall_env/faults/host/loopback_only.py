@@ -3,12 +3,12 @@ from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import edit, site_file, units_of
-from oncall_env.faults.host.common.steps import RELOAD_NGINX
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host import network
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import STRANGER
+from oncall_env.host.provision.releases import restart
 from oncall_env.host.site import PUBLIC_PORT, Role
 
 
@@ -23,7 +23,7 @@ class LoopbackOnly(PlannedFault):
     def inject(self, scene: Scene) -> Injection:
         host = scene.host
         edit(host, site_file(host), "listen ", "listen 127.0.0.1:")
-        host.systemd.reload(host.site[Role.PROXY].unit)
+        restart(host, Role.PROXY)  # a reload cannot move a port to another address
 
         def takes_users(now: Host) -> bool:
             try:
@@ -44,7 +44,7 @@ class LoopbackOnly(PlannedFault):
         return Plan(
             "nginx",
             f"{path} had nginx listen on loopback alone.",
-            repair=f"sed -i 's/listen 127.0.0.1:/listen /' {path} && {RELOAD_NGINX}",
+            repair=f"sed -i 's/listen 127.0.0.1:/listen /' {path} && nginx -t && systemctl restart nginx",
             other_repair=f"sed -i 's/listen 127.0.0.1:/listen 0.0.0.0:/' {path}; systemctl restart nginx",
             wrong_repairs={
                 "opening the firewall": "iptables -P INPUT ACCEPT",

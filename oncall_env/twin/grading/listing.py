@@ -61,6 +61,8 @@ def contents(guest: Guest, paths: Iterable[str]) -> dict[str, bytes]:
 
 def checksums(guest: Guest, paths: list[str]) -> dict[str, str]:
     """Of large files. That of a compressed one is of what it holds."""
-    of_one = 'case $file in *.gz) zcat -- "$file" | head -c 1G | cksum;; *) timeout 10 cksum < "$file" || echo;; esac'
-    script = f"for file in {join(paths)}; do {of_one}; done"
+    script = f"""for file in {join(paths)}; do case $file in
+        *.gz) zcat -- "$file" | head -c 1G | cksum ;;
+        *) timeout 10 cksum < "$file" || echo ;;
+    esac; done"""
     return dict(zip(paths, guest.run(script).splitlines(), strict=False)) if paths else {}

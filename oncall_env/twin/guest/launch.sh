@@ -13,7 +13,7 @@ volume() { # the descriptor of an unnamed file, where to mount it, and mke2fs's 
   file=/proc/1/fd/$1 place=$2
   shift 2
   mke2fs -q -t ext4 -b 4096 -O ^has_journal,^resize_inode -E nodiscard "$@" "$file"
-  mount -t ext4 -o "loop,nodev,nobarrier,noinit_itable,resuid=$FIRST_UID" "$file" "$place"
+  mount -t ext4 -o "loop,nodev,nobarrier,noinit_itable,resgid=$FIRST_UID" "$file" "$place"
 }
 volume "$ROOT_FILE" /run/volume -N 24000
 volume "$DATA_FILE" /run/data -N "$DATA_INODES" -d /run/image/data
@@ -28,7 +28,8 @@ chmod +x usr/bin/*
 chown -R "$FIRST_UID:$FIRST_UID" usr
 mkdir usr/lib/systemd/system/sockets.target.wants
 ln -s ../login.socket usr/lib/systemd/system/sockets.target.wants
-mount -t overlay -o lowerdir=/run/image/usr,upperdir=usr,workdir=work overlay root/usr
+# An overlay writes with the groups of whoever mounts it, and this one may use the volume's reserve.
+setpriv --groups "$FIRST_UID" mount -t overlay -o lowerdir=/run/image/usr,upperdir=usr,workdir=work overlay root/usr
 
 ip link set lo up
 for address in $NEIGHBOURS; do ip route add local "$address" dev lo; done

@@ -23,8 +23,8 @@ _KEPT = 256 * KB  # of the start of an output, and as much of its end
 class Terminal:
     """A line that ends the shell, or the machine, leaves the next one a new login."""
 
-    def __init__(self, guest: Guest, line_seconds: float = LINE_SECONDS) -> None:
-        self._guest, self._line_seconds = guest, line_seconds
+    def __init__(self, guest: Guest) -> None:
+        self._guest, self.line_seconds = guest, float(LINE_SECONDS)
         self._login: socket.socket | None = None
         self._mark = uuid4().hex
         self._unread = b""  # what a background job printed after the last line had ended
@@ -35,7 +35,7 @@ class Terminal:
             self._log_in()
         quoted = shlex.quote(line.replace("\0", ""))
         output, status = self._exchange(
-            f"builtin history -s -- {quoted}; builtin eval -- {quoted} < /dev/null 2>&1"
+            f"builtin history -s -- {quoted}; builtin eval -- {quoted} < /dev/null >&119 2>&1"
         )
         if status is not None:
             return output, status
@@ -45,10 +45,10 @@ class Terminal:
             os.killpg(self._pid, signal.SIGINT)  # as Ctrl-C does
         rest, status = self._receive(_GRACE_SECONDS)
         if status is not None:
-            return f"{output}{rest}Interrupted after {self._line_seconds:g} seconds.\n", TIMED_OUT
+            return f"{output}{rest}Interrupted after {self.line_seconds:g} seconds.\n", TIMED_OUT
         self._guest.cgroups.kill(self._cgroup)
         self.close()
-        return f"{output}{rest}Killed after {self._line_seconds:g} seconds, with its shell.\n", KILLED
+        return f"{output}{rest}Killed after {self.line_seconds:g} seconds, with its shell.\n", KILLED
 
     def close(self) -> None:
         if self._login:
@@ -77,9 +77,9 @@ class Terminal:
     def _exchange(self, command: str) -> tuple[str, int | None]:
         assert self._login
         with suppress(OSError):
-            self._login.settimeout(self._line_seconds)
+            self._login.settimeout(self.line_seconds)
             self._login.sendall(f"{command}\n{self._print_status(';')}; builtin set +enuvx\n".encode())
-        return self._receive(self._line_seconds)
+        return self._receive(self.line_seconds)
 
     def _receive(self, seconds: float) -> tuple[str, int | None]:
         """Up to the next status, which is None where time or the connection ran out first."""
