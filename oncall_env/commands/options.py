@@ -62,6 +62,11 @@ class Options:
         return next((name for name, _ in reversed(self.given) if name in keys), None)
 
 
+def curly(text: str) -> str:
+    """As GNU tools quote a value, and some a file's name, in a UTF-8 locale."""
+    return f"\N{LEFT SINGLE QUOTATION MARK}{text}\N{RIGHT SINGLE QUOTATION MARK}"
+
+
 def dashed(name: str) -> str:
     return f"-{name}" if len(name) == 1 else f"--{name}"
 

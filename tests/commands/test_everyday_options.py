@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-CERTIFICATE = "/etc/letsencrypt/live/*/fullchain.pem"
+CERTIFICATE, KEY = "/etc/letsencrypt/live/*/fullchain.pem", "/etc/letsencrypt/live/*/privkey.pem"
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +18,9 @@ def files(sh):
         ("wc < f", "3 3 6\n"),
         ("cat f | wc", "      3       3       6\n"),
         ("diff -c f d/g | tail -n +4", "*** 1,3 ****\n  a\n! b\n  c\n--- 1,4 ----\n  a\n! B\n  c\n+ d\n"),
+        ("ls -l /dev/null /dev/vdb | awk '{print $1, $5, $6}'", "crw-rw-rw- 1, 3\nbrw-rw---- 254, 16\n"),
+        (f"diff <(openssl x509 -in {CERTIFICATE} -noout -pubkey) <(openssl pkey -in {KEY} -pubout)", ""),
+        ("lastlog -u deploy | tail -1 | xargs", "deploy **Never logged in**\n"),
         ("du -s link; du -sL link", "0\tlink\n8\tlink\n"),
         ("ls -Z f; touch 'x y'; ls -b --hide='?'", "? f\nlink\nx\\ y\n"),
         ("find link -printf '%y %Y\\n'", "l d\n"),

@@ -45,7 +45,7 @@ def test_output_is_that_of_the_real_tool(sh, script, output):
         ("ls -D", "ls: unsupported option '-D'", 2),
         ("find . -ok", "find: unknown predicate `-ok'", 1),
         ("rm d", "rm: cannot remove 'd': Is a directory", 1),
-        ("chown nobdy a", "chown: invalid user: 'nobdy'", 1),
+        ("chown nobdy a", "chown: invalid user: \u2018nobdy\u2019", 1),
         ("sudo -u postgres tail big.log", "tail: cannot open 'big.log' for reading: Permission denied", 1),
         ("sudo -u postgres touch x", "touch: cannot touch 'x': Permission denied", 1),
     ],

@@ -28,6 +28,7 @@ def test_every_tool_lists_the_same_threads(sh, app):
         f"ps -L -o tid= -p {app.pid}",
         f"ps -eLf | awk '$2 == {app.pid} {{print $4}}'",
         f"ps -T -p {app.pid} | awk 'NR > 1 {{print $2}}'",
+        f"pidstat -t -p {app.pid} | awk '/__/ {{print $4}}'",
         f"top -Hbn1 -p {app.pid} | awk 'NR > 7 {{print $1}}'",
     ]
     (numbers,) = {frozenset(sh(line).output.split()) for line in listings}
@@ -74,3 +75,10 @@ def test_the_kernel_counts_its_kills(host, sh, app):
 def test_a_copy_of_a_generated_file_stays_as_it_was(sh):
     before = sh("cp /proc/uptime /tmp/then; cat /proc/uptime").output
     assert sh("sleep 9; cat /tmp/then").output == before
+
+
+def test_a_processs_mappings_add_up_to_its_memory(sh, app):
+    sums = sh(
+        f"for f in smaps smaps_rollup; do awk '/^Rss/ {{n += $2}} END {{print n}}' /proc/{app.pid}/$f; done"
+    )
+    assert sums.output.split() == sh(f"ps -o rss= -p {app.pid}").output.split() * 2

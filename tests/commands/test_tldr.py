@@ -25,6 +25,7 @@ LEFT_OUT = {
 # The real tool fails too, for want of a match or of what was asked for. So we demand its very answer.
 FAILS_ALIKE = {
     r"^lsof -i6": (1, ""),
+    r"^lsof \+D": (1, "COMMAND.*"),
     r"^kill --table": (1, "bash: kill: -table: invalid signal specification\n"),
     r"^systemctl is-failed": (1, "active\n"),
 }

@@ -80,7 +80,7 @@ def test_a_certificate_of_ones_own_is_neither_trusted_nor_evidence(host, sh, cha
     ("line", "words"),
     [
         ("openssl x509 -in /etc/hosts -noout", "Could not read certificate from /etc/hosts"),
-        ("openssl x509 -pubkey", "unsupported option '-pubkey'"),
+        ("openssl x509 -purpose", "unsupported option '-purpose'"),
         ("openssl genrsa", "unsupported command 'genrsa'"),
         ("openssl s_client -connect localhost:80", "wrong version number"),
         ("openssl s_client -connect localhost:81", "connect:errno=111"),

@@ -5,7 +5,7 @@ import string
 from random import Random
 from uuid import UUID
 
-from oncall_env.commands.options import UsageError
+from oncall_env.commands.options import UsageError, curly
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.common.rng import stream
 
@@ -22,7 +22,7 @@ def mktemp(run: Invocation) -> None:
     fs, options = run.host.fs, run.options
     template = run.operands[0] if run.operands else "tmp.XXXXXXXXXX"
     if not (match := re.fullmatch(r"(.*?)(X{3,})([^X/]*)", template)):
-        raise UsageError(f"too few X's in template '{template}'")
+        raise UsageError(f"too few X's in template {curly(template)}")
     directory = ""
     if not run.operands or options.last_of("t", "p", "tmpdir"):
         directory = options.value("p") or options.value("tmpdir") or run.call.env.get("TMPDIR") or "/tmp"

@@ -1,6 +1,6 @@
 """Who is asking: id, whoami, groups and logname."""
 
-from oncall_env.commands.options import UsageError
+from oncall_env.commands.options import UsageError, curly
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.accounts import User
 
@@ -11,7 +11,7 @@ def _users(run: Invocation) -> list[User]:
         found = [user for user in run.host.accounts.users.values() if name in (user.name, str(user.uid))]
         users += found
         if not found:
-            run.fail(f"'{name}': no such user")
+            run.fail(f"{curly(name)}: no such user")
     return users
 
 

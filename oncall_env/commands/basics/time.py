@@ -4,7 +4,7 @@ import math
 import re
 from datetime import datetime
 
-from oncall_env.commands.options import UsageError, parse
+from oncall_env.commands.options import UsageError, curly, parse
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.time_zones import GREENWICH, Zone, zone_named
 from oncall_env.commands.timespec import parse_time
@@ -26,7 +26,7 @@ def date(run: Invocation) -> None:
     if "s" in options:
         set_clock(run, options.value("s"))
     if run.operands and not run.operands[0].startswith("+"):
-        raise UsageError(f"invalid date '{run.operands[0]}'")
+        raise UsageError(f"invalid date {curly(run.operands[0])}")
     if run.operands[1:]:
         raise UsageError(f"extra operand '{run.operands[1]}'")
     zone = GREENWICH if "u" in options else _zone(run.call.env.get("TZ", ""))
@@ -52,7 +52,7 @@ def _print_date(run: Invocation, text: str, zone: Zone) -> None:
     written_in, rest = (_zone(own[1]), text[own.end() :]) if own else (zone, text)
     moment = parse_time(rest, run.host.clock.now, days_start_at_midnight=False, zone=written_in)
     if moment is None or not _EARLIEST < moment < _LATEST:
-        run.fail(f"invalid date '{text}'")
+        run.fail(f"invalid date {curly(text)}")
         return
     fraction = re.search(r"(?:@\d+|:\d\d:\d\d)[.,](\d{1,9})", text)
     time = datetime.fromtimestamp(moment, zone.at(moment))
@@ -63,7 +63,7 @@ def set_clock(run: Invocation, text: str) -> None:
     """Nothing on the host could bear time running backwards, as it would after any other change."""
     clock = run.host.clock
     if (moment := parse_time(text, clock.now, days_start_at_midnight=False)) is None:
-        raise UsageError(f"invalid date '{text}'")
+        raise UsageError(f"invalid date {curly(text)}")
     if run.call.user.uid:
         raise UsageError("cannot set date: Operation not permitted")
     if not clock.now <= moment <= clock.true_time + _SLACK * bool(clock.lag):
@@ -109,7 +109,7 @@ def duration(text: str) -> int:
     if text in ("inf", "infinity"):
         return DAY
     if not (match := re.fullmatch(r"(\d+\.?\d*|\.\d+)([smhd]?)", text)):
-        raise UsageError(f"invalid time interval '{text}'")
+        raise UsageError(f"invalid time interval {curly(text)}")
     return math.ceil(min(DAY, float(match[1]) * _UNITS[match[2]]))
 
 

@@ -3,6 +3,7 @@
 from oncall_env.commands.files.details import below
 from oncall_env.commands.files.find_expression import Expression
 from oncall_env.commands.files.find_tests import Visit
+from oncall_env.commands.options import curly
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.inodes import FileType, Inode
 
@@ -17,7 +18,7 @@ def find(run: Invocation) -> None:
     expression = Expression(run, words)
     expression.follow |= links == "-L"
     for start in starts or ["."]:
-        with run.attempt(f"'{start}'"):
+        with run.attempt(f"{curly(start)}"):
             node = run.host.fs.stat(run.path(start), follow=False)
             if expression.follow or links == "-H":
                 node = run.host.fs.find(run.path(start)) or node
@@ -35,7 +36,7 @@ def _visit(run: Invocation, expression: Expression, visit: Visit, lineage: tuple
     crosses = expression.one_volume and visit.node.volume != lineage[0].volume
     deep = visit.depth >= expression.max_depth
     if visit.node.kind is FileType.DIRECTORY and not (expression.pruned or crosses or deep):
-        with run.attempt(f"'{visit.path}'"):
+        with run.attempt(f"{curly(visit.path)}"):
             for name, node in run.host.fs.listdir(run.path(visit.path)):
                 path = below(visit.path, name)
                 if expression.follow and node.kind is FileType.SYMLINK:

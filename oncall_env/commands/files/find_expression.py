@@ -15,7 +15,7 @@ from oncall_env.commands.files.find_tests import (
     regex_test,
 )
 from oncall_env.commands.files.template import print_template, unescape
-from oncall_env.commands.options import UsageError
+from oncall_env.commands.options import UsageError, curly
 from oncall_env.commands.registry import Invocation
 from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY
@@ -165,7 +165,7 @@ class Expression:
         )
 
     def _delete(self, visit: Visit) -> bool:
-        with self._run.attempt(f"cannot delete '{visit.path}'"):
+        with self._run.attempt(f"cannot delete {curly(visit.path)}"):
             if visit.path != ".":
                 self._run.host.fs.remove(self._run.path(visit.path))
             return True

@@ -11,6 +11,7 @@ from oncall_env.commands.registry import Invocation, command
 from oncall_env.common.globs import matches_glob
 from oncall_env.common.times import format_time
 from oncall_env.host.inodes import FileType, Inode
+from oncall_env.host.procfs.devices import device_number
 
 Entry: TypeAlias = tuple[str, Inode]
 
@@ -115,7 +116,7 @@ class _Listing:
         if not entries:
             return
         lines = [self._name(name, node, directory) for name, node in entries]
-        for column in reversed(self._columns([node for _, node in entries])):
+        for column in reversed(self._columns(entries, directory)):
             lines = [f"{cell} {line}" for cell, line in zip(column, lines, strict=True)]
         layout = None if self.long else self.run.options.last_of("1", "m", "C")
         if layout == "m":
@@ -124,8 +125,9 @@ class _Listing:
             lines = _in_columns(lines, self.run.options.integer("w", _WIDTH))
         self.run.print("\n".join(lines))
 
-    def _columns(self, nodes: list[Inode]) -> list[list[str]]:
-        columns = []
+    def _columns(self, entries: list[Entry], directory: str) -> list[list[str]]:
+        nodes, columns = [node for _, node in entries], []
+        devices = [self._device(name, node, directory) for name, node in entries]
         if "i" in self.flags:
             columns.append(_right([str(node.number) for node in nodes]))
         if "s" in self.flags:
@@ -134,7 +136,12 @@ class _Listing:
         if not self.long:
             return columns + contexts
         accounts, numeric = self.run.host.accounts, "n" in self.flags
-        columns.append([mode_text(node) for node in nodes])
+        columns.append(
+            [
+                device[:1] + mode_text(node)[bool(device) :]
+                for node, device in zip(nodes, devices, strict=True)
+            ]
+        )
         columns.append(_right([str(link_count(self.fs, node)) for node in nodes]))
         if "g" not in self.flags:
             owners = [node.owner for node in nodes]
@@ -142,8 +149,16 @@ class _Listing:
         if not self.flags & {"o", "G"}:
             groups = [node.group for node in nodes]
             columns.append(_right([str(accounts.gid(g)) for g in groups]) if numeric else _left(groups))
-        columns += [*contexts, _right([self._size(node.size) for node in nodes])]
+        sizes = [device[1:] or self._size(node.size) for node, device in zip(nodes, devices, strict=True)]
+        columns += [*contexts, _right(sizes)]
         return [*columns, [self._time(node.mtime) for node in nodes]]
+
+    def _device(self, name: str, node: Inode, directory: str) -> str:
+        """Its type's letter and then its numbers, if it is one."""
+        if node.kind is not FileType.DEVICE:
+            return ""
+        path = self.fs.realpath(self.run.path(name if name[0] == "/" else f"{directory}/{name}"))
+        return "{}{}, {}".format("b" if path.startswith("/dev/vd") else "c", *device_number(path))
 
     def _size(self, size: int, unit: int = 1) -> str:
         if "h" in self.flags or "si" in self.flags:

@@ -3,6 +3,7 @@
 import posixpath
 
 from oncall_env.commands.files.permissions import changed_mode
+from oncall_env.commands.options import curly
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.inodes import FileType
 
@@ -12,7 +13,7 @@ def mkdir(run: Invocation) -> None:
     run.require_operands()
     mode = changed_mode(run.options.value("m", "755"), 0o777, directory=True)
     for operand in run.operands:
-        with run.attempt(f"cannot create directory '{operand}'"):
+        with run.attempt(f"cannot create directory {curly(operand)}"):
             names = operand.rstrip("/").split("/")
             for count in range(1, len(names)) if "p" in run.options else ():
                 _make(run, "/".join(names[:count]) or "/", 0o755)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from oncall_env.commands.files.details import mode_text
-from oncall_env.commands.options import UsageError, parse
+from oncall_env.commands.options import UsageError, curly, parse
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.inodes import FileType, Inode
 
@@ -22,7 +22,7 @@ def changed_mode(text: str, mode: int, *, directory: bool = False) -> int:
         return int(text, 8)
     for clause in text.split(","):
         if not (match := _CLAUSE.fullmatch(clause)):
-            raise UsageError(f"invalid mode: '{text}'")
+            raise UsageError(f"invalid mode: {curly(text)}")
         who = _union(_WHO, match[1])
         for operator, letters in re.findall(r"([-+=])([a-zX]*)", match[2]):
             searchable = {"X": 0o111 if directory or mode & 0o111 else 0}
@@ -86,9 +86,9 @@ def chown(run: Invocation) -> None:
 def _owner_and_group(run: Invocation, text: str) -> tuple[str, str]:
     accounts = run.host.accounts
     owner, separator, group = text.partition(":" if ":" in text or text in accounts.users else ".")
-    owner = _account(owner, {name: user.uid for name, user in accounts.users.items()}, f"user: '{text}'")
+    owner = _account(owner, {name: user.uid for name, user in accounts.users.items()}, f"user: {curly(text)}")
     shown = group if run.call.name == "chgrp" else text
-    return owner, _account(group or (separator and owner), accounts.groups, f"group: '{shown}'")
+    return owner, _account(group or (separator and owner), accounts.groups, f"group: {curly(shown)}")
 
 
 def _account(name: str, numbers: dict[str, int], complaint: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from oncall_env.commands.options import UsageError
+from oncall_env.commands.options import UsageError, curly
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.timespec import parse_time
 from oncall_env.common.times import format_time
@@ -38,10 +38,10 @@ def _moment(run: Invocation) -> int:
     text = options.value("d", "now")
     if "t" in options:
         if not (stamp := _STAMP.fullmatch(options.value("t"))):
-            raise UsageError(f"invalid date format '{options.value('t')}'")
+            raise UsageError(f"invalid date format {curly(options.value('t'))}")
         century, year, month, day, hour, minute, second = stamp.groups()
         year = f"{century or 20}{year or format_time(now, '%y')}"
         text = f"{year}-{month}-{day} {hour}:{minute}:{second or '00'}"
     if (moment := parse_time(text, now, days_start_at_midnight=False)) is None:
-        raise UsageError(f"invalid date format '{text}'")
+        raise UsageError(f"invalid date format {curly(text)}")
     return moment

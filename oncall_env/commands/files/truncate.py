@@ -1,7 +1,7 @@
 """truncate and fallocate"""
 
 from oncall_env.commands.human import parse_size
-from oncall_env.commands.options import UsageError
+from oncall_env.commands.options import UsageError, curly
 from oncall_env.commands.registry import Invocation, command
 
 
@@ -13,7 +13,7 @@ def truncate(run: Invocation) -> None:
     text = options.value("s", "+0")
     change = text[:1] if text[:1] in ("+", "-", "<", ">") else ""
     if (amount := parse_size(text.removeprefix(change))) is None:
-        raise UsageError(f"Invalid number: '{text}'")
+        raise UsageError(f"Invalid number: {curly(text)}")
     reference = fs.find(run.path(options.value("r")))
     if "r" in options and not reference:
         raise UsageError(f"cannot stat '{options.value('r')}': No such file or directory")

@@ -142,3 +142,18 @@ def _ending(start: int, end: int, *, full: bool) -> str:
     days, rest = divmod(end - start, DAY)
     span = f"{rest // HOUR:02}:{rest % HOUR // MINUTE:02})"
     return f"- {_date(end) if full else format_time(end, '%H:%M')} {f'({days}+' if days else ' ('}{span}"
+
+
+@command("lastlog", "u|user=", reports=True)
+def lastlog(run: Invocation) -> None:
+    host, wanted = run.host, run.options.value("u")
+    if wanted and wanted not in host.accounts.users:
+        raise UsageError(f"Unknown user or range: {wanted}")
+    logins = {shell.user: shell for shell in _logins(host)}
+    run.print(f"{'Username':16} {'Port':8} {'From':42} Latest")
+    for name in [wanted] if wanted else host.accounts.users:
+        if shell := logins.get(name):
+            since = format_time(shell.started, "%a %b %e %T +0000 %Y")
+            run.print(f"{name:16} {shell.tty:8} {host.hardware.bastion:42}{since}")
+        else:
+            run.print(f"{name:68}**Never logged in**")

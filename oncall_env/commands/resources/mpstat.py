@@ -34,12 +34,16 @@ def _print_shares(run: Invocation, cpus: list[str], names: list[str]) -> None:
         print_rows("Average:", [fmean(column) for column in zip(*history, strict=True)])
 
 
-@command("mpstat", "P= u", reports=True)
-def mpstat(run: Invocation) -> None:
+def chosen_cores(run: Invocation) -> list[str]:
     every = ["all", *map(str, range(run.host.hardware.cores))]
     wanted = run.options.value("P", "all")
     cpus = every if wanted == "ALL" else wanted.split(",")
     if not set(cpus) <= set(every):
         raise UsageError("Not that many processors!")
+    return cpus
+
+
+@command("mpstat", "P= u", reports=True)
+def mpstat(run: Invocation) -> None:
     names = ["usr", "nice", "sys", "iowait", "irq", "soft", "steal", "guest", "gnice", "idle"]
-    _print_shares(run, cpus, names)
+    _print_shares(run, chosen_cores(run), names)

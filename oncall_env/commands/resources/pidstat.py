@@ -12,6 +12,7 @@ from oncall_env.host.load import SYSTEM_SHARE, Load
 from oncall_env.host.memory import virtual_size
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs.process_files import switch_rates
+from oncall_env.host.procfs.threads import thread_ids, threads
 
 _PAGE = 4 * KB
 
@@ -52,7 +53,7 @@ def _columns(keys: str) -> dict[str, str]:
     return {name: form for key in keys for name, form in _REPORTS[key].columns.items()}
 
 
-@command("pidstat", "u r d w h H l p= C=", reports=True)
+@command("pidstat", "u r d w t h H l p= C=", reports=True)
 def pidstat(run: Invocation) -> None:
     host, options = run.host, run.options
     everyone = "ALL" in options.values("p")
@@ -83,7 +84,8 @@ def pidstat(run: Invocation) -> None:
 
 def _print_header(run: Invocation, label: str, key: str) -> None:
     names = "".join(f" {name:>{form[0]}}" for name, form in _columns(key).items())
-    run.print(f"\n{label} {'UID':>8} {'PID':>9}{names}  Command")
+    ids = f"{'TGID':>9} {'TID':>9}" if "t" in run.options else f"{'PID':>9}"
+    run.print(f"\n{label} {'UID':>8} {ids}{names}  Command")
 
 
 def _print_row(run: Invocation, label: str, key: str, process: Process, figures: list[float]) -> None:
@@ -91,4 +93,14 @@ def _print_row(run: Invocation, label: str, key: str, process: Process, figures:
     if (label, key) == ("Average:", "u"):
         cells[-1] = f"{'-':>5}"  # no one core
     title = process.command_line if "l" in run.options else process.comm
-    run.print(f"{label} {run.host.accounts.uid(process.user):8} {process.pid:9} {' '.join(cells)}  {title}")
+    start, row = f"{label} {run.host.accounts.uid(process.user):8}", " ".join(cells)
+    if "t" not in run.options:
+        run.print(f"{start} {process.pid:9} {row}  {title}")
+        return
+    run.print(f"{start} {process.pid:9} {'-':>9} {row}  {title}")
+    idle = " ".join(format(0, form) for form in _columns(key).values())
+    for thread in threads(process, thread_ids(run.host)[process.pid]):
+        is_first = thread.id == process.pid
+        if is_first or "p" in run.options:
+            shown = row if is_first or key == "r" else idle  # they share its memory
+            run.print(f"{start} {'-':>9} {thread.id:9} {shown}  |__{thread.task.comm}")

@@ -8,6 +8,7 @@ from oncall_env.commands.options import UsageError
 from oncall_env.commands.processes.selection import items
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.iostat import latency
+from oncall_env.commands.resources.mpstat import chosen_cores
 from oncall_env.commands.resources.sampling import intervals, sysstat_banner
 from oncall_env.common.times import format_time
 from oncall_env.common.units import KB
@@ -124,7 +125,7 @@ _OF_THE_NETWORK = {
 }
 
 
-@command("sar", f"{' '.join(_REPORTS)} n= p", reports=True)
+@command("sar", f"{' '.join(_REPORTS)} n= p P=", reports=True)
 def sar(run: Invocation) -> None:
     asked = items(run.options.values("n"))
     if unknown := [name for name in asked if name not in _OF_THE_NETWORK]:
@@ -136,14 +137,22 @@ def sar(run: Invocation) -> None:
         run.exit_code = 2
         return
     reports = [report for key, report in _REPORTS.items() if key in run.options]
+    if "P" in run.options:
+        reports = [_for_each_core(run), *(report for report in reports if report.subject != "CPU")]
     reports += [report for name, report in _OF_THE_NETWORK.items() if name in asked]
     _report(run, reports or [_REPORTS["u"]])
+
+
+def _for_each_core(run: Invocation) -> Report:
+    """Work is spread evenly, as mpstat shows it."""
+    cores = chosen_cores(run)
+    return _REPORTS["u"]._replace(measure=lambda load: dict.fromkeys(cores, _processors(load)["all"]))
 
 
 def _report(run: Invocation, reports: list[Report]) -> None:
     history: list[list[Rows]] = [[] for _ in reports]
     spans = intervals(run, run.operands)
-    is_one_table = len(reports) == 1 and reports[0].subject in ("", "CPU")
+    is_one_table = len(reports) == 1 and reports[0].subject in ("", "CPU") and "P" not in run.options
     run.print(sysstat_banner(run.host))
     for start, end in spans:
         for report, earlier in zip(reports, history, strict=True):

@@ -8,7 +8,7 @@ from oncall_env.common.units import KB, MB
 from oncall_env.host.load import Load
 from oncall_env.host.procfs.devices import disk_of
 from oncall_env.host.procfs.disks import disk_totals
-from oncall_env.host.procfs.system import event_rates, meminfo
+from oncall_env.host.procfs.system import FILES, event_rates, meminfo
 
 _UNITS = {"k": 1000, "K": KB, "m": 1_000_000, "M": MB}
 _GROUPS = "procs -----------memory---------- ---swap-- -----io---- -system-- ------cpu-----"
@@ -86,7 +86,23 @@ def _print_totals(run: Invocation, unit: str) -> None:
     }
     for name, size in sizes.items():
         run.print(f"{size * KB // _UNITS[unit]:13} {unit} {name}")
-    run.print(f"{run.host.booted:13} boot time\n{run.host.processes.last_pid:13} forks")
+    _, user, nice, system, idle, waiting, *_ = FILES["stat"](run.host).split()
+    paging = dict(line.split() for line in FILES["vmstat"](run.host).splitlines())
+    up, (interrupts, switches) = run.host.clock.now - run.host.booted, event_rates(Load(run.host))
+    ticks = {"non-nice user": user, "nice user": nice, "system": system, "idle": idle, "IO-wait": waiting}
+    counts = {
+        **{f"{name} cpu ticks": ticks.get(name, 0) for name in (*ticks, "IRQ", "softirq", "stolen")},
+        "K paged in": paging["pgpgin"],
+        "K paged out": paging["pgpgout"],
+        "pages swapped in": 0,
+        "pages swapped out": 0,
+        "interrupts": interrupts * up,
+        "CPU context switches": switches * up,
+        "boot time": run.host.booted,
+        "forks": run.host.processes.last_pid,
+    }
+    for name, count in counts.items():
+        run.print(f"{count:>13} {name}")
 
 
 def _print_disks(run: Invocation) -> None:

@@ -127,6 +127,8 @@ class Search:
         self.criteria.append(
             Criterion("name", lambda _, held: bool(held.node and held.node.number in inodes))
         )
+        # Each of them is an item of the search, and the directory itself is seldom open.
+        self.criteria.append(Criterion("name", lambda _, held: held.node == directory))
 
 
 def _negated(test: Test) -> Test:

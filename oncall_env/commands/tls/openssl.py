@@ -28,6 +28,8 @@ def _rand(run: Invocation) -> None:
 _VERBS: dict[str, tuple[str, Callable[[Invocation], None]]] = {
     "x509": (x509.OPTIONS, x509.show),
     "verify": (x509.VERIFY_OPTIONS, x509.verify),
+    "pkey": ("in= pubout check noout", x509.show_key),
+    "rsa": ("in= pubout check noout modulus", x509.show_key),
     "req": (x509.REQUEST_OPTIONS, x509.sign_own),
     "s_client": (s_client.OPTIONS, s_client.connect),
     **dict.fromkeys(("dgst", *digests.NAMES), (digests.OPTIONS, digests.digest)),

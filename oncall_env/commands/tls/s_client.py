@@ -12,17 +12,19 @@ from oncall_env.host.certificates import Certificate
 from oncall_env.host.network import NOT_TLS, UnknownName, Unreachable
 
 # Each port has one certificate and no chain, so -servername and -showcerts have nothing to change.
-OPTIONS = "connect= servername= showcerts brief verify_hostname= verify_return_error 4 tls1_2 tls1_3 CAfile="
+OPTIONS = (
+    "connect= servername= showcerts brief verify_hostname= verify_return_error 4 tls1_2 tls1_3 CAfile= "
+    "alpn= status"
+)
 _CIPHERS = {"TLSv1.2": "ECDHE-ECDSA-AES256-GCM-SHA384", "TLSv1.3": "TLS_AES_256_GCM_SHA384"}
-_NEGOTIATED = "Compression: NONE\nExpansion: NONE\nNo ALPN negotiated"
 
 
-def _ending(protocol: str, number: int, words: str) -> str:
+def _ending(protocol: str, number: int, words: str, offered: str = "") -> str:
+    agreed = "ALPN protocol: http/1.1" if "http/1.1" in offered.split(",") else "No ALPN negotiated"
+    negotiated = f"Compression: NONE\nExpansion: NONE\n{agreed}"
     verdict = f"Verify return code: {number} ({words})"
     if protocol != "TLSv1.2":
-        return (
-            f"Secure Renegotiation IS NOT supported\n{_NEGOTIATED}\nEarly data was not sent\n{verdict}\n---"
-        )
+        return f"Secure Renegotiation IS NOT supported\n{negotiated}\nEarly data was not sent\n{verdict}\n---"
     session = [
         f"Protocol  : {protocol}",
         f"Cipher    : {_CIPHERS[protocol]}",
@@ -30,7 +32,7 @@ def _ending(protocol: str, number: int, words: str) -> str:
         verdict,
     ]
     return (
-        f"Secure Renegotiation IS supported\n{_NEGOTIATED}\n"
+        f"Secure Renegotiation IS supported\n{negotiated}\n"
         + "\n    ".join(["SSL-Session:", *session])
         + "\n---"
     )
@@ -100,9 +102,10 @@ def _handshake(run: Invocation, certificate: Certificate) -> None:
             notes or f"depth=1 {issuer}\nverify return:1\ndepth=0 {subject}\n",
             "verify return:1\nDONE\n",
         ]
+        stapled = "OCSP response: no response sent\n" * ("status" in run.options)
         run.print(f"""\
 CONNECTED(00000003)
----
+{stapled}---
 Certificate chain
  0 s:{subject}
    i:{issuer}
@@ -123,5 +126,5 @@ SSL handshake has read 1284 bytes and written 401 bytes
 ---
 New, {protocol}, Cipher is {_CIPHERS[protocol]}
 Server public key is 256 bit
-{_ending(protocol, number, words)}""")
+{_ending(protocol, number, words, run.options.value("alpn"))}""")
     run.sources.append(notes)

@@ -5,6 +5,7 @@ import re
 from functools import partial
 
 from oncall_env.commands.network import network_of
+from oncall_env.commands.network.host import HostNetwork
 from oncall_env.commands.options import Options, UsageError
 from oncall_env.commands.registry import Invocation
 from oncall_env.common.rng import stream
@@ -17,7 +18,7 @@ from oncall_env.host.machine import Host
 
 OPTIONS = (
     "in= inform= noout text dates startdate enddate subject issuer serial fingerprint sha1 sha256 ext= "
-    "checkend= checkhost= nameopt= dateopt= modulus"
+    "checkend= checkhost= nameopt= dateopt= modulus pubkey"
 )
 VERIFY_OPTIONS = "CAfile= CApath= untrusted= verify_hostname="
 _ABSENT_EXTENSIONS = {"basicConstraints", "keyUsage", "extendedKeyUsage"}
@@ -71,6 +72,31 @@ def adds_no_trust(run: Invocation, source: str) -> bool:
     return certificate is not None
 
 
+def public_key(host: Host, name: str = "") -> str:
+    """Any key on the host goes with any certificate that is its own, as nginx finds too."""
+    if not isinstance(network_of(host), HostNetwork):
+        raise UsageError("unsupported option '-pubkey' or '-pubout' in a container")
+    draw = stream(host.seed, "public key", "" if name == host.site.domain else name)
+    return certificates.pem_block("PUBLIC KEY", draw.randbytes(91)).rstrip()
+
+
+def show_key(run: Invocation) -> None:
+    source = run.options.value("in", "-")
+    with run.attempt(f"Could not open file or uri for loading key from {source}"):
+        data = run.read(source).data
+        if b"PRIVATE KEY-----" not in data:
+            raise UsageError(f"Could not read key from {source}")
+        if run.call.argv[0] == "rsa":
+            run.warn("Not an RSA key")
+            run.exit_code = 1
+            return
+        run.write("Key is valid\n" * ("check" in run.options))
+        if "noout" not in run.options:
+            run.write(
+                f"{public_key(run.host)}\n" if "pubout" in run.options else data.decode(errors="replace")
+            )
+
+
 def _check_formats(options: Options) -> None:
     choices = {
         "ext": {"subjectAltName", *_ABSENT_EXTENSIONS},
@@ -91,7 +117,9 @@ def show(run: Invocation) -> None:
     dated = partial(format_time, pattern="%F %TZ") if options.value("dateopt") == "iso_8601" else date
     start, end = f"notBefore={dated(certificate.starts)}", f"notAfter={dated(certificate.ends)}"
     common_name = "CN=" if options.value("nameopt") == "RFC2253" else "CN = "
-    asked = options.value("checkhost")
+    asked, key = options.value("checkhost"), ""
+    if "pubkey" in options:
+        key = public_key(run.host, "" if certificate.issuer == certificate.name else certificate.name)
     digest = options.last_of("sha1", "sha256")
     fingerprint = hashlib.new(digest or "sha1", certificate.pem().encode()).digest().hex(":").upper()
     fields = {
@@ -104,6 +132,7 @@ def show(run: Invocation) -> None:
         "serial": f"serial={certificate.mark:016X}",
         "fingerprint": f"{digest or 'SHA1'} Fingerprint={fingerprint}",
         "ext": f"X509v3 Subject Alternative Name: \n    DNS:{certificate.name}",
+        "pubkey": key,
         "modulus": "Modulus=No modulus for this public key type",
         "checkhost": f"Hostname {asked} does {'NOT ' * (asked.lower() != certificate.name)}match certificate",
     }

@@ -11,11 +11,13 @@ from oncall_env.host.processes import FIRST_LEAKED_FD, Process
 from oncall_env.host.procfs.attributes import cgroup, group_id, session_id, shared_memory
 from oncall_env.host.procfs.disks import mount_details, mounts
 from oncall_env.host.procfs.kernel_settings import most_threads
+from oncall_env.host.procfs.mappings import in_detail, mappings, rolled_up
 from oncall_env.host.procfs.system import TICKS_PER_SECOND
 
 USUAL_SOFT_FD_LIMIT = 1024
 _PAGE = 4 * KB
 _FIRST_PSEUDO_TERMINAL = 34816
+_ALL_CAPABILITIES = 2**41 - 1
 _STAT_FIELDS = 52
 _STATES = {"R": "running", "S": "sleeping", "D": "disk sleep", "T": "stopped", "I": "idle"}
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -55,6 +57,7 @@ def wait_channel(load: Load, process: Process) -> str:
 def _status(host: Host, process: Process) -> str:
     now, state, uid = host.clock.now, Load(host).state(process), host.accounts.uid(process.user)
     rss, shared, size = process.rss(now), shared_memory(process, now), virtual_size(process, now)
+    user = host.accounts.users[process.user]
     (waits, preemptions), seconds = switch_rates(process), now - process.started
     sizes = {
         "VmPeak": size,
@@ -79,8 +82,15 @@ def _status(host: Host, process: Process) -> str:
         "Uid": "\t".join([str(uid)] * 4),
         "Gid": "\t".join([str(uid)] * 4),
         "FDSize": 1 << (FIRST_LEAKED_FD - 1 + process.leaked_sockets(now)).bit_length(),
+        "Groups": "".join(f"{host.accounts.gid(name)} " for name in (user.name, *user.other_groups)),
         **{name: f"{size // KB:8} kB" for name, size in sizes.items() if process.argv},
         "Threads": process.threads,
+        "SigQ": f"{int(bool(process.pending_signal))}/{most_threads(host) // 2}",
+        "SigPnd": f"{0:016x}",
+        "ShdPnd": f"{1 << process.pending_signal >> 1:016x}",
+        "SigBlk": f"{0:016x}",
+        **dict.fromkeys(("CapPrm", "CapEff"), f"{0 if uid else _ALL_CAPABILITIES:016x}"),
+        "CapBnd": f"{_ALL_CAPABILITIES:016x}",
         "Cpus_allowed_list": f"0-{host.hardware.cores - 1}",
         "voluntary_ctxt_switches": int(waits * seconds),
         "nonvoluntary_ctxt_switches": int(preemptions * seconds),
@@ -175,18 +185,6 @@ def _limits(host: Host, process: Process) -> str:
     )
 
 
-def _memory_rollup(host: Host, process: Process) -> str:
-    rss, shared = process.rss(host.clock.now), shared_memory(process, host.clock.now)
-    own = rss - shared
-    sizes = {"Rss": rss, "Pss": own + shared // 2, "Pss_Anon": own, "Pss_File": shared // 2}
-    sizes |= {"Shared_Clean": shared, "Shared_Dirty": 0, "Private_Clean": 0, "Private_Dirty": own}
-    sizes |= {"Referenced": rss, "Anonymous": own, "Swap": 0, "SwapPss": 0, "Locked": 0}
-    lines = [f"{name + ':':<16}{size // KB:>8} kB\n" for name, size in sizes.items()]
-    return f"{'560000000000-7ffd00000000 ---p 00000000 00:00 0':73}[rollup]\n{''.join(lines)}" * bool(
-        process.argv
-    )
-
-
 FILES: dict[str, Callable[[Host, Process], str]] = {
     "cgroup": lambda host, process: f"0::{cgroup(host, process)}\n",
     "cmdline": lambda host, process: "".join(f"{word}\0" for word in process.argv),
@@ -194,11 +192,13 @@ FILES: dict[str, Callable[[Host, Process], str]] = {
     "environ": lambda host, process: "".join(f"{k}={v}\0" for k, v in environment(host, process).items()),
     "io": _io,
     "limits": _limits,
+    "maps": lambda host, process: "".join(part.line() for part in mappings(process, host.clock.now)),
     "mountinfo": lambda host, process: mount_details(host),
     "mounts": lambda host, process: mounts(host),
     "oom_score": lambda host, process: f"{oom_score(host, process)}\n",
     "oom_score_adj": lambda host, process: f"{process.oom_score_adj}\n",
-    "smaps_rollup": _memory_rollup,
+    "smaps": lambda host, process: in_detail(mappings(process, host.clock.now)),
+    "smaps_rollup": lambda host, process: rolled_up(mappings(process, host.clock.now)),
     "stat": _stat,
     "statm": _statm,
     "status": _status,
