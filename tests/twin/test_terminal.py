@@ -28,6 +28,7 @@ def test_the_shell_keeps_its_state(run):
     ("line", "output", "status"),
     [
         ("echo out; echo err >&2; false", "out\nerr\n", 1),
+        ("echo err > /dev/stderr", "err\n", 0),
         ("printf unended", "unended", 0),
         ("cat <<E\nhere's one! \\$x\nE", "here's one! $x\n", 0),
         ("cat; read x", "", 1),

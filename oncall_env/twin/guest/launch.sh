@@ -17,7 +17,7 @@ volume() { # the descriptor of an unnamed file, where to mount it, and mke2fs's 
 }
 volume "$ROOT_FILE" /run/volume -N 24000
 volume "$DATA_FILE" /run/data -N "$DATA_INODES" -d /run/image/data
-chown "$FIRST_UID:$FIRST_UID" /run/data
+chown "$FIRST_UID:$FIRST_UID" /run/data /run/data/lost+found
 
 cd /run/volume
 cp -a /run/image/root root

@@ -15,7 +15,11 @@ from oncall_env.twin.guest.machine import Guest, GuestLost
 LINE_SECONDS = 30
 TIMED_OUT, KILLED, CONNECTION_LOST = 124, 137, 255
 _GRACE_SECONDS = 2
-_SHELL = "tail -n 1 /proc/self/cgroup; TERM=dumb HISTFILE= exec -l bash --noediting -i +H +o history"
+# Its output goes through a pipe, since /dev/stdout cannot be opened on a socket.
+_SHELL = (
+    "tail -n 1 /proc/self/cgroup; exec > >(trap '' INT; exec cat)\n"
+    "TERM=dumb HISTFILE= exec -l bash --noediting -i +H +o history"
+)
 _UNIT = re.compile(r"0::\S*/(login@[\w-]+\.service)$", re.MULTILINE)
 _KEPT = 256 * KB  # of the start of an output, and as much of its end
 
@@ -69,7 +73,7 @@ class Terminal:
         if not (unit and (pids := self._guest.cgroups.pids(self._cgroup))):
             self.close()
             raise GuestLost("bash did not start")
-        self._pid = pids[0]
+        self._pid = os.getsid(pids[0])
 
     def _print_status(self, ending: str) -> str:
         return f'builtin printf "{self._mark}%d{ending}" $? >&119'
