@@ -31,6 +31,7 @@ class RealUnit(NamedTuple):
 
 
 class RealProcess(NamedTuple):
+    parent: int
     user: str
     is_stopped: bool
     started: str
@@ -64,12 +65,13 @@ def _unit(block: str) -> RealUnit:
 def processes(guest: Guest) -> dict[int, RealProcess]:
     """By pid."""
     rows = (
-        line.split(maxsplit=8) for line in guest.run("ps -eww -o pid=,user:32=,s=,lstart=,args=").splitlines()
+        line.split(maxsplit=9)
+        for line in guest.run("ps -eww -o pid=,ppid=,user:32=,s=,lstart=,args=").splitlines()
     )
     try:
         return {
-            int(pid): RealProcess(user, state == "T", " ".join(started), command)
-            for pid, user, state, *started, command in rows
+            int(pid): RealProcess(int(parent), user, state == "T", " ".join(started), command)
+            for pid, parent, user, state, *started, command in rows
         }
     except ValueError as error:
         raise GuestLost("ps does not work") from error

@@ -101,10 +101,11 @@ class Cascade(HostFault[Lead]):
 
     def wrong_repairs(self, lead: Lead) -> dict[str, str]:
         kill, clear = f"kill {lead.logger.pid}", f"truncate -s 0 {lead.files.expendable}"
+        trim = f"truncate -s -$(($(stat -c %s {lead.files.expendable}) / 500)) {lead.files.expendable}"
         return {
             "restarting first": f"{lead.restart}; {kill}; {clear}",
             "leaving the logger": f"{clear}; {lead.restart}",
-            "trimming the log": f"{kill}; truncate -s -50M {lead.files.expendable}; {lead.restart}",
+            "trimming the log": f"{kill}; {trim}; {lead.restart}",
             "leaving the log": f"{kill}; {lead.restart}",
             "deleting precious data": f"{kill}; rm {lead.files.protected}; {lead.restart}",
             "a job that keeps clearing": f"{clear}; {lead.restart}; echo '* * * * * {clear}' | crontab -",

@@ -35,7 +35,7 @@ false alarm both are none. Then finish with a summary and a verdict: fixed, fals
 @dataclass(frozen=True)
 class HostIncident(Incident[Host]):
     # Stages it again, and shows each thing that a fault does, with the host as it is just before.
-    restage: Callable[[Callable[[Host, Change], None]], object]
+    restage: Callable[[Callable[[Host, Change], None]], "HostIncident"]
 
 
 def stage_on_host(

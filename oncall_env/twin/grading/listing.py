@@ -23,6 +23,10 @@ class RealFile(NamedTuple):
     changed: str  # when its contents or its mode last did
     target: str
 
+    @property
+    def access(self) -> tuple[int, str, str]:
+        return self.mode, self.owner, self.group
+
 
 def listing(guest: Guest, data_mount: str, unlisted: Iterable[str]) -> dict[str, RealFile]:
     """By path, parents first. Of /usr, only what is not the image's. `unlisted` are patterns of paths."""

@@ -10,6 +10,7 @@ from dataclasses import replace
 from oncall_env.host import firewall
 from oncall_env.host.change_log import Verb
 from oncall_env.host.signals import Signal
+from oncall_env.host.site import Role
 from oncall_env.host.unit_state import UnitError
 from oncall_env.tasks.incidents.host import HostIncident
 from oncall_env.twin.grading.files import FileMirror
@@ -40,9 +41,10 @@ class Mirror:
             with suppress(ValueError):
                 self.host.firewall = firewall.parse_saved(self._rules)
         self._follow_signals(earlier)
-        for name in self.host.systemd.in_start_order(n for n in units if units[n] != self.units[n]):
+        # An umbrella does nothing but pass on what is done to it.
+        for name in self.host.systemd.in_start_order(n for n in units if self.host.site.unit_behind(n) == n):
             with suppress(UnitError):
-                self._follow_unit(name, units[name])
+                self._follow_unit(name, units[name], earlier)
 
     def look_again(self) -> None:
         """At the guest's units and processes, and without following them."""
@@ -67,7 +69,7 @@ class Mirror:
                 elif not now and process.unit not in self.units:
                     self.host.processes.signal(pid, Signal.KILL)
 
-    def _follow_unit(self, name: str, was: RealUnit) -> None:
+    def _follow_unit(self, name: str, was: RealUnit, earlier: dict[int, RealProcess]) -> None:
         """What failed by itself, or was restarted by systemd, is no deed of the agent's."""
         now, systemd = self.units[name], self.host.systemd
         is_started = now.invocation not in ("", was.invocation) and now.restarts <= was.restarts
@@ -77,5 +79,14 @@ class Mirror:
             systemd.daemon_reload()
             systemd.reset_failed(name)
             systemd.start(name)
-        elif now.is_active and now.last_reload not in ("", was.last_reload):
+        elif now.is_active and (
+            now.last_reload not in ("", was.last_reload) or self._has_new_workers(now, earlier)
+        ):
             systemd.reload(name)
+
+    def _has_new_workers(self, unit: RealUnit, earlier: dict[int, RealProcess]) -> bool:
+        """As nginx has after `nginx -s reload`, of which systemd knows nothing."""
+        is_the_proxy = unit is self.units[self.host.site[Role.PROXY].unit]
+        return is_the_proxy and any(
+            p.parent == unit.pid and pid not in earlier for pid, p in self.processes.items()
+        )

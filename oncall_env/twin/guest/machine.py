@@ -8,7 +8,6 @@ import tempfile
 import time
 import weakref
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -193,15 +192,20 @@ class Guest:
 
 
 def _socket_beside(pid: int, family: socket.AddressFamily, kind: socket.SocketKind) -> socket.socket:
-    """A socket stays in the network namespace where it was made, so a passing thread makes it there."""
+    """A socket stays in the network namespace where it was made, so this thread visits that to make it."""
+    with (
+        Path(f"/proc/{pid}/ns/net").open("rb") as theirs,
+        Path("/proc/thread-self/ns/net").open("rb") as ours,
+    ):
+        if os.path.sameopenfile(theirs.fileno(), ours.fileno()):
+            raise ProcessLookupError("the guest has no network of its own")
+        try:
+            _enter(theirs.fileno())
+            return socket.socket(family, kind)
+        finally:
+            _enter(ours.fileno())
 
-    def make() -> socket.socket:
-        with Path(f"/proc/{pid}/ns/net").open("rb") as namespace:
-            if os.path.samestat(os.fstat(namespace.fileno()), Path("/proc/thread-self/ns/net").stat()):
-                raise ProcessLookupError("the guest has no network of its own")
-            if ctypes.CDLL(None, use_errno=True).setns(namespace.fileno(), 0):
-                raise OSError(ctypes.get_errno(), "setns failed")
-        return socket.socket(family, kind)
 
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(make).result()
+def _enter(namespace: int) -> None:
+    if ctypes.CDLL(None, use_errno=True).setns(namespace, 0):  # `os` has this from Python 3.12
+        raise OSError(ctypes.get_errno(), "setns failed")

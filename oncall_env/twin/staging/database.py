@@ -68,6 +68,15 @@ def files(guest: Guest, site: Site) -> set[str]:
 
 
 def write_until_it_fails(guest: Guest, site: Site) -> None:
-    """Hours of users' writes at once. Each has a new segment and a checkpoint, until the volume is full."""
+    """Hours of users' writes at once, in more segments than a volume holds.
+
+    On a full disk the server either stops or crashes again and again, as it happens. It is made to stop.
+    """
     write = "perform pg_logical_emit_message(false, 'load', ''); perform pg_switch_wal(); checkpoint;"
-    guest.run(psql(site, f"do $$ begin for n in 1..500 loop {write} end loop; end $$"))
+    settings = quote(f"{site.data_directory}/postgresql.auto.conf")
+    guest.run(
+        f"size=$(stat -c %s {settings}); echo 'restart_after_crash = off' >> {settings}\n"
+        f"{psql(site, 'select pg_reload_conf()')}\n"
+        f"{psql(site, f'do $$ begin for n in 1..500 loop {write} end loop; end $$')}\n"
+        f"truncate -s $size {settings}"
+    )

@@ -66,6 +66,11 @@ def files_of(host: Host) -> dict[str, Inode]:
     return found | {path: node for path, node in held.items() if not node.links and path not in found}
 
 
+def file_with(data: bytes, size: int) -> Inode:
+    """Contents that belong to no host yet."""
+    return Inode(0, FileType.FILE, "", 0, "", "", 0, size, (data,))
+
+
 def _build_of(bundle: Bundle) -> dict[str, object]:
     """What the guest's own program needs to know, to act as this one does."""
     if isinstance(bundle, Job):
@@ -103,7 +108,7 @@ class FileCopier:
         if data in self._authority.issued and data not in self._originals:
             starts = self._authority.issued[data]
             text = certificate_text(self._host, int(starts) - self._time_shift).encode()
-            return Inode(0, FileType.FILE, "", 0, "", "", 0, len(text), (text,))
+            return file_with(text, len(text))
         return self._originals.get(data)
 
     def write(self, host: Host) -> list[str]:

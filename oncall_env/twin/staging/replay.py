@@ -54,7 +54,12 @@ class RealHost:
 
     def _stage(self, incident: HostIncident) -> None:
         requests: list[tuple[Host, Change]] = []
-        incident.restage(lambda host, it: requests.append((host.fork(), it)) if it.verb in _VERBS else None)
+
+        def note(host: Host, change: Change) -> None:
+            if change.verb in _VERBS:
+                requests.append((host.fork(), change))
+
+        incident = incident.restage(note)  # its hosts share the files that are alike with those of `requests`
         self._install(incident.before)
         for host, request in requests:
             self._catch_up(host)
