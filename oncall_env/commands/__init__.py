@@ -36,9 +36,10 @@ _OF_THE_SERVER = {
     *("nginx", "node", "npm", "pg_isready", "postgres", "psql", "redis-cli", "redis-server", "certbot"),
     *("pg_archivecleanup", "pg_controldata", "pg_ctl", "pg_resetwal", "pg_waldump"),
     *("pg_dump", "pg_lsclusters"),
-    *("ip6tables", "iptables", "iptables-restore", "iptables-save", "netfilter-persistent"),
+    *("ip6tables", "ip6tables-save", "iptables", "iptables-restore", "iptables-save", "netfilter-persistent"),
     *("dig", "host", "nslookup", "openssl"),  # the cluster's names and certificates are read in its pods
 }
+_SETUID = ("mount", "passwd", "su", "sudo", "umount")
 
 for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
     importlib.import_module(_module.name)
@@ -97,5 +98,7 @@ def system_image(*, workstation: bool = False) -> Filesystem:
     fs = (workstation_image if workstation else server_image)(executables(workstation=workstation))
     for path, layout in base_files.FILES.items():
         plant(fs, path, layout)
+    for name in _SETUID:
+        fs.store(fs.stat(f"/usr/bin/{name}")._replace(mode=0o4755))
     mount_sys(fs)
     return fs

@@ -80,6 +80,8 @@ def _columns(options: Options) -> list[str]:
     if "output" not in options:
         numbers = "itotal iused iavail ipcent" if "i" in options else "size used avail pcent"
         return ["source", *["fstype"] * ("T" in options), *numbers.split(), "target"]
+    if clash := options.last_of("i", "P", "T"):
+        raise UsageError(f"options -{clash} and --output are mutually exclusive")
     columns = options.value("output").split(",") if options.value("output") else list(_COLUMNS)
     for name in columns:
         if name not in _COLUMNS:

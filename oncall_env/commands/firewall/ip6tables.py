@@ -26,3 +26,9 @@ def ip6tables(run: Invocation) -> None:
         counted = " 0 packets, 0 bytes" * ("v" in options)
         columns = "num  " * ("line-numbers" in options) + (_VERBOSE_COLUMNS if counted else _COLUMNS)
         run.write("\n".join(f"Chain {chain} (policy ACCEPT{counted})\n{columns}\n" for chain in chains))
+
+
+@command("ip6tables-save", "c|counters", directory="/usr/sbin")
+def ip6tables_save(run: Invocation) -> None:
+    """It prints nothing for tables that have never held a rule."""
+    lacks_root(run)

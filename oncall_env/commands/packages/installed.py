@@ -87,6 +87,11 @@ _PACKAGES = {
     "less": Package("590-2.1~deb12u2", "pager program similar to more", "less"),
     "libc-bin": Package("2.36-9+deb12u9", "GNU C Library: Binaries", "getconf getent iconv locale"),
     "libc6": Package("2.36-9+deb12u9", "GNU C Library: Shared libraries", "/lib/x86_64-linux-gnu/libc.so.6"),
+    "libssl3": Package(
+        "3.0.15-1~deb12u1", "Secure Sockets Layer toolkit - shared libraries", "/usr/lib/x86_64-linux-gnu"
+    ),
+    "linux-image-amd64": Package("6.1.119-1", "Linux for 64-bit PCs (meta-package)", "/boot"),
+    "login": Package("1:4.13+dfsg1-1+b1", "system login tools", "lastlog /usr/sbin/nologin"),
     "logrotate": Package(
         "3.21.0-1",
         "Log rotation utility",
@@ -116,6 +121,7 @@ _PACKAGES = {
         "1:9.2p1-2+deb12u3", "secure shell (SSH) server", f"/usr/sbin/sshd {_UNITS}ssh.service"
     ),
     "openssl": Package("3.0.15-1~deb12u1", "Secure Sockets Layer toolkit - cryptographic utility", "openssl"),
+    "passwd": Package("1:4.13+dfsg1-1+b1", "change and administer password and group data", "chage passwd"),
     "postgresql-15": Package(
         _POSTGRESQL,
         "The World's Most Advanced Open Source Relational Database",
@@ -177,6 +183,9 @@ _PACKAGES = {
     ),
     "tar": Package("1.34+dfsg-1.2+deb12u1", "GNU version of the tar archiving utility", "/bin/tar"),
     "tree": Package("2.1.0-1", "displays an indented directory tree, in color", "tree"),
+    "tzdata": Package(
+        "2024b-0+deb12u1", "time zone and daylight-saving time data", "/usr/share/zoneinfo/Etc/UTC", "all"
+    ),
     "util-linux": Package(
         _UTIL_LINUX,
         "miscellaneous system utilities",

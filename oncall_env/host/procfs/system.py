@@ -161,6 +161,7 @@ FILES: dict[str, Callable[[Host], str]] = {
     "cmdline": lambda host: f"{KERNEL_ARGUMENTS}\n",
     "cpuinfo": _cpuinfo,
     "loadavg": _loadavg,
+    "locks": lambda host: "",  # no program here takes one
     "meminfo": _meminfo,
     **disks.FILES,
     **kernel_settings.FILES,
