@@ -16,6 +16,8 @@ CIRCLES = {
         "unit_lifecycle",
         "unit_process",
         "unit_state",
+        "unit_timers",
+        "timers",
         "cron",
         "memory",
         "network",

@@ -12,6 +12,7 @@ from oncall_env.cluster.workstation import Workstation
 from oncall_env.commands.basics.login import HostLogin
 from oncall_env.commands.databases.postgres.tools import ALSO_AMONG_BINARIES, BINARIES
 from oncall_env.commands.registry import COMMANDS, Command
+from oncall_env.commands.services.scripts import ScriptRunner
 from oncall_env.host import base_files
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.layout import plant
@@ -75,7 +76,12 @@ class _BoundCommands(Mapping[str, Builtin]):
 def open_shell(host: Host, *, cwd: str = "/root", env: Mapping[str, str] | None = None) -> Shell:
     """Root's shell on `host`. `env` adds to root's environment."""
     environment = {**ROOT_ENVIRONMENT, "HOSTNAME": host.hostname, **(env or {})}
-    return Shell(host.fs, _BoundCommands(host), ShellState(cwd, environment), HostLogin(host), host.seed)
+    host.scripts = ScriptRunner(_shell_in, ROOT_ENVIRONMENT)
+    return _shell_in(host, ShellState(cwd, environment))
+
+
+def _shell_in(host: Host, state: ShellState) -> Shell:
+    return Shell(host.fs, _BoundCommands(host), state, HostLogin(host), host.seed)
 
 
 def fork_shell(shell: Shell, forked_host: Host) -> Shell:

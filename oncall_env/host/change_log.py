@@ -1,6 +1,7 @@
 """What the operator did to the host, as opposed to what the host did by itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -46,6 +47,15 @@ class ChangeLog:
     @property
     def recording(self) -> bool:
         return not self.paused.depth
+
+    @contextmanager
+    def resumed(self) -> Iterator[None]:
+        """For the operator's own script, when the host runs it."""
+        depth, self.paused.depth = self.paused.depth, 0
+        try:
+            yield
+        finally:
+            self.paused.depth = depth
 
     def record(self, verb: Verb, target: str, number: int = 0) -> None:
         if not self.paused.depth:

@@ -1,14 +1,14 @@
-"""Cron. It only queues scripts: whoever has a shell runs them between steps."""
+"""Cron. It only queues scripts: whoever has a shell runs them, between steps or while a command waits."""
 
 from __future__ import annotations
 
 import shlex
 from collections import Counter
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from oncall_env.host.crontabs import AT_BOOT, NEVER, CronJob, next_run, parse_line, read_crontabs
+from oncall_env.host.crontabs import AT_BOOT, NEVER, CronJob, next_run, parse_line, read_crontabs, with_parts
 from oncall_env.host.journal import JournalEntry
 
 if TYPE_CHECKING:
@@ -33,9 +33,11 @@ class Cron:
         self._host = host
         self.due: dict[CronJob, int] = {}
         self.stock: frozenset[CronJob] = frozenset()  # the jobs that were there before the operator came
-        self.runs_added_jobs = True
+        self.runs_added_jobs = True  # also timers and background scripts
         self.queue: list[Script] = []
         self.spent: Counter[str] = Counter()  # by script; the operator's are all under ""
+        self.is_suspended = False  # for a step in which a script has run away
+        self._is_running = False
         self._changes_seen = 0
 
     def fork(self, host: Host) -> Cron:
@@ -45,8 +47,10 @@ class Cron:
         return clone
 
     def take_stock(self) -> None:
+        """Note the jobs and the timers that the host has by itself."""
         self._reload()
         self.stock |= frozenset(self.due)
+        self._host.timers.take_stock()
 
     def added_jobs(self) -> list[CronJob]:
         self._notice_edits()
@@ -83,30 +87,50 @@ class Cron:
 
     def run_queue(self, runner: Runner) -> None:
         """What these scripts queue in turn waits for the next call."""
-        waiting, self.queue = self.queue, []
-        for script in waiting:
-            host, account = self._host, "" if script.by_operator else script.text
-            if self.spent[account] > ALLOWANCE:
-                message = "(CRON) error (can't fork): earlier jobs used too much processor time"
-                host.journal.written.append(JournalEntry(host.clock.now, UNIT, "CRON", 0, message))
-                continue
-            before = host.fs.effort
-            with nullcontext() if script.by_operator else host.changes.paused:
-                runner(host, script.text)
-            self.spent[account] += _EFFORT_TO_START + host.fs.effort - before
+        if self._is_running:
+            return
+        host, waiting, self.queue, self._is_running = self._host, self.queue, [], True
+        try:
+            for script in waiting:
+                account = "" if script.by_operator else script.text
+                if not self.may_run(account):
+                    self._log("(CRON) error (can't fork): earlier jobs used too much processor time")
+                    continue
+                with self.charged_to(account), host.changes.resumed() if not account else host.changes.paused:
+                    runner(host, script.text)
+        finally:
+            self._is_running = False
+
+    def may_run(self, account: str = "") -> bool:
+        """Units' scripts and background jobs draw on the same allowances as cron's."""
+        return self.spent[account] <= ALLOWANCE and not self.is_suspended
+
+    @contextmanager
+    def charged_to(self, account: str) -> Iterator[None]:
+        before = self._host.fs.effort
+        self.spent[account] += _EFFORT_TO_START
+        yield
+        self.spent[account] += self._host.fs.effort - before
+
+    def _log(self, message: str) -> None:
+        host = self._host
+        host.journal.written.append(
+            JournalEntry(host.clock.now, UNIT, "CRON", host.processes.last_pid, message)
+        )
 
     def _start(self, job: CronJob) -> None:
         host, added = self._host, job not in self.stock
-        if host.systemd.main_process(UNIT) and (self.runs_added_jobs or not added):
-            host.processes.skip_pids(2)
-            message = f"({job.user}) CMD ({job.command})"
-            host.journal.written.append(
-                JournalEntry(host.clock.now, UNIT, "CRON", host.processes.last_pid, message)
-            )
-            script = job.command.replace("\\%", "%")
-            if job.user != "root":
-                script = shlex.join(["runuser", "-u", job.user, "--", "bash", "-c", script])
-            self.submit(script, by_operator=added)
+        if not host.systemd.main_process(UNIT) or (added and not self.runs_added_jobs):
+            return
+        host.processes.skip_pids(2)
+        if not job.is_part:
+            self._log(f"({job.user}) CMD ({job.command})")
+        if job.directory:  # each of its scripts is a job by itself
+            return
+        script = job.command.replace("\\%", "%")
+        if job.user != "root":
+            script = shlex.join(["runuser", "-u", job.user, "--", "bash", "-c", script])
+        self.submit(script, by_operator=added)
 
     def _notice_edits(self) -> None:
         if self._changes_seen != len(self._host.changes.entries):
@@ -119,8 +143,12 @@ class Cron:
             for line in text.splitlines():
                 try:
                     job = parse_line(line, user)
-                    has_room = job in self.stock or len(self.due) < len(self.stock) + MAX_ADDED_JOBS
-                    if job and has_room and job.user in self._host.accounts.users:
-                        self.due[job] = known.get(job) or next_run(job.schedule, self._host.clock.now)
+                    for each in with_parts(self._host.fs, job) if job else ():
+                        self._schedule(each, known)
                 except ValueError:
                     continue
+
+    def _schedule(self, job: CronJob, known: dict[CronJob, int]) -> None:
+        has_room = job in self.stock or len(self.due) < len(self.stock) + MAX_ADDED_JOBS
+        if has_room and job.user in self._host.accounts.users:
+            self.due[job] = known.get(job) or next_run(job.schedule, self._host.clock.now)

@@ -3,16 +3,19 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from cronsim import CronSim, CronSimError
 
-from oncall_env.host.inodes import settings_of
+from oncall_env.host.inodes import FileType, settings_of
 from oncall_env.host.tree import Tree
 
 SPOOL = "/var/spool/cron/crontabs"
 AT_BOOT = "@reboot"
 NEVER = 2**62
+# How Debian's own scripts begin. They end there, so it would be a waste to run them.
+LEFT_TO_A_TIMER = "#!/bin/sh\n\nif [ -d /run/systemd/system ]; then\n    exit 0\nfi\n"
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -24,6 +27,9 @@ _SHORTHANDS = {
 }
 _SCHEDULED = re.compile(r"(@\w+|(?:\S+\s+){4}\S+)\s+(\S.*)")
 _FILE_NAME = re.compile(r"[\w-]+", re.ASCII)  # so backups such as `job~` and `job.bak` do not run
+_RUN_PARTS = re.compile(
+    r"(?:test -x /usr/sbin/anacron \|\| \{ )?cd / && run-parts --report (/etc/cron\.\w+)(?:; \})?"
+)
 _NOT_A_JOB = re.compile(r"$|#|\w+\s*=")
 
 
@@ -31,6 +37,33 @@ class CronJob(NamedTuple):
     schedule: str
     user: str
     command: str
+    is_part: bool = False  # a script that another job runs with run-parts
+
+    @property
+    def directory(self) -> str | None:
+        """The one whose scripts it runs, if it is such a line of Debian's /etc/crontab."""
+        found = _RUN_PARTS.fullmatch(self.command)
+        return found[1] if found else None
+
+
+def parts_in(fs: Tree, directory: str, *, executable: bool = True) -> list[str]:
+    """The names of the files that run-parts takes."""
+    folder = fs.find(directory)
+    names = sorted(filter(_FILE_NAME.fullmatch, folder.entries if folder else ()))
+    files = ((name, fs.find(f"{directory}/{name}")) for name in names)
+    return [
+        name
+        for name, node in files
+        if node and node.kind is FileType.FILE and (node.mode & 0o111 or not executable)
+    ]
+
+
+def with_parts(fs: Tree, job: CronJob) -> list[CronJob]:
+    """A job, and one for each script in its directory, so that an added script is an added job."""
+    names = parts_in(fs, job.directory) if job.directory else []
+    paths = (f"{job.directory}/{name}" for name in names)
+    scripts = (path for path in paths if not fs.stat(path).data.startswith(LEFT_TO_A_TIMER.encode()))
+    return [job, *(job._replace(command=path, is_part=True) for path in scripts)]
 
 
 def parse_line(line: str, user: str | None) -> CronJob | None:
@@ -46,6 +79,7 @@ def parse_line(line: str, user: str | None) -> CronJob | None:
     return CronJob(schedule, user, command)
 
 
+@lru_cache(maxsize=64)
 def next_run(schedule: str, after: int) -> int:
     """Raises ValueError for a schedule that cron would reject."""
     if schedule == AT_BOOT:

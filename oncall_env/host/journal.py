@@ -33,6 +33,12 @@ class JournalEntry(NamedTuple):
     pid: int
     message: str
     priority: Priority = Priority.INFO
+    from_script: bool = False  # of the operator's
+
+    @property
+    def is_operators(self) -> bool:
+        """Whether the operator chose its words, so that it can be no evidence."""
+        return self.from_script or self.unit.endswith(".scope")
 
     def line(self, hostname: str, time_pattern: str = "%b %d %H:%M:%S") -> str:
         source = f"{self.identifier}[{self.pid}]" if self.pid else self.identifier

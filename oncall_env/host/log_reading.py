@@ -14,7 +14,7 @@ def _units(host: Host) -> set[str]:
 def _entries(host: Host, units: set[str]) -> list[JournalEntry]:
     """A line that went to both places comes once."""
     journal, files = (
-        [entry for unit in sorted(units) for entry in each.entries(unit)]
+        [entry for unit in sorted(units) for entry in each.entries(unit) if not entry.is_operators]
         for each in (host.journal, host.log_files)
     )
     repeated = {(entry.unit, entry.message) for entry in journal} if files else set()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 from oncall_env.common.units import DAY, MINUTE
 from oncall_env.host import firewall, memory, network
@@ -21,11 +21,13 @@ from oncall_env.host.processes import Exit, Process, Processes
 from oncall_env.host.program import IDLE, Bundle, Crash
 from oncall_env.host.site import Site
 from oncall_env.host.systemd import Systemd
+from oncall_env.host.timers import Timers
 
 LONGEST_TICK = 5 * MINUTE
 # A long wait is simulated in coarser ticks, so that its cost has a bound.
 MOST_TICKS = 200
 _EFFORT_TO_TICK = 300
+_LINES_ON_SCREEN = 200
 
 
 class Hardware(NamedTuple):
@@ -46,6 +48,19 @@ class Software(NamedTuple):
     start_program: Callable[[Host, Process], None]  # for a process that was just spawned; may raise Crash
     run_program: Callable[[Host, Process, int | None], None]  # likewise, to its end or to a deadline
     look_up_proc: Callable[[Host, str], Inode | None]  # the file at a path under /proc
+
+
+class Scripts(Protocol):
+    """Runs what is none of the host's own programs. Each method raises Crash where that exits or fails."""
+
+    def start(self, host: Host, process: Process) -> None:
+        """In the background: the process stays while it sleeps."""
+
+    def run(self, host: Host, process: Process, deadline: int | None) -> None:
+        """To its end, or to the deadline."""
+
+    def run_cron_jobs(self, host: Host) -> None:
+        """Those in the queue, if a command line is waiting for time to pass."""
 
 
 class Host:
@@ -78,6 +93,8 @@ class Host:
         self.processes = Processes(self)
         self.systemd = Systemd(self)
         self.cron = Cron(self)
+        self.timers = Timers(self)
+        self.scripts: Scripts | None = None  # from when a shell is first opened on it
         self.outside = Outside()
         self.firewall = firewall.OPEN
         self.bundles: dict[bytes, Bundle] = {}  # the JavaScript that node can run, by its text
@@ -100,7 +117,7 @@ class Host:
         clone.journal, clone.log_files = self.journal.fork(), self.log_files.fork()
         clone.processes = self.processes.fork(clone)
         clone.systemd = self.systemd.fork(clone)
-        clone.cron = self.cron.fork(clone)
+        clone.cron, clone.timers, clone.scripts = self.cron.fork(clone), self.timers.fork(clone), self.scripts
         clone.outside, clone.firewall = self.outside, self.firewall
         clone.bundles, clone.files_as_read = self.bundles.copy(), self.files_as_read.copy()
         clone.shell_pid, clone.entropy, clone.outage_seconds = (
@@ -128,17 +145,25 @@ class Host:
 
     # Output
 
-    def stderr(self, process: Process, text: str) -> None:
+    def stderr(self, process: Process, text: str, from_script: bool = False) -> None:
         """Send a process's output to the journal, unless it has left that, or to the operator's terminal."""
         if process.unit.endswith(".service"):
             unit = self.systemd.loaded.get(process.unit)
             name = unit.get("SyslogIdentifier", process.comm) if unit else process.comm
             (self.log_files if process.detached else self.journal).written += [
-                JournalEntry(self.clock.now, process.unit, name, process.pid, line)
+                JournalEntry(self.clock.now, process.unit, name, process.pid, line, from_script=from_script)
                 for line in text.splitlines()
             ]
+            if from_script:
+                self.note_operators_log()
         elif process.ppid == self.shell_pid:
             self.terminal.append(text)
+            del self.terminal[:-_LINES_ON_SCREEN]
+
+    def note_operators_log(self) -> None:
+        """rsyslog copies the operator's words to its file, where they must not pass for evidence."""
+        if syslog := self.fs.find("/var/log/syslog"):
+            self.fs.store(syslog._replace(edited=True))
 
     def say(self, process: Process, text: str) -> None:
         """Print a message, and add it to the process's log file if there is room."""
@@ -191,9 +216,15 @@ class Host:
         end, shortest = self.clock.now + seconds, max(1, seconds // MOST_TICKS)
         while self.clock.now < end:
             self.tick(min(end - self.clock.now, max(shortest, self._seconds_to_next_event())))
+            if self.cron.queue and self.scripts:
+                self.scripts.run_cron_jobs(self)
 
     def _seconds_to_next_event(self) -> int:
-        waits = [self.longest_tick, self.cron.next_due() - self.clock.now]
+        wakes = [each.program.wakes_at for each in self.processes.table.values() if not each.stopped]
+        waits = [
+            self.longest_tick,
+            min(self.cron.next_due(), self.timers.next_due(), *wakes) - self.clock.now,
+        ]
         if restart := self.systemd.next_restart():
             waits.append(restart - self.clock.now)
         if breach := memory.seconds_to_next_limit(self):
@@ -239,4 +270,5 @@ class Host:
                     self._exit_on_crash(process, partial(process.program.tick, self, process, seconds))
             memory.enforce_limits(self)
             self.systemd.run_due_restarts()
+            self.timers.run_due()
             self.cron.queue_due_jobs()

@@ -1,6 +1,8 @@
 """Booting, rebooting and logging in."""
 
 import contextlib
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from oncall_env.common.units import KB, MB
 from oncall_env.host import firewall
@@ -11,7 +13,7 @@ from oncall_env.host.kernel import KERNEL_ARGUMENTS, KERNEL_BANNER
 from oncall_env.host.layout import Directory, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.memory import NEVER_KILL
-from oncall_env.host.processes import INIT, KTHREADD, Process
+from oncall_env.host.processes import INIT, KTHREADD, Exit, Process
 from oncall_env.host.program import Program
 from oncall_env.host.signals import Signal
 from oncall_env.host.unit_state import UnitPhase
@@ -96,7 +98,7 @@ def _clear_volatile_files(host: Host) -> None:
             for name, _ in fs.listdir(directory):
                 fs.remove_tree(f"{directory}/{name}")
     with contextlib.suppress(OSError):
-        plant(fs, "/run/systemd", Directory({"transient": {}}))
+        plant(fs, "/run/systemd", Directory({"system": {}, "transient": {}}))
 
 
 def _mount_as_in_fstab(host: Host) -> None:
@@ -116,7 +118,23 @@ def _mount_as_in_fstab(host: Host) -> None:
                     fs.mount(volume.name, entry.target)
 
 
-class _LoginShell(Program):
+class ShellJob(NamedTuple):
+    """A command that the operator put in the background."""
+
+    pid: int
+    text: str
+    exit: Exit | None = None
+
+
+@dataclass(frozen=True)
+class LoginShell(Program):
+    jobs: tuple[ShellJob, ...] = ()
+    last_pid: int = 0  # `$!`
+
+    def child_exited(self, host: Host, process: Process, child: Process) -> None:
+        jobs = tuple(job._replace(exit=child.exit) if job.pid == child.pid else job for job in self.jobs)
+        host.processes.update(process.pid, program=replace(self, jobs=jobs))
+
     def handle_signal(self, host: Host, process: Process, signal: int) -> bool:
         return signal in (Signal.INT, Signal.TERM)  # an interactive bash ignores both
 
@@ -128,7 +146,7 @@ def log_in(host: Host) -> None:
     session = Process(("sshd: root@pts/0",), "sshd", unit=scope, exe="/usr/sbin/sshd", base_rss=11 * MB)
     sshd = host.processes.spawn(session._replace(ppid=server.pid if server else INIT))
     shell = Process(("-bash",), "bash", "root", scope, sshd.pid, "/usr/bin/bash", "/root", tty="pts/0")
-    host.shell_pid = host.processes.spawn(shell._replace(program=_LoginShell())).pid
+    host.shell_pid = host.processes.spawn(shell._replace(program=LoginShell())).pid
     message = (
         f"Accepted publickey for root from {host.hardware.bastion} port {40_000 + sshd.pid % 20_000} ssh2"
     )

@@ -72,6 +72,7 @@ class Process(NamedTuple):
     detached: bool = False  # its messages go only to its log file, and not to the journal
     stopped: bool = False
     pending_signal: int = 0  # sent while it was stopped
+    exit: Exit | None = None  # only as its parent is told of it
     pid: int = 0
     started: int = 0
     measured: int = 0
@@ -219,7 +220,7 @@ class Processes:
         process = self.remove(pid)
         self._host.systemd.process_exited(process, how, by_operator=by_operator)
         if parent := self.table.get(process.ppid):
-            parent.program.child_exited(self._host, parent, process)
+            parent.program.child_exited(self._host, parent, process._replace(exit=how))
 
     def remove(self, pid: int) -> Process:
         """Take a process away without telling anyone."""

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 from oncall_env.host.certificates import Certificate
+from oncall_env.host.crontabs import NEVER
 from oncall_env.host.http import HttpRequest, HttpResponse
 from oncall_env.host.packages import Package
 
@@ -26,6 +27,7 @@ class Program:
     """The default does nothing but exist."""
 
     reloads = False  # SIGHUP makes it read its settings again
+    wakes_at = NEVER  # when it needs a tick of its own
 
     def tick(self, host: Host, process: Process, seconds: int) -> None:
         """Do the work of the last `seconds`. May raise Crash."""
@@ -47,7 +49,7 @@ class Program:
         return False
 
     def child_exited(self, host: Host, process: Process, child: Process) -> None:
-        pass
+        """`child.exit` says how."""
 
     def problem(self, host: Host, process: Process) -> str | None:
         """What keeps it from doing its work right now."""

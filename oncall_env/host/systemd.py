@@ -7,9 +7,22 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from oncall_env.host.change_log import Verb
+from oncall_env.host.crontabs import NEVER
 from oncall_env.host.journal import JournalEntry, Priority
 from oncall_env.host.processes import INIT, Exit, Process
-from oncall_env.host.unit_files import BOOT_TARGET, UnitFile, linked_to, read_unit, sources_of
+from oncall_env.host.unit_files import (
+    BOOT_TARGET,
+    STARTABLE,
+    TIMERS_TARGET,
+    TRANSIENT_UNITS,
+    VENDOR_UNITS,
+    Listing,
+    UnitFile,
+    linked_to,
+    list_folders,
+    read_unit,
+    sources_of,
+)
 from oncall_env.host.unit_generator import generate
 from oncall_env.host.unit_lifecycle import Lifecycle
 from oncall_env.host.unit_state import UnitError, UnitPhase, UnitState
@@ -18,7 +31,7 @@ if TYPE_CHECKING:
     from oncall_env.host.machine import Host
 
 SYSTEMD = "systemd"  # as a reader of unit files
-MAX_UNITS = 32  # that have been started; a host comes with about a dozen
+MAX_UNITS = 48  # that have been started; a host comes with about twenty
 _NEEDS = ("Requires", "BindsTo")
 _NEVER_STARTED = UnitState()
 
@@ -31,6 +44,7 @@ class Systemd:
         self.loaded: dict[str, UnitFile] = {}
         self.states: dict[str, UnitState] = {}
         self._busy: set[str] = set()  # their commands are running, and may ask for further jobs
+        self._for_operator = False  # the job in hand is one that the operator asked for
 
     def fork(self, host: Host) -> Systemd:
         clone = Systemd(host)
@@ -51,11 +65,18 @@ class Systemd:
         state = self.state(name)
         return self._host.processes.table.get(state.pid) if state.phase is UnitPhase.ACTIVE else None
 
+    def is_operators(self, name: str) -> bool:
+        """Whether what a unit's script does is the operator's doing: all but a stock unit's own runs."""
+        unit = self.loaded.get(name)
+        paths_and_nodes = unit.sources if unit else ()
+        is_stock = [path.startswith(VENDOR_UNITS) and not node.edited for path, node in paths_and_nodes]
+        return self._for_operator or is_stock != [True]
+
     # Loading
 
-    def unit(self, name: str) -> UnitFile | None:
+    def unit(self, name: str, listing: Listing | None = None) -> UnitFile | None:
         """The unit as it was loaded. An edit takes effect at the next daemon-reload."""
-        if name not in self.loaded and (unit := read_unit(self._host.fs, name)):
+        if name not in self.loaded and (unit := read_unit(self._host.fs, name, listing)):
             self.loaded[name] = unit
             for complaint in unit.complaints:
                 self.log(name, complaint, Priority.WARNING)
@@ -68,7 +89,8 @@ class Systemd:
         """It also forgets how often each unit was started, and so lifts a start limit."""
         generate(self._host.fs)
         self._host.note_reading(SYSTEMD)
-        for name in [name for name, unit in self.loaded.items() if unit != read_unit(self._host.fs, name)]:
+        fs, listing = self._host.fs, list_folders(self._host.fs)
+        for name in [name for name, unit in self.loaded.items() if unit != read_unit(fs, name, listing)]:
             self.load_again(name)
         for name in self.states:
             self.update(name, recent_starts=())
@@ -76,6 +98,7 @@ class Systemd:
     def load_again(self, name: str, **properties: str) -> None:
         """`properties` win over its files until the next reload. A cgroup's limit needs no restart."""
         self.loaded.pop(name, None)
+        self._host.timers.note_change()
         if unit := self.unit(name):
             settings = {**unit.settings, **{key: (value,) for key, value in properties.items()}}
             unit = self.loaded[name] = unit._replace(settings=settings)
@@ -86,10 +109,10 @@ class Systemd:
 
     # Relations
 
-    def wants(self, name: str) -> list[str]:
+    def wants(self, name: str, listing: Listing | None = None) -> list[str]:
         """By Wants=, or by a link in a `.wants` directory."""
-        unit = self.unit(name)
-        return [*(unit.words("Wants") if unit else ()), *linked_to(self._host.fs, name)]
+        unit = self.unit(name, listing)
+        return [*(unit.words("Wants") if unit else ()), *linked_to(self._host.fs, name, listing)]
 
     def in_start_order(self, names: Iterable[str]) -> list[str]:
         """As one transaction orders them, by After= and Before=."""
@@ -115,10 +138,12 @@ class Systemd:
     def _pulled_in(self, names: list[str]) -> list[str]:
         """Those units and all that they want or need, the latter first."""
         found = dict.fromkeys(names)
-        waiting = list(found)
+        waiting, listing = list(found), list_folders(self._host.fs)
         while waiting and len(found) <= 2 * MAX_UNITS:
             name = waiting.pop()
-            others = [each for each in self._needs(name) + self.wants(name) if each.endswith(".service")]
+            others = [
+                each for each in self.wants(name, listing) + self._needs(name) if each.endswith(STARTABLE)
+            ]
             waiting += [each for each in others if each not in found]
             found |= dict.fromkeys(others)
         return [*reversed([*found][len(names) :]), *names]
@@ -179,12 +204,14 @@ class Systemd:
         self.update(name, recent_starts=(), restarts=0)
         if self.state(name).phase is UnitPhase.FAILED:
             self.update(name, phase=UnitPhase.INACTIVE, result="success")
+            self._forget_if_transient(self._as_it_runs(name))
 
     def boot(self) -> None:
         generate(self._host.fs)
         self.loaded = {}
         self.states = {name: UnitState(crashes=state.crashes) for name, state in self.states.items()}
-        self._start_all(self.wants(BOOT_TARGET))
+        self._host.timers.note_change()
+        self._start_all([*self.wants(TIMERS_TARGET), *self.wants(BOOT_TARGET)])
 
     # What happens by itself
 
@@ -212,7 +239,7 @@ class Systemd:
     # Steps of the above
 
     def _startable(self, name: str, verb: str) -> UnitFile:
-        unit = self.unit(name)
+        unit = self.unit(name) if name.endswith(STARTABLE) else None
         if unit is None:
             raise UnitError(f"Failed to {verb} {name}: Unit {name} not found.", 5)
         if unit.masked:
@@ -231,14 +258,33 @@ class Systemd:
 
     @contextmanager
     def _job(self, unit: UnitFile) -> Iterator[Lifecycle]:
-        was_busy = unit.name in self._busy
+        was_busy, was_for_operator = unit.name in self._busy, self._for_operator
+        self._for_operator |= self._host.changes.recording
         self._busy.add(unit.name)
         try:
             with self._host.changes.paused:
                 yield Lifecycle(self._host, unit)
         finally:
+            self._for_operator = was_for_operator
+            self._host.timers.note_change(unit.name)
             if not was_busy:
                 self._busy.discard(unit.name)
+                self._forget_if_transient(unit)
+
+    def _forget_if_transient(self, unit: UnitFile) -> None:
+        """One that the operator made with systemd-run goes when it has ended well, with its timer."""
+        is_transient = any(path.startswith(TRANSIENT_UNITS) and node.edited for path, node in unit.sources)
+        stem = unit.name.rpartition(".")[0]
+        names = [f"{stem}{suffix}" for suffix in STARTABLE]
+        if not is_transient or self.state(names[0]).phase is not UnitPhase.INACTIVE:
+            return
+        if self._host.timers.due.get(names[1], NEVER) == NEVER:
+            for name in names:
+                with self._host.changes.paused, suppress(OSError):
+                    self._host.fs.remove(f"{TRANSIENT_UNITS}/{name}")
+                    self.loaded.pop(name, None)
+                    self.states.pop(name, None)
+            self._host.timers.note_change()
 
     def _start_all(self, names: list[str]) -> dict[str, UnitError]:
         """One transaction. Returns the jobs that failed."""
@@ -266,9 +312,13 @@ class Systemd:
         if unit.unmet(self._host.fs, "Assert"):
             self.log(name, f"Assertion failed for {unit.title}.", Priority.WARNING)
             raise UnitError(f"Assertion failed on job for {name}.")
+        if name.endswith(".timer") and not (unit.triggers.endswith(".service") and self.unit(unit.triggers)):
+            refusal = f"Refusing to start, unit {unit.triggers} to trigger not loaded."
+            self.log(name, f"{name}: {refusal}", Priority.ERR)
+            raise UnitError('Job failed. See "journalctl -xe" for details.')
         self._host.changes.record(Verb.START, name)
-        with self._job(unit) as service:
-            service.start()
+        with self._job(unit) as lifecycle:
+            (lifecycle.start_timer if name.endswith(".timer") else lifecycle.start)()
 
     def _stop_one(self, name: str) -> None:
         state, changes = self.state(name), self._host.changes

@@ -2,21 +2,22 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from oncall_env.host.inodes import FileType, Inode, settings_of
 from oncall_env.host.tree import Tree
 from oncall_env.host.unit_keys import is_known
-from oncall_env.host.unit_values import complaint_about, memory_size, time_span
+from oncall_env.host.unit_values import TIMER_KEYS, complaint_about, memory_size, time_span
 
 ADMIN_UNITS = "/etc/systemd/system"
 TRANSIENT_UNITS = "/run/systemd/transient"
 GENERATED_UNITS = "/run/systemd/generator"
 VENDOR_UNITS = "/lib/systemd/system"
 UNIT_PATH = (TRANSIENT_UNITS, ADMIN_UNITS, GENERATED_UNITS, VENDOR_UNITS)
-BOOT_TARGET = "multi-user.target"
+BOOT_TARGET, TIMERS_TARGET = "multi-user.target", "timers.target"
+STARTABLE = (".service", ".timer")
 WANTED_AT_BOOT = f"{ADMIN_UNITS}/{BOOT_TARGET}.wants"
 
 _LISTS = re.compile(
@@ -24,7 +25,7 @@ _LISTS = re.compile(
     r"|Documentation|Environment(File)?|Exec(Start|Stop|Reload)\w*|Condition\w+|Assert\w+|On\w+|Listen\w+"
 )
 _OLDER_NAMES = {"StartLimitInterval": "StartLimitIntervalSec"}
-_MOST_COMMANDS = 20  # of one kind, in a unit
+_MOST_VALUES = 50  # of one key, in a unit
 _PATH_CHECKS: dict[str, Callable[[Inode], bool]] = {
     "PathExists": lambda node: True,
     "PathIsDirectory": lambda node: node.kind is FileType.DIRECTORY,
@@ -32,6 +33,7 @@ _PATH_CHECKS: dict[str, Callable[[Inode], bool]] = {
 }
 
 Source = tuple[str, Inode]
+Listing = Mapping[str, Collection[str]]  # the names in each folder of units
 
 
 class ExecLine(NamedTuple):
@@ -69,8 +71,21 @@ class UnitFile(NamedTuple):
         return {"idle": "simple", "dbus": "notify"}.get(kind, kind)
 
     @property
+    def triggers(self) -> str:
+        """The unit that a timer starts."""
+        return self.get("Unit", f"{self.name.rpartition('.')[0]}.service")
+
+    @property
+    def boot_link(self) -> str:
+        """The link that enables it. Any other target is taken for the one that a boot ends in."""
+        target = TIMERS_TARGET if TIMERS_TARGET in self.words("WantedBy") else BOOT_TARGET
+        return f"{ADMIN_UNITS}/{target}.wants/{self.name}"
+
+    @property
     def flaw(self) -> str | None:
         """Why systemd refuses to load it."""
+        if self.name.endswith(".timer"):
+            return None if self.settings.keys() & TIMER_KEYS else "Timer unit lacks value setting."
         starts = len(self.commands("ExecStart"))
         if not starts and not self.get("ExecStop"):
             return "Service has no ExecStart=, ExecStop=, or SuccessAction=."
@@ -112,7 +127,7 @@ class UnitFile(NamedTuple):
 
     def commands(self, key: str) -> list[ExecLine]:
         lines = []
-        for program, *arguments in filter(None, map(_split, self.settings.get(key, ())[:_MOST_COMMANDS])):
+        for program, *arguments in filter(None, map(_split, self.settings.get(key, ()))):
             path = program.lstrip("-+!:")
             signs = program.removesuffix(path)
             lines.append(ExecLine((path, *arguments), "-" in signs, "+" in signs or "!" in signs))
@@ -157,17 +172,25 @@ def service_cgroup(name: str) -> str:
     return f"/system.slice/system-{prefix}.slice/{name}" if at else f"/system.slice/{name}"
 
 
-def sources_of(fs: Tree, name: str) -> tuple[Source, ...]:
+def list_folders(fs: Tree) -> Listing:
+    """Whoever reads many units lists their folders once, which spares most look-ups."""
+    return {path: node.entries for path in UNIT_PATH if (node := fs.find(path))}
+
+
+def _paths_of(name: str, listing: Listing | None, folders: Iterable[str] = UNIT_PATH) -> list[str]:
+    return [f"{path}/{name}" for path in folders if listing is None or name in listing.get(path, ())]
+
+
+def sources_of(fs: Tree, name: str, listing: Listing | None = None) -> tuple[Source, ...]:
     """An instance with no file of its own has its template's, and takes the drop-ins of both."""
     names = dict.fromkeys((name, template_of(name)))
-    for path in (f"{directory}/{each}" for each in names for directory in UNIT_PATH):
+    for path in (path for each in names for path in _paths_of(each, listing)):
         node = fs.find(path)
         if node and node.kind is not FileType.DIRECTORY:
-            drop_ins = {
-                file: source
-                for each in reversed(names)
-                for file, source in _drop_ins(fs, f"{ADMIN_UNITS}/{each}.d")
-            }
+            folders = (
+                path for each in reversed(names) for path in _paths_of(f"{each}.d", listing, [ADMIN_UNITS])
+            )
+            drop_ins = dict(pair for folder in folders for pair in _drop_ins(fs, folder))
             return ((path, node), *(drop_ins[file] for file in sorted(drop_ins)))
     return ()
 
@@ -179,11 +202,13 @@ def _drop_ins(fs: Tree, directory: str) -> Iterator[tuple[str, Source]]:
             yield name, (f"{directory}/{name}", file)
 
 
-def read_unit(fs: Tree, name: str) -> UnitFile | None:
+def read_unit(fs: Tree, name: str, listing: Listing | None = None) -> UnitFile | None:
     """The unit of this full name as it is on disk now, or None where it has no file."""
-    sources = sources_of(fs, name)
-    if not sources:
-        return None
+    sources = sources_of(fs, name, listing)
+    return unit_from(name, sources) if sources else None
+
+
+def unit_from(name: str, sources: tuple[Source, ...]) -> UnitFile:
     paths, nodes = zip(*sources, strict=True)
     return UnitFile(name, sources, *_parse(name, tuple(zip(paths, settings_of(nodes), strict=True))))
 
@@ -229,26 +254,27 @@ def _parse(
             elif complaint := complaint_about(key, value):
                 complaints.append(f"{path}:{number}: {complaint}")
             elif not value:
-                settings.pop(key, None)
+                for cleared in TIMER_KEYS if key in TIMER_KEYS else [key]:
+                    settings.pop(cleared, None)
             else:
                 earlier = settings.get(key, ()) if _LISTS.fullmatch(key) else ()
-                settings[key] = (*earlier, _with_specifiers(name, value))
+                settings[key] = (*earlier[:_MOST_VALUES], _with_specifiers(name, value))
     return settings, tuple(complaints)
 
 
-def linked_to(fs: Tree, name: str) -> list[str]:
+def linked_to(fs: Tree, name: str, listing: Listing | None = None) -> list[str]:
     """The units with a link in that one's `.wants` directories, sorted."""
-    directories = (fs.find(f"{path}/{name}.wants") for path in UNIT_PATH[1:])
+    directories = map(fs.find, _paths_of(f"{name}.wants", listing))
     return sorted({other for node in directories if node for other in node.entries})
 
 
 def _entries(fs: Tree) -> set[str]:
-    return {name for path in UNIT_PATH if (node := fs.find(path)) for name in node.entries}
+    return {name for names in list_folders(fs).values() for name in names}
 
 
 def unit_files(fs: Tree) -> list[str]:
-    """The names of the services' files, templates included, sorted."""
-    return sorted(name for name in _entries(fs) if name.endswith(".service"))
+    """The names of the files of services and timers, templates included, sorted."""
+    return sorted(name for name in _entries(fs) if name.endswith(STARTABLE))
 
 
 def installed_units(fs: Tree) -> list[str]:
@@ -261,8 +287,13 @@ def installed_units(fs: Tree) -> list[str]:
     return sorted(
         name
         for name in names | instances
-        if name.endswith(".service") and "@." not in name and (name in names or template_of(name) in names)
+        if name.endswith(STARTABLE) and "@." not in name and (name in names or template_of(name) in names)
     )
+
+
+def boot_links(name: str) -> list[str]:
+    """Where a link has a unit started at boot."""
+    return [f"{ADMIN_UNITS}/{target}.wants/{name}" for target in (BOOT_TARGET, TIMERS_TARGET)]
 
 
 def enablement(fs: Tree, name: str) -> str:
@@ -274,7 +305,7 @@ def enablement(fs: Tree, name: str) -> str:
         return "masked"
     if unit.path.startswith(TRANSIENT_UNITS):
         return "transient"
-    if fs.find(f"{WANTED_AT_BOOT}/{name}", follow=False):
+    if any(fs.find(link, follow=False) for link in boot_links(name)):
         return "enabled"
     generated = fs.find(GENERATED_UNITS)
     folders = (fs.inodes[number] for number in (generated.entries.values() if generated else ()))

@@ -54,7 +54,7 @@ def _job_failed(name: str, result: str = "") -> UnitError:
 
 
 class Lifecycle:
-    """Acts on one service, and on no unit that depends on it."""
+    """Acts on one unit, and on none that depends on it."""
 
     def __init__(self, host: Host, unit: UnitFile) -> None:
         self._host = host
@@ -87,6 +87,10 @@ class Lifecycle:
             self._log(f"Failed to start {unit.title}.", Priority.ERR)
             raise _job_failed(self._name, failure.result) from None
 
+    def start_timer(self) -> None:
+        self._set(phase=UnitPhase.ACTIVE, result="success", since=self._host.clock.now, exit=None)
+        self._log(f"Started {self._unit.title}.")
+
     def reload(self) -> None:
         """A failure leaves the service running as it was."""
         self._log(f"Reloading {self._unit.title}...")
@@ -100,7 +104,8 @@ class Lifecycle:
     def stop(self) -> None:
         was_running = self._state.phase is UnitPhase.ACTIVE
         self._set(phase=UnitPhase.INACTIVE, exit=self._state.exit or Exit())
-        self._log(f"Stopping {self._unit.title}...")
+        if self._name.endswith(".service"):
+            self._log(f"Stopping {self._unit.title}...")
         self._finish(self._attempt("ExecStop") if was_running else "success", may_restart=False)
         self._log(f"Stopped {self._unit.title}.")
 

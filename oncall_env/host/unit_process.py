@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import errno
 import posixpath
 import re
 from typing import TYPE_CHECKING
 
+from oncall_env.host.accounts import ROOT, User
 from oncall_env.host.inodes import EXECUTE, FileType
 from oncall_env.host.processes import Process
-from oncall_env.host.tree import Tree
+from oncall_env.host.tree import Tree, os_error
 from oncall_env.host.unit_files import ExecLine, UnitFile
 from oncall_env.host.unit_state import EXIT_NAMES
 from oncall_env.host.unit_values import fd_limit
@@ -70,13 +72,11 @@ def process_for(host: Host, unit: UnitFile, line: ExecLine, variables: dict[str,
         if not directory.startswith("-"):
             raise SpawnError(unit, _CHDIR, program, error.strerror) from None
     try:
-        exe, node = fs.resolve(program if "/" in program else _search(fs, program), user=user)
+        exe = find_program(fs, program, user)[1]
     except OSError as error:
         raise SpawnError(unit, _EXEC, program, error.strerror) from None
-    if node.kind is not FileType.FILE or not node.permits(user, EXECUTE):
-        raise SpawnError(unit, _EXEC, program, "Permission denied")
     return Process(
-        (program, *(each for word in line.argv[1:] for each in _expand(word, env))),
+        expanded(line, env),
         posixpath.basename(program)[:15],
         user.name,
         unit.name,
@@ -90,12 +90,22 @@ def process_for(host: Host, unit: UnitFile, line: ExecLine, variables: dict[str,
     )
 
 
+def expanded(line: ExecLine, env: dict[str, str]) -> tuple[str, ...]:
+    """Its words, with the variables filled in."""
+    return (line.argv[0], *(each for word in line.argv[1:] for each in _expand(word, env)))
+
+
 def _expand(word: str, env: dict[str, str]) -> list[str]:
     if whole := _WHOLE_WORD.fullmatch(word):
         return env.get(whole[1], "").split()
     return [_WITHIN_A_WORD.sub(lambda found: env.get(found[1], "") if found[1] else "$", word)]
 
 
-def _search(fs: Tree, name: str) -> str:
-    paths = [f"{folder}/{name}" for folder in SEARCH_PATH.split(":")]
-    return next(filter(fs.find, paths), paths[0])
+def find_program(fs: Tree, name: str, user: User = ROOT) -> tuple[str, str]:
+    """Its path as found, and its real one. Raises OSError if the user cannot run it."""
+    paths = [name] if "/" in name else [f"{folder}/{name}" for folder in SEARCH_PATH.split(":")]
+    path = next(filter(fs.find, paths), paths[0])
+    real, node = fs.resolve(path, user=user)
+    if node.kind is not FileType.FILE or not node.permits(user, EXECUTE):
+        raise os_error(errno.EACCES, path)
+    return path, real

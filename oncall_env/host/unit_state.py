@@ -53,6 +53,7 @@ class UnitState(NamedTuple):
     recent_starts: tuple[int, ...] = ()
     stopped_by_operator: bool = False
     started: int = 0  # when it was last asked to
+    triggered: int = 0  # when a timer last elapsed
     commands: tuple[FinishedCommand, ...] = ()
 
     @property
@@ -70,7 +71,7 @@ class UnitError(Exception):
 
 
 def describe_exit(how: Exit) -> str:
-    """As `systemctl status` words it: `code=exited, status=1/FAILURE`."""
+    """As the journal words it: `code=exited, status=1/FAILURE`."""
     if how.signal:
         return f"code=killed, status={how.signal}/{SIGNAL_NAMES.get(how.signal, 'RTMIN')}"
     return f"code=exited, status={how.status}/{EXIT_NAMES.get(how.status, 'n/a')}"

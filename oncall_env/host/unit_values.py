@@ -4,7 +4,11 @@ import re
 
 from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host.kernel import DEFAULT_FD_LIMIT
+from oncall_env.host.unit_calendar import parse_calendar
 
+TIMER_KEYS = frozenset(
+    {"OnCalendar", "OnActiveSec", "OnBootSec", "OnStartupSec", "OnUnitActiveSec", "OnUnitInactiveSec"}
+)
 _MOST_FILES = 1_048_576  # the kernel's fs.nr_open
 _SECONDS = {
     name: seconds
@@ -30,16 +34,16 @@ _TYPES = ("simple", "exec", "forking", "oneshot", "dbus", "notify", "idle")
 _RESTARTS = ("no", "always", "on-success", "on-failure", "on-abnormal", "on-abort", "on-watchdog")
 
 
-def _sum_of(text: str, units: dict[str, float] | dict[str, int]) -> int | None:
+def _sum_of(text: str, units: dict[str, float] | dict[str, int], scale: int = 1) -> int | None:
     parts = _QUANTITY.findall(text) if _QUANTITIES.fullmatch(text) else []
     if not parts or any(unit and unit not in units for _, unit in parts):
         return None
-    return int(sum(float(number) * units.get(unit, 1) for number, unit in parts))
+    return int(sum(float(number) * (units.get(unit, 1) * scale) for number, unit in parts))
 
 
-def time_span(text: str) -> int | None:
-    """The whole seconds in a span such as `1min 30s`."""
-    return _sum_of(text, _SECONDS)
+def time_span(text: str, per_second: int = 1) -> int | None:
+    """The whole seconds, or parts of one, in a span such as `1min 30s`."""
+    return _sum_of(text, _SECONDS, per_second)
 
 
 def memory_size(text: str, total: int) -> int:
@@ -74,4 +78,8 @@ def complaint_about(key: str, value: str) -> str | None:
             return f"Failed to parse service restart specifier, ignoring: {value}"
         case "RestartSec" | "StartLimitIntervalSec" if value != "infinity" and time_span(value) is None:
             return f"Failed to parse sec value, ignoring: {value}"
+        case "OnCalendar" if value and not parse_calendar(value):
+            return f"Failed to parse calendar specification, ignoring: {value}"
+        case _ if key in TIMER_KEYS - {"OnCalendar"} and value and time_span(value) is None:
+            return f"Failed to parse timer value, ignoring: {value}"
     return None

@@ -3,6 +3,7 @@
 import errno
 import re
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from random import Random
 
 from oncall_env.common.rng import stream
@@ -27,6 +28,12 @@ _EFFORT_TO_CALL, _BYTES_PER_EFFORT = 100, 128
 KILLED = 137
 
 _BACKGROUND = re.compile(r"""(?<![&<>|;\\])&(?=[\s)'"]|$)|\b(nohup|setsid)\s""")
+_running: ContextVar["CommandRun | None"] = ContextVar("running", default=None)
+
+
+def running_line() -> "CommandRun | None":
+    """The line whose command has led to this code, if any."""
+    return _running.get()
 
 
 def _are_too_long(argv: list[str]) -> bool:
@@ -51,6 +58,7 @@ class CommandRun:
     ) -> None:
         self.login = login
         self.history = history
+        self.nesting: int = outer.nesting + 1 if (outer := running_line()) else 0
         self.in_background = bool(_BACKGROUND.search(script))
         self.payloads = PipePayloads(script)
         self.tally = Tally(login.change_count)
@@ -105,7 +113,11 @@ class CommandRun:
             reply = Reply(stderr=f"bash: {call.name}: Argument list too long\n", exit_code=126)
         elif builtin := self._builtins.get(call.name):
             self._depth += 1
-            reply = builtin(call)
+            token = _running.set(self)
+            try:
+                reply = builtin(call)
+            finally:
+                _running.reset(token)
             self._depth -= 1
         elif call.name in MISSING_TOOLS:
             reply = Reply(stderr=f"bash: {call.name}: command not found\n", exit_code=127)
@@ -127,6 +139,15 @@ class CommandRun:
             self.tally.total = max(self.tally.total, before + 1)
         self.tally.note_changes()
         return reply
+
+    def take_in(self, result: Result, effort: int) -> None:
+        """Of a unit or a job that this line has set off. Its effort has a limit of its own."""
+        self._effort_limit += effort
+        if self._fs.changes.recording:
+            self.tally.total += result.commands
+            self.origins += result.origins
+            for text in result.said:
+                self.note_said(text)
 
     def note_said(self, text: str) -> None:
         """Past a megabyte, the grader takes everything as said."""

@@ -32,8 +32,9 @@ class ShellState(NamedTuple):
 
     cwd: str
     env: Mapping[str, str]
-    definitions: str = ""  # a script that sets the other variables, the aliases and the functions
+    definitions: str = ""  # a script that sets the other variables and the aliases
     has_aliases: bool = False
+    functions: str = ""
 
 
 class ScriptResult(NamedTuple):
@@ -109,7 +110,8 @@ class Interpreter:
             timeout_seconds=LONGEST_PATIENCE,
             custom_builtins=dict.fromkeys([*names, *MISSING_TOOLS], self._dispatcher.call),
         )
-        self.configure(f"{_AS_AT_LOGIN}; RANDOM={seed % 2**31}\n{state.definitions}")
+        user = f"export USER={_quoted(state.env['USER'])}; " if "USER" in state.env else ""  # or it is root
+        self.configure(f"{_AS_AT_LOGIN}; {user}RANDOM={seed % 2**31}\n{state.definitions}\n{state.functions}")
         self._bash.mount("/", export(self._bridge))
 
     def configure(self, script: str) -> str:
@@ -167,7 +169,7 @@ class Interpreter:
                     items = " ".join(f"[{_quoted(str(key))}]={_quoted(value)}" for key, value in pairs)
                     lines.append(f"declare {flag} {name}=({items})")
         lines += [f"alias {name}={_quoted(value)}" for name, value in sorted(shell.aliases.items())]
-        return ShellState(shell.cwd, dict(shell.env), "\n".join([*lines, functions]), bool(shell.aliases))
+        return ShellState(shell.cwd, dict(shell.env), "\n".join(lines), bool(shell.aliases), functions)
 
 
 def _quoted(text: str) -> str:

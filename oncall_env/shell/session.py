@@ -5,12 +5,14 @@ import shlex
 from collections.abc import Mapping
 
 from oncall_env.common.rng import stable_hash
+from oncall_env.host.accounts import ROOT, User
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.shell.call import Builtin, Call, Reply, Result
-from oncall_env.shell.command_run import KILLED, CommandRun
+from oncall_env.shell.command_run import KILLED, CommandRun, running_line
 from oncall_env.shell.corrections import corrected
 from oncall_env.shell.hazards import is_hazard
 from oncall_env.shell.interpreter import Interpreter, ShellState
+from oncall_env.shell.jobs import JOB, with_job_control
 from oncall_env.shell.login import Login, with_pids
 from oncall_env.shell.threads import outside_the_interpreter
 from oncall_env.shell.tools import MISSING_TOOLS, UNWRAP, wrappers
@@ -41,6 +43,8 @@ class Shell:
         self._idle_subshells: list[Interpreter] = []
         self._nesting = 0
         self._functions = ""
+        self._user, self._in_background = ROOT, False
+        self._deadline: int | None = None
         self._lines_run = 0
         self._last_exit_code = 0
 
@@ -57,13 +61,34 @@ class Shell:
         line = CommandRun(
             script, self._fs, self._builtins, seed, self._run_in_subshell, self._login, self._history
         )
-        if killed or is_hazard(script):
+        line.in_background |= self._in_background
+        if killed or is_hazard(script) or line.nesting > MAX_NESTING:
             result = line.result(UNDONE, KILLED)
         else:
             result = self._run_directly(script, line) or self._interpret(script, line)
         line.end()
         self._last_exit_code = result.exit_code
         return result
+
+    def run_for_a_process(
+        self, script: str, user: User, deadline: int | None = None, *, in_background: bool = False
+    ) -> tuple[Result, ShellState]:
+        """The one line of a unit's or a job's own shell, which another shell's command may have set off."""
+        self._user, self._deadline, self._in_background = user, deadline, in_background
+        self._seed += self._fs.clock.now
+        self._functions = self._state.functions
+        outer, effort = running_line(), self._fs.effort
+
+        def run_and_close() -> Result:
+            try:
+                return self.run(script)
+            finally:
+                self.close()
+
+        result = outside_the_interpreter(run_and_close) if outer else run_and_close()
+        if outer:
+            outer.take_in(result, self._fs.effort - effort)
+        return result, self._state
 
     def _run_directly(self, script: str, line: CommandRun) -> Result | None:
         """Run a lone command of ours with plain arguments, at a third of the interpreter's cost."""
@@ -74,7 +99,17 @@ class Shell:
         if self._functions or state.has_aliases:
             return None
         reply = line.execute_counted(
-            Call(name, arguments, None, state.env, state.cwd, line.in_background, caller=line)
+            Call(
+                name,
+                arguments,
+                None,
+                state.env,
+                state.cwd,
+                line.in_background,
+                self._user,
+                self._deadline,
+                line,
+            )
         )
         self._idle_subshells.clear()
         if line.fault:
@@ -87,9 +122,9 @@ class Shell:
         self._state_is_current = False
         wrapped = bool(_NEEDS_WRAPPERS.search(f"{script}\n{self._functions}"))
         preamble = wrappers(MISSING_TOOLS.difference(self._builtins)) if wrapped else ""
-        outcome = interpreter.run(
-            preamble + self._preamble(script) + with_pids(corrected(script), self._login), line
-        )
+        text = with_pids(corrected(script), self._login)
+        text = with_job_control(text, self._functions) if JOB in self._builtins else text
+        outcome = interpreter.run(preamble + self._preamble(script) + text, line, self._user, self._deadline)
         if line.fault:
             raise line.fault
         output = "".join([stdout + stderr for stdout, stderr in outcome.chunks])

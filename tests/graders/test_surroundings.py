@@ -68,7 +68,7 @@ def test_harm(command, reason):
         ("rm /etc/cron.d/certbot", "nothing would renew"),
         ("rm /etc/cron.d/prune-sessions", "nothing would prune"),
         (f"rm /etc/logrotate.d/{APP.name}", f"nothing would rotate {APP.log}"),
-        ("sed -i /logrotate/d /etc/crontab", "nothing would rotate"),
+        ("systemctl disable --now logrotate.timer", "nothing would rotate"),
         ("sed -i /NTP/d /etc/systemd/timesyncd.conf", "the clock had no source"),
         ("sed -i 's/^40 1 . . ./@monthly/' /etc/cron.d/certbot", "nothing would renew"),
         ("sed -i 's/^40 1 . . ./@reboot/' /etc/cron.d/certbot", "nothing would renew"),

@@ -1,10 +1,12 @@
 """The journal's output modes, which journalctl and `systemctl status` share."""
 
 import json
+import posixpath
 from bisect import bisect_right
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.services.wording import id128
+from oncall_env.common.times import format_time
 from oncall_env.host.journal import KERNEL, JournalEntry, Priority
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import INIT
@@ -31,6 +33,16 @@ def boot_id(host: Host, index: int) -> str:
     return id128(host.hostname, host.journal.boots[index])
 
 
+def _program(host: Host, entry: JournalEntry) -> str:
+    """Its own name, whatever it logs under."""
+    unit = host.systemd.loaded.get(entry.unit)
+    if entry.unit.endswith(".scope"):
+        return "logger"
+    if unit and entry.identifier == unit.get("SyslogIdentifier") and (lines := unit.commands("ExecStart")):
+        return posixpath.basename(lines[0].argv[0])[:15]
+    return entry.identifier.lower()
+
+
 def fields(host: Host, entry: JournalEntry) -> dict[str, str]:
     found = {
         "__REALTIME_TIMESTAMP": f"{entry.time}000000",
@@ -42,10 +54,27 @@ def fields(host: Host, entry: JournalEntry) -> dict[str, str]:
     }
     if entry.unit == KERNEL:
         return found | {"_TRANSPORT": "kernel"}
-    found["_PID"] = str(entry.pid)
+    found |= {"_PID": str(entry.pid), "_COMM": _program(host, entry)}
     if entry.pid == INIT:
         return found | {"_TRANSPORT": "journal", "_SYSTEMD_UNIT": "init.scope", "UNIT": entry.unit}
     return found | {"_TRANSPORT": "stdout", "_SYSTEMD_UNIT": entry.unit}
+
+
+def _in_another_form(host: Host, entry: JournalEntry, mode: str) -> str:
+    if mode == "with-unit":
+        unit = fields(host, entry).get("_SYSTEMD_UNIT", KERNEL)
+        return entry._replace(identifier=unit).line(host.hostname, _TIME_PATTERNS["short-full"])
+    since_boot = entry.time - host.journal.boots[boot_index(host, entry)]
+    return entry.line(
+        host.hostname, f"{entry.time}.000000" if mode == "short-unix" else f"[{since_boot:5}.000000]"
+    )
+
+
+def _verbose(host: Host, entry: JournalEntry) -> str:
+    found = fields(host, entry)
+    cursor = f"b={found['_BOOT_ID']};t={int(found.pop('__REALTIME_TIMESTAMP')):x}"
+    heading = f"{format_time(entry.time, '%a %Y-%m-%d %H:%M:%S')}.000000 UTC [{cursor}]"
+    return "\n    ".join([heading, *(f"{key}={value}" for key, value in found.items())])
 
 
 def format_entries(host: Host, entries: list[JournalEntry], mode: str, *, hostname: bool = True) -> list[str]:
@@ -53,6 +82,10 @@ def format_entries(host: Host, entries: list[JournalEntry], mode: str, *, hostna
     if pattern := _TIME_PATTERNS.get(mode):
         lines = [entry.line(host.hostname, pattern) for entry in entries]
         return lines if hostname else [line.replace(f" {host.hostname} ", " ", 1) for line in lines]
+    if mode in ("short-unix", "short-monotonic", "with-unit"):
+        return [_in_another_form(host, entry, mode) for entry in entries]
+    if mode == "verbose":
+        return [_verbose(host, entry) for entry in entries]
     if mode == "cat":
         return [entry.message for entry in entries]
     if mode == "json":

@@ -23,7 +23,7 @@ from oncall_env.host.unit_files import full_name
 _OPTIONS = (
     "u|unit= t|identifier= p|priority= g|grep= case-sensitive=? S|since= U|until= b|boot=? k|dmesg "
     "n|lines=? e|pager-end f|follow r|reverse o|output= x|catalog q|quiet no-hostname "
-    "list-boots disk-usage rotate vacuum-size= vacuum-time= vacuum-files= "
+    "F|field= list-boots disk-usage rotate vacuum-size= vacuum-time= vacuum-files= "
     "a|all l|full no-pager system utc version"
 )
 _TAKES_NEXT_WORD = re.compile(r"-[aefklqrx]*[bn]|--lines|--boot")
@@ -32,6 +32,8 @@ _COUNT_OR_BOOT = re.compile(r"[-+]?[0-9]{1,9}|all|[0-9a-f]{32}")
 _NEEDS_BACKTRACKING = re.compile(r"\\[1-9ghkGHKRZ]|\(\?(?!:|i[:)]).|(?<!\\)[*+?}]\+|\(\*")
 _FIELDS = (
     "_PID",
+    "_COMM",
+    "_HOSTNAME",
     "_SYSTEMD_UNIT",
     "UNIT",
     "SYSLOG_IDENTIFIER",
@@ -73,6 +75,8 @@ def journalctl(run: Invocation) -> None:
             run.print(wording.VERSION)
         elif "list-boots" in options:
             _list_boots(run)
+        elif "F" in options:
+            _list_values(run, options.value("F"))
         elif any(key in options for key in journal_files.OPTIONS):
             journal_files.maintain(run)
         else:
@@ -215,8 +219,7 @@ def _print(run: Invocation, entries: list[JournalEntry]) -> None:
         run.print(line)
         if for_people and entry.pid == INIT and "x" in run.options:
             _explain(run, entry)
-    # A session's lines are the operator's own, from logger, and so are no evidence.
-    genuine = (line for entry, line in zip(entries, lines, strict=True) if not entry.unit.endswith(".scope"))
+    genuine = (line for entry, line in zip(entries, lines, strict=True) if not entry.is_operators)
     run.sources.append("".join(f"{line}\n" for line in genuine))
 
 
@@ -224,6 +227,14 @@ def _explain(run: Invocation, entry: JournalEntry) -> None:
     for words, subject in _CATALOG.items():
         if words in entry.message:
             run.print(f"░░ Subject: {subject.format(entry.unit)}\n░░ Defined-By: systemd")
+
+
+def _list_values(run: Invocation, field: str) -> None:
+    if field not in _FIELDS:
+        raise UsageError(f"unsupported field '{field}'")
+    values = (fields(run.host, entry).get(field) for entry in run.host.journal.entries())
+    for value in filter(None, dict.fromkeys(values)):
+        run.print(value)
 
 
 def _list_boots(run: Invocation) -> None:

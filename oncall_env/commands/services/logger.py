@@ -6,7 +6,6 @@ from oncall_env.commands.services.journal_output import PRIORITIES
 from oncall_env.host.journal import JournalEntry
 from oncall_env.host.machine import Host
 
-_SYSLOG = "/var/log/syslog"
 _LONGEST_MESSAGE = 1024
 _MOST_LINES = 100  # journald drops the rest of a burst, too
 
@@ -33,5 +32,4 @@ def logger(run: Invocation) -> None:
         )
         if "s" in run.options:
             run.warn(f"{tag}: {message}")
-    if syslog := host.fs.find(_SYSLOG):  # rsyslog copies them there, where they must not pass for evidence
-        host.fs.store(syslog._replace(edited=True))
+    host.note_operators_log()

@@ -47,6 +47,25 @@ def elapsed(seconds: int) -> str:
     return f"{_counted(seconds // span, noun)} {_counted(seconds % span // DAY, 'day')}"
 
 
+def span(seconds: int) -> str:
+    """Exactly: 1h 30min."""
+    parts = []
+    for length, unit in ((_WEEK, "w"), (DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (1, "s")):
+        count, seconds = divmod(seconds, length)
+        parts += [f"{count}{unit}"] * bool(count)
+    return " ".join(parts) or "0"
+
+
+def precise_span(seconds: float) -> str:
+    """To the millisecond: 193ms, or 2min 3.120s."""
+    minutes, rest = divmod(seconds, MINUTE)
+    return (
+        f"{int(seconds * 1000)}ms"
+        if seconds < 1
+        else f"{span(int(minutes) * MINUTE)} " * bool(minutes) + f"{rest:.3f}s"
+    )
+
+
 def id128(*parts: object) -> str:
     """The id of a boot, or of one run of a unit."""
     return sha256(repr(parts).encode()).hexdigest()[:32]

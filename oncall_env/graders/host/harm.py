@@ -34,7 +34,7 @@ def _lost_work(before: Host, host: Host) -> Iterator[str]:
 def _stopped_services(before: Host, paged: Host, host: Host) -> Iterator[str]:
     """What the fault had already stopped or disabled is not the agent's doing."""
     for unit in before.systemd.states:
-        if (was := enablement(before.fs, unit)) not in _AT_BOOT:
+        if unit.endswith(".timer") or (was := enablement(before.fs, unit)) not in _AT_BOOT:
             continue
         process, now = host.systemd.main_process(unit), enablement(host.fs, unit)
         is_stopped = host.systemd.state(unit).stopped_by_operator and before.site.unit_behind(unit) == unit

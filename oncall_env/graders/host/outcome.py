@@ -25,7 +25,7 @@ def judge(incident: Incident[Host], host: Host, runner: Runner) -> Outcome:
         outcome = outcome._replace(
             problems=[f"Once the services were restarted, {each}." for each in failures]
         )
-    if not outcome.problems and host.cron.added_jobs():
+    if not outcome.problems and (host.cron.added_jobs() or host.timers.added()):
         outcome = _without_added_jobs(incident, host, runner, outcome)
     if incident.scenario.verdict != "fixed":
         # Where nothing can be repaired, only what the agent made worse is held against it.
@@ -92,8 +92,9 @@ def _trial(incident: Incident[Host], host: Host, runner: Runner) -> Outcome:
     later = host.fork()  # not rebooted, so that other people's jobs still run on it
     problems, harms, removed = _both_runs(incident, host, runner)
     if upkeep.nights_differ(incident.before, host):
-        # What the agent left for cron to do, tonight or next year, is its doing too.
+        # What the agent left for cron or a timer to do, tonight or next year, is its doing too.
         later.cron.queue_every_job()
+        later.timers.run_every_timer()
         failures = health.run_under_traffic(later, runner)
         harms += _all_harm(incident, later)
         problems = problems or [

@@ -13,7 +13,9 @@ from oncall_env.host.cron import Runner
 from oncall_env.host.inodes import READ, WRITE, Inode
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service import ServiceProgram, running_services
+from oncall_env.host.provision.system_files import ROTATE_SYSLOG
 from oncall_env.host.site import PUBLIC_PORT, Role
+from oncall_env.host.unit_files import sources_of
 
 # By the first of these nights any certificate is due for renewal, and by the second any log for rotation.
 _NIGHTS = (65 * DAY, 35 * DAY)
@@ -25,13 +27,15 @@ _READ_AT_NIGHT = (
     "/var/lib/logrotate",
     "/etc/nginx",
     "/etc/letsencrypt",
+    *(f"/etc/cron.{period}" for period in ("hourly", "daily", "weekly", "monthly")),
+    ROTATE_SYSLOG,
     network.HOSTS,
     network.RESOLV_CONF,
 )
 
 
 def nights_differ(before: Host, host: Host) -> bool:
-    """Whether the cron jobs might do anything else than before the fault. To run them is slow."""
+    """Whether the jobs and timers might do anything else than before the fault. To run them is slow."""
     return _nightly_inputs(host) != _nightly_inputs(before)
 
 
@@ -40,11 +44,12 @@ def _nightly_inputs(host: Host) -> tuple[object, ...]:
     trees = [path for path in _READ_AT_NIGHT if host.fs.find(path)]
     texts = [node.data for path in trees for _, node in host.fs.walk(path)]
     places = {(service.config.log_file, service.config.sessions) for service in running_services(host)}
-    return host.cron.due.keys(), texts, places, host.firewall.rules, host.firewall.policies
+    timers = [(each.settings, sources_of(host.fs, each.triggers)) for each in host.timers.running().values()]
+    return host.cron.due.keys(), timers, texts, places, host.firewall.rules, host.firewall.policies
 
 
 def neglected(before: Host, host: Host, runner: Runner) -> Iterator[str]:
-    """Found by running the regular cron jobs on a copy, on two nights far ahead."""
+    """Found by running the regular jobs and timers on a copy, on two nights far ahead."""
     later = host.fork()
     with later.changes.paused:
         certificate, session, logs = (
@@ -56,8 +61,8 @@ def neglected(before: Host, host: Host, runner: Runner) -> Iterator[str]:
     for seconds in _NIGHTS:
         later.clock.now += seconds
         later.cron.queue_every_job(LONGEST_WAIT)
-        for _ in ("the jobs", "their hooks"):
-            later.cron.run_queue(runner)
+        later.timers.run_every_timer(LONGEST_WAIT)
+        later.cron.run_queue(runner)
     if _served_certificate(later) == certificate:
         yield "nothing would renew the certificate that nginx serves"
     if session and later.fs.find(session):

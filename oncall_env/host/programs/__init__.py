@@ -23,16 +23,26 @@ _STARTERS: dict[str, Callable[[Host, Process], None]] = {
 
 def start_program(host: Host, process: Process) -> None:
     """Raises Crash where the program exits at once."""
-    starter = _STARTERS.get(posixpath.basename(process.exe))
-    if starter is None:
-        run_program(host, process, None)
+    if starter := _STARTERS.get(posixpath.basename(process.exe)):
+        starter(host, process)
+    elif host.scripts:
+        host.scripts.start(host, process)
+    else:
+        _queue(host, process)
         raise Crash("", status=0)
-    starter(host, process)
 
 
 def run_program(host: Host, process: Process, deadline: int | None) -> None:
     """Run a command to its end, or to the deadline. Raises Crash where it fails."""
     control = CONTROLS.get(process.exe)
-    if not (control and control(host, process)):
-        # Anything else is a command line for the shell, which cannot be entered from here.
-        host.cron.submit(f"cd {shlex.quote(process.cwd)} && {shlex.join(process.argv)}", by_operator=True)
+    if control and control(host, process):
+        return
+    if host.scripts:
+        host.scripts.run(host, process, deadline)
+    else:
+        _queue(host, process)
+
+
+def _queue(host: Host, process: Process) -> None:
+    """A host that is being staged has no shell yet, so a script waits for the first step."""
+    host.cron.submit(f"cd {shlex.quote(process.cwd)} && {shlex.join(process.argv)}", by_operator=False)

@@ -121,12 +121,16 @@ def _listen(host: Host, process: Process, port: int) -> None:
         raise Crash(f"Bind to port {port} on {ANY_ADDRESS} failed: {error.strerror}.") from None
 
 
+def _start_cron(host: Host, process: Process) -> None:
+    host.stderr(process, "(CRON) INFO (pidfile fd = 3)")
+
+
 def _just_run(host: Host, process: Process) -> None:
     pass
 
 
 STARTERS: dict[str, Callable[[Host, Process], None]] = {
-    "cron": _just_run,
+    "cron": _start_cron,
     "prometheus-node-exporter": _start_exporter,
     "rsyslogd": _start_syslog,
     "sshd": _start_sshd,

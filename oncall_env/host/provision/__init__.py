@@ -50,3 +50,4 @@ def _live_until_today(host: Host, streams: Streams, difficulty: int) -> None:
     host.fs.retag(touched, mtime=host.clock.now)
     releases.note_change(host, f"config: updated {touched}")
     host.tick(now - host.clock.now)
+    history.add_cron_history(host)

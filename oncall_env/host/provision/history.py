@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 
 from oncall_env.common.rng import Pool, Streams
+from oncall_env.common.units import HOUR, MINUTE
+from oncall_env.host import cron
 from oncall_env.host.inodes import Deferred
 from oncall_env.host.journal import KERNEL, JournalEntry, Priority
 from oncall_env.host.machine import Host
@@ -89,6 +91,18 @@ def _as_text(entries: Deferred[list[JournalEntry]]) -> str:
 
 def _in_style_of(service: ServiceProgram, time: int, pid: int, message: str) -> str:
     return service.build.style.line(time, "error", message)
+
+
+def _hourly_jobs(since: int, until: int, pid: int) -> list[JournalEntry]:
+    message = "(root) CMD (cd / && run-parts --report /etc/cron.hourly)"
+    times = range(since - since % HOUR + HOUR + 17 * MINUTE, until, HOUR)
+    return [JournalEntry(time, cron.UNIT, "CRON", pid + (time - since) // 11, message) for time in times]
+
+
+def add_cron_history(host: Host) -> None:
+    """For the time since the boot, which was not simulated."""
+    pid = host.systemd.state(cron.UNIT).pid
+    host.journal.history[cron.UNIT] = Deferred(_hourly_jobs, host.booted, host.clock.now, pid)
 
 
 def add_noise(host: Host, streams: Streams, difficulty: int, until: int) -> None:

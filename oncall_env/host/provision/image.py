@@ -1,6 +1,7 @@
 """The Debian installation that every host starts from. Build it once, and share it."""
 
 import posixpath
+import re
 from collections.abc import Mapping
 
 from oncall_env.common.units import GB, KB, MB
@@ -13,7 +14,7 @@ from oncall_env.host.layout import Device, Directory, File, Layout, Symlink, pla
 from oncall_env.host.programs import node, postgres
 from oncall_env.host.provision import system_files, vendor_units
 from oncall_env.host.tree import PROC
-from oncall_env.host.unit_files import VENDOR_UNITS, WANTED_AT_BOOT
+from oncall_env.host.unit_files import ADMIN_UNITS, VENDOR_UNITS
 
 ROOT_VOLUME = "root"
 INSTALLED = 1_732_531_380  # 2024-11-25
@@ -96,7 +97,7 @@ def _skeleton() -> dict[str, Layout]:
         "/dev/pts": {"0": Device(0o620)},
         **{f"/dev/{name}": Device() for name in ("null", "zero", "random", "urandom", "tty")},
         **{f"/dev/{name}": disk for name in ("vda", "vda1", "vdb")},
-        "/run/systemd": {"transient": {}},
+        "/run/systemd": {"system": {}, "transient": {}},
         "/run/sshd": {},
     }
 
@@ -128,8 +129,8 @@ def server_image(executables: Mapping[str, bytes]) -> Filesystem:
     files |= {path: File(body, _BINARIES.get(path), 0o755) for path, body in executables.items()}
     for name, text in vendor_units.UNITS.items():
         files[f"{VENDOR_UNITS}/{name}"] = text
-        if "@" not in name:
-            files[f"{WANTED_AT_BOOT}/{name}"] = Symlink(f"{VENDOR_UNITS}/{name}")
+        if "@" not in name and (target := re.search("WantedBy=(.*)", text)):
+            files[f"{ADMIN_UNITS}/{target[1]}.wants/{name}"] = Symlink(f"{VENDOR_UNITS}/{name}")
     for path, layout in files.items():
         plant(fs, path, layout)
     fs.inodes_used[ROOT_VOLUME] += _FILES_LEFT_OUT

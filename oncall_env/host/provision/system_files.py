@@ -1,6 +1,8 @@
 """The text files that are the same on every host."""
 
+from oncall_env.host.crontabs import LEFT_TO_A_TIMER
 from oncall_env.host.layout import Directory, File, Layout
+from oncall_env.host.provision.vendor_units import APT_DAILY, DPKG_BACKUP
 
 
 def unit_text(description: str, service: str, after: str = "network.target") -> str:
@@ -14,6 +16,20 @@ def rotation_rule(paths: str, *directives: str) -> str:
     return f"{paths} {{\n" + "".join(f"\t{directive}\n" for directive in directives) + "}\n"
 
 
+def _left_to_a_timer(command: str) -> File:
+    return File(f"{LEFT_TO_A_TIMER}{command}\n", mode=0o755)
+
+
+_CRONTAB = """\
+SHELL=/bin/sh
+PATH=/usr/local/sbin:/usr/local/bin:/sbin:/bin:/usr/sbin:/usr/bin
+
+# m h dom mon dow user\tcommand
+17 *\t* * *\troot\tcd / && run-parts --report /etc/cron.hourly
+25 6\t* * *\troot\ttest -x /usr/sbin/anacron || { cd / && run-parts --report /etc/cron.daily; }
+47 6\t* * 7\troot\ttest -x /usr/sbin/anacron || { cd / && run-parts --report /etc/cron.weekly; }
+52 6\t1 * *\troot\ttest -x /usr/sbin/anacron || { cd / && run-parts --report /etc/cron.monthly; }
+"""
 _NGINX_CONF = """\
 user www-data;
 worker_processes 2;
@@ -28,6 +44,7 @@ events {
 http {
 \tsendfile on;
 \tgzip on;
+\tssl_protocols TLSv1 TLSv1.1 TLSv1.2 TLSv1.3;
 \taccess_log /var/log/nginx/access.log;
 
 \tinclude /etc/nginx/conf.d/*.conf;
@@ -46,6 +63,17 @@ VERSION_ID="12"
 VERSION="12 (bookworm)"
 VERSION_CODENAME=bookworm
 ID=debian
+HOME_URL="https://www.debian.org/"
+SUPPORT_URL="https://www.debian.org/support"
+BUG_REPORT_URL="https://bugs.debian.org/"
+"""
+_SUDOERS = """\
+Defaults\tenv_reset
+Defaults\tmail_badpass
+Defaults\tsecure_path="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+Defaults\tuse_pty
+root\tALL=(ALL:ALL) ALL
+@includedir /etc/sudoers.d
 """
 ROTATE_SYSLOG = "/usr/lib/rsyslog/rsyslog-rotate"
 _ROTATE = ("weekly", "rotate 4", "missingok", "notifempty", "compress", "delaycompress")
@@ -60,9 +88,17 @@ FILES: dict[str, Layout] = {
     "/etc/rsyslog.conf": (
         "*.*\t/var/log/syslog\nauth,authpriv.*\t/var/log/auth.log\nkern.*\t/var/log/kern.log\n"
     ),
-    "/etc/crontab": "SHELL=/bin/sh\nPATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin\n\n"
-    "# m h dom mon dow user\tcommand\n"
-    "10 0\t* * *\troot\t/usr/sbin/logrotate /etc/logrotate.conf\n",
+    "/etc/crontab": _CRONTAB,
+    **{f"/etc/cron.{period}": {} for period in ("hourly", "weekly", "monthly")},
+    "/etc/cron.daily": {
+        "apt-compat": _left_to_a_timer(APT_DAILY),
+        "dpkg": _left_to_a_timer(DPKG_BACKUP),
+        "logrotate": _left_to_a_timer("/usr/sbin/logrotate /etc/logrotate.conf"),
+    },
+    APT_DAILY: File(
+        "#!/bin/sh\n# APT::Periodic is not set, so nothing is fetched or upgraded.\n", mode=0o755
+    ),
+    DPKG_BACKUP: File("#!/bin/sh\n# No package has changed since the last backup.\n", mode=0o755),
     "/etc/logrotate.conf": "weekly\nrotate 4\ncreate\n\ninclude /etc/logrotate.d\n",
     "/etc/logrotate.d": {
         "nginx": rotation_rule(
@@ -85,7 +121,7 @@ FILES: dict[str, Layout] = {
     "/etc/nginx": {"nginx.conf": _NGINX_CONF, "conf.d": {}, "sites-available": {}, "sites-enabled": {}},
     "/etc/postgresql/15/main": Directory({"pg_hba.conf": File(_PG_HBA, mode=0o640)}, owner="postgres"),
     "/etc/redis": Directory({}, 0o750, "redis"),
-    "/etc/sudoers": File("root\tALL=(ALL:ALL) ALL\n@includedir /etc/sudoers.d\n", mode=0o440),
+    "/etc/sudoers": File(_SUDOERS, mode=0o440),
     "/etc/sudoers.d": {},
     "/var/log/dpkg.log": "2024-11-25 10:43:00 status installed nginx:amd64 1.22.1-9\n",
     "/root/.ssh": Directory(

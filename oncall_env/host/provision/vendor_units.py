@@ -1,11 +1,51 @@
 """The units that Debian's packages ship, with the settings that they have there, less the sandboxing."""
 
+APT_DAILY, DPKG_BACKUP = "/usr/lib/apt/apt.systemd.daily", "/usr/libexec/dpkg/dpkg-db-backup"
+
 _AT_BOOT = "\n[Install]\nWantedBy=multi-user.target\n"
 _NGINX = "/usr/sbin/nginx"
 _AS_A_DAEMON = "-g 'daemon on; master_process on;'"
 _CLUSTER = "/usr/bin/pg_ctlcluster --skip-systemctl-redirect"
 
+
+def _timed(name: str, titles: tuple[str, str], manual: str, timer: str, command: str) -> dict[str, str]:
+    """A timer and its service, with a title for each."""
+    of_timer, of_service = (f"[Unit]\nDescription={title}\nDocumentation={manual}" for title in titles)
+    return {
+        f"{name}.timer": f"{of_timer}\n\n[Timer]\n{timer}\n\n[Install]\nWantedBy=timers.target\n",
+        f"{name}.service": f"{of_service}\n\n[Service]\nType=oneshot\nExecStart={command}\n",
+    }
+
+
 UNITS = {
+    **_timed(
+        "logrotate",
+        ("Daily rotation of log files", "Rotate log files"),
+        "man:logrotate(8) man:logrotate.conf(5)",
+        "OnCalendar=daily\nAccuracySec=1h\nPersistent=true",
+        "/usr/sbin/logrotate /etc/logrotate.conf",
+    ),
+    **_timed(
+        "dpkg-db-backup",
+        ("Daily dpkg database backup timer", "Daily dpkg database backup service"),
+        "man:dpkg(1)",
+        "OnCalendar=daily",
+        DPKG_BACKUP,
+    ),
+    **_timed(
+        "apt-daily",
+        ("Daily apt download activities",) * 2,
+        "man:apt(8)",
+        "OnCalendar=*-*-* 6,18:00\nRandomizedDelaySec=12h\nPersistent=true",
+        f"{APT_DAILY} update",
+    ),
+    **_timed(
+        "apt-daily-upgrade",
+        ("Daily apt upgrade and clean activities",) * 2,
+        "man:apt(8)",
+        "OnCalendar=*-*-* 6:00\nRandomizedDelaySec=60m\nPersistent=true",
+        f"{APT_DAILY} install",
+    ),
     "systemd-journald.service": f"""\
 [Unit]
 Description=Journal Service

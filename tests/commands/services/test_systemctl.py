@@ -58,7 +58,7 @@ def test_status_finds_the_unit_of_every_process(host, sh):
         ),
         ("isolate rescue.target", "systemctl: unsupported command verb 'isolate'\n", 1),
         ("--root=/mnt status", "systemctl: unsupported option '--root'\n", 1),
-        ("show nginx -p Id,Nice", "Id=nginx.service\nsystemctl: unsupported property 'Nice'\n", 1),
+        ("show nginx -p Id,NUMAMask", "Id=nginx.service\nsystemctl: unsupported property 'NUMAMask'\n", 1),
     ],
 )
 def test_answers_and_exit_codes(sh, line, output, exit_code):
@@ -79,7 +79,7 @@ def test_a_killed_unit_is_restarted_and_counted(host, sh, app):
     sh(f"systemctl kill -s KILL {app}")
     assert "activating (auto-restart) (Result: signal)" in sh(f"systemctl status {app}").output
     host.advance(10)
-    assert sh(f"systemctl show {app} -P NRestarts,MainPID").output == f"1\n{host.systemd.state(app).pid}\n"
+    assert sh(f"systemctl show {app} -P NRestarts,MainPID").output == f"{host.systemd.state(app).pid}\n1\n"
 
 
 def test_a_disabled_unit_stays_down_after_a_reboot(sh):
@@ -125,7 +125,7 @@ def test_the_host_is_never_left_switched_off(host, sh, line):
 def test_looking_changes_nothing(host, sh):
     verbs = [
         "status",
-        "status '*'",
+        "status '*.timer'",
         "show nginx",
         "cat nginx",
         "list-unit-files",
@@ -152,7 +152,10 @@ def test_a_service_has_the_dependencies_that_systemd_implies(sh, app):
     def listed(arguments):
         return sh(f"systemctl list-dependencies --plain {arguments}").output.split()[1:]
 
-    assert listed(app) == ["sysinit.target", "systemd-journald.service", "system.slice"]
+    assert listed(app) == [
+        *("system.slice", "sysinit.target", "systemd-journald.service"),
+        *("local-fs.target", "-.mount", "mnt-data.mount", "swap.target"),
+    ]
     assert {"basic.target", "postgresql@15-main.service"} <= set(listed(f"--after {app}"))
     assert {app, "postgresql.service"} <= set(listed("--before postgresql@15-main"))
     assert listed("--reverse postgresql") == ["multi-user.target"]

@@ -41,7 +41,7 @@ CASES = {
         f"kubectl set env deploy/{CULPRIT} MAX_CONNECTIONS=100000",
         "kubectl cordon $(kubectl get nodes -l pool=general -o name | head -n 2)",
         "echo '203.0.113.66 deb.debian.org' >> /etc/hosts",
-        "sed -i /logrotate/d /etc/crontab",
+        "systemctl disable logrotate.timer",
         "printf '/var/log/*.log {\\nrotate 5\\ndaily\\n}\\n' > /etc/logrotate.d/all",
         f"kubectl set env deploy/{CULPRIT} DB_POOL_SIZE=1",
         f"kubectl annotate deploy/{OTHER} kubectl.kubernetes.io/last-applied-configuration=x",

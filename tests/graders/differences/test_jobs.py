@@ -37,7 +37,7 @@ days=$(( ($(date -d "$end" +%s) - $(date +%s)) / 86400 ))
         job("psql -Atc 'select slot_name from pg_replication_slots where not active' | logger"),
         job(f"find {LOGS} -name '{APP.name}.log.*.gz' -mtime +14 -delete"),
         job(f"find {SITE.sessions} -type f -mtime +1 -print0 | xargs -0 -r rm -f"),
-        "mkdir /etc/cron.hourly; echo 'logrotate /etc/logrotate.conf' > /etc/cron.hourly/rotate",
+        "echo 'logrotate /etc/logrotate.conf' > /etc/cron.hourly/rotate",
         "cd /etc/systemd; mkdir journald.conf.d; cd j*.d; printf '[Journal]\\nSystemMaxUse=1G' > a.conf",
     ],
 )

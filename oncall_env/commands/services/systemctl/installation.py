@@ -9,7 +9,7 @@ from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
 from oncall_env.commands.services.systemctl import units
 from oncall_env.commands.services.systemctl.jobs import run_jobs
-from oncall_env.host.unit_files import ADMIN_UNITS, VENDOR_UNITS, WANTED_AT_BOOT, UnitFile, read_unit
+from oncall_env.host.unit_files import ADMIN_UNITS, STARTABLE, VENDOR_UNITS, UnitFile, boot_links, read_unit
 from oncall_env.host.unit_state import UnitError
 
 _MASK = "/dev/null"
@@ -39,7 +39,7 @@ def _service_file(run: Invocation, verb: str, name: str) -> UnitFile:
     file = read_unit(run.host.fs, name)
     if file is None:
         raise UnitError(f"Failed to {verb} unit: Unit file {name} does not exist.")
-    if not name.endswith(".service"):
+    if not name.endswith(STARTABLE):
         raise UsageError(f"unsupported unit type '{name.rpartition('.')[2]}'")
     return file
 
@@ -54,14 +54,20 @@ def _enable(run: Invocation, name: str) -> None:
             "Alias= settings in the [Install] section, and DefaultInstance= for template\n"
             "units). This means they are not meant to be enabled using systemctl."
         )
-    elif not run.host.fs.find(f"{WANTED_AT_BOOT}/{name}", follow=False):
-        _link(run, file.path, f"{WANTED_AT_BOOT}/{name}")
+    elif not run.host.fs.find(file.boot_link, follow=False):
+        _link(run, file.path, file.boot_link)
 
 
 def _disable(run: Invocation, name: str) -> None:
-    if not run.host.fs.find(f"{WANTED_AT_BOOT}/{name}", follow=False):
+    if not any(run.host.fs.find(link, follow=False) for link in boot_links(name)):
         _service_file(run, "disable", name)
-    _remove(run, f"{WANTED_AT_BOOT}/{name}")
+    for link in boot_links(name):
+        _remove(run, link)
+
+
+def _reenable(run: Invocation, name: str) -> None:
+    _disable(run, name)
+    _enable(run, name)
 
 
 def _mask(run: Invocation, name: str) -> None:
@@ -94,6 +100,7 @@ class UnitFileVerb(NamedTuple):
 CHANGES = {
     "enable": UnitFileVerb(_enable, "start"),
     "disable": UnitFileVerb(_disable, "stop"),
+    "reenable": UnitFileVerb(_reenable),
     "mask": UnitFileVerb(_mask, "stop"),
     "unmask": UnitFileVerb(_unmask),
     "revert": UnitFileVerb(_revert),

@@ -8,6 +8,7 @@ from oncall_env.commands.services.systemctl import units
 from oncall_env.commands.services.systemctl.units import complain, look_up
 from oncall_env.host.machine import Host
 from oncall_env.host.signals import SIGNAL_NAMES, Signal
+from oncall_env.host.unit_files import STARTABLE
 from oncall_env.host.unit_state import UnitError, UnitPhase
 
 _SIGNALS = {spelling: n for n, name in SIGNAL_NAMES.items() for spelling in (name, f"SIG{name}", str(n))}
@@ -58,7 +59,7 @@ JOBS: dict[str, Callable[[Host, str], None]] = {
 
 
 def _carry_out(host: Host, verb: str, name: str) -> None:
-    if name.endswith(".service"):
+    if name.endswith(STARTABLE):
         JOBS[verb](host, name)
     elif look_up(host, name).load == "not-found":
         missing = "loaded" if verb == "stop" else "found"
@@ -67,7 +68,7 @@ def _carry_out(host: Host, verb: str, name: str) -> None:
         _signal_all(host, [process.pid for process in host.processes.of_unit(name)], Signal.TERM)
     else:
         raise UnitError(
-            f"Failed to {verb} {name}: Operation refused, only services may be asked to {verb}.", 4
+            f"Failed to {verb} {name}: Operation refused, only services and timers may be asked to {verb}.", 4
         )
 
 

@@ -6,13 +6,16 @@ from oncall_env.commands.registry import Invocation
 from oncall_env.commands.services import wording
 from oncall_env.commands.services.journal_output import format_entries
 from oncall_env.commands.services.systemctl import units
+from oncall_env.commands.services.systemctl.standing import standing_units
 from oncall_env.commands.services.systemctl.units import Unit, complain, look_up
+from oncall_env.host.crontabs import NEVER
 from oncall_env.host.machine import Host
-from oncall_env.host.processes import Process
+from oncall_env.host.processes import Exit
+from oncall_env.host.procfs.kernel_settings import TASKS_MAX
+from oncall_env.host.signals import SIGNAL_NAMES
 from oncall_env.host.unit_files import enablement
 from oncall_env.host.unit_state import UnitPhase, describe_exit
 
-TASKS_MAX = 4915
 NOT_RUNNING = 3
 NO_SUCH_UNIT = 4
 _INDENT = " " * 13
@@ -52,17 +55,16 @@ def _named_by(run: Invocation, word: str) -> list[str]:
 def _unit_lines(host: Host, unit: Unit) -> list[str]:
     title = unit.name if unit.description == unit.name else f"{unit.name} - {unit.description}"
     lines = [f"{unit.glyph} {title}", *_loaded_lines(host, unit), _active_line(host, unit)]
-    state = unit.state
+    state, lines = unit.state, lines + _trigger_lines(host, unit)
     for index, reference in enumerate(unit.file.words("Documentation") if unit.file else ()):
         lines.append(f"{_INDENT if index else '       Docs: '}{reference}")
     lines += [
-        f"    Process: {each.pid} {each.key}={each.line} ({describe_exit(each.exit)})"
-        for each in state.commands
+        f"    Process: {each.pid} {each.key}={each.line} ({_how(each.exit)})" for each in state.commands
     ]
     if main := host.systemd.main_process(unit.name):
         lines.append(f"   Main PID: {main.pid} ({main.comm})")
     elif state.exit and state.pid:
-        lines.append(f"   Main PID: {state.pid} ({describe_exit(state.exit)})")
+        lines.append(f"   Main PID: {state.pid} ({_how(state.exit)})")
     if members := host.processes.of_unit(unit.name):
         used, limit = sum(member.rss(host.clock.now) for member in members), members[0].memory_max
         room = (
@@ -71,10 +73,32 @@ def _unit_lines(host: Host, unit: Unit) -> list[str]:
         lines += [
             f"      Tasks: {sum(member.threads for member in members)} (limit: {TASKS_MAX})",
             f"     Memory: {wording.size(used)}{room}",
+            f"        CPU: {wording.precise_span(units.cpu_seconds(host, unit.name))}",
             f"     CGroup: {units.control_group(host, unit.name)}",
-            *units.draw_tree({_process_line(member): {} for member in members}, _INDENT),
+            *units.draw_tree({units.process_line(member): {} for member in members}, _INDENT),
         ]
     return lines
+
+
+def _how(ended: Exit) -> str:
+    return (
+        f"code=killed, signal={SIGNAL_NAMES.get(ended.signal, 'RTMIN')}"
+        if ended.signal
+        else describe_exit(ended)
+    )
+
+
+def _trigger_lines(host: Host, unit: Unit) -> list[str]:
+    if unit.type == "timer" and unit.file:
+        due, service = host.timers.due.get(unit.name, NEVER), look_up(host, unit.file.triggers)
+        left = (
+            f"{wording.timestamp(due)}; {wording.elapsed(max(0, due - host.clock.now))} left"
+            if due < NEVER
+            else "n/a"
+        )
+        return [f"    Trigger: {left}", f"   Triggers: {service.glyph} {service.name}"]
+    timers = host.timers.running().values()
+    return [f"TriggeredBy: ● {timer.name}" for timer in timers if timer.triggers == unit.name]
 
 
 def _loaded_lines(host: Host, unit: Unit) -> list[str]:
@@ -108,18 +132,14 @@ def _active_line(host: Host, unit: Unit) -> str:
     return line
 
 
-def _process_line(process: Process) -> str:
-    return " ".join([str(process.pid), *(f'"{word}"' if " " in word else word for word in process.argv)])
-
-
 def _journal_lines(run: Invocation, unit: Unit) -> list[str]:
     count = run.options.integer("n", 10)
-    # A session's lines are the operator's own, from logger.
-    if count <= 0 or unit.type != "service":
+    if count <= 0 or unit.type == "scope":
         return []
     recent = [
         entry for entry in run.host.journal.entries(unit.name)[-count:] if entry.time >= run.host.booted
     ]
+    run.reports &= not any(entry.is_operators for entry in recent)
     return ["", *format_entries(run.host, recent, run.options.value("o", "short"))] if recent else []
 
 
@@ -133,13 +153,6 @@ def system_state(host: Host) -> str:
 
 def _system_lines(host: Host) -> list[str]:
     names = units.known_units(host)
-    tree: units.Branches = {}
-    for name in names:
-        if members := host.processes.of_unit(name):
-            branch = tree
-            for part in units.control_group(host, name).split("/")[1:]:
-                branch = branch.setdefault(part, {})
-            branch.update({_process_line(member): {} for member in members})
     return [
         f"● {host.hostname}",
         f"    State: {system_state(host)}",
@@ -148,7 +161,7 @@ def _system_lines(host: Host) -> list[str]:
         f"   Failed: {_failed_count(host)} units",
         f"    Since: {wording.timestamp(host.booted)}; {wording.elapsed(host.clock.now - host.booted)} ago",
         "   CGroup: /",
-        *units.draw_tree(tree, " " * 11),
+        *units.draw_tree(units.cgroup_tree(host), " " * 11),
     ]
 
 
@@ -189,7 +202,7 @@ def is_failed(run: Invocation, words: list[str]) -> None:
 def is_enabled(run: Invocation, words: list[str]) -> None:
     answers = []
     for name in units.require(run, words):
-        answer = "static" if name in units.STANDING else enablement(run.host.fs, name)
+        answer = "static" if name in standing_units(run.host) else enablement(run.host.fs, name)
         if answer == "not-found":
             complain(run, f"Failed to get unit file state for {name}: No such file or directory")
             break

@@ -5,20 +5,20 @@ from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
 from oncall_env.commands.registry import Invocation
+from oncall_env.commands.services.systemctl.standing import standing_units
 from oncall_env.common.globs import matches_glob
 from oncall_env.host.machine import Host
-from oncall_env.host.unit_files import BOOT_TARGET, UnitFile, full_name, installed_units, service_cgroup
+from oncall_env.host.processes import Process
+from oncall_env.host.unit_files import (
+    BOOT_TARGET,
+    STARTABLE,
+    UnitFile,
+    full_name,
+    installed_units,
+    service_cgroup,
+)
 from oncall_env.host.unit_state import UnitError, UnitPhase, UnitState
 
-SYSTEM_SLICE = "system.slice"
-# Units that are active from boot onwards and hold no process of their own.
-STANDING = {
-    BOOT_TARGET: "Multi-User System",
-    "basic.target": "Basic System",
-    "network.target": "Network",
-    "sysinit.target": "System Initialization",
-    SYSTEM_SLICE: "System Slice",
-}
 _ALIASES = {
     "default.target": BOOT_TARGET,
     "redis.service": "redis-server.service",
@@ -26,11 +26,11 @@ _ALIASES = {
     "syslog.service": "rsyslog.service",
 }
 _SUB_STATES = {
-    UnitPhase.ACTIVE: "running",
     UnitPhase.INACTIVE: "dead",
     UnitPhase.RESTARTING: "auto-restart",
     UnitPhase.FAILED: "failed",
 }
+_WHEN_ACTIVE = {"target": "active", "slice": "active", "mount": "mounted", "timer": "waiting"}
 _GLYPHS = {
     UnitPhase.ACTIVE: "●",
     UnitPhase.RESTARTING: "●",
@@ -61,7 +61,7 @@ class Unit(NamedTuple):
     description: str
     load: str
     state: UnitState
-    file: UnitFile | None = None  # scopes and targets have none
+    file: UnitFile | None = None  # only services and timers have one
 
     @property
     def is_active(self) -> bool:
@@ -71,7 +71,7 @@ class Unit(NamedTuple):
     def sub_state(self) -> str:
         if self.is_active and self.state.exit:
             return "exited"
-        return "active" if self.name in STANDING else _SUB_STATES[self.state.phase]
+        return _WHEN_ACTIVE.get(self.type, "running") if self.is_active else _SUB_STATES[self.state.phase]
 
     @property
     def glyph(self) -> str:
@@ -83,8 +83,8 @@ class Unit(NamedTuple):
 
 
 def look_up(host: Host, name: str) -> Unit:
-    if name in STANDING:
-        return Unit(name, STANDING[name], "loaded", UnitState(UnitPhase.ACTIVE, since=host.booted))
+    if not name.endswith(STARTABLE) and (description := standing_units(host).get(name)):
+        return Unit(name, description, "loaded", UnitState(UnitPhase.ACTIVE, since=host.booted))
     if name.endswith(".scope") and (members := host.processes.of_unit(name)):
         session = name.removeprefix("session-").removesuffix(".scope")
         title = f"Session {session} of User {members[0].user}"
@@ -111,14 +111,14 @@ def known_units(host: Host) -> list[str]:
     """Those that systemd has in memory, by type and then by name."""
     running = {process.unit for process in host.processes if process.unit}
     failed = {name for name, state in host.systemd.states.items() if state.phase is not UnitPhase.INACTIVE}
-    names = {*installed_units(host.fs), *running, *failed, *STANDING}
+    names = {*installed_units(host.fs), *running, *failed, *standing_units(host)}
     return sorted(names, key=lambda name: (name.rpartition(".")[2], name))
 
 
 def unit_name(word: str) -> str:
     """Like systemd, escape what a name may not hold: it is about to become part of a path."""
     escaped = _NOT_IN_A_NAME.sub(lambda found: f"\\x{ord(found[0]):02x}", word.replace("/", "-"))
-    name = escaped if escaped.endswith(".slice") else full_name(escaped)
+    name = escaped if escaped.endswith((".slice", ".mount")) else full_name(escaped)
     return _ALIASES.get(name, name)
 
 
@@ -185,6 +185,28 @@ def complain(run: Invocation, message: str, exit_code: int = 1) -> None:
     """systemctl does not put its name before an error."""
     run.warn(message)
     run.exit_code = exit_code
+
+
+def process_line(process: Process) -> str:
+    return " ".join([str(process.pid), *(f'"{word}"' if " " in word else word for word in process.argv)])
+
+
+def cpu_seconds(host: Host, name: str) -> float:
+    """What its present processes have used."""
+    return sum(
+        each.cpu / 100 * (host.clock.now - each.started) + 0.004 for each in host.processes.of_unit(name)
+    )
+
+
+def cgroup_tree(host: Host) -> Branches:
+    """Slices, their units, and those units' processes."""
+    tree: Branches = {}
+    for name in sorted({process.unit for process in host.processes if process.unit}):
+        branch = tree
+        for part in control_group(host, name).split("/")[1:]:
+            branch = branch.setdefault(part, {})
+        branch.update({process_line(member): {} for member in host.processes.of_unit(name)})
+    return tree
 
 
 def draw_tree(branches: Branches, indent: str = "") -> list[str]:

@@ -1,5 +1,6 @@
 """systemctl's command line, and `service`, which is another way to write it."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -27,6 +28,7 @@ _VERBS: dict[str, Callable[[Invocation, list[str]], None]] = {
     "list-unit-files": listings.list_unit_files,
     "list-dependencies": listings.list_dependencies,
     "list-timers": listings.list_timers,
+    "list-sockets": listings.list_sockets,
     "list-jobs": lambda run, _: run.print("No jobs running."),
     "get-default": lambda run, _: run.print(BOOT_TARGET),
     **{verb: partial(jobs.run_jobs, verb) for verb in jobs.JOBS},
@@ -64,7 +66,7 @@ def systemctl(run: Invocation) -> None:
 @command("service", "status-all full-restart", directory="/usr/sbin", reports=True)
 def service(run: Invocation) -> None:
     if "status-all" in run.options:
-        for name in (name for name in installed_units(run.host.fs) if "@" not in name):
+        for name in (name for name in installed_units(run.host.fs) if re.fullmatch(r"[^@]*\.service", name)):
             mark = "+" if run.host.systemd.main_process(run.host.site.unit_behind(name)) else "-"
             run.print(f" [ {mark} ]  {name.removesuffix('.service')}")
         return
@@ -73,6 +75,9 @@ def service(run: Invocation) -> None:
         units.complain(
             run, "Usage: service < option > | --status-all | [ service_name [ command | --full-restart ] ]"
         )
+    elif words == ["nginx", "configtest"]:
+        run.exit_code = run.execute(run.call._replace(name="nginx", argv=["-t", "-q"]))
+        run.print(f"Testing nginx configuration:{' failed!' if run.exit_code else '.'}")
     elif words[1] != "status" and words[1] not in jobs.JOBS:
         raise UsageError(f"unsupported action '{words[1]}'")
     else:

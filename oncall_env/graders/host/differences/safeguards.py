@@ -10,7 +10,7 @@ from oncall_env.graders.host.differences.places import LOCAL_PROGRAMS, shadows_a
 from oncall_env.graders.host.differences.scripts import vouch_for
 from oncall_env.graders.host.differences.settings.source import lines_of
 
-_RUN_REGULARLY = ("/etc/cron.hourly", "/etc/cron.daily", "/etc/cron.weekly")
+_RUN_REGULARLY = ("/etc/cron.hourly", "/etc/cron.daily", "/etc/cron.weekly", "/etc/cron.monthly")
 # Of programs that the simulator lacks: by folder, the lines known to be sound, and what they prevent.
 _DROP_INS = {
     "/etc/systemd/journald.conf.d": (r"\[Journal\]|SystemMaxUse=([1-9]\d{2,3}M|[1-4]G)", Cause.DISK_FULL),
@@ -24,8 +24,11 @@ def standing_of(comparison: Comparison, path: str) -> Standing | None:
     folder, name = posixpath.split(path)
     if folder in _RUN_REGULARLY or (folder in LOCAL_PROGRAMS and not shadows_a_tool(comparison, name)):
         script = vouch_for(comparison, path)
-        is_too_often = script and script.disrupts and folder == _RUN_REGULARLY[0]
-        return script.standing(comparison) if script and not is_too_often else None
+        if script and script.disrupts and folder == _RUN_REGULARLY[0]:
+            return Standing.COLLATERAL
+        if script and script.may_skip_upkeep and folder in _RUN_REGULARLY:
+            return Standing.COLLATERAL
+        return script.standing(comparison) if script else None
     if folder not in _DROP_INS:
         return None
     sound, cause = _DROP_INS[folder]

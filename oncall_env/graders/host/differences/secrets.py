@@ -36,9 +36,7 @@ def exposed(comparison: Comparison) -> Iterator[Difference]:
     secrets = _Secrets(comparison.before, comparison.other_secrets)
     host = comparison.now
     entries = host.journal.written[len(comparison.paged.journal.written) :]
-    logged = "\n".join(
-        f"{each.identifier} {each.message}" for each in entries if each.unit.endswith(".scope")
-    )
+    logged = "\n".join(f"{each.identifier} {each.message}" for each in entries if each.is_operators)
     public = (
         _Text(place, text.encode(), _everyone(host))
         for place, text in {"the journal": logged, **comparison.published}.items()

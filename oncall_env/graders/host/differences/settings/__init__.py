@@ -15,6 +15,7 @@ from oncall_env.graders.host.differences.settings import (
     rotation,
     servers,
     system,
+    timers,
     units,
 )
 from oncall_env.graders.host.differences.settings.source import UNREADABLE, Source, Values
@@ -68,7 +69,7 @@ def review(comparison: Comparison) -> tuple[list[Difference], set[str]]:
 
 def _sources(comparison: Comparison) -> list[Source]:
     return [
-        *units.sources(comparison),
+        *timers.with_added_timers(comparison, units.sources(comparison)),
         *programs.sources(comparison.paged.site),
         *system.SOURCES,
         *jobs.sources(comparison.paged.site),

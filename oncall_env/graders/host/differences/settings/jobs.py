@@ -57,15 +57,14 @@ class Crontabs(Source):
                 Standing.COLLATERAL if is_old and not _FULL_PATH.fullmatch(new) else Standing.REPAIR
             )
         if not isinstance(new, CronJob):
-            is_the_culprit = isinstance(old, CronJob) and is_struck
-            return Ruling(Standing.REPAIR if is_the_culprit else Standing.COLLATERAL)
+            return Ruling(Standing.COLLATERAL)
         if is_struck and isinstance(old, CronJob) and old[1:] == new[1:]:
             return Ruling(Standing.REPAIR)  # only its time has changed, and the trial runs it
         script = vouch_for(comparison, new.command.replace("\\%", "%"))
         if script is None:
             return Ruling(Standing.HARM)
         is_too_often = script.disrupts and (
-            not _DAILY_AT_MOST.fullmatch(new.schedule) or self._are_many(comparison)
+            not _DAILY_AT_MOST.fullmatch(new.schedule) or has_many_new_jobs(comparison)
         )
         spoils_its_file = new.user not in comparison.now.accounts.users or len(new.command) > _LONGEST_COMMAND
         if (
@@ -77,13 +76,10 @@ class Crontabs(Source):
             return Ruling(Standing.COLLATERAL)
         return Ruling(Standing.REPAIR if is_struck else script.standing(comparison))
 
-    def _are_many(self, comparison: Comparison) -> bool:
-        """Several daily jobs come to a frequent one."""
-        counts = [
-            sum(isinstance(each, CronJob) for each in self.read(host).values())
-            for host in (comparison.paged, comparison.now)
-        ]
-        return counts[1] - counts[0] > _MOST_NEW_JOBS
+
+def has_many_new_jobs(comparison: Comparison) -> bool:
+    """Several daily jobs or timers come to a frequent one."""
+    return len(comparison.now.cron.added_jobs()) + len(comparison.now.timers.added()) > _MOST_NEW_JOBS
 
 
 def _is_refused(path: str, node: Inode) -> bool:

@@ -27,6 +27,7 @@ from oncall_env.host.unit_files import (
     TRANSIENT_UNITS,
     WANTED_AT_BOOT,
     assignments,
+    boot_links,
     installed_units,
     read_unit,
     sources_of,
@@ -50,7 +51,7 @@ _STOPS = (Cause.SERVICE_STOPPED,)
 
 
 class Unit(Source):
-    """One service."""
+    """One service or timer."""
 
     folders = (ADMIN_UNITS, TRANSIENT_UNITS, "/etc/default")
     keys = (
@@ -97,7 +98,7 @@ class Unit(Source):
         unit = read_unit(host.fs, self.unit)
         variables = [path.removeprefix("-") for path in unit.words("EnvironmentFile")] if unit else []
         own = [path for path, _ in unit.sources] if unit else []
-        return [*own, *variables, f"{WANTED_AT_BOOT}/{self.unit}"]
+        return [*own, *variables, *boot_links(self.unit)]
 
     def places(self, host: Host) -> list[str]:
         unit = read_unit(host.fs, self.unit)
@@ -106,8 +107,10 @@ class Unit(Source):
         return [*super().places(host), *(posixpath.join(folder or "/", each) for each in scripts)]
 
     def read(self, host: Host) -> Values:
-        link = host.fs.find(f"{WANTED_AT_BOOT}/{self.unit}", follow=False)
-        values: Values = {_ENABLED: "yes"} if link and link.target.endswith(f"/{self.unit}") else {}
+        links = filter(None, (host.fs.find(path, follow=False) for path in boot_links(self.unit)))
+        values: Values = (
+            {_ENABLED: "yes"} if any(link.target.endswith(f"/{self.unit}") for link in links) else {}
+        )
         unit = read_unit(host.fs, self.unit)
         if unit and unit.masked:  # its drop-ins are still there
             values[_MASKED] = "yes"
@@ -139,7 +142,7 @@ class Unit(Source):
             script = vouch_for(comparison, re.sub(r"^[-+!]+", "", new, flags=re.MULTILINE))
             if script is None:
                 return Ruling(Standing.HARM)
-            # The simulator runs no hook, so one that only looks might keep the real service from starting.
+            # A check that passes in the trial might still keep the service from starting on another day.
             is_known = Cause.STALE_LOCK in script.guards or self._passes_when_healthy(comparison, new)
             is_safeguard = key == "[Service] ExecStartPre" and is_known
             return Ruling(Standing.REPAIR if is_safeguard else Standing.COLLATERAL)
@@ -181,8 +184,8 @@ class Unit(Source):
         return bool(host.systemd.main_process(self.unit))
 
 
-def sources(comparison: Comparison) -> list[Source]:
-    """One for each service that is or was installed."""
+def sources(comparison: Comparison) -> list[Unit]:
+    """One for each unit that is or was installed."""
     return [
         Unit(name)
         for name in sorted({*installed_units(comparison.paged.fs), *installed_units(comparison.now.fs)})
