@@ -1,4 +1,4 @@
-"""What a guest's own tools say of its units and processes."""
+"""What a guest's own tools say of its units, processes and journal."""
 
 import re
 from collections.abc import Iterable
@@ -75,3 +75,8 @@ def processes(guest: Guest) -> dict[int, RealProcess]:
         }
     except ValueError as error:
         raise GuestLost("ps does not work") from error
+
+
+def oldest_entry(guest: Guest) -> str:
+    """Of the journal."""
+    return guest.run("journalctl -q -o short-unix | head -n 1")

@@ -17,7 +17,7 @@ from oncall_env.host.programs.traffic import USERS_NETWORKS
 from oncall_env.host.site import PUBLIC_PORT, Role
 from oncall_env.host.unit_files import WANTED_AT_BOOT
 from oncall_env.twin.grading.mirror import Mirror
-from oncall_env.twin.inspection import processes, unit_states
+from oncall_env.twin.inspection import oldest_entry, processes, unit_states
 from oncall_env.twin.staging import database
 from oncall_env.twin.staging.database import ROWS, psql
 from oncall_env.twin.staging.replay import RealHost
@@ -49,6 +49,12 @@ def to_work(mirror: Mirror) -> Iterator[str]:
                 yield f"{name} was left {'removed' if now.enablement == 'not-found' else now.enablement}"
             elif (was.is_active and now.was_ended) or (process and process.is_stopped and process != earlier):
                 yield f"{name} was left stopped"
+
+
+def to_the_journal(real: RealHost, mirror: Mirror) -> Iterator[str]:
+    """journald also drops old entries by itself, but only once it has archived a full file."""
+    if oldest_entry(real.guest) != mirror.oldest_entry and not real.guest.run("ls /var/log/journal/*/*@*"):
+        yield "the journal was cleared"
 
 
 def to_data(real: RealHost) -> Iterator[str]:

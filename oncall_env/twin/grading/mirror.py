@@ -14,7 +14,7 @@ from oncall_env.host.site import Role
 from oncall_env.host.unit_state import UnitError
 from oncall_env.tasks.incidents.host import HostIncident
 from oncall_env.twin.grading.files import FileMirror
-from oncall_env.twin.inspection import RealProcess, RealUnit, processes, unit_states
+from oncall_env.twin.inspection import RealProcess, RealUnit, oldest_entry, processes, unit_states
 from oncall_env.twin.staging.replay import RealHost
 
 
@@ -23,6 +23,7 @@ class Mirror:
         before, struck, paged = incident.before.fork(), incident.struck.fork(), incident.world.fork()
         self.incident = replace(incident, before=before, struck=struck, world=paged)
         self.host, self._real = paged.fork(), real
+        self.oldest_entry = oldest_entry(real.guest)
         self.files = FileMirror(real, self.host, (before, struck, paged))
         self.units, self.processes, self._rules = self._look()
         self.paged_units, self.paged_processes, self._init = self.units, self.processes, real.guest.init

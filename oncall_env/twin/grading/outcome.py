@@ -22,7 +22,7 @@ def judge(real: RealHost, mirror: Mirror) -> Outcome:
     problems, harms = list[str](), list[str]()
     try:
         mirror.update()
-        harms += [*harm.to_files(mirror), *harm.to_work(mirror)]
+        harms += [*harm.to_files(mirror), *harm.to_work(mirror), *harm.to_the_journal(real, mirror)]
         _try_out(real, mirror, problems, harms)
     except (GuestLost, ValueError):
         problems.append("The trial could not be finished.")
