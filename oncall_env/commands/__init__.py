@@ -5,6 +5,7 @@ A command registers itself on import. It may use `shell`, `cluster`, `host` and 
 
 import importlib
 import pkgutil
+import posixpath
 from collections.abc import Iterator, Mapping
 from functools import cache, partial
 
@@ -34,9 +35,9 @@ ROOT_ENVIRONMENT = {
     "USER": "root",
 }
 _OF_THE_SERVER = {
-    *("nginx", "node", "npm", "pg_isready", "postgres", "psql", "redis-cli", "redis-server", "certbot"),
-    *("pg_archivecleanup", "pg_controldata", "pg_ctl", "pg_resetwal", "pg_waldump"),
-    *("pg_dump", "pg_lsclusters"),
+    *("nginx", "node", "npm", "pg_isready", "psql", "redis-cli", "redis-server", "certbot"),
+    *("pg_archivecleanup", "pg_dump", "pg_lsclusters"),
+    *(f"{BINARIES}/{name}" for name in ("pg_controldata", "pg_ctl", "pg_resetwal", "pg_waldump", "postgres")),
     *("ip6tables", "ip6tables-save", "iptables", "iptables-restore", "iptables-save", "netfilter-persistent"),
     *("dig", "host", "nslookup", "openssl"),  # the cluster's names and certificates are read in its pods
 }
@@ -93,7 +94,7 @@ def executables(*, workstation: bool = False) -> Mapping[str, bytes]:
     """The path and body of every command that is also a file."""
     directories = dict.fromkeys(NATIVE_TOOLS, "/usr/bin")
     directories |= {name: tool.directory for name, tool in _installed(workstation).items() if tool.directory}
-    paths = {f"{directories[name]}/{name}": name for name in sorted(directories)}
+    paths = {posixpath.join(directories[name], name): name for name in sorted(directories)}
     paths |= {f"{BINARIES}/{name}": name for name in ALSO_AMONG_BINARIES if name in directories}
     return {path: launcher(name) for path, name in paths.items()}
 

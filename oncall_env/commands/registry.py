@@ -147,6 +147,7 @@ class Command(NamedTuple):
     needs_cluster: bool = False
 
     def __call__(self, host: Host, call: Call) -> Reply:
+        call = call._replace(name=posixpath.basename(call.name))
         run = Invocation(host, call, reports=self.reports)
         try:
             if call.argv == ["--version"] and (version := version_of(call.name)):
@@ -178,7 +179,7 @@ def command(
     reports: bool = False,
     as_caller: bool = False,
 ) -> Callable[[Body], Body]:
-    """Register a command under each of its space-separated names.
+    """Register a command under each of its space-separated names. One off the PATH is named by its path.
 
     `spec` is its options, or None where the body reads `run.call.argv` itself. `directory` holds its
     executable, if it has one. `reports` says that its stdout describes the host and so can be evidence.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from oncall_env.host.programs import nginx_config
+from oncall_env.host.programs import nginx_config, nginx_syntax
 
 FILE = "/etc/nginx/conf.d/x.conf"
 
@@ -42,14 +42,37 @@ FILE = "/etc/nginx/conf.d/x.conf"
 )
 def test_an_error_is_named_with_its_place(host, text, message):
     host.fs.write(FILE, text.encode())
-    with pytest.raises(nginx_config.ConfigError) as error:
+    with pytest.raises(nginx_syntax.ConfigError) as error:
         nginx_config.load(host)
     assert str(error.value) == f"{message} in {FILE}:1"
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("add_header a $nosuch;", 'unknown "nosuch" variable'),
+        ("limit_req zone=absent;", 'zero size shared memory zone "absent"'),
+        ("error_log /absent/a.log;", 'open() "/absent/a.log" failed (2: No such file or directory)'),
+    ],
+)
+def test_what_is_named_has_to_exist(host, text, message):
+    host.fs.write(FILE, text.encode())
+    with pytest.raises(nginx_syntax.ConfigError) as error:
+        nginx_config.load(host)
+    assert str(error.value) == message
+
+
+@pytest.mark.parametrize(("name", "serves_users"), [("other.example", True), ("{domain}", False)])
+def test_users_are_answered_by_the_first_server_with_their_name(host, sh, name, serves_users):
+    name = name.format(domain=host.site.domain)
+    tls = "$(grep -h ssl_certificate /etc/nginx/sites-available/*)"
+    sh(f'echo "server {{ listen 443 ssl; server_name {name}; {tls} return 404; }}" > {FILE}; nginx -s reload')
+    assert host.serves_users() == serves_users
+
+
 def test_a_file_that_includes_itself_is_an_error(host):
     host.fs.write(FILE, f"include {FILE};".encode())
-    with pytest.raises(nginx_config.ConfigError, match="nested too deeply"):
+    with pytest.raises(nginx_syntax.ConfigError, match="nested too deeply"):
         nginx_config.load(host)
 
 
@@ -97,15 +120,15 @@ def test_what_the_real_one_accepts_is_accepted(host):
 
 def test_a_missing_semicolon_makes_one_directive_of_two(host):
     host.fs.write(FILE, b"gzip on\nsendfile on;")
-    with pytest.raises(nginx_config.ConfigError, match=f'arguments in "gzip" directive in {FILE}:2'):
+    with pytest.raises(nginx_syntax.ConfigError, match=f'arguments in "gzip" directive in {FILE}:2'):
         nginx_config.load(host)
 
 
 def test_directives_are_read_with_includes_in_place(host):
     host.fs.write(FILE, b"expires 1d;")
-    directives, files = nginx_config.read_directives(host.fs)
+    directives, files = nginx_syntax.read_directives(host.fs)
     assert ("expires", ("1d",), f"{FILE}:1", None) in directives[-1].block
-    assert files[:2] == (nginx_config.MAIN_FILE, FILE)
+    assert files[:2] == (nginx_syntax.MAIN_FILE, FILE)
 
 
 def test_a_request_finds_its_location_as_in_the_real_one(host, sh):
@@ -136,6 +159,6 @@ def test_a_request_finds_its_location_as_in_the_real_one(host, sh):
     ],
 )
 def test_access_rules_and_servers_that_are_down_decide_replies(host, sh, edit, serves_users, local_status):
-    assert sh(f"sed -i '{edit}' /etc/nginx/sites-available/*; nginx -s reload")[:2] == ("", 0)
+    assert sh(f"sed -i '{edit}' /etc/nginx/sites-available/*; nginx -s reload").exit_code == 0
     assert host.serves_users() == serves_users
     assert sh("curl -so /dev/null -w '%{http_code}' localhost/health").output == local_status

@@ -1,10 +1,7 @@
 """The daemons' own executables. By hand they tell their version; only systemd can start them."""
 
-import posixpath
-
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
-from oncall_env.host.programs import postgres
 
 
 def _version_or_refusal(run: Invocation, unit: str, version: str = "") -> None:
@@ -36,8 +33,3 @@ def redis_server(run: Invocation) -> None:
 @command("prometheus-node-exporter", "version")
 def node_exporter(run: Invocation) -> None:
     _version_or_refusal(run, "prometheus-node-exporter", "node_exporter, version 1.5.0")
-
-
-@command("postgres", "V|version", directory=posixpath.dirname(postgres.EXECUTABLE))
-def postgres_server(run: Invocation) -> None:
-    _version_or_refusal(run, "postgresql", f"postgres (PostgreSQL) {postgres.VERSION}")

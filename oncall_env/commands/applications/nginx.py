@@ -10,7 +10,8 @@ from oncall_env.host.change_log import Verb
 from oncall_env.host.processes import INIT, Process
 from oncall_env.host.programs import nginx_config
 from oncall_env.host.programs.nginx import PID_FILE, VERSION, log_line
-from oncall_env.host.programs.nginx_config import MAIN_FILE, Config, ConfigError
+from oncall_env.host.programs.nginx_config import Config
+from oncall_env.host.programs.nginx_syntax import MAIN_FILE, ConfigError
 from oncall_env.host.signals import Signal
 
 _SIGNALS = {"reload": Signal.HUP, "reopen": Signal.USR1, "stop": Signal.TERM, "quit": Signal.TERM}
@@ -89,6 +90,7 @@ def _report(run: Invocation, path: str, config: Config) -> None:
 
 def _signal(run: Invocation, signal: Signal) -> None:
     host = run.host
+    run.warn(log_line(host.clock.now, "notice", host.processes.last_pid + 1, "signal process started"))
     try:
         text = host.fs.text(PID_FILE).strip()
     except OSError as error:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash
-from oncall_env.host.programs import nginx, nginx_config, pg_ctlcluster
+from oncall_env.host.programs import nginx, nginx_config, nginx_syntax, pg_ctlcluster
 from oncall_env.host.signals import Signal
 
 SSHD_CONFIG = "/etc/ssh/sshd_config"
@@ -33,8 +33,8 @@ def _nginx(host: Host, process: Process) -> bool:
         return False
     try:
         nginx_config.load(host)
-    except nginx_config.ConfigError as error:
-        failed = f"\nnginx: configuration file {nginx_config.MAIN_FILE} test failed" * is_test
+    except nginx_syntax.ConfigError as error:
+        failed = f"\nnginx: configuration file {nginx_syntax.MAIN_FILE} test failed" * is_test
         raise Crash(nginx.log_line(host.clock.now, "emerg", process.pid, str(error)) + failed) from None
     if not is_test and not _signal(host, pid := _pid_in(host, nginx.PID_FILE), Signal.HUP):
         invalid = f'invalid PID number "{pid[:20]}" in "{nginx.PID_FILE}"'

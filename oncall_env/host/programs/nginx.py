@@ -14,9 +14,10 @@ from oncall_env.host.inodes import Deferred
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash, Program
-from oncall_env.host.programs import nginx_config
-from oncall_env.host.programs.nginx_config import Config, ConfigError
+from oncall_env.host.programs import nginx_config, nginx_syntax
+from oncall_env.host.programs.nginx_config import Config
 from oncall_env.host.programs.nginx_locations import Upstream, locate
+from oncall_env.host.programs.nginx_syntax import ConfigError
 from oncall_env.host.programs.traffic import Traffic
 from oncall_env.host.signals import Signal
 
@@ -150,9 +151,14 @@ class Nginx(Program):
 
 
 def _check_ports(host: Host, process: Process, config: Config) -> None:
+    """A reload binds new addresses while it holds the old, so a port cannot move to or from all addresses."""
+    held = {each.port: each.address for each in process.listens}
     for port, address in config.addresses.items():
-        if host.processes.ports.get(port, process.pid) != process.pid:
-            raise ConfigError(f"bind() to {address}:{port} failed (98: Address already in use)")
+        is_moved = held.get(port, address) != address and network.ANY_ADDRESS in (address, held[port])
+        if is_moved or host.processes.ports.get(port, process.pid) != process.pid:
+            failure = f"bind() to {address}:{port} failed (98: Address already in use)"
+            host.say(process, log_line(host.clock.now, "emerg", process.pid, failure))
+            raise ConfigError("still could not bind()")
 
 
 def _take_up(host: Host, process: Process, config: Config) -> None:
@@ -189,7 +195,7 @@ def start(host: Host, process: Process) -> None:
     host.processes.update(process.pid, argv=(f"nginx: master process {' '.join(process.argv)}",))
     options = dict(pairwise(process.argv))
     try:
-        config = nginx_config.load(host, options.get("-c", nginx_config.MAIN_FILE), options.get("-g", ""))
+        config = nginx_config.load(host, options.get("-c", nginx_syntax.MAIN_FILE), options.get("-g", ""))
         _check_ports(host, process, config)
         _take_up(host, process, config)
         host.fs.write(PID_FILE, f"{process.pid}\n".encode())

@@ -1,6 +1,7 @@
 """The values that nginx 1.22.1 accepts in each directive, as its `nginx -t` tells them."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -178,8 +179,34 @@ _REPEATABLE = re.compile(
     r"listen|load_module|mirror|proxy_(cookie_\w+|redirect)|random|return|rewrite|server|server_name|set|"
     r"set_real_ip_from|stub_status|sub_filter|thread_pool|userid_flags|valid_referers|zone"
 )
+_VARIABLES = (
+    "ancient_browser args binary_remote_addr body_bytes_sent bytes_sent connection connection_requests "
+    "connection_time connections_active connections_reading connections_waiting connections_writing "
+    "content_length content_type date_gmt date_local document_root document_uri fastcgi_path_info "
+    "fastcgi_script_name gzip_ratio host hostname http2 https invalid_referer is_args limit_conn_status "
+    "limit_rate limit_req_status modern_browser msec msie nginx_version pid pipe "
+    "proxy_add_x_forwarded_for proxy_host proxy_port proxy_protocol_addr proxy_protocol_port "
+    "proxy_protocol_server_addr proxy_protocol_server_port query_string realip_remote_addr "
+    "realip_remote_port remote_addr remote_port remote_user request request_body request_body_file "
+    "request_completion request_filename request_id request_length request_method request_time "
+    "request_uri scheme secure_link secure_link_expires server_addr server_name server_port "
+    "server_protocol slice_range ssl_alpn_protocol ssl_cipher ssl_client_cert ssl_client_escaped_cert "
+    "ssl_client_fingerprint ssl_client_i_dn ssl_client_i_dn_legacy ssl_client_raw_cert ssl_client_s_dn "
+    "ssl_client_s_dn_legacy ssl_client_serial ssl_client_v_end ssl_client_v_remain ssl_client_v_start "
+    "ssl_client_verify ssl_curve ssl_curves ssl_early_data ssl_protocol ssl_session_id ssl_session_reused "
+    "status tcpinfo_rcv_space tcpinfo_rtt tcpinfo_rttvar tcpinfo_snd_cwnd time_iso8601 time_local uid_got "
+    "uid_reset uid_set upstream_addr upstream_bytes_received upstream_bytes_sent upstream_cache_status "
+    "upstream_connect_time upstream_header_time upstream_response_length upstream_response_time "
+    "upstream_status uri"
+)
+_PREFIXES = ("arg_", "cookie_", "http_", "sent_http_", "sent_trailer_", "upstream_cookie_", "upstream_http_")
 
 
+def is_built_in(variable: str) -> bool:
+    return variable.startswith(_PREFIXES) or variable in _VARIABLES.split()
+
+
+@lru_cache(maxsize=256)
 def complaint_about(name: str, arguments: tuple[str, ...]) -> str | None:
     """What nginx says of a directive's first wrong value, without the place."""
     for rule, names in _RULES:

@@ -7,7 +7,7 @@ from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.machine import Hardware, Host
 from oncall_env.host.outside import Outside
 from oncall_env.host.programs import postgres, redis
-from oncall_env.host.programs.nginx_config import MAIN_FILE
+from oncall_env.host.programs.nginx_syntax import MAIN_FILE
 from oncall_env.host.programs.service_config import HTTP
 from oncall_env.host.site import PUBLIC_PORT, Credential, Role, Service, Site
 from oncall_env.host.software import DEBIAN

@@ -102,7 +102,12 @@ FILES: dict[str, Layout] = {
     "/etc/logrotate.conf": "weekly\nrotate 4\ncreate\n\ninclude /etc/logrotate.d\n",
     "/etc/logrotate.d": {
         "nginx": rotation_rule(
-            "/var/log/nginx/*.log", *_ROTATE, "sharedscripts", "postrotate", "\tnginx -s reopen", "endscript"
+            "/var/log/nginx/*.log",
+            *_ROTATE,
+            "sharedscripts",
+            "postrotate",
+            "\tnginx -s reopen >/dev/null 2>&1",
+            "endscript",
         ),
         "rsyslog": rotation_rule(
             "/var/log/syslog /var/log/auth.log /var/log/kern.log",

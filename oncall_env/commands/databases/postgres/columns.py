@@ -64,6 +64,10 @@ COLUMNS = {
         "last_autovacuum last_analyze last_autoanalyze vacuum_count autovacuum_count analyze_count "
         "autoanalyze_count"
     ),
+    "pg_stat_wal": (
+        "wal_records wal_fpi wal_bytes wal_buffers_full wal_write wal_sync wal_write_time wal_sync_time "
+        "stats_reset"
+    ),
     "pg_stat_wal_receiver": (
         "pid status receive_start_lsn receive_start_tli written_lsn flushed_lsn received_tli "
         "last_msg_send_time last_msg_receipt_time latest_end_lsn latest_end_time slot_name sender_host "

@@ -19,6 +19,11 @@ TABLE_OID, TOAST_OID, INDEX_OID = (int(path.rpartition("/")[2]) for path in TABL
 SEQUENCE_OID = TABLE_OID - 1
 DATABASE_OID = int(TABLES[0].split("/")[1])
 SECONDS_PER_ROW = 7 / 3  # one request in seven writes
+COLUMNS = {  # of the table, each with its type and default
+    "id": ("bigint", "nextval('{}_id_seq'::regclass)"),
+    "body": ("text", ""),
+    "created_at": ("timestamp with time zone", "now()"),
+}
 _AGE = 300 * DAY  # of the table, when the host first booted
 _CATALOGS = 7_631_663  # bytes, in any database
 
@@ -82,7 +87,11 @@ class Contents:
     def table_view(self) -> View:
         if damage := self.server.problem(self.host, self.process):
             raise SqlError(damage)
-        return View(("id", "body", "created_at"), self.rows, ascending=("id", "created_at"))
+        return View(list(COLUMNS), self.rows, ascending=("id", "created_at"))
+
+    def sequence_view(self) -> View:
+        row = {"last_value": len(self.rows), "log_cnt": -len(self.rows) % 33, "is_called": True}
+        return View(list(row), [row])
 
     def _file_size(self, oid: int) -> int:
         node = self.host.fs.find(f"{self.process.cwd}/base/{DATABASE_OID}/{oid}")

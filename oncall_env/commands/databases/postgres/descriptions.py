@@ -4,7 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from oncall_env.commands.databases.postgres.contents import INDEX_OID, SEQUENCE_OID, TABLE_OID, Contents
+from oncall_env.commands.databases.postgres.contents import (
+    COLUMNS,
+    INDEX_OID,
+    SEQUENCE_OID,
+    TABLE_OID,
+    Contents,
+)
 from oncall_env.commands.databases.postgres.schema_views import TEMPLATE_ACL
 from oncall_env.commands.databases.sql.catalog import Answer, Unsupported
 from oncall_env.commands.databases.sql.functions import pretty_size
@@ -95,24 +101,45 @@ def _table(contents: Contents, pattern: str, is_long: bool) -> Answer:
         if pattern.startswith("pg_") or any(_fits(other, pattern) for other in contents.relations.values()):
             raise Unsupported(f"describing '{pattern}'")
         raise NothingFound(f'Did not find any relation named "{pattern}".')
-    columns = (
-        ("id", "bigint", f"nextval('{name}_id_seq'::regclass)", "plain"),
-        ("body", "text", "", "extended"),
-        ("created_at", "timestamp with time zone", "now()", "plain"),
-    )
     rows = [
-        [column, kind, "", "not null", default, storage, "", "", ""]
-        for column, kind, default, storage in columns
+        [
+            column,
+            kind,
+            "",
+            "not null",
+            default.format(name),
+            "extended" if kind == "text" else "plain",
+            "",
+            "",
+            "",
+        ]
+        for column, (kind, default) in COLUMNS.items()
     ]
     headings = "Column|Type|Collation|Nullable|Default|Storage|Compression|Stats target|Description"
     footer = ["Indexes:", f'    "{name}_pkey" PRIMARY KEY, btree (id)', *["Access method: heap"] * is_long]
     return _listing(f'Table "public.{name}"', headings, rows, 4, is_long)._replace(footer=footer)
 
 
-def _one_row(title: str, headings: str, row: str, contents: Contents, pattern: str, is_long: bool) -> Answer:
+def _privileges(contents: Contents, pattern: str, is_long: bool) -> Answer:
+    """None was granted."""
+    rows = [
+        ["public", name, _KINDS[oid][0], "", "", ""]
+        for oid, name in contents.relations.items()
+        if oid != INDEX_OID and _fits(name, pattern)
+    ]
+    return _listing(
+        "Access privileges", "Schema|Name|Type|Access privileges|Column privileges|Policies", rows, 0, is_long
+    )
+
+
+def _stock(title: str, table: str, contents: Contents, pattern: str, is_long: bool) -> Answer:
+    """What every database has. The table's first line has the headings."""
     if is_long:
         raise Unsupported(f"the long form of the {title.lower()}")
-    return _listing(title, headings, [row.split("|")] * _fits(row.partition("|")[0], pattern), 0, is_long)
+    headings, *rows = table.split("\n")
+    return _listing(
+        title, headings, [row.split("|") for row in rows if _fits(row.partition("|")[0], pattern)], 0, is_long
+    )
 
 
 _COMMANDS: dict[str, Callable[[Contents, str, bool], Answer]] = {
@@ -123,12 +150,16 @@ _COMMANDS: dict[str, Callable[[Contents, str, bool], Answer]] = {
     "di": partial(_relations, (INDEX_OID,)),
     "ds": partial(_relations, (SEQUENCE_OID,)),
     **dict.fromkeys(("dv", "dm"), partial(_relations, ())),
-    "dn": partial(_one_row, "List of schemas", "Name|Owner", "public|pg_database_owner"),
+    **dict.fromkeys(("dp", "z"), _privileges),
+    "dn": partial(_stock, "List of schemas", "Name|Owner\npublic|pg_database_owner"),
+    "db": partial(
+        _stock, "List of tablespaces", "Name|Owner|Location\npg_default|postgres|\npg_global|postgres|"
+    ),
+    "df": partial(_stock, "List of functions", "Schema|Name|Result data type|Argument data types|Type"),
     "dx": partial(
-        _one_row,
+        _stock,
         "List of installed extensions",
-        "Name|Version|Schema|Description",
-        "plpgsql|1.0|pg_catalog|PL/pgSQL procedural language",
+        "Name|Version|Schema|Description\nplpgsql|1.0|pg_catalog|PL/pgSQL procedural language",
     ),
 }
 

@@ -13,9 +13,8 @@ from oncall_env.commands.databases.postgres.connection import (
     shows_version,
 )
 from oncall_env.commands.databases.postgres.descriptions import NothingFound
-from oncall_env.commands.databases.postgres.table import Style, render
+from oncall_env.commands.databases.postgres.table import Style, render, size_of
 from oncall_env.commands.databases.sql.catalog import Answer, Disconnected, SqlError, Unsupported
-from oncall_env.commands.databases.sql.values import text
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.programs.postgres.values import truth
@@ -25,6 +24,15 @@ _OPTIONS = (
     "w|no-password q|quiet X|no-psqlrc n|no-readline e|echo-queries v|set|variable= P|pset="
 )
 _AS_SETTINGS = {"t": "tuples_only=on", "x": "expanded=on", "A": "format=unaligned", "csv": "format=csv"}
+_LABELS = {
+    "expanded": "Expanded display",
+    "tuples_only": "Tuples only",
+    "footer": "Default footer",
+    "format": "Output format",
+    "fieldsep": "Field separator",
+    "null": "Null display",
+    "pager": "Pager usage",
+}
 _PIECE = re.compile(
     r"""--.*|/\*(?s:.*?)(?:\*/|\Z)|'[^']*'?|"[^"]*"?|\$\$(?s:.*?)(?:\$\$|\Z)|\\.*|;|[^-/'"$\\;]+|."""
 )
@@ -140,7 +148,7 @@ class _Client:
         if isinstance(answer, str):
             self._tell(answer)
         else:
-            run.spend(sum(len(text(value)) for row in answer.rows for value in row) * len(answer.rows) // 100)
+            run.spend(size_of(answer), effort=2 * len(answer.rows) * len(answer.headings))
             run.write(render(answer, style))
             if answer.is_evidence:
                 run.sources.append(
@@ -172,17 +180,17 @@ class _Client:
                 raise _Quit
             case "echo", _:
                 self._run.print(" ".join(arguments))
-            case "x", _:
-                self._pset("expanded", *arguments[:1])
-                state = "used automatically" if "auto" in arguments else "on" if style.expanded else "off"
-                self._tell(f"Expanded display is {state}.")
-            case "t", _:
-                self._pset("tuples_only", *arguments[:1])
+            case "x" | "t", _:
+                self._tell(self._pset("expanded" if name == "x" else "tuples_only", *arguments[:1]))
+            case "a", _:
+                self._tell(self._pset("format", "unaligned" if style.format == "aligned" else "aligned"))
             case "timing", _:
                 self._is_timed = bool(truth(arguments[0])) if arguments else not self._is_timed
                 self._tell(f"Timing is {'on' if self._is_timed else 'off'}.")
-            case "pset" | "set", [key, *value]:
-                (self._pset if name == "pset" else self._set)(key, *value[:1])
+            case "pset", [key, *value]:
+                self._tell(self._pset(key, *value[:1]))
+            case "set", [key, *value]:
+                self._set(key, *value[:1])
             case "c" | "connect", [database]:
                 self._login = login._replace(database=database)
                 self._session = log_in(self._run, self._login)
@@ -195,17 +203,17 @@ class _Client:
                 return False
         return True
 
-    def _pset(self, name: str, value: str | None = None) -> None:
-        """A switch with no value is turned over. There is no terminal, so no pager and no automatic `\\x`."""
-        style = self._style
-        if name in ("expanded", "tuples_only", "footer"):
-            setattr(style, name, not getattr(style, name) if value is None else bool(truth(value)))
-        elif value is not None and (
-            name in ("fieldsep", "null") or (name == "format" and value in ("aligned", "unaligned", "csv"))
-        ):
-            setattr(style, name, value[:20])
-        elif name != "pager":
+    def _pset(self, name: str, value: str | None = None) -> str:
+        """Returns what psql says of it. A switch with no value is turned over. No terminal means no pager."""
+        if name not in _LABELS or (name == "format" and value not in ("aligned", "unaligned", "csv")):
             raise UsageError(f"unsupported option '-P {name}'")
+        if isinstance(old := getattr(self._style, name, False), bool):
+            setattr(self._style, name, is_on := not old if value is None else bool(truth(value)))
+            return (
+                f"{_LABELS[name]} is {'used automatically' if value == 'auto' else 'on' if is_on else 'off'}."
+            )
+        setattr(self._style, name, new := old if value is None else value[:20])
+        return f"Output format is {new}." if name == "format" else f'{_LABELS[name]} is "{new}".'
 
     def _set(self, name: str, value: str = "on") -> None:
         if name != "ON_ERROR_STOP":

@@ -5,6 +5,7 @@ from functools import partial
 
 from oncall_env.commands.databases.postgres.columns import counters, view
 from oncall_env.commands.databases.postgres.contents import (
+    COLUMNS,
     DATABASE_OID,
     INDEX_OID,
     OWNER_OID,
@@ -25,6 +26,20 @@ from oncall_env.host.programs.traffic import REQUESTS_PER_SECOND
 FROZEN_XID = 716
 TEMPLATE_ACL = ("=c/postgres", "postgres=CTc/postgres")
 _KINDS = {TABLE_OID: "r", SEQUENCE_OID: "S", INDEX_OID: "i"}
+_BUILT_IN_ROLES = {
+    "database_owner": 6171,
+    "read_all_data": 6181,
+    "write_all_data": 6182,
+    "monitor": 3373,
+    "read_all_settings": 3374,
+    "read_all_stats": 3375,
+    "stat_scan_tables": 3377,
+    "read_server_files": 4569,
+    "write_server_files": 4570,
+    "execute_server_program": 4571,
+    "signal_backend": 4200,
+    "checkpoint": 4544,
+}
 _BLOCKS_PER_REQUEST, _REQUESTS_PER_DISK_READ = 5, 40
 
 
@@ -76,6 +91,21 @@ def _roles(contents: Contents) -> Iterator[Row]:
             "passwd": "*" * 8,
             **dict.fromkeys(powers.split(), name == SUPERUSER),
         }
+
+
+def _all_roles(contents: Contents) -> Iterator[Row]:
+    superuser, owner = _roles(contents)
+    built_in = (
+        {**owner, "rolname": f"pg_{name}", "oid": oid, "rolcanlogin": False}
+        for name, oid in _BUILT_IN_ROLES.items()
+    )
+    yield from (superuser, *built_in, owner)
+
+
+def _wal(contents: Contents) -> Iterator[Row]:
+    _, writes = _requests(contents)
+    counts = {"wal_records": writes * 3, "wal_bytes": writes * 200, "wal_write": writes, "wal_sync": writes}
+    yield counters("pg_stat_wal", **counts, stats_reset=moment(contents.process.started))
 
 
 def _database_statistics(contents: Contents, activity: Callable[[], View]) -> Iterator[Row]:
@@ -172,6 +202,25 @@ def _standard_tables(contents: Contents) -> View:
     return View(columns, [row] * contents.has_table, is_partial=True)
 
 
+def _standard_columns(contents: Contents) -> View:
+    columns = (
+        "table_schema",
+        "table_name",
+        "column_name",
+        "ordinal_position",
+        "column_default",
+        "is_nullable",
+        "data_type",
+    )
+    rows = (
+        ("public", contents.table, name, place, default.format(contents.table) or None, "NO", kind)
+        for place, (name, (kind, default)) in enumerate(COLUMNS.items(), start=1)
+    )
+    return View(
+        columns, [dict(zip(columns, row, strict=True)) for row in rows] * contents.has_table, is_partial=True
+    )
+
+
 _CONSTANT: dict[str, list[Row]] = {
     "pg_namespace": [
         {"oid": oid, "nspname": name, "nspowner": SUPERUSER_OID}
@@ -216,7 +265,9 @@ def schema_views(contents: Contents, activity: Callable[[], View]) -> dict[str, 
         "pg_stat_database": partial(_database_statistics, activity=activity),
         "pg_stat_bgwriter": _checkpoints,
         "pg_stat_archiver": _archiver,
-        **dict.fromkeys(("pg_roles", "pg_user"), _roles),
+        "pg_stat_wal": _wal,
+        "pg_roles": _all_roles,
+        "pg_user": _roles,
         **dict.fromkeys(of_tables, _table),
     }
 
@@ -226,5 +277,6 @@ def schema_views(contents: Contents, activity: Callable[[], View]) -> dict[str, 
     return {
         **{name: partial(make, name) for name in (*makers, *_CONSTANT)},
         "pg_class": partial(_classes, contents),
+        "information_schema.columns": partial(_standard_columns, contents),
         "information_schema.tables": partial(_standard_tables, contents),
     }

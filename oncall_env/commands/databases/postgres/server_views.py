@@ -54,7 +54,7 @@ def _clients(contents: Contents) -> Iterator[Row]:
                 "pid": pid,
                 "usesysid": OWNER_OID,
                 "usename": contents.owner,
-                "application_name": socket.owner.unit.removesuffix(".service"),
+                "application_name": "",
                 "client_addr": socket.address,
                 "client_port": socket.port,
                 "backend_start": moment(since),

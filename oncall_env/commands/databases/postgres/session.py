@@ -8,7 +8,8 @@ from typing import Any
 from oncall_env.commands.databases.postgres import server_views
 from oncall_env.commands.databases.postgres.contents import Contents
 from oncall_env.commands.databases.postgres.descriptions import describe
-from oncall_env.commands.databases.postgres.schema_views import schema_views
+from oncall_env.commands.databases.postgres.plans import explain
+from oncall_env.commands.databases.postgres.schema_views import FROZEN_XID, schema_views
 from oncall_env.commands.databases.postgres.settings import SessionSettings
 from oncall_env.commands.databases.sessions import DatabaseLogin
 from oncall_env.commands.databases.sql.catalog import (
@@ -35,7 +36,13 @@ _ASSIGNMENT = rf"(?:set(?:\s+session|\s+local)?\s+{_NAME}\s*(?:=|\sto\b)\s*(?:de
 _MAINTENANCE = (
     r"(vacuum|analy[sz]e)\b((?:[\s(,)]|verbose\b|analy[sz]e\b)*+)(?:public\.)?\"?(?!full\b|freeze\b)(\w*)\"?"
 )
+_EXPLAIN = r"explain((?:[\s(,)]|analy[sz]e\b)++)(select\b.*)"
+_SPELLED_OUT = {"time zone": "timezone", "transaction isolation level": "transaction_isolation"}
 _EFFORT_TO_ANSWER = 500
+
+
+def _effort_to_signal(pid: int) -> int:
+    return _EFFORT_TO_ANSWER
 
 
 class HostPostgres:
@@ -85,8 +92,11 @@ class HostPostgres:
             self._require_superuser("must be superuser or have privileges of pg_checkpoint to do CHECKPOINT")
             contents.server.checkpoint(self._host, contents.process)
             return "CHECKPOINT"
-        if found := re.fullmatch(rf"show\s+{_NAME}", statement, flags):
-            return settings.show(found[1])
+        if found := re.fullmatch(r'show\s+"?([\w. ]+)"?', statement, flags):
+            return settings.show(_SPELLED_OUT.get(found[1].lower(), found[1]))
+        if found := re.fullmatch(_EXPLAIN, statement, flags):
+            catalog = self._catalog(contents, settings, statement)
+            return explain(contents, found[2], catalog, spend, runs_it="analy" in found[1].lower())
         if found := re.fullmatch(_ASSIGNMENT, statement, flags):
             settings.set(found[1] or found[3], found[2], self._login.user == SUPERUSER)
             return "SET" if found[1] else "RESET"
@@ -122,6 +132,7 @@ class HostPostgres:
         views: dict[str, Callable[[], View]] = {
             **schema_views(contents, activity),
             **({contents.table: contents.table_view} if contents.has_table else {}),
+            **({f"{contents.table}_id_seq": contents.sequence_view} if contents.has_table else {}),
             "pg_stat_activity": activity,
             "pg_locks": partial(server_views.locks, contents, self._own_pid),
             "pg_replication_slots": partial(server_views.slots, contents),
@@ -137,8 +148,12 @@ class HostPostgres:
         functions = {
             **self._facts(contents),
             "current_setting": Function(settings.current, (str,)),
-            "pg_terminate_backend": Function(partial(self._signal, activity, True), (int,)),
-            "pg_cancel_backend": Function(partial(self._signal, activity, False), (int,)),
+            "pg_terminate_backend": Function(
+                partial(self._signal, activity, True), (int,), cost=_effort_to_signal
+            ),
+            "pg_cancel_backend": Function(
+                partial(self._signal, activity, False), (int,), cost=_effort_to_signal
+            ),
             "pg_drop_replication_slot": Function(self._drop_slot, (str,)),
             "pg_reload_conf": Function(partial(self._privileged, "function pg_reload_conf", self._reload)),
         }
@@ -155,6 +170,8 @@ class HostPostgres:
             **dict.fromkeys(("current_user", "session_user"), self._login.user),
             "pg_backend_pid": self._own_pid,
             "pg_is_in_recovery": False,
+            "inet_server_addr": LOOPBACK if self._login.host else None,
+            "inet_server_port": int(contents.server.setting("port")) if self._login.host else None,
             "pg_postmaster_start_time": moment(contents.process.started),
             "pg_conf_load_time": moment(contents.server.loaded),
             **dict.fromkeys((f"pg_current_wal{kind}_lsn" for kind in ("", "_flush", "_insert")), end),
@@ -175,6 +192,7 @@ class HostPostgres:
         return {
             **{name: Function(partial(constants.get, name)) for name in constants},
             "age": Function(age, (object,)),
+            "txid_current": Function(lambda: FROZEN_XID + len(contents.rows)),
             "pg_blocking_pids": Function(lambda _: (), (int,)),
             "pg_get_userbyid": Function(names.get, (int,)),
             "pg_walfile_name": Function(lambda position: wal.segment_at(position.offset), (Lsn,)),

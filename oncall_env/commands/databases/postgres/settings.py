@@ -1,5 +1,6 @@
 """The server's settings as one session sees and changes them: SHOW, SET, ALTER SYSTEM and pg_settings."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,7 +54,9 @@ class SessionSettings:
             "application_name": "psql",
             "config_file": server.config_file,
             "hba_file": server.hba_file,
-            "ident_file": server.settings.get("ident_file", f"{self._contents.process.cwd}/pg_ident.conf"),
+            "ident_file": server.settings.get(
+                "ident_file", f"{posixpath.dirname(server.config_file)}/pg_ident.conf"
+            ),
         }
         if name == "wal_buffers" and server.setting(name) == "-1":
             return str(int(server.setting("shared_buffers")) // 32)

@@ -19,6 +19,7 @@ class Style:
     expanded: bool = False
     tuples_only: bool = False
     footer: bool = True
+    pager: bool = False
 
 
 def render(answer: Answer, style: Style) -> str:
@@ -47,6 +48,13 @@ def render(answer: Answer, style: Style) -> str:
         else [*_grid(answer, cells, bare), *footer]
     )
     return "".join(f"{line}\n" for line in lines) + "\n"
+
+
+def size_of(answer: Answer) -> int:
+    """About how many characters its table has, told without making it."""
+    cells = [list(map(text, row)) for row in answer.rows]
+    height = sum(1 + sum(cell.count("\n") for cell in row) for row in cells)
+    return height * sum(3 + max(map(len, column)) for column in zip(answer.headings, *cells, strict=True))
 
 
 def _width(cell: str) -> int:

@@ -1,18 +1,22 @@
-"""The tools that work on a cluster's files, also while its server is down, and pg_dump."""
+"""The tools that work on a cluster's files, also while its server is down."""
 
 import posixpath
 import re
 
-from oncall_env.commands.databases.login import NoConnection
-from oncall_env.commands.databases.postgres.connection import OPTIONS, log_in, login_of, shows_version
-from oncall_env.commands.databases.postgres.session import HostPostgres
+from oncall_env.commands.databases.postgres.connection import shows_version
 from oncall_env.commands.databases.sql.values import Lsn
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.common.rng import stable_hash
 from oncall_env.common.times import format_time
 from oncall_env.host.programs.postgres import config, wal
-from oncall_env.host.programs.postgres.server import CONTROL_FILE, EXECUTABLE, PAGES, VERSION, Postgres
+from oncall_env.host.programs.postgres.server import (
+    CONTROL_FILE,
+    EXECUTABLE,
+    PAGES,
+    Postgres,
+    log_line,
+)
 from oncall_env.host.programs.postgres.startup import FIRST_LOG
 from oncall_env.host.programs.postgres.values import SETTINGS
 from oncall_env.host.site import Role
@@ -60,7 +64,7 @@ def pg_lsclusters(run: Invocation) -> None:
         run.print(" ".join(map(str.ljust, row, widths)).rstrip())
 
 
-@command("pg_controldata", "D|pgdata= V|version", directory=BINARIES, reports=True, as_caller=True)
+@command(f"{BINARIES}/pg_controldata", "D|pgdata= V|version", reports=True, as_caller=True)
 def pg_controldata(run: Invocation) -> None:
     if shows_version(run):
         return
@@ -142,73 +146,67 @@ def pg_archivecleanup(run: Invocation) -> None:
             fs.remove(run.path(f"{folder}/{name}"))
 
 
-@command("pg_ctl pg_resetwal pg_waldump", None, directory=BINARIES)
-def unsimulated(run: Invocation) -> None:
-    raise UsageError("unsupported: not simulated; pg_ctlcluster, pg_controldata and pg_archivecleanup are")
-
-
-_SCHEMA = """\
---
--- PostgreSQL database dump
---
-
--- Dumped from database version {version}
-
-SET statement_timeout = 0;
-SET lock_timeout = 0;
-SET idle_in_transaction_session_timeout = 0;
-SET client_encoding = 'UTF8';
-SET standard_conforming_strings = on;
-SELECT pg_catalog.set_config('search_path', '', false);
-SET check_function_bodies = false;
-SET xmloption = content;
-SET client_min_messages = warning;
-SET row_security = off;
-
-"""
-_TABLE = """\
-SET default_tablespace = '';
-
-SET default_table_access_method = heap;
-
-CREATE TABLE public.{name} (
-    id bigint NOT NULL,
-    body text NOT NULL,
-    created_at timestamp with time zone DEFAULT now() NOT NULL
-);
-
-ALTER TABLE public.{name} OWNER TO {owner};
-
-CREATE SEQUENCE public.{name}_id_seq
-    START WITH 1
-    INCREMENT BY 1
-    NO MINVALUE
-    NO MAXVALUE
-    CACHE 1;
-
-ALTER TABLE public.{name}_id_seq OWNER TO {owner};
-
-ALTER SEQUENCE public.{name}_id_seq OWNED BY public.{name}.id;
-
-ALTER TABLE ONLY public.{name} ALTER COLUMN id SET DEFAULT nextval('public.{name}_id_seq'::regclass);
-
-ALTER TABLE ONLY public.{name}
-    ADD CONSTRAINT {name}_pkey PRIMARY KEY (id);
-
-"""
-
-
-@command("pg_dump", f"{OPTIONS} s|schema-only w|no-password")
-def pg_dump(run: Invocation) -> None:
+@command(f"{BINARIES}/pg_ctl", "D|pgdata= V|version")
+def pg_ctl(run: Invocation) -> None:
     if shows_version(run):
         return
-    try:
-        session = log_in(run, login_of(run))
-    except NoConnection as error:
-        raise UsageError(f"error: {error}") from None
-    if "s" not in run.options or not isinstance(session, HostPostgres):
-        raise UsageError("unsupported: dumping rows; use --schema-only")
-    contents = session.contents
-    run.write(_SCHEMA.format(version=VERSION))
-    run.write(_TABLE.format(name=contents.table, owner=contents.owner) * contents.has_table)
-    run.print("--\n-- PostgreSQL database dump complete\n--\n")
+    if run.call.user.name == "root":
+        raise UsageError(
+            'cannot be run as root\nPlease log in (using, e.g., "su") as the (unprivileged) user '
+            "that will\nown the server process."
+        )
+    if run.operands not in (["status"], ["reload"]):
+        raise UsageError("unsupported: anything but status and reload; use 'pg_ctlcluster 15 main start'")
+    data = config.lenient_values(run.host.fs, run.host.site[Role.DATABASE].config).get("data_directory")
+    if not (given := run.options.value("D", run.call.env.get("PGDATA", ""))):
+        raise UsageError("no database directory specified and environment variable PGDATA unset")
+    if posixpath.normpath(run.path(given)) not in (
+        data,
+        posixpath.dirname(run.host.site[Role.DATABASE].config),
+    ):
+        raise UsageError(f'directory "{given}" is not a database cluster directory')
+    run.exit_code = run.execute(run.call._replace(name="pg_ctlcluster", argv=["15", "main", *run.operands]))
+    run.write("server signaled\n" * (run.operands == ["reload"] and not run.exit_code))
+
+
+@command(EXECUTABLE, "C= D= c= config-file|config_file= V|version")
+def postgres_server(run: Invocation) -> None:
+    """With -C it checks the config and prints one setting. Only systemd can start it."""
+    if shows_version(run):
+        return
+    options, path = run.options, run.host.site[Role.DATABASE].config
+    named = [
+        options.value("config-file"),
+        *(each.removeprefix("config_file=") for each in options.values("c")),
+    ]
+    if "C" not in options or {*named} - {"", path}:
+        raise UsageError("unsupported: starting outside systemd; use 'systemctl start postgresql'")
+    if not any(named) and options.value("D").rstrip("/") != posixpath.dirname(path):
+        missing = f"{options.value('D', '.')}/postgresql.conf"
+        raise UsageError(
+            f'could not access the server configuration file "{missing}": No such file or directory',
+        )
+    read, name = config.load(run.host.fs, path), options.value("C").lower()
+    now, pid = run.host.clock.now, run.host.processes.last_pid + 1
+    if read.complaints or name not in SETTINGS:
+        fatal = (
+            f'configuration file "{path}" contains errors'
+            if read.complaints
+            else f'unrecognized configuration parameter "{name}"'
+        )
+        run.warn(
+            "\n".join(
+                [
+                    *(log_line(now, pid, "LOG", each) for each in read.complaints),
+                    log_line(now, pid, "FATAL", fatal),
+                ]
+            )
+        )
+        run.exit_code = 1
+    else:
+        run.print(read.values.get(name, SETTINGS[name].default))
+
+
+@command(f"{BINARIES}/pg_resetwal {BINARIES}/pg_waldump", None)
+def unsimulated(run: Invocation) -> None:
+    raise UsageError("unsupported: not simulated; pg_controldata and pg_archivecleanup are")

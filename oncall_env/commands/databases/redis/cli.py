@@ -20,7 +20,7 @@ _OPTIONS = (
     "latency stat v|version"
 )
 _ON_REQUEST = ("commandstats", "latencystats")  # the sections that INFO leaves out
-_EFFORT_TO_ASK = 100
+_EFFORT_TO_ASK, _EFFORT_TO_LIST = 150, 1500
 
 
 @command("redis-cli", None)
@@ -64,8 +64,10 @@ class _Client:
 
     def ask(self, *words: str) -> Reply:
         """Raises RedisError."""
-        self._run.spend(effort=_EFFORT_TO_ASK)
         name, refusal = words[0].lower(), self._server.refusal("")
+        self._run.spend(
+            effort=_EFFORT_TO_LIST if name in ("keys", "scan", "info", "config") else _EFFORT_TO_ASK
+        )
         if name == "auth" and len(words) in (2, 3):
             return self._log_in(*words[-1:0:-1])
         if refusal and not (self._is_let_in and refusal.startswith("NOAUTH")):
@@ -105,9 +107,12 @@ def _converse(run: Invocation, client: _Client, login: DatabaseLogin) -> None:
     if mode := run.options.last_of(*surveys.MODES):
         with _warning(run, "ERROR: ", 1):
             surveys.MODES[mode](run, client.ask)
+    elif [word.lower() for word in run.operands] == ["monitor"]:
+        with _warning(run, "", 1):
+            surveys.monitor(run, client.ask)
     elif run.operands:
-        rounds = run.options.integer("r", 1)
-        for _ in range(rounds if rounds >= 0 else surveys.ROUNDS):
+        count = run.options.integer("r", 1)
+        for _ in range(count) if count >= 0 else surveys.rounds(run):
             _send(run, client, run.operands)
             run.wait(surveys.interval(run, 0))
     else:

@@ -5,6 +5,7 @@ from hashlib import sha1
 
 from oncall_env.commands.databases.redis.keyspace import memory_usage
 from oncall_env.common.units import DAY, GB, KB, MB
+from oncall_env.host.kernel import KERNEL_RELEASE
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.programs.redis import Entry, Redis, config
@@ -43,6 +44,7 @@ def sections(
         "server": {
             "redis_version": config.VERSION,
             "redis_mode": "standalone",
+            "os": f"Linux {KERNEL_RELEASE} x86_64",
             "arch_bits": 64,
             "multiplexing_api": "epoll",
             "process_id": process.pid,
@@ -73,9 +75,10 @@ def sections(
             "rdb_last_save_time": process.started,
             "rdb_last_bgsave_status": "ok",
             **dict.fromkeys(("rdb_last_bgsave_time_sec", "rdb_current_bgsave_time_sec"), -1),
-            "rdb_saves": 0,
+            **_zeros("rdb_saves rdb_last_cow_size rdb_last_load_keys_expired rdb_last_load_keys_loaded"),
             "aof_enabled": int(server.setting("appendonly") == "yes"),
-            **_zeros("aof_rewrite_in_progress aof_rewrite_scheduled"),
+            **_zeros("aof_rewrite_in_progress aof_rewrite_scheduled aof_rewrites"),
+            **dict.fromkeys(("aof_last_rewrite_time_sec", "aof_current_rewrite_time_sec"), -1),
             **dict.fromkeys(("aof_last_bgrewrite_status", "aof_last_write_status"), "ok"),
         },
         "stats": {
@@ -84,9 +87,13 @@ def sections(
             "instantaneous_ops_per_sec": rate * commands,
             "total_net_input_bytes": requests * commands * 36,
             "total_net_output_bytes": requests * commands * 18,
+            "instantaneous_input_kbps": f"{rate * commands * 36 / KB:.2f}",
+            "instantaneous_output_kbps": f"{rate * commands * 18 / KB:.2f}",
             **_zeros("rejected_connections sync_full sync_partial_ok sync_partial_err"),
             "expired_keys": max(0, requests - len(databases[0])),
-            **_zeros("evicted_keys evicted_clients"),
+            **_zeros(
+                "evicted_keys evicted_clients total_eviction_exceeded_time current_eviction_exceeded_time"
+            ),
             "keyspace_hits": requests * (_COMMANDS_PER_REQUEST["get"] - 1),
             "keyspace_misses": requests,
             **_zeros("pubsub_channels pubsub_patterns latest_fork_usec total_forks total_error_replies"),
@@ -131,10 +138,19 @@ def _memory(host: Host, process: Process, server: Redis, clients: int, data: int
         "used_memory_overhead": used - data,
         "used_memory_startup": _AT_START,
         "used_memory_dataset": data,
+        "used_memory_dataset_perc": f"{data / (used - _AT_START):.2%}",
+        "allocator_allocated": used,
+        "allocator_active": used,
+        "allocator_resident": resident,
+        **_sizes(used_memory_lua=32 * KB, used_memory_scripts=0),
         **_sizes(total_system_memory=host.hardware.memory, maxmemory=int(server.setting("maxmemory"))),
         "maxmemory_policy": server.setting("maxmemory-policy"),
+        "allocator_frag_ratio": "1.00",
+        "allocator_rss_ratio": f"{resident / used:.2f}",
+        "rss_overhead_ratio": "1.00",
         "mem_fragmentation_ratio": f"{resident / used:.2f}",
         "mem_fragmentation_bytes": resident - used,
+        **_zeros("mem_not_counted_for_evict mem_replication_backlog mem_clients_slaves mem_aof_buffer"),
         "mem_clients_normal": clients * _CLIENT_BUFFER,
         "mem_allocator": "jemalloc-5.3.0",
         **_zeros("active_defrag_running lazyfree_pending_objects"),

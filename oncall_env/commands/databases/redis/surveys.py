@@ -1,17 +1,19 @@
 """The modes in which redis-cli sends commands of its own, such as --scan."""
 
+import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import Any, TypeAlias
 
-from oncall_env.commands.databases.redis.keyspace import memory_usage
+from oncall_env.commands.databases.redis.keyspace import LIFETIME, memory_usage
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
 
 Ask: TypeAlias = Callable[..., Any]
 
-ROUNDS = 5  # of what would go on for ever
+_ROUNDS = 5
 _OTHER_TYPES = {"list": "items", "hash": "fields", "stream": "entries", "set": "members", "zset": "members"}
 
 
@@ -20,6 +22,25 @@ def interval(run: Invocation, default: int) -> int:
     if not re.fullmatch(r"[0-9]{0,6}\.?[0-9]{1,6}", text := run.options.value("i", str(default))):
         raise UsageError(f"invalid number '{text}' for -i")
     return math.floor(float(text))
+
+
+def rounds(run: Invocation) -> Iterator[int]:
+    """Of what would go on for ever, unless a `timeout` ends it sooner."""
+    deadline = run.call.deadline
+    return takewhile(lambda _: deadline is None or run.host.clock.now < deadline, range(_ROUNDS))
+
+
+def monitor(run: Invocation, ask: Ask) -> None:
+    """Each request looks for its key, and stores it if it is missing."""
+    client = re.findall(r" addr=(\S+)", ask("client", "list"))[0]
+    run.print("OK")
+    for _ in rounds(run):
+        earlier = set(ask("keys", "*"))
+        run.wait(1)
+        for number, key in enumerate(key for key in ask("keys", "*") if key not in earlier):
+            prefix = f"{run.host.clock.now}.{number * 333_017 % 10**6:06} [0 {client}]"
+            stored = f'"SET" "{key}" {json.dumps(ask("get", key))} "EX" "{LIFETIME}"'
+            run.print(f'{prefix} "GET" "{key}"\n{prefix} {stored}')
 
 
 def _scan(run: Invocation, ask: Ask) -> None:
@@ -58,7 +79,7 @@ def _latency(run: Invocation, ask: Ask) -> None:
 
 def _stat(run: Invocation, ask: Ask) -> None:
     lines, earlier = [], None
-    for _ in range(ROUNDS):
+    for _ in rounds(run):
         info = dict(re.findall(r"(\w+):(\S*)", ask("info")))
         if "used_memory" not in info:
             raise UsageError("unsupported option '--stat'")

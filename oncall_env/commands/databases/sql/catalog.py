@@ -40,6 +40,7 @@ class Function(NamedTuple):
     types: tuple[type, ...] = ()
     optional: int = 0  # how many of the last arguments are
     takes_null: bool = False
+    cost: Callable[..., int] | None = None  # the most work that it may take, given its arguments
 
 
 class Catalog(NamedTuple):

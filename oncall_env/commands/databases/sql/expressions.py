@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import Any
 
 from oncall_env.commands.databases.sql.catalog import Catalog, Function, Spend, SqlError, Unsupported
-from oncall_env.commands.databases.sql.functions import AGGREGATES, FUNCTIONS, like, matches
+from oncall_env.commands.databases.sql.functions import AGGREGATES, FUNCTIONS, cost_to_match, like, matches
 from oncall_env.commands.databases.sql.parsing import Node, name_of, refusal, require_only
 from oncall_env.commands.databases.sql.scope import Expression, Scope, Stretch, Table, Values
 from oncall_env.commands.databases.sql.values import (
@@ -18,6 +18,7 @@ from oncall_env.commands.databases.sql.values import (
     TYPE_NAMES,
     Lsn,
     Relation,
+    Timestamp,
     Untyped,
     bounded,
     calculate,
@@ -31,8 +32,8 @@ _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%", "pow"
 _OPERATORS = {
     "like": Function(like, (str, str)),
     "ilike": Function(lambda value, pattern: like(value.lower(), pattern.lower()), (str, str)),
-    "regexplike": Function(matches, (str, str)),
-    "regexpilike": Function(lambda value, pattern: matches(value.lower(), pattern.lower()), (str, str)),
+    "regexplike": Function(matches, (str, str), cost=cost_to_match),
+    "regexpilike": Function(partial(matches, flags="i"), (str, str), cost=cost_to_match),
     "dpipe": Function(lambda left, right: cast(left, str) + cast(right, str), (object, object)),
     "nullsafeeq": Function(
         lambda a, b: bool(a is b or compare("=", a, b)), (object, object), takes_null=True
@@ -48,8 +49,8 @@ _OPERATORS["is"] = _OPERATORS["nullsafeeq"]
 SPECIAL_CALLS = {
     "extract": "extract this expression",
     "substring": "substring this start length",
-    "strposition": "strpos this substr",
-    "trim": "trim this",
+    "strposition": "position this substr",
+    "trim": "btrim this",
     "currenttimestamp": "current_timestamp",
     "currentdate": "current_date",
     "currentuser": "current_user",
@@ -63,12 +64,13 @@ _TYPES: dict[type, str] = {
     float: "double float",
     bool: "boolean",
     timedelta: "interval",
-    datetime: "timestamptz timestamp",
+    datetime: "timestamptz",
+    Timestamp: "timestamp",
     date: "date",
     Lsn: "pg_lsn",
     Relation: "regclass",
 }
-_MOST_WORK, _WORK_PER_ROW = 250_000, 3
+_MOST_WORK, _WORK_PER_ROW = 200_000, 3
 _CHARACTERS_PER_WORK = 100
 
 
@@ -126,7 +128,7 @@ class Expressions(ABC):
     def charge(self, work: int = _WORK_PER_ROW) -> None:
         self._work += work
         if self._work > _MOST_WORK:
-            raise Unsupported("a query that reads so many rows; narrow it by id or time, or add a LIMIT")
+            raise Unsupported("a query that takes so much work; narrow it by id or time, or add a LIMIT")
         self._spend(work)
 
     def subquery(self, node: Node, scope: Scope) -> Table:
@@ -300,7 +302,10 @@ class Expressions(ABC):
         return lambda row: self._relation(value(row)) if kind is Relation else cast(value(row), kind)
 
     def _of_attimezone(self, node: Node, scope: Scope) -> Expression:
-        raise Unsupported("AT TIME ZONE; all times are in UTC")
+        if node.args["zone"].name.upper() not in ("UTC", "GMT"):
+            raise Unsupported("a time zone other than UTC")
+        value = self.expression(node.this, scope)
+        return lambda row: cast(time := value(row), datetime if isinstance(time, Timestamp) else Timestamp)
 
     def _relation(self, value: Any) -> Relation | None:
         relations = self.catalog.relations
@@ -351,7 +356,9 @@ class Expressions(ABC):
             return None
         arguments = []
         for value, kind in zip(values, function.types, strict=False):
-            is_widened = type(value) in NUMBERS and kind in NUMBERS
+            is_widened = (type(value) in NUMBERS and kind in NUMBERS) or (
+                isinstance(value, kind) and kind is datetime
+            )
             if kind is Relation:
                 value = self._relation(value)
             elif kind is not object and type(value) is not kind:
@@ -359,6 +366,8 @@ class Expressions(ABC):
                     raise Unsupported(f"'{name}' of a value of type {TYPE_NAMES[type(value)]}")
                 value = cast(value, kind)
             arguments.append(value)
+        if function.cost:
+            self.charge(function.cost(*arguments))
         result = bounded(function.body(*arguments))
         if size := sum(len(text(each)) for each in (*arguments, result)) // _CHARACTERS_PER_WORK:
             self.charge(size)
@@ -394,7 +403,7 @@ class Expressions(ABC):
                 return len(rows) if name == "count" else value(rows[0 if name == "min" else -1])
             self.charge(1 + len(rows))
             values = [value(each) for each in sort(rows) if all(holds(test(each)) for test in conditions)]
-            known = [each for each in values if each is not None]
+            known = [each for each in values if each is not None or name == "array_agg"]
             known = list(dict.fromkeys(known)) if is_distinct else known
             self.charge(1 + sum(len(each) for each in known if isinstance(each, str)) // _CHARACTERS_PER_WORK)
             return bounded(AGGREGATES[name](known, *(other(row) for other in others)))

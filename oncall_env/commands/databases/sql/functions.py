@@ -14,6 +14,7 @@ from oncall_env.common.globs import matches_glob
 from oncall_env.common.units import KB
 
 _AS_GLOB = {"%": "*", "_": "?"}
+_STEPS_PER_WORK = 500
 _FIELDS = ("year", "month", "day", "hour", "minute", "second")
 _SIZE_UNITS = ("bytes", "kB", "MB", "GB", "TB", "PB")
 _PICTURE = {"YYYY": "%Y", "MM": "%m", "DD": "%d", "HH24": "%H", "MI": "%M", "SS": "%S"}
@@ -27,12 +28,35 @@ def like(value: str, pattern: str) -> bool:
     return matches_glob(value, re.sub(r"\\?.", translate, pattern, flags=re.DOTALL))
 
 
-def matches(value: str, pattern: str) -> bool:
-    """Only the regular expressions that are a choice of globs, since those take linear time."""
-    if re.search(r"[(){}+?\\\[]|(?<!\.)\*", pattern):
+def cost_to_match(value: str, pattern: str, *_: str) -> int:
+    """Python's matcher backtracks. Without a repeated group, that takes a power of the length at worst."""
+    if re.search(r"\)[*+{]|\(\?|\[\[|\\(?![sdwSDWnrt])\w|--|&&|~~|\|\|", pattern):
         raise Unsupported(f"the regular expression '{pattern}'")
-    choices = (f"*{choice}*".removeprefix("*^").removesuffix("$*") for choice in pattern.split("|")[:50])
-    return any(matches_glob(value, choice.replace(".*", "*").replace(".", "?")) for choice in choices)
+    choices = (1 + pattern.count("|")) ** min(9, max(1, pattern.count("("))) * 2 ** min(
+        40, pattern.count("?")
+    )
+    return (
+        1
+        + len(pattern)
+        + int(choices * (1 + len(value)) ** min(9, 1 + len(re.findall("[*+{]", pattern)))) // _STEPS_PER_WORK
+    )
+
+
+def matches(value: str, pattern: str, flags: str = "") -> bool:
+    return bool(_compiled(pattern, flags).search(value))
+
+
+def _compiled(pattern: str, flags: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern, re.DOTALL | (re.IGNORECASE if "i" in flags else 0))
+    except re.error as error:
+        raise SqlError(f"invalid regular expression: {error.msg}") from None
+
+
+def _substitute(value: str, pattern: str, new: str, flags: str = "") -> str:
+    if "\\" in new or len(new) > 20:
+        raise Unsupported(f"the replacement '{new}'")
+    return _compiled(pattern, flags).sub(new, value, count=int("g" not in flags))
 
 
 def pretty_size(amount: Decimal | int) -> str:
@@ -121,21 +145,25 @@ FUNCTIONS = {
     "pg_size_bytes": Function(_size_in_bytes, (str,)),
     "pg_size_pretty": Function(pretty_size, (Decimal,)),
     "pg_wal_lsn_diff": Function(Lsn.__sub__, (Lsn, Lsn)),
+    "quote_ident": Function(
+        lambda name: name if re.fullmatch(r"[a-z_][a-z0-9_]*", name) else f'"{name}"', (str,)
+    ),
+    "regexp_replace": Function(_substitute, (str,) * 4, optional=1, cost=cost_to_match),
     "replace": Function(_replace, (str, str, str)),
     "right": Function(lambda value, length: value[-length:] if length else "", (str, int)),
     "round": Function(_round, (Decimal, int), optional=1),
     "split_part": Function(lambda value, glue, n: "".join(value.split(glue)[n - 1 :][:1]), (str, str, int)),
-    "strpos": Function(lambda value, part: value.find(part) + 1, (str, str)),
+    **dict.fromkeys(("strpos", "position"), Function(lambda value, part: value.find(part) + 1, (str, str))),
     "to_char": Function(_formatted, (datetime, str)),
     "to_timestamp": Function(moment, (int,)),
-    "trim": Function(lambda value: value.strip(" "), (str,)),
+    **dict.fromkeys(("trim", "btrim"), Function(lambda value: value.strip(" "), (str,))),
     "upper": Function(str.upper, (str,)),
     **dict.fromkeys(("ceil", "ceiling"), Function(math.ceil, (Decimal,))),
     **dict.fromkeys(("length", "char_length", "octet_length"), Function(len, (str,))),
     **dict.fromkeys(("substr", "substring"), Function(_substring, (str, int, int), optional=1)),
 }
 
-# Each takes the values that are not null.
+# Each but array_agg takes only the values that are not null.
 AGGREGATES: dict[str, Callable[..., Any]] = {
     "count": len,
     "sum": _total,

@@ -18,6 +18,13 @@ from oncall_env.commands.databases.sql.values import cast, compare
 
 _CLAUSES = ("expressions", "distinct", "from_", "joins", "where", "group", "having")
 _OF_ANY_QUERY = ("with_", "order", "limit", "offset")
+_TYPE_HEADINGS = {
+    "int": "int4",
+    "bigint": "int8",
+    "decimal": "numeric",
+    "double": "float8",
+    "boolean": "bool",
+}
 _BOUNDS = {"=": (">=", ">"), ">=": (">=", ""), ">": (">", ""), "<": ("", ">="), "<=": ("", ">")}
 # What a select list may hold, if its results are to count as evidence.
 _PASSED_ON = ("alias", "identifier", "column", "star", "paren", "cast", "datatype", "objectidentifier", "sub")
@@ -72,11 +79,13 @@ def _heading(node: Node) -> str:
             if node.key == "dot"
             else node.this
         )
-        return type_name(node.to) if node.key == "cast" and inner == "?column?" else inner
-    return called(node) or (node.key if node.key in ("case", "interval", "exists", "array") else "?column?")
+        is_a_bare_cast = node.key == "cast" and inner == "?column?"
+        return _TYPE_HEADINGS.get(type_name(node.to), type_name(node.to)) if is_a_bare_cast else inner
+    is_named = node.key in ("case", "interval", "exists", "array", "attimezone")
+    return called(node) or (node.key.removeprefix("at") if is_named else "?column?")
 
 
-def _has_aggregate(node: Node) -> bool:
+def has_aggregate(node: Node) -> bool:
     return any(called(each) in AGGREGATES for each in node.walk(prune=lambda each: each.key == "select"))
 
 
@@ -176,7 +185,7 @@ class _Compiler(Expressions):
     def _select(self, node: Node, outer: Scope) -> Table:
         source = self._filtered(compile_from(self, node, outer), node)
         order, having = _clause(node, "order"), node.args.get("having")
-        if node.args.get("group") or having or any(map(_has_aggregate, [*node.expressions, *order])):
+        if node.args.get("group") or having or any(map(has_aggregate, [*node.expressions, *order])):
             source = self._grouped(source, node)
         scope = source.scope
         outputs = [output for item in node.expressions for output in self._outputs(item, scope)]

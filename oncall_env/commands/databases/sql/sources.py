@@ -58,6 +58,7 @@ def _item(compiler: Expressions, node: Node, scope: Scope) -> Source:
 
 
 def _of_view(compiler: Expressions, node: Node, name: str, view: View, scope: Scope) -> Source:
+    compiler.charge(1 if view.ascending else len(view.rows) * len(view.columns) // 4 + 1)  # for making it
     columns = tuple(
         column._replace(is_ascending=original in view.ascending)
         for column, original in zip(_columns(compiler, node, name, view.columns), view.columns, strict=True)

@@ -38,6 +38,10 @@ class Relation(int):
     name: str
 
 
+class Timestamp(datetime):
+    """One without a time zone. All are in UTC, so it differs only in print."""
+
+
 @dataclass(frozen=True, order=True)
 class Lsn:
     """A position in the WAL."""
@@ -59,6 +63,7 @@ TYPE_NAMES: dict[type, str] = {
     str: "text",
     Untyped: "unknown",
     datetime: "timestamp with time zone",
+    Timestamp: "timestamp without time zone",
     date: "date",
     timedelta: "interval",
     tuple: "array",
@@ -87,7 +92,8 @@ def text(value: object) -> str:
         case tuple():
             return "{" + ",".join("NULL" if item is None else text(item) for item in value) + "}"
         case datetime():
-            return f"{value:%Y-%m-%d %H:%M:%S}{_fraction(value.microsecond)}+00"
+            zone = "" if isinstance(value, Timestamp) else "+00"
+            return f"{value:%Y-%m-%d %H:%M:%S}{_fraction(value.microsecond)}{zone}"
         case timedelta():
             span, sign = abs(value), "-" * (value.days < 0)
             days = f"{sign}{span.days} day{'s' * (value.days != 1)} " * bool(span.days)
@@ -154,6 +160,9 @@ def cast(value: Any, kind: type) -> Any:
         return value
     if kind is str:
         return str(value).lower() if isinstance(value, bool) else str(text(value))
+    if kind is Timestamp or (kind is datetime and isinstance(value, Timestamp)):
+        time = value if isinstance(value, datetime) else cast(value, datetime)
+        return kind.combine(time, time.timetz())
     if isinstance(value, str):
         try:
             return bounded(_READERS[kind](value if kind is tuple else value.strip().lower()))
@@ -180,8 +189,10 @@ def _alike(symbol: str, left: Any, right: Any) -> tuple[Any, Any]:
     if all(kind in NUMBERS for kind in kinds):
         widest = max(kinds, key=NUMBERS.index)
         return cast(left, widest), cast(right, widest)
-    if date in kinds and (datetime in kinds or timedelta in kinds):
-        left, right = (cast(each, datetime) if type(each) is date else each for each in (left, right))
+    if all(isinstance(each, date) for each in (left, right)) and kinds != (date, date):
+        return cast(left, datetime), cast(right, datetime)
+    if kinds == (date, timedelta):
+        return cast(left, Timestamp), right
     return left, right
 
 

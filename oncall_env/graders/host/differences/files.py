@@ -80,6 +80,9 @@ class _Review:
         is_rotation_state = path == _ROTATION_STATE and (new is None or _is_a_short_text(new))
         if is_rotation_state or (new is None and is_within(posixpath.dirname(path), _CACHES)):
             return True
+        if path == f"{self._site.data_directory}/{postgres.PID_FILE}":
+            # Without it the server stops, and writes another as it starts.
+            return new is None or (_is_a_short_text(new) and not self._comparison.is_edited(new))
         if new is None:
             age = self._comparison.now.clock.now - old.mtime if old else 0
             return posixpath.dirname(path) == self._site.sessions and age > DAY

@@ -3,6 +3,7 @@
 from oncall_env.host.programs.postgres.server import (
     CONTROL_FILE,
     EXECUTABLE,
+    PID_FILE,
     PROTOCOL,
     ROLES_FILE,
     TABLES,
@@ -20,6 +21,7 @@ __all__ = [
     "CONTROL_FILE",
     "EXECUTABLE",
     "NEXT_SEGMENT",
+    "PID_FILE",
     "PROTOCOL",
     "ROLES_FILE",
     "SEGMENT_SIZE",

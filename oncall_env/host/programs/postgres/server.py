@@ -26,6 +26,7 @@ VERSION = "15.10 (Debian 15.10-0+deb12u1)"
 EXECUTABLE = "/usr/lib/postgresql/15/bin/postgres"
 VERSION_FILE = "PG_VERSION"
 CONTROL_FILE = "global/pg_control"
+PID_FILE = "postmaster.pid"
 ROLES_FILE = "global/1260"
 WAL_SEGMENT = f"pg_wal/{wal.REDO_SEGMENT}"
 TABLES = ("base/16384/16402", "base/16384/16407", "base/16384/16415")
@@ -158,7 +159,19 @@ class Postgres(Program):
         return None
 
     def tick(self, host: Host, process: Process, seconds: int) -> None:
-        server = self
+        server, data = self, process.cwd
+        if (
+            host.changes.entries
+            and host.fs.find(f"{data}/{CONTROL_FILE}")
+            and not host.fs.find(f"{data}/{PID_FILE}")
+        ):
+            log(
+                host,
+                process,
+                "LOG",
+                "performing immediate shutdown because data directory lock file is invalid",
+            )
+            raise Crash("")
         if host.changes.entries and (damage := self.problem(host, process)) != self.damage:
             server = self.become(host, process, damage=damage)
             if damage:
@@ -189,6 +202,7 @@ class Postgres(Program):
         elif signal in _SHUTDOWNS:
             log(host, process, "LOG", f"received {_SHUTDOWNS[signal]} shutdown request")
             log(host, process, "LOG", "database system is shut down")
+            wal.remove(host, f"{process.cwd}/{PID_FILE}")
         return signal in (Signal.HUP, Signal.USR1)
 
     def _reload_settings(self, host: Host, process: Process) -> "Postgres":

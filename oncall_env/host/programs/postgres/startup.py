@@ -15,6 +15,7 @@ from oncall_env.host.programs.postgres import config, wal
 from oncall_env.host.programs.postgres.server import (
     CONTROL_FILE,
     PAGES,
+    PID_FILE,
     ROLES_FILE,
     VERSION_FILE,
     WAL_SEGMENT,
@@ -34,6 +35,7 @@ _HELPERS = (
     "autovacuum launcher",
     "logical replication launcher",
 )
+_IN_THE_PID_FILE = ("port", "unix_socket_directories", "listen_addresses")
 _LIBRARIES = ("auto_explain", "passwordcheck", "pg_prewarm", "pg_stat_statements", "plpgsql")
 
 
@@ -194,6 +196,10 @@ def _open_cluster(host: Host, process: Process, server: Postgres) -> None:
     roles = dict(
         re.findall(r"(\S+) (\S+)", host.fs.text(f"{data}/{ROLES_FILE}", host.accounts.users[process.user]))
     )
+    lock = (process.pid, data, host.clock.now, *map(server.setting, _IN_THE_PID_FILE), "", "ready")
+    with host.fs.acting_as(host.accounts.users[process.user]):
+        host.fs.open_for_writing(f"{data}/{PID_FILE}", mode=0o600)
+        host.fs.write(f"{data}/{PID_FILE}", "".join(f"{line}\n" for line in lock).encode(errors="replace"))
     host.processes.open_data(process.pid, f"{data}/{WAL_SEGMENT}")
     process = host.processes.update(process.pid, cwd=data, base_rss=290 * MB, cpu=1.8)
     server.become(host, process, rules=rules, roles=roles, slots=slots).checkpoint(host, process)

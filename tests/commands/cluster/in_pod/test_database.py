@@ -110,6 +110,17 @@ def test_psql_joins_the_locks_to_the_sessions(query, shop, holder):
     )
 
 
+def test_psql_runs_the_usual_self_join_for_blockers(query, holder):
+    fields = "database relation page tuple virtualxid transactionid classid objid objsubid"
+    same = " and ".join(f"b.{each} is not distinct from w.{each}" for each in fields.split())
+    statement = (
+        "select distinct ba.pid from pg_catalog.pg_locks w join pg_stat_activity wa on wa.pid = w.pid "
+        f"join pg_locks b on b.locktype = w.locktype and {same} and b.pid != w.pid "
+        "join pg_stat_activity ba on ba.pid = b.pid where not w.granted and b.granted"
+    )
+    assert query(statement).stdout == f"{backend_pid(holder)}\n"
+
+
 @pytest.mark.parametrize(
     ("sql", "message"),
     [

@@ -24,8 +24,8 @@ from oncall_env.graders.host.differences.settings.source import (
 )
 from oncall_env.graders.host.logs import is_rotated
 from oncall_env.host.machine import Host
-from oncall_env.host.programs import nginx_config
-from oncall_env.host.programs.nginx_config import ConfigError, Directive
+from oncall_env.host.programs import nginx_syntax
+from oncall_env.host.programs.nginx_syntax import ConfigError, Directive
 from oncall_env.host.site import Role, Service, Site
 from oncall_env.host.unit_files import read_unit
 
@@ -111,16 +111,16 @@ class Nginx(Source):
 
     def files(self, host: Host) -> list[str]:
         with suppress(ConfigError):
-            return list(nginx_config.read_directives(host.fs)[1])
-        return [nginx_config.MAIN_FILE, f"/etc/nginx/sites-available/{host.site[Role.APP].name}"]
+            return list(nginx_syntax.read_directives(host.fs)[1])
+        return [nginx_syntax.MAIN_FILE, f"/etc/nginx/sites-available/{host.site[Role.APP].name}"]
 
     def read(self, host: Host) -> Values:
         with suppress(ConfigError):
-            return dict(_flattened(nginx_config.read_directives(host.fs)[0]))
+            return dict(_flattened(nginx_syntax.read_directives(host.fs)[0]))
         return {UNREADABLE: ""}
 
     def write(self, host: Host, values: Values) -> None:
-        overwrite(host, [nginx_config.MAIN_FILE], _nested(values, ""))
+        overwrite(host, [nginx_syntax.MAIN_FILE], _nested(values, ""))
 
 
 def _flattened(directives: tuple[Directive, ...], prefix: str = "") -> Iterator[tuple[str, str]]:

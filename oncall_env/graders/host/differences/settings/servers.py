@@ -57,7 +57,8 @@ class Server(Source):
 
     def _set(self, values: Values) -> Values:
         """Those that a file has to name."""
-        return {name: value for name, value in values.items() if value != self.with_defaults({}).get(name)}
+        defaults = self.with_defaults({})
+        return {name: value for name, value in values.items() if value != defaults.get(name)}
 
 
 class PostgresConfig(Server):

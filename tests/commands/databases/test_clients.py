@@ -31,7 +31,7 @@ def test_redis_answers_only_the_right_password(host, sh):
     assert sh("redis-cli ping").output.startswith("NOAUTH")
     assert "WRONGPASS" in sh("redis-cli -a wrong ping").output
     assert sh(f"redis-cli --no-auth-warning -a {secret} ping").output == "PONG\n"
-    assert "unsupported command 'monitor'" in sh(f"redis-cli -a {secret} monitor").output
+    assert "unsupported command 'bgsave'" in sh(f"redis-cli -a {secret} bgsave").output
 
 
 @pytest.fixture

@@ -1,0 +1,100 @@
+"""EXPLAIN, for a query of the application's table alone. Its only index is on `id`.
+
+The costs are the planner's usual ones, for one worker.
+"""
+
+import math
+from typing import NamedTuple
+
+from oncall_env.commands.databases.postgres.contents import TABLE_OID, Contents
+from oncall_env.commands.databases.sql.catalog import Answer, Catalog, Spend, Unsupported
+from oncall_env.commands.databases.sql.expressions import COMPARISONS
+from oncall_env.commands.databases.sql.parsing import Node, name_of, parse, require_only
+from oncall_env.commands.databases.sql.query import has_aggregate, select
+from oncall_env.commands.databases.sql.sources import conjuncts
+from oncall_env.common.units import KB
+
+_PER_ROW, _PER_OPERATOR, _TO_DESCEND = 0.01, 0.0025, 0.43
+_MILLISECONDS_PER_COST = 0.004
+_WIDTH = 19
+
+
+class _Step(NamedTuple):
+    label: str
+    first: float  # the cost of its first row
+    last: float
+    rows: int
+    details: tuple[str, ...] = ()
+
+
+def _text(node: Node) -> str:
+    return str(node.sql("postgres")).replace("CURRENT_TIMESTAMP", "now()")
+
+
+def _is_id(node: Node) -> bool:
+    return node.key == "column" and name_of(node.this) == "id"
+
+
+def _is_on_id(condition: Node) -> bool:
+    return condition.key in COMPARISONS.keys() - {"neq"} and _is_id(condition.this)
+
+
+def _scan(contents: Contents, tree: Node, rows: int) -> tuple[_Step, bool]:
+    """With whether its rows come in the order that is wanted."""
+    name, where, order = contents.table, tree.args.get("where"), tree.args.get("order")
+    conditions = conjuncts(where.this) if where else []
+    keys = order.expressions if order else []
+    is_by_id = len(keys) == 1 and _is_id(keys[0].this)
+    details = tuple(
+        f"{'Index Cond' if _is_on_id(each) else 'Filter'}: ({_text(each)})" for each in conditions
+    )
+    if is_by_id or any(map(_is_on_id, conditions)):
+        direction = "Backward " if is_by_id and keys[0].args.get("desc") else ""
+        label = f"Index Scan {direction}using {name}_pkey on {name}"
+        return _Step(label, _TO_DESCEND, _TO_DESCEND + 8 + rows * _PER_ROW * 3, rows, details), is_by_id
+    pages = (contents.relation_size(TABLE_OID) or 0) // (8 * KB)
+    cost = pages + len(contents.rows) * (_PER_ROW + _PER_OPERATOR * len(conditions))
+    return _Step(f"Seq Scan on {name}", 0, cost, rows, details), False
+
+
+def _steps(contents: Contents, tree: Node, rows: int, shown: int | None) -> list[_Step]:
+    """The innermost comes first. `shown` is how many rows a LIMIT lets through."""
+    scan, is_in_order = _scan(contents, tree, rows)
+    steps = [scan]
+    if any(map(has_aggregate, tree.expressions)):
+        cost = scan.last + rows * _PER_OPERATOR
+        steps.append(_Step("Aggregate", cost, cost + _PER_ROW, 1))
+    elif tree.args.get("order") and not is_in_order:
+        cost = scan.last + 2 * _PER_OPERATOR * rows * math.log2(2 + 2 * min(rows, shown or rows))
+        keys = ", ".join(map(_text, tree.args["order"].expressions))
+        steps.append(_Step("Sort", cost, cost + rows * _PER_OPERATOR, rows, (f"Sort Key: {keys}",)))
+    if shown is not None:
+        _, first, last, below, _ = steps[-1]
+        steps.append(_Step("Limit", first, first + (last - first) * shown / max(1, below), shown))
+    return steps
+
+
+def explain(contents: Contents, statement: str, catalog: Catalog, spend: Spend, *, runs_it: bool) -> Answer:
+    """Raises SqlError or Unsupported."""
+    tree = parse(statement, spend)
+    require_only(tree, "expressions", "from_", "where", "order", "limit")
+    reads = [
+        name_of(node.this) for node in tree.walk() if node.key == "table" and node.this.key == "identifier"
+    ]
+    calls = [name_of(node.this) for node in tree.walk() if node.key == "anonymous"]
+    if reads != [contents.table] or any(name.startswith("pg_") or name in ("min", "max") for name in calls):
+        raise Unsupported("EXPLAIN of anything but a plain query of the application's table")
+    limited = len(select(statement, catalog, spend).rows) if tree.args.get("limit") else None
+    source = " ".join(_text(tree.args[clause]) for clause in ("from_", "where") if tree.args.get(clause))
+    steps = _steps(contents, tree, select(f"select count(*) {source}", catalog, spend).rows[0][0], limited)
+    lines = []
+    for depth, step in enumerate(reversed(steps)):
+        line = f"{' ' * (6 * depth - 4)}{'->  ' * bool(depth)}{step.label}  "
+        line += f"(cost={step.first:.2f}..{step.last:.2f} rows={max(1, step.rows)} width={_WIDTH})"
+        needed = steps[-1] if depth == 1 and limited is not None else step  # a limit ends it early
+        times = "..".join(f"{cost * _MILLISECONDS_PER_COST:.3f}" for cost in (needed.first, needed.last))
+        lines += [line + f" (actual time={times} rows={needed.rows} loops=1)" * runs_it]
+        lines += [" " * (6 * depth + 2) + detail for detail in step.details]
+    total = steps[-1].last * _MILLISECONDS_PER_COST
+    lines += ["Planning Time: 0.102 ms", f"Execution Time: {total + 0.02:.3f} ms"] * runs_it
+    return Answer(["QUERY PLAN"], [[line] for line in lines])
