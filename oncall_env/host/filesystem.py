@@ -16,10 +16,13 @@ MAX_DEPTH = 64
 # What the operator may add to the memory of the real machine, however large the simulated disks are.
 MAX_STORED_BYTES = 32 * MB
 MAX_INODES = 20_000
+USUAL_UMASK = 0o022  # which the modes that callers give allow for already
 
 
 class Filesystem(Tree):
     """A host's files, to read and to change. Writes are stamped by `clock` and noted in `changes`."""
+
+    umask = USUAL_UMASK  # of the operator's command line, while one runs
 
     def __init__(self, clock: Clock, changes: ChangeLog) -> None:
         super().__init__()
@@ -101,6 +104,8 @@ class Filesystem(Tree):
         if self.find(path, follow=False):
             raise os_error(errno.EEXIST, path)
         user = user or self.actor
+        if self.umask != USUAL_UMASK and self.changes.recording and kind is not FileType.SYMLINK:
+            mode &= ~self.umask
         real, parent, name = self._place(path, user)
         volume = self.volumes[parent.volume]
         if self.inodes_used[volume.name] >= volume.inode_limit or len(self.inodes) >= MAX_INODES:

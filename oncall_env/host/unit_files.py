@@ -15,7 +15,9 @@ ADMIN_UNITS = "/etc/systemd/system"
 TRANSIENT_UNITS = "/run/systemd/transient"
 GENERATED_UNITS = "/run/systemd/generator"
 VENDOR_UNITS = "/lib/systemd/system"
-UNIT_PATH = (TRANSIENT_UNITS, ADMIN_UNITS, GENERATED_UNITS, VENDOR_UNITS)
+RUNTIME_UNITS = "/run/systemd/system"
+DROP_IN_PATH = (ADMIN_UNITS, RUNTIME_UNITS)  # of two files with one name, the later wins, as set-property's
+UNIT_PATH = (TRANSIENT_UNITS, ADMIN_UNITS, RUNTIME_UNITS, GENERATED_UNITS, VENDOR_UNITS)
 BOOT_TARGET, TIMERS_TARGET = "multi-user.target", "timers.target"
 STARTABLE = (".service", ".timer")
 WANTED_AT_BOOT = f"{ADMIN_UNITS}/{BOOT_TARGET}.wants"
@@ -188,7 +190,7 @@ def sources_of(fs: Tree, name: str, listing: Listing | None = None) -> tuple[Sou
         node = fs.find(path)
         if node and node.kind is not FileType.DIRECTORY:
             folders = (
-                path for each in reversed(names) for path in _paths_of(f"{each}.d", listing, [ADMIN_UNITS])
+                path for each in reversed(names) for path in _paths_of(f"{each}.d", listing, DROP_IN_PATH)
             )
             drop_ins = dict(pair for folder in folders for pair in _drop_ins(fs, folder))
             return ((path, node), *(drop_ins[file] for file in sorted(drop_ins)))

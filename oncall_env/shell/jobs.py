@@ -10,6 +10,7 @@ JOB = "_job"
 _VERBS = ("wait", "jobs", "disown")
 _WORTH_READING = re.compile(rf"(?<![&<>|])&(?![&>])|\$\{{?!|\b({'|'.join(_VERBS)})\b")
 _LAST_PID = re.compile(r"""\$!|\$\{!\}|'[^']*'|\\.|"(?:\\.|[^"\\])*+\"""", re.DOTALL)
+_INLINE_SCRIPT = re.compile(r"(?:sudo (?:-u [\w-]+ )?)?(?:ba)?sh -c '([^']*)'")
 _VARIABLE = re.compile(r"\$\{?#?([a-zA-Z_]\w*)")
 _ARRAY = re.compile(r"\$\{[#!]?\w+\[")
 _SET_BY_BASH = {"RANDOM", "PWD", "UID", "EUID", "SECONDS", "LINENO"}
@@ -36,8 +37,12 @@ def _edits(script: str, functions: str) -> Iterator[tuple[int, int, str]]:
     for start, end, *_ in jobs:
         if not _ARRAY.search(text := script[start : end - 1].strip()):  # which could not be handed on
             yield start, end, f'{JOB} start {shlex.quote(text)} "$(declare -f)" {variables} -- "$@";'
+    command: list[str] = []  # its words so far
     for token, at_a_command in tokens(script):
-        if at_a_command and token[0] in _VERBS:
+        command = [token[0]] if at_a_command else [*command[:9], token[0]]
+        if token[0].startswith("'") and (inline := _INLINE_SCRIPT.fullmatch(" ".join(command))):
+            yield token.start(), token.end(), shlex.quote(with_job_control(inline[1], ""))
+        elif at_a_command and token[0] in _VERBS:
             yield token.start(), token.start(), f"{JOB} "
         elif token.lastgroup == "word" and "!" in token[0]:
             yield token.start(), token.end(), _LAST_PID.sub(_with_last_pid, token[0])

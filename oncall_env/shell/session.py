@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from oncall_env.common.rng import stable_hash
 from oncall_env.host.accounts import ROOT, User
-from oncall_env.host.filesystem import Filesystem
+from oncall_env.host.filesystem import USUAL_UMASK, Filesystem
 from oncall_env.shell.call import Builtin, Call, Reply, Result
 from oncall_env.shell.command_run import KILLED, CommandRun, running_line
 from oncall_env.shell.corrections import corrected
@@ -16,6 +16,7 @@ from oncall_env.shell.jobs import JOB, with_job_control
 from oncall_env.shell.login import Login, with_pids
 from oncall_env.shell.threads import outside_the_interpreter
 from oncall_env.shell.tools import MISSING_TOOLS, UNWRAP, wrappers
+from oncall_env.shell.variables import UMASK, with_seconds, with_umask
 from oncall_env.shell.wording import RUNAWAY, UNDONE
 
 MAX_NESTING = 6
@@ -47,6 +48,7 @@ class Shell:
         self._deadline: int | None = None
         self._lines_run = 0
         self._last_exit_code = 0
+        self._login_time, self._umask = fs.clock.now, USUAL_UMASK
 
     def run(self, script: str, *, killed: bool = False) -> Result:
         """Run a command line, unless it is to be answered as `killed`.
@@ -65,7 +67,7 @@ class Shell:
         if killed or is_hazard(script) or line.nesting > MAX_NESTING:
             result = line.result(UNDONE, KILLED)
         else:
-            result = self._run_directly(script, line) or self._interpret(script, line)
+            result = self._run_under_umask(script, line)
         line.end()
         self._last_exit_code = result.exit_code
         return result
@@ -89,6 +91,14 @@ class Shell:
         if outer:
             outer.take_in(result, self._fs.effort - effort)
         return result, self._state
+
+    def _run_under_umask(self, script: str, line: CommandRun) -> Result:
+        script, sets_umask = with_umask(script) if UMASK in self._builtins else (script, False)
+        outer, self._fs.umask = self._fs.umask, self._umask
+        try:
+            return self._run_directly(script, line) or self._interpret(script, line)
+        finally:
+            self._umask, self._fs.umask = self._fs.umask if sets_umask else self._umask, outer
 
     def _run_directly(self, script: str, line: CommandRun) -> Result | None:
         """Run a lone command of ours with plain arguments, at a third of the interpreter's cost."""
@@ -122,7 +132,7 @@ class Shell:
         self._state_is_current = False
         wrapped = bool(_NEEDS_WRAPPERS.search(f"{script}\n{self._functions}"))
         preamble = wrappers(MISSING_TOOLS.difference(self._builtins)) if wrapped else ""
-        text = with_pids(corrected(script), self._login)
+        text = with_seconds(with_pids(corrected(script), self._login), self._login_time)
         text = with_job_control(text, self._functions) if JOB in self._builtins else text
         outcome = interpreter.run(preamble + self._preamble(script) + text, line, self._user, self._deadline)
         if line.fault:
@@ -142,6 +152,7 @@ class Shell:
         clone._history = self._history.copy()
         clone._functions, clone._lines_run = self._functions, self._lines_run
         clone._last_exit_code = self._last_exit_code
+        clone._login_time, clone._umask = self._login_time, self._umask
         return clone
 
     def close(self) -> None:

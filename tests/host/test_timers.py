@@ -64,7 +64,8 @@ def test_an_enabled_timer_is_listed_after_a_reboot(sh):
 def test_logs_are_rotated_by_their_timer(sh):
     assert " ago " in sh("systemctl list-timers logrotate.timer").output
     assert "Finished logrotate.service" in sh("sleep 1d; journalctl -u logrotate").output
-    assert sh("test -s /var/lib/logrotate/status").exit_code == 0
+    assert sh("echo x >> /var/log/syslog; sed -i s/weekly/daily/ /etc/logrotate.d/rsyslog").exit_code == 0
+    assert sh("sleep 1d; ls /var/log/syslog.1").exit_code == 0
 
 
 def test_cron_runs_the_scripts_that_run_parts_takes(sh):

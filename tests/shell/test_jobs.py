@@ -17,6 +17,8 @@ from oncall_env.shell.statements import top_level
         ("for i in 2 1; do (sleep $i; echo $i; exit $i) & done; wait $!; echo $?; wait", "1\n1\n2\n"),
         ("x=3; f() { echo $x $1; }; f y & wait", "3 y\n"),
         ('g() { echo "$1" & }; g z; wait', "z\n"),
+        ("bash -c 'sleep 30 & pgrep -c -x sleep; kill $!'", "1\n"),
+        ("echo bash -c 'a & b'", "bash -c a & b\n"),
         ("false & wait $!; echo $?", "1\n"),
         ("{ exit 4; sleep 5; echo no; } & wait $!; echo $?", "4\n"),
         (

@@ -9,7 +9,8 @@ from oncall_env.common.units import MB
 from oncall_env.host.inodes import Inode
 from oncall_env.host.layout import File, plant
 
-OPTIONS = ("disk-usage", "rotate", "vacuum-size", "vacuum-time", "vacuum-files")
+# Each message is on disk at once, so --sync and --flush find nothing to do.
+OPTIONS = ("sync", "flush", "verify", "disk-usage", "rotate", "vacuum-size", "vacuum-time", "vacuum-files")
 _DIRECTORY = "/var/log/journal"
 _ACTIVE = "system.journal"
 _FRESH_SIZE = 8 * MB
@@ -21,6 +22,9 @@ def maintain(run: Invocation) -> None:
             _rotate(run)
         if any(key.startswith("vacuum") for key, _ in run.options.given):
             _vacuum(run)
+        for name, node in _files(run) if "verify" in run.options else ():
+            run.warn(f"{'FAIL' if node.edited else 'PASS'}: {_DIRECTORY}/{name}")
+            run.exit_code |= node.edited
         if "disk-usage" in run.options:
             run.reports = True
             total = wording.size(sum(node.allocated for _, node in _files(run)))

@@ -3,6 +3,7 @@
 import json
 import posixpath
 from bisect import bisect_right
+from collections.abc import Sequence
 
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.services.wording import id128
@@ -16,6 +17,13 @@ PRIORITIES = {
     "warn": Priority.WARNING,
     "error": Priority.ERR,
 }
+FACILITIES = {
+    name: str(number)
+    for number, name in enumerate(
+        ("kern", "user", "mail", "daemon", "auth", "syslog", "lpr", "news", "uucp", "cron", "authpriv")
+    )
+}
+_FACILITY_OF = {KERNEL: "kern", "sshd": "auth", "CRON": "cron", "cron": "cron", "rsyslogd": "syslog"}
 _TIME_PATTERNS = {
     "short": "%b %d %H:%M:%S",
     "short-precise": "%b %d %H:%M:%S.000000",
@@ -49,12 +57,17 @@ def fields(host: Host, entry: JournalEntry) -> dict[str, str]:
         "_BOOT_ID": boot_id(host, boot_index(host, entry)),
         "_HOSTNAME": host.hostname,
         "PRIORITY": str(int(entry.priority)),
+        "SYSLOG_FACILITY": FACILITIES[
+            "user" if entry.unit.endswith(".scope") else _FACILITY_OF.get(entry.identifier, "daemon")
+        ],
         "SYSLOG_IDENTIFIER": entry.identifier,
         "MESSAGE": entry.message,
     }
     if entry.unit == KERNEL:
         return found | {"_TRANSPORT": "kernel"}
-    found |= {"_PID": str(entry.pid), "_COMM": _program(host, entry)}
+    unit = host.systemd.loaded.get(entry.unit) if entry.pid != INIT else None
+    user = host.accounts.users.get(unit.get("User")) if unit else None
+    found |= {"_PID": str(entry.pid), "_UID": str(user.uid if user else 0), "_COMM": _program(host, entry)}
     if entry.pid == INIT:
         return found | {"_TRANSPORT": "journal", "_SYSTEMD_UNIT": "init.scope", "UNIT": entry.unit}
     return found | {"_TRANSPORT": "stdout", "_SYSTEMD_UNIT": entry.unit}
@@ -70,26 +83,38 @@ def _in_another_form(host: Host, entry: JournalEntry, mode: str) -> str:
     )
 
 
-def _verbose(host: Host, entry: JournalEntry) -> str:
-    found = fields(host, entry)
+def _verbose(entry: JournalEntry, found: dict[str, str]) -> str:
     cursor = f"b={found['_BOOT_ID']};t={int(found.pop('__REALTIME_TIMESTAMP')):x}"
     heading = f"{format_time(entry.time, '%a %Y-%m-%d %H:%M:%S')}.000000 UTC [{cursor}]"
     return "\n    ".join([heading, *(f"{key}={value}" for key, value in found.items())])
 
 
-def format_entries(host: Host, entries: list[JournalEntry], mode: str, *, hostname: bool = True) -> list[str]:
-    """One text for each entry."""
+def format_entries(
+    host: Host, entries: list[JournalEntry], mode: str, *, hostname: bool = True, only: Sequence[str] = ()
+) -> list[str]:
+    """One text for each entry. `only` names the fields that are wanted, where a mode shows fields."""
+
+    def wanted(entry: JournalEntry) -> dict[str, str]:
+        found = fields(host, entry).items()
+        return {
+            key: value
+            for key, value in found
+            if not only or key in (*only, "__REALTIME_TIMESTAMP", "_BOOT_ID")
+        }
+
     if pattern := _TIME_PATTERNS.get(mode):
         lines = [entry.line(host.hostname, pattern) for entry in entries]
         return lines if hostname else [line.replace(f" {host.hostname} ", " ", 1) for line in lines]
     if mode in ("short-unix", "short-monotonic", "with-unit"):
         return [_in_another_form(host, entry, mode) for entry in entries]
     if mode == "verbose":
-        return [_verbose(host, entry) for entry in entries]
+        return [_verbose(entry, wanted(entry)) for entry in entries]
+    if mode == "cat" and only:
+        return ["\n".join(value for key, value in wanted(entry).items() if key in only) for entry in entries]
     if mode == "cat":
         return [entry.message for entry in entries]
     if mode == "json":
-        return [json.dumps(fields(host, entry), separators=(",", ":")) for entry in entries]
+        return [json.dumps(wanted(entry), separators=(",", ":")) for entry in entries]
     if mode == "json-pretty":
-        return [json.dumps(fields(host, entry), indent="\t", separators=(",", " : ")) for entry in entries]
+        return [json.dumps(wanted(entry), indent="\t", separators=(",", " : ")) for entry in entries]
     raise UsageError(f"unsupported output format '{mode}'")

@@ -1,13 +1,16 @@
 """journalctl."""
 
+import posixpath
 import re
 from collections.abc import Callable
+from itertools import groupby
 from typing import TypeAlias
 
 from oncall_env.commands.options import UsageError, parse
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.services import journal_files, wording
 from oncall_env.commands.services.journal_output import (
+    FACILITIES,
     PRIORITIES,
     boot_id,
     boot_index,
@@ -23,8 +26,8 @@ from oncall_env.host.unit_files import full_name
 _OPTIONS = (
     "u|unit= t|identifier= p|priority= g|grep= case-sensitive=? S|since= U|until= b|boot=? k|dmesg "
     "n|lines=? e|pager-end f|follow r|reverse o|output= x|catalog q|quiet no-hostname "
-    "F|field= list-boots disk-usage rotate vacuum-size= vacuum-time= vacuum-files= "
-    "a|all l|full no-pager system utc version"
+    "F|field= list-boots disk-usage verify sync flush rotate vacuum-size= vacuum-time= vacuum-files= "
+    "output-fields= facility= a|all m|merge no-tail l|full no-pager system utc version"
 )
 _TAKES_NEXT_WORD = re.compile(r"-[aefklqrx]*[bn]|--lines|--boot")
 _COUNT_OR_BOOT = re.compile(r"[-+]?[0-9]{1,9}|all|[0-9a-f]{32}")
@@ -33,6 +36,8 @@ _NEEDS_BACKTRACKING = re.compile(r"\\[1-9ghkGHKRZ]|\(\?(?!:|i[:)]).|(?<!\\)[*+?}
 _FIELDS = (
     "_PID",
     "_COMM",
+    "_UID",
+    "SYSLOG_FACILITY",
     "_HOSTNAME",
     "_SYSTEMD_UNIT",
     "UNIT",
@@ -101,7 +106,13 @@ def _show(run: Invocation) -> None:
 
 def _count(run: Invocation) -> int | None:
     if "n" not in run.options:
-        return 1000 if "e" in run.options else 10 if "f" in run.options else None
+        return (
+            1000
+            if "e" in run.options
+            else 10
+            if "f" in run.options and "no-tail" not in run.options
+            else None
+        )
     value = run.options.value("n") or "10"
     if not re.fullmatch(r"all|[0-9]{1,9}", value):
         raise Refusal(f"Failed to parse lines '{value}'")
@@ -141,9 +152,24 @@ def _filters(run: Invocation) -> list[Filter]:
         if since > until:
             raise Refusal("--since= must be before --until=.")
         filters.append(lambda entry: since <= entry.time <= until)
-    if matches := _matches(run.operands):
-        filters.append(lambda entry: all(fields(host, entry).get(key) in matches[key] for key in matches))
+    if "facility" in options:
+        numbers = [_facility(name) for name in options.value("facility").split(",")]
+        filters.append(lambda entry: fields(host, entry)["SYSLOG_FACILITY"] in numbers)
+    if alternatives := [
+        _matches(list(words)) for is_plus, words in groupby(run.operands, "+".__eq__) if not is_plus
+    ]:
+        filters.append(lambda entry: _fits(fields(host, entry), alternatives))
     return filters
+
+
+def _fits(found: dict[str, str], alternatives: list[dict[str, list[str]]]) -> bool:
+    return any(all(found.get(key) in matches[key] for key in matches) for matches in alternatives)
+
+
+def _facility(name: str) -> str:
+    if name not in FACILITIES and not name.isdigit():
+        raise Refusal(f'Bad --facility= argument "{name}".')
+    return FACILITIES.get(name, name)
 
 
 def _boot(run: Invocation, text: str) -> int:
@@ -179,8 +205,11 @@ def _matches(operands: list[str]) -> dict[str, list[str]]:
     """An entry must match every field that is named, in any of the values given for it."""
     matches: dict[str, list[str]] = {}
     for operand in operands:
-        key, equals, value = operand.partition("=")
-        if not equals and operand != "+" and not operand.startswith("/"):
+        is_a_program = operand.startswith("/")
+        key, equals, value = (
+            f"_COMM={posixpath.basename(operand)[:15]}" if is_a_program else operand
+        ).partition("=")
+        if not equals:
             raise Refusal(f"Failed to add match '{operand}': Invalid argument")
         if key not in _FIELDS:
             raise UsageError(f"unsupported match '{key}'")
@@ -207,7 +236,8 @@ def _grep(run: Invocation, entries: list[JournalEntry]) -> list[JournalEntry]:
 
 def _print(run: Invocation, entries: list[JournalEntry]) -> None:
     host, mode = run.host, run.options.value("o", "short")
-    lines = format_entries(host, entries, mode, hostname="no-hostname" not in run.options)
+    only = [name for name in run.options.value("output-fields").split(",") if name]
+    lines = format_entries(host, entries, mode, hostname="no-hostname" not in run.options, only=only)
     for_people = mode.startswith("short")
     remarks = for_people and "q" not in run.options
     if not entries and remarks:

@@ -13,9 +13,9 @@ from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY, HOUR
 from oncall_env.host.compression import compress
 from oncall_env.host.inodes import FileType, Inode
+from oncall_env.host.provision.history import ROTATION_STATE
 from oncall_env.host.tree import os_error
 
-STATE_FILE = "/var/lib/logrotate/status"
 _STATE_LINE = re.compile(r'^"(.*)" ([0-9]+-[0-9]+-[0-9]+)-([0-9:]+)$', re.MULTILINE)
 # A log is due once the clock reads differently in this pattern than at its last rotation.
 _PERIODS = {"hourly": "%Y%j%H", "daily": "%Y%j", "monthly": "%Y%m", "yearly": "%Y"}
@@ -65,7 +65,7 @@ class Rotation:
         self._run = run
         self._fs = run.host.fs
         self._now = run.host.clock.now
-        self._state_path = run.path(run.options.value("s", STATE_FILE))
+        self._state_path = run.path(run.options.value("s", ROTATION_STATE))
         self._seen: set[str] = set()
         self._may_repeat: set[str] = set()
         state = self._fs.find(self._state_path)

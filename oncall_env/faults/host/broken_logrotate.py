@@ -4,6 +4,7 @@ import re
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.common.rng import Pool
+from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY, MINUTE
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
@@ -12,8 +13,9 @@ from oncall_env.faults.host.common.steps import find_large_files
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
-from oncall_env.host.layout import plant
+from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
+from oncall_env.host.provision.history import ROTATION_STATE
 from oncall_env.host.site import Role
 
 # Each makes logrotate skip the rule. A word that it does not know, such as `compres`, would only be ignored.
@@ -33,7 +35,11 @@ class BrokenLogrotate(PlannedFault):
         service = host.site[scene.draw.choice([Role.BACKEND, Role.WORKER])]
         rule, bad_line = f"/etc/logrotate.d/{service.name}", scene.draw.pick(_BAD_LINES)
         text = host.fs.text(rule).replace("}", f"\t{bad_line}\n}}")
-        plant(host.fs, rule, text, mtime=host.clock.now - 300 * DAY)
+        broken = host.clock.now - 300 * DAY
+        plant(host.fs, rule, text, mtime=broken)
+        state, last = host.fs.stat(ROTATION_STATE), format_time(broken, "%Y-%m-%d")
+        dated = re.sub(rf'(?<="{service.log}" )\d+-\d+-\d+', last, state.data.decode())
+        plant(host.fs, ROTATION_STATE, File(dated, mode=state.mode), mtime=state.mtime)
         fill(host, service.log)
         host.tick(MINUTE)
 

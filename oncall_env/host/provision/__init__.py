@@ -51,3 +51,4 @@ def _live_until_today(host: Host, streams: Streams, difficulty: int) -> None:
     releases.note_change(host, f"config: updated {touched}")
     host.tick(now - host.clock.now)
     history.add_cron_history(host)
+    history.add_rotation_state(host)

@@ -4,15 +4,18 @@ from collections.abc import Callable
 from functools import partial
 
 from oncall_env.common.rng import Pool, Streams
-from oncall_env.common.units import HOUR, MINUTE
+from oncall_env.common.times import format_time
+from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host import cron
 from oncall_env.host.inodes import Deferred
 from oncall_env.host.journal import KERNEL, JournalEntry, Priority
+from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import nginx, postgres, redis
 from oncall_env.host.programs.service import ServiceProgram
 from oncall_env.host.site import Role
 
+ROTATION_STATE = "/var/lib/logrotate/status"
 _LINES_PER_UNIT = (1, 4, 10, 30)  # by difficulty
 _LINE_SIZE = 900  # a file holds more of them than it stores
 
@@ -103,6 +106,19 @@ def add_cron_history(host: Host) -> None:
     """For the time since the boot, which was not simulated."""
     pid = host.systemd.state(cron.UNIT).pid
     host.journal.history[cron.UNIT] = Deferred(_hourly_jobs, host.booted, host.clock.now, pid)
+
+
+def add_rotation_state(host: Host) -> None:
+    """logrotate has seen each log, at its last run."""
+    midnight = host.clock.now - host.clock.now % DAY
+    logs = {file.path for each in host.processes for file in each.files if file.path.startswith("/var/log/")}
+    lines = (f'"{log}" {format_time(midnight, "%Y-%m-%d-%H:%M:%S")}\n' for log in sorted(logs))
+    plant(
+        host.fs,
+        ROTATION_STATE,
+        File("".join(["logrotate state -- version 2\n", *lines]), mode=0o640),
+        mtime=midnight,
+    )
 
 
 def add_noise(host: Host, streams: Streams, difficulty: int, until: int) -> None:

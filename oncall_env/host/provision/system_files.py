@@ -99,6 +99,11 @@ FILES: dict[str, Layout] = {
         "#!/bin/sh\n# APT::Periodic is not set, so nothing is fetched or upgraded.\n", mode=0o755
     ),
     DPKG_BACKUP: File("#!/bin/sh\n# No package has changed since the last backup.\n", mode=0o755),
+    "/etc/init.d": {
+        name: File(f'#!/bin/sh\nexec /usr/sbin/service {name} "$@"\n', mode=0o755)
+        for name in ("cron", "nginx", "postgresql", "redis-server", "ssh")
+    },
+    "/etc/systemd/journald.conf": "[Journal]\n#Storage=auto\n#SystemMaxUse=\n#MaxRetentionSec=\n",
     "/etc/logrotate.conf": "weekly\nrotate 4\ncreate\n\ninclude /etc/logrotate.d\n",
     "/etc/logrotate.d": {
         "nginx": rotation_rule(

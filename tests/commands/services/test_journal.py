@@ -81,7 +81,7 @@ def test_vacuuming_removes_only_archived_journals(host, sh):
 
 
 @pytest.mark.parametrize(
-    ("options", "named"), [("-o export", "export"), ("_UID=0", "_UID"), ("--cursor=x", "--cursor")]
+    ("options", "named"), [("-o export", "export"), ("_GID=0", "_GID"), ("--cursor=x", "--cursor")]
 )
 def test_what_is_lacking_is_refused_by_name(sh, options, named):
     result = sh(f"journalctl {options}")

@@ -9,11 +9,25 @@ from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
 from oncall_env.commands.services.systemctl import units
 from oncall_env.commands.services.systemctl.jobs import run_jobs
-from oncall_env.host.unit_files import ADMIN_UNITS, STARTABLE, VENDOR_UNITS, UnitFile, boot_links, read_unit
+from oncall_env.host.unit_files import (
+    ADMIN_UNITS,
+    DROP_IN_PATH,
+    RUNTIME_UNITS,
+    STARTABLE,
+    VENDOR_UNITS,
+    UnitFile,
+    boot_links,
+    read_unit,
+)
 from oncall_env.host.unit_state import UnitError
+from oncall_env.host.unit_values import complaint_about
 
 _MASK = "/dev/null"
-_MEMORY_LIMIT = re.compile(r"[0-9]{1,15}(\.[0-9]+)?[KMGT%]?|infinity|")
+_PROPERTIES = {
+    **dict.fromkeys(("MemoryMax", "MemoryHigh"), r"[\w.%]*"),
+    "CPUQuota": r"([0-9]{1,5}%)?",
+    "TasksMax": r"[0-9]{0,9}|infinity",
+}
 
 
 def _link(run: Invocation, target: str, path: str) -> None:
@@ -87,7 +101,8 @@ def _unmask(run: Invocation, name: str) -> None:
 
 
 def _revert(run: Invocation, name: str) -> None:
-    _remove(run, f"{ADMIN_UNITS}/{name}.d")
+    for folder in DROP_IN_PATH:
+        _remove(run, f"{folder}/{name}.d")
     if run.host.fs.find(f"{VENDOR_UNITS}/{name}"):  # a unit with no vendor's version is kept
         _remove(run, f"{ADMIN_UNITS}/{name}")
 
@@ -123,22 +138,24 @@ def set_property(run: Invocation, words: list[str]) -> None:
     if len(words) < 2:
         raise UnitError("Too few arguments.")
     host, name = run.host, units.unit_name(words[0])
-    for assignment in words[1:]:
-        key, _, value = assignment.partition("=")
-        if key != "MemoryMax":
+    properties = {key: value for key, _, value in (word.partition("=") for word in words[1:])}
+    for key, value in properties.items():
+        if key not in _PROPERTIES:
             raise UsageError(f"unsupported property '{key}'")
-        if not _MEMORY_LIMIT.fullmatch(value):
-            raise UnitError(f"Failed to parse {assignment}: Invalid argument")
+        if not re.fullmatch(_PROPERTIES[key], value) or complaint_about(key, value):
+            raise UnitError(f"Failed to parse {key}={value}: Invalid argument")
     if not name.endswith(".service"):
         raise UsageError(f"unsupported unit type '{name.rpartition('.')[2]}'")
     if not read_unit(host.fs, name):
         raise UnitError(f"Failed to set unit properties on {name}: Unit {name} not found.")
+    folder = f"{RUNTIME_UNITS if 'runtime' in run.options else ADMIN_UNITS}/{name}.d"
     try:
-        host.fs.mkdir(f"{ADMIN_UNITS}/{name}.d", parents=True)
-        host.fs.write(f"{ADMIN_UNITS}/{name}.d/50-MemoryMax.conf", f"[Service]\n{words[-1]}\n".encode())
+        host.fs.mkdir(folder, parents=True)
+        for key, value in properties.items():
+            host.fs.write(f"{folder}/50-{key}.conf", f"[Service]\n{key}={value}\n".encode())
     except OSError as error:
         raise UnitError(f"Failed to set unit properties on {name}: {error.strerror}") from None
-    host.systemd.load_again(name, MemoryMax=value)
+    host.systemd.load_again(name, **properties)
 
 
 def edit(run: Invocation, words: list[str]) -> None:

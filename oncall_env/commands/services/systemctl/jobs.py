@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
 from oncall_env.commands.services.systemctl import units
 from oncall_env.commands.services.systemctl.units import complain, look_up
@@ -81,6 +82,8 @@ def run_jobs(verb: str, run: Invocation, words: list[str]) -> None:
         units.warn_if_changed(run, name)
         try:
             _carry_out(run.host, verb, name)
+            if "wait" in run.options and host.systemd.state(name).is_up:
+                raise UsageError("unsupported option '--wait' for a unit that keeps running")
         except UnitError as error:
             refused = str(error).startswith("Failed to")
             if refused or "no-block" not in run.options:  # which does not wait to hear how a job went

@@ -1,7 +1,9 @@
 """The list-* verbs."""
 
+import json
 from collections.abc import Sequence
 
+from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
 from oncall_env.commands.services import wording
 from oncall_env.commands.services.systemctl import units
@@ -40,10 +42,21 @@ _BUILT_IN = {
 
 
 def _has_legend(run: Invocation) -> bool:
-    return "no-legend" not in run.options and "q" not in run.options
+    return not any(key in run.options for key in ("no-legend", "q", "o"))
 
 
 def _print_table(run: Invocation, header: Sequence[str], rows: list[Sequence[str]]) -> None:
+    if mode := run.options.value("o"):
+        if mode not in ("json", "json-pretty"):
+            raise UsageError(f"unsupported output format '{mode}'")
+        keys = [title.lower().strip().replace(" ", "_") for title in header]
+        objects = [{key: cell for key, cell in zip(keys, row, strict=True) if key} for row in rows]
+        run.print(
+            json.dumps(objects, indent="\t")
+            if "pretty" in mode
+            else json.dumps(objects, separators=(",", ":"))
+        )
+        return
     table = [header, *rows] if _has_legend(run) else rows
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:

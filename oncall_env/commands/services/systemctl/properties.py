@@ -24,16 +24,18 @@ _RELATIONS = ("Requires", "Wants", "RequiredBy", "WantedBy", "Before", "After")
 # Every property that is known here, in the order in which systemd prints them.
 _ORDER = """
 Unit TimersCalendar NextElapseUSecRealtime LastTriggerUSec Type Restart PIDFile NotifyAccess RestartUSec
-TimeoutStartUSec TimeoutStopUSec WatchdogUSec RemainAfterExit MainPID ControlPID Result Persistent UID
-NRestarts OOMPolicy ExecMainStartTimestamp ExecMainExitTimestamp ExecMainPID ExecMainCode ExecMainStatus
-ExecStartPre ExecStart ExecStartPost ExecReload ExecStop ExecStopPost Slice ControlGroup MemoryCurrent
-CPUUsageNSec TasksCurrent CPUQuotaPerSecUSec MemoryHigh MemoryMax MemorySwapMax MemoryLimit TasksMax
-Environment EnvironmentFiles UMask LimitNOFILE LimitNOFILESoft WorkingDirectory OOMScoreAdjust Nice
-StandardOutput StandardError SyslogIdentifier User Group PrivateTmp ProtectHome ProtectSystem
-NoNewPrivileges KillMode KillSignal Id Names Requires Wants BindsTo PartOf RequiredBy WantedBy Conflicts
-Before After Triggers TriggeredBy RequiresMountsFor Documentation Description LoadState ActiveState SubState
-FragmentPath DropInPaths UnitFileState StateChangeTimestamp InactiveExitTimestamp ActiveEnterTimestamp
-InactiveEnterTimestamp CanReload NeedDaemonReload StartLimitIntervalUSec StartLimitBurst
+TimeoutStartUSec TimeoutStopUSec WatchdogUSec RemainAfterExit MainPID ControlPID Result StatusText
+Persistent UID NRestarts OOMPolicy ExecMainStartTimestamp ExecMainStartTimestampMonotonic
+ExecMainExitTimestamp ExecMainPID ExecMainCode ExecMainStatus ExecStartPre ExecStart ExecStartPost
+ExecReload ExecStop ExecStopPost Slice ControlGroup MemoryCurrent CPUUsageNSec TasksCurrent
+CPUQuotaPerSecUSec MemoryHigh MemoryMax MemorySwapMax MemoryLimit TasksMax Environment EnvironmentFiles
+UMask LimitCORE LimitNOFILE LimitNOFILESoft WorkingDirectory OOMScoreAdjust Nice StandardOutput
+StandardError SyslogIdentifier User Group PrivateTmp ProtectHome ProtectSystem NoNewPrivileges KillMode
+KillSignal Id Names Requires Wants BindsTo PartOf RequiredBy WantedBy Conflicts Before After Triggers
+TriggeredBy RequiresMountsFor Documentation Description LoadState ActiveState SubState FragmentPath
+DropInPaths UnitFileState StateChangeTimestamp InactiveExitTimestamp ActiveEnterTimestamp
+ActiveEnterTimestampMonotonic InactiveEnterTimestamp CanReload NeedDaemonReload StartLimitIntervalUSec
+StartLimitBurst InvocationID
 """.split()  # noqa: SIM905
 # Settings that are shown as they were written, with what holds where they were not.
 _DEFAULTS = {
@@ -46,6 +48,7 @@ _DEFAULTS = {
     "KillMode": "control-group",
     "OOMPolicy": "stop",
     "UMask": "0022",
+    "LimitCORE": "infinity",
     "TasksMax": str(TASKS_MAX),
 }
 _FLAGS = ("RemainAfterExit", "PrivateTmp", "NoNewPrivileges")
@@ -130,6 +133,7 @@ def _running(host: Host, unit: Unit) -> dict[str, str]:
     state, members = unit.state, host.processes.of_unit(unit.name)
     since = wording.timestamp(state.since) if state.since else ""
     started = wording.timestamp(state.started) if state.started else since
+    since_boot = str((state.started - host.booted + 2) * 10**6 if state.started else 0)
     how, main = state.exit, host.systemd.main_process(unit.name)
     return {
         "Id": unit.name,
@@ -141,6 +145,9 @@ def _running(host: Host, unit: Unit) -> dict[str, str]:
         "Result": state.result,
         "MainPID": str(main.pid if main else 0),
         "ControlPID": "0",
+        "StatusText": "",
+        "InvocationID": main.env.get("INVOCATION_ID", "") if main else "",
+        **dict.fromkeys(("ExecMainStartTimestampMonotonic", "ActiveEnterTimestampMonotonic"), since_boot),
         "UID": str(host.accounts.uid(main.user)) if main and unit.file and unit.file.get("User") else _UNSET,
         "NRestarts": str(state.restarts),
         "ExecMainPID": str(state.pid),

@@ -1,5 +1,6 @@
 """The units that are active from boot onwards and hold no process: targets, slices, sockets and mounts."""
 
+import re
 from typing import NamedTuple
 
 from oncall_env.host.machine import Host
@@ -43,15 +44,20 @@ _DESCRIPTIONS = {
 }
 
 
+def escaped(text: str) -> str:
+    """As a part of a unit's name."""
+    pieces = re.sub(rb"^\.|[^\w:./]", lambda found: b"\\x%02x" % found[0][0], text.encode())
+    return pieces.decode().replace("/", "-")
+
+
+def escaped_path(path: str) -> str:
+    return escaped("/".join(filter(None, path.split("/")))) or "-"
+
+
 def mount_units(host: Host) -> dict[str, str]:
     """Those of the disks that are mounted, with their descriptions."""
     points = (volume.mountpoint for volume in host.fs.mounts() if volume.survives_reboot)
-    return {
-        (point[1:].replace("-", "\\x2d").replace("/", "-") or "-") + ".mount": "Root Mount"
-        if point == "/"
-        else point
-        for point in points
-    }
+    return {f"{escaped_path(point)}.mount": "Root Mount" if point == "/" else point for point in points}
 
 
 def standing_units(host: Host) -> dict[str, str]:

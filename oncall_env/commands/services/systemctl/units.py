@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from oncall_env.commands.registry import Invocation
-from oncall_env.commands.services.systemctl.standing import standing_units
+from oncall_env.commands.services.systemctl.standing import escaped_path, standing_units
 from oncall_env.common.globs import matches_glob
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
@@ -117,6 +118,8 @@ def known_units(host: Host) -> list[str]:
 
 def unit_name(word: str) -> str:
     """Like systemd, escape what a name may not hold: it is about to become part of a path."""
+    if word.startswith("/") and not word.endswith(STARTABLE):
+        return f"{escaped_path(word)}.mount"
     escaped = _NOT_IN_A_NAME.sub(lambda found: f"\\x{ord(found[0]):02x}", word.replace("/", "-"))
     name = escaped if escaped.endswith((".slice", ".mount")) else full_name(escaped)
     return _ALIASES.get(name, name)
@@ -201,7 +204,9 @@ def cpu_seconds(host: Host, name: str) -> float:
 def cgroup_tree(host: Host) -> Branches:
     """Slices, their units, and those units' processes."""
     tree: Branches = {}
-    for name in sorted({process.unit for process in host.processes if process.unit}):
+    for name in sorted(
+        {process.unit for process in host.processes if process.unit}, key=partial(control_group, host)
+    ):
         branch = tree
         for part in control_group(host, name).split("/")[1:]:
             branch = branch.setdefault(part, {})

@@ -9,13 +9,19 @@ from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.services import power, wording
 from oncall_env.commands.services.systemctl import installation, jobs, listings, properties, status, units
 from oncall_env.host.unit_files import BOOT_TARGET, installed_units
+from oncall_env.host.unit_process import SEARCH_PATH
 from oncall_env.host.unit_state import UnitError
 
 _OPTIONS = (
     "a|all t|type= state= failed p|property= P= value n|lines= o|output= q|quiet now plain no-legend "
     "reverse after before s|signal= kill-whom|kill-who= no-block l|full no-pager no-ask-password "
-    "system user version"
+    "system user version runtime wait"
 )
+_ONLY_FOR = {
+    "o": ("output", ("status", "list-units", "list-unit-files")),
+    "runtime": ("runtime", ("set-property",)),
+    "wait": ("wait", ("start", "is-system-running")),
+}
 _VERBS: dict[str, Callable[[Invocation, list[str]], None]] = {
     "status": status.status,
     "cat": status.cat,
@@ -30,6 +36,7 @@ _VERBS: dict[str, Callable[[Invocation, list[str]], None]] = {
     "list-timers": listings.list_timers,
     "list-sockets": listings.list_sockets,
     "list-jobs": lambda run, _: run.print("No jobs running."),
+    "show-environment": lambda run, _: run.print(f"LANG=C.UTF-8\nPATH={SEARCH_PATH}"),
     "get-default": lambda run, _: run.print(BOOT_TARGET),
     **{verb: partial(jobs.run_jobs, verb) for verb in jobs.JOBS},
     "kill": jobs.kill,
@@ -54,8 +61,10 @@ def systemctl(run: Invocation) -> None:
         units.complain(run, "Failed to connect to bus: No medium found")
     elif verb not in _VERBS:
         raise UsageError(f"unsupported command verb '{verb}'")
-    elif "o" in run.options and verb != "status":
-        raise UsageError(f"unsupported option '--output' for {verb}")
+    elif refused := [
+        name for key, (name, verbs) in _ONLY_FOR.items() if key in run.options and verb not in verbs
+    ]:
+        raise UsageError(f"unsupported option '--{refused[0]}' for {verb}")
     else:
         try:
             _VERBS[verb](run, words)
@@ -63,6 +72,7 @@ def systemctl(run: Invocation) -> None:
             units.complain(run, str(error), error.status)
 
 
+@command("invoke-rc.d", directory="/usr/sbin", reports=True)
 @command("service", "status-all full-restart", directory="/usr/sbin", reports=True)
 def service(run: Invocation) -> None:
     if "status-all" in run.options:
@@ -78,6 +88,9 @@ def service(run: Invocation) -> None:
     elif words == ["nginx", "configtest"]:
         run.exit_code = run.execute(run.call._replace(name="nginx", argv=["-t", "-q"]))
         run.print(f"Testing nginx configuration:{' failed!' if run.exit_code else '.'}")
+    elif words == ["nginx", "rotate"]:
+        run.execute(run.call._replace(name="nginx", argv=["-s", "reopen"]))
+        run.print("Re-opening nginx log files: nginx.")
     elif words[1] != "status" and words[1] not in jobs.JOBS:
         raise UsageError(f"unsupported action '{words[1]}'")
     else:

@@ -24,6 +24,7 @@ from oncall_env.host.layout import Symlink, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.unit_files import (
     ADMIN_UNITS,
+    RUNTIME_UNITS,
     TRANSIENT_UNITS,
     WANTED_AT_BOOT,
     assignments,
@@ -53,7 +54,7 @@ _STOPS = (Cause.SERVICE_STOPPED,)
 class Unit(Source):
     """One service or timer."""
 
-    folders = (ADMIN_UNITS, TRANSIENT_UNITS, "/etc/default")
+    folders = (ADMIN_UNITS, RUNTIME_UNITS, TRANSIENT_UNITS, "/etc/default")
     keys = (
         Key(_ENABLED, unless_needed=_COLLATERAL),
         Key(r"\[Unit\] (Description|Documentation)", removal=_NEEDLESS),
