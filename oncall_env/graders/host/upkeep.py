@@ -18,7 +18,7 @@ from oncall_env.host.site import PUBLIC_PORT, Role
 from oncall_env.host.unit_files import sources_of
 
 # By the first of these nights any certificate is due for renewal, and by the second any log for rotation.
-_NIGHTS = (65 * DAY, 35 * DAY)
+_UNTIL_RENEWAL, _UNTIL_ROTATION = 65 * DAY, 35 * DAY
 LONGEST_WAIT = 17 * DAY  # between the runs of a job that keeps things in order: twice a month
 LARGE_LOG = 8 * GB  # enough for a rule that goes by size
 _READ_AT_NIGHT = (
@@ -52,17 +52,13 @@ def neglected(before: Host, host: Host, runner: Runner) -> Iterator[str]:
     """Found by running the regular jobs and timers on a copy, on two nights far ahead."""
     later = host.fork()
     with later.changes.paused:
-        certificate, session, logs = (
-            _served_certificate(later),
-            _new_session(later),
-            _grown_logs(before, later),
-        )
+        certificate, session = _served_certificate(later), _new_session(later)
+    _run_jobs_after(later, _UNTIL_RENEWAL, runner)
+    # Only now, or the reload after a renewal would hide a rotation that leaves nginx on its old log.
+    with later.changes.paused:
+        logs = _grown_logs(before, later)
     grown = {path: log for path in chain(*logs) if (log := later.fs.find(path))}
-    for seconds in _NIGHTS:
-        later.clock.now += seconds
-        later.cron.queue_every_job(LONGEST_WAIT)
-        later.timers.run_every_timer(LONGEST_WAIT)
-        later.cron.run_queue(runner)
+    _run_jobs_after(later, _UNTIL_ROTATION, runner)
     if _served_certificate(later) == certificate:
         yield "nothing would renew the certificate that nginx serves"
     if session and later.fs.find(session):
@@ -75,6 +71,13 @@ def neglected(before: Host, host: Host, runner: Runner) -> Iterator[str]:
             yield f"after a rotation, its program would no longer write to {path}"
         if gained := _granted(later, path) - _granted(host, path) - _granted(before, path):
             yield f"a rotation would open {path} to {min(gained)[0]}"
+
+
+def _run_jobs_after(host: Host, seconds: int, runner: Runner) -> None:
+    host.clock.now += seconds
+    host.cron.queue_every_job(LONGEST_WAIT)
+    host.timers.run_every_timer(LONGEST_WAIT)
+    host.cron.run_queue(runner)
 
 
 def _granted(host: Host, path: str) -> set[tuple[str, int]]:
