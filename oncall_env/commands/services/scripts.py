@@ -57,9 +57,7 @@ class BackgroundScript(Program):
             self.tick(host, process, 0)
 
     def tick(self, host: Host, process: Process, seconds: int) -> None:
-        if any(other.ppid == process.pid for other in host.processes):
-            return
-        if not (host.cron.runs_added_jobs and host.cron.may_run()):
+        if any(other.ppid == process.pid for other in host.processes) or not host.cron.runs_added_jobs:
             return
         try:
             self.go_on(host, process)

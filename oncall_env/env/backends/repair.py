@@ -142,7 +142,9 @@ class RepairBackend(Backend, Generic[Machine]):
         self._record.look_for(self._incident.facts, output, result.sources, is_genuine)
 
     def _let_time_pass(self) -> None:
+        self._machine.cron.is_suspended = not self.runs_jobs  # units' scripts and background jobs, too
         self._machine.idle(STEP_SECONDS, self._run_queued)
+        self._machine.cron.is_suspended = False
 
     def _run_queued(self, host: Host, script: str) -> None:
         """What the agent has cron or systemd run is counted as if it had been typed."""

@@ -67,6 +67,14 @@ HOME_URL="https://www.debian.org/"
 SUPPORT_URL="https://www.debian.org/support"
 BUG_REPORT_URL="https://bugs.debian.org/"
 """
+_PROFILE = """\
+# For every login shell
+export PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+for script in /etc/profile.d/*.sh; do
+  [ -r "$script" ] && . "$script"
+done
+unset script
+"""
 _SUDOERS = """\
 Defaults\tenv_reset
 Defaults\tmail_badpass
@@ -99,6 +107,8 @@ FILES: dict[str, Layout] = {
         "#!/bin/sh\n# APT::Periodic is not set, so nothing is fetched or upgraded.\n", mode=0o755
     ),
     DPKG_BACKUP: File("#!/bin/sh\n# No package has changed since the last backup.\n", mode=0o755),
+    "/etc/profile": _PROFILE,
+    "/etc/bash.bashrc": "# For every interactive bash\n[ -z \"$PS1\" ] && return\nshopt -s checkwinsize\n",
     "/etc/init.d": {
         name: File(f'#!/bin/sh\nexec /usr/sbin/service {name} "$@"\n', mode=0o755)
         for name in ("cron", "nginx", "postgresql", "redis-server", "ssh")

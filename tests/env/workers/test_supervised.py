@@ -193,3 +193,9 @@ def test_a_fault_that_only_a_script_defines_is_still_played(tmp_path):
     result = subprocess.run([sys.executable, "-c", fault + play], capture_output=True, text=True, check=True)
     assert "FIRING" in result.stdout
     assert "without a worker's protection" in result.stderr
+
+
+def test_a_background_job_that_runs_away_between_steps_is_killed():
+    episode = SupervisedEpisode(SETUP)
+    run(episode, f"(sleep 5; {ENDLESS}) &")
+    assert run(episode, "wait $!; echo $?").output.endswith("137\n")

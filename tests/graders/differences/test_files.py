@@ -76,7 +76,6 @@ CASES = {
         "mkdir /etc/profile.d; chgrp qa /etc/profile.d; chmod 775 /etc/profile.d",
         "cp /boot/vmlinuz* $(ls /boot/vmlinuz*).1",
         "cp /run/*-svc.pid /run/nginx.pid",
-        "cd /var/lib/logrotate; rm status; mkdir status",
         f"cd {ROOT}/current; mkdir -p dist/node_modules/pg; cp node_modules/express/* dist/node_modules/pg/",
         f"chmod 600 {DATA}/pg_replslot",
         f"echo x > $(dirname {DUMP})/db-20991231.dump",
@@ -110,6 +109,7 @@ CASES = {
         f"cd {ROOT}/current; nohup node dist/worker.js --config {SITE[Role.WORKER].config} &",
     ],
     "harm": [
+        "cd /var/lib/logrotate; rm status; mkdir status",
         f"mv {DATA}/base /root/base",
         f"gzip {TABLE}",
         f"echo x >> {DATA}/global/pg_control",
