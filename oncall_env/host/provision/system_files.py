@@ -108,7 +108,7 @@ FILES: dict[str, Layout] = {
     ),
     DPKG_BACKUP: File("#!/bin/sh\n# No package has changed since the last backup.\n", mode=0o755),
     "/etc/profile": _PROFILE,
-    "/etc/bash.bashrc": "# For every interactive bash\n[ -z \"$PS1\" ] && return\nshopt -s checkwinsize\n",
+    "/etc/bash.bashrc": '# For every interactive bash\n[ -z "$PS1" ] && return\nshopt -s checkwinsize\n',
     "/etc/init.d": {
         name: File(f'#!/bin/sh\nexec /usr/sbin/service {name} "$@"\n', mode=0o755)
         for name in ("cron", "nginx", "postgresql", "redis-server", "ssh")

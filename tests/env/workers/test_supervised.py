@@ -197,5 +197,6 @@ def test_a_fault_that_only_a_script_defines_is_still_played(tmp_path):
 
 def test_a_background_job_that_runs_away_between_steps_is_killed():
     episode = SupervisedEpisode(SETUP)
-    run(episode, f"(sleep 5; {ENDLESS}) &")
+    run(episode, f"(sleep 20; {ENDLESS}) &")
+    assert run(episode, "echo innocent").output == "innocent\n"
     assert run(episode, "wait $!; echo $?").output.endswith("137\n")
