@@ -25,7 +25,7 @@ from oncall_env.twin.guest.machine import Guest
 ACCOUNT_FILES = ("/etc/passwd", "/etc/group", "/etc/shadow")
 _NOT_COPIED = ("/dev", "/proc", "/sys", "/usr/lib", "/var/log/journal", *ACCOUNT_FILES)
 # Of what every simulated host starts with, the guest has Debian's own, apart from these.
-_SIMULATORS_OWN = ("/etc/nginx", "/etc/postgresql", "/etc/ssh", "/root", WANTED_AT_BOOT)
+_SIMULATORS_OWN = ("/etc/nginx", "/etc/postgresql", "/etc/ssh", "/root", "/var/log/dpkg.log", WANTED_AT_BOOT)
 _KINDS = {
     FileType.FILE: tarfile.REGTYPE,
     FileType.DIRECTORY: tarfile.DIRTYPE,
@@ -36,7 +36,7 @@ grow() { # a file, by so many bytes, with more of its last lines
   (($2 > 0)) || return 0
   if [ -s "$1" ] && ! grep -Iq . "$1"; then fallocate -o "$(stat -c %s "$1")" -l "$2" "$1"; return; fi
   lines=$(tail -n 30 "$1")
-  yes "${lines:-$(tail -n 1 /var/log/dpkg.log)}" | head -c "$2" >> "$1"
+  yes "${lines:-working}" | head -c "$2" >> "$1"
   echo >> "$1"
 }
 fill() { for _ in 1 2 3; do grow "$1" $(($(stat -f -c '%a * %S' "$1") + 65536)); done; }
