@@ -1,12 +1,11 @@
 """What is printed at the end of a run."""
 
-from collections import Counter
 from statistics import fmean
 
 from rich.table import Column, Table
 
 from oncall_env.agents.completions import NoActionReason
-from oncall_env.evaluation.transcripts import Transcript
+from oncall_env.evaluation.transcripts import NoActions, Transcript
 
 _REASONS: dict[str, str] = {
     NoActionReason.CUT_OFF: "cut off at the token limit (ONCALL_MAX_TOKENS, or a recipe's reply_tokens)",
@@ -43,16 +42,13 @@ def _figures(transcripts: list[Transcript]) -> dict[str, str]:
         solved, harmed, score, steps = map(fmean, zip(*scored, strict=True))
         figures |= {"solved": f"{solved:.0%}", "harmed": f"{harmed:.0%}"}
         figures |= {"score": f"{score:.3f}", "steps": f"{steps:.1f}"}
-    if replies := [reply for each in transcripts for reply in each.replies]:
-        figures["no action"] = f"{fmean(bool(reply.no_action) for reply in replies):.0%}"
+    if (share := NoActions.of(transcripts).share) is not None:
+        figures["no action"] = f"{share:.0%}"
     return figures
 
 
 def no_action_summary(transcripts: list[Transcript]) -> str:
     """How many replies held no action, and why. It is empty where all held one."""
-    replies = [reply for each in transcripts for reply in each.replies]
-    reasons = Counter(reply.no_action for reply in replies if reply.no_action)
+    reasons, replies = NoActions.of(transcripts)
     lines = [f"  {count} {_REASONS.get(reason, reason)}" for reason, count in reasons.most_common()]
-    return (
-        "\n".join([f"{reasons.total()} of {len(replies)} replies held no action:", *lines]) if lines else ""
-    )
+    return "\n".join([f"{reasons.total()} of {replies} replies held no action:", *lines]) if lines else ""

@@ -1,8 +1,10 @@
 """`episodes.jsonl`: one episode on each line."""
 
 import codecs
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -102,3 +104,19 @@ def read_transcripts(path: Path, *, skip_torn_end: bool = False) -> list[Transcr
                 field = ".".join(map(str, problem["loc"])) or "expected one episode, as UTF-8 JSON"
                 raise BadTranscript(f"{path}, line {number}: {field}: {problem['msg']}") from error
     return transcripts
+
+
+class NoActions(NamedTuple):
+    """Of a model's replies, those that held no action."""
+
+    reasons: Counter[str]
+    replies: int  # in all
+
+    @classmethod
+    def of(cls, transcripts: Iterable[Transcript]) -> Self:
+        replies = [reply for each in transcripts for reply in each.replies]
+        return cls(Counter(reply.no_action for reply in replies if reply.no_action), len(replies))
+
+    @property
+    def share(self) -> float | None:
+        return self.reasons.total() / self.replies if self.replies else None

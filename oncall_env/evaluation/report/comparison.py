@@ -1,6 +1,5 @@
 """Runs side by side, as numbers. Its fields are the keys of `report --json`."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -13,7 +12,7 @@ from oncall_env.evaluation.report.judge import Rating
 from oncall_env.evaluation.report.samples import Run, by_incident, sample_of
 from oncall_env.evaluation.report.summary import MeanRating, Summary, summarise
 from oncall_env.evaluation.report.usage import Price
-from oncall_env.evaluation.transcripts import Transcript
+from oncall_env.evaluation.transcripts import NoActions, Transcript
 
 
 @dataclass(frozen=True)
@@ -116,11 +115,10 @@ def _on_repeats(runs: Mapping[str, Run]) -> Iterator[str]:
 
 def _on_replies(runs: Mapping[str, Run]) -> Iterator[str]:
     for name, run in runs.items():
-        replies = [reply for each in run for reply in each.replies]
-        reasons = Counter(reply.no_action for reply in replies if reply.no_action)
-        if reasons.total() > len(replies) / 10:
+        reasons, replies = NoActions.of(run)
+        if reasons.total() > replies / 10:
             why = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
-            yield f"{reasons.total()} of the {len(replies)} replies of {name} held no action ({why})."
+            yield f"{reasons.total()} of the {replies} replies of {name} held no action ({why})."
 
 
 def _on_tokens(summaries: Mapping[str, Summary], prices: Mapping[str, Price]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from oncall_env.evaluation.report import intervals
 from oncall_env.evaluation.report.intervals import Estimate, Sample
 from oncall_env.evaluation.report.samples import Run, by_incident, grouped, sample_of
 from oncall_env.evaluation.report.usage import Price, Usage, usage_of
-from oncall_env.evaluation.transcripts import Transcript
+from oncall_env.evaluation.transcripts import NoActions, Transcript
 from oncall_env.faults.fault import SCENARIOS
 from oncall_env.graders.reward import PENALTIES
 
@@ -62,7 +62,6 @@ def summarise(episodes: Run, price: Price | None = None, fixed_tasks: bool = Fal
         return {name: intervals.rate(sample(some, _is_solved)) for name, some in grouped(run, key).items()}
 
     incidents = list(by_incident(run).values())
-    replies = [reply for each in run for reply in each.replies]
     return Summary(
         backend=episodes[0].backend if episodes else "simulator",
         episodes=len(run),
@@ -75,7 +74,7 @@ def summarise(episodes: Run, price: Price | None = None, fixed_tasks: bool = Fal
         real_faults_dismissed=rate(list(filter(_has_a_fault, run)), _ends_on_a_false_alarm),
         harmed=rate(run, lambda each: bool(each.grade and each.grade.harmed)),
         out_of_steps=rate(run, lambda each: bool(each.grade and each.grade.end_reason == "out_of_steps")),
-        no_action=fmean(bool(reply.no_action) for reply in replies) if replies else None,
+        no_action=NoActions.of(run).share,
         median_seconds_to_repair=_seconds_to_repair(run),
         usage=usage_of(run, price),
         penalties={name: sum(map(partial(_incurred, name), run)) for name in PENALTIES},

@@ -62,7 +62,7 @@ def _shapes(output: str) -> list[tuple[str, ...]]:
 
 def read_lines(path: Path = EVERYDAY) -> list[Line]:
     """Each starts with `= ` if it is exact, or else with `~ `. Other lines are comments."""
-    rows = path.read_text(encoding="utf-8").splitlines()
+    rows = path.read_text(encoding="utf-8-sig").splitlines()
     return [Line(row[2:], row[0] == "=") for row in rows if row.startswith(("= ", "~ "))]
 
 

@@ -22,8 +22,8 @@ from oncall_env.twin import NotOnTwin, scale
 from oncall_env.twin.authority import Authority
 from oncall_env.twin.guest.machine import Guest
 
-ACCOUNT_FILES = ("/etc/passwd", "/etc/group", "/etc/shadow")
-_NOT_COPIED = ("/dev", "/proc", "/sys", "/usr/lib", "/var/log/journal", *ACCOUNT_FILES)
+_ACCOUNT_FILES = ("/etc/passwd", "/etc/group", "/etc/shadow")
+_NOT_COPIED = ("/dev", "/proc", "/sys", "/usr/lib", "/var/log/journal", *_ACCOUNT_FILES)
 # Of what every simulated host starts with, the guest has Debian's own, apart from these.
 _SIMULATORS_OWN = ("/etc/nginx", "/etc/postgresql", "/etc/ssh", "/root", "/var/log/dpkg.log", WANTED_AT_BOOT)
 _KINDS = {
@@ -49,21 +49,25 @@ use_up_inodes() { # with more files like this one
 
 def files_of(host: Host) -> dict[str, Inode]:
     """Those that a guest is given, parents first, with the deleted ones that a process holds open."""
-    image, fs, found = system_image(), host.fs, {}
+    fs, found = host.fs, {}
     pending = [("", fs.inodes[fs.root])]
     while pending:
         path, node = pending.pop()
-        is_the_images = image.inodes.get(node.number, node._replace(number=0))._replace(entries={}, mtime=0)
-        is_debians = is_the_images == node._replace(entries={}, mtime=0) and not is_within(
-            path, *_SIMULATORS_OWN
-        )
-        if not is_debians and (not is_within(path, "/run") or is_within(path, TRANSIENT_UNITS)):
+        if not _is_left_to_debian(path, node):
             found[path] = node
         for name, number in node.entries.items():
             if (below := f"{path}/{name}") not in (*_NOT_COPIED, host.site.data_directory):
                 pending.append((below, fs.inodes[fs.mounted.get(number, number)]))
     held = {file.path: fs.inodes[file.inode] for process in host.processes for file in process.files}
     return found | {path: node for path, node in held.items() if not node.links and path not in found}
+
+
+def _is_left_to_debian(path: str, node: Inode) -> bool:
+    if is_within(path, "/run"):
+        return not is_within(path, TRANSIENT_UNITS)
+    installed = system_image().inodes.get(node.number)
+    is_as_installed = installed and _without_entries(installed) == _without_entries(node)
+    return bool(is_as_installed) and not is_within(path, *_SIMULATORS_OWN)
 
 
 def file_with(data: bytes, size: int) -> Inode:
