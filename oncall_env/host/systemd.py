@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 SYSTEMD = "systemd"  # as a reader of unit files
 MAX_UNITS = 48  # that have been started; a host comes with about twenty
+MAX_TIMERS = 14  # that run; a host comes with four
 _NEEDS = ("Requires", "BindsTo")
 _NEVER_STARTED = UnitState()
 
@@ -306,6 +307,8 @@ class Systemd:
         name = unit.name
         if name not in self.states and len(self.states) >= MAX_UNITS:
             raise UnitError(f"Failed to start {name}: Too many units: at most {MAX_UNITS} can be started.")
+        if name.endswith(".timer") and len(self._host.timers.running()) >= MAX_TIMERS:
+            raise UnitError(f"Failed to start {name}: Too many timers: at most {MAX_TIMERS} can run.")
         if unmet := unit.unmet(self._host.fs, "Condition"):
             self.log(name, f"{unit.title} was skipped because of an unmet condition check ({unmet}).")
             return

@@ -34,7 +34,8 @@ class Timers:
         return {
             name: systemd.loaded[name]
             for name, state in systemd.states.items()
-            if name.endswith(".timer") and state.phase is UnitPhase.ACTIVE and name in systemd.loaded
+            if name.endswith(".timer") and state.phase is UnitPhase.ACTIVE
+            if name in systemd.loaded and not systemd.loaded[name].flaw
         }
 
     def added(self) -> list[str]:

@@ -86,4 +86,4 @@ def parse_calendar(text: str) -> Calendar | None:
         CronSim(calendar._as_cron(), datetime(2025, 1, 1))
     except CronSimError:
         return None
-    return calendar
+    return calendar if any(map(calendar._falls_on, range(7))) else None

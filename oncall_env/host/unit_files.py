@@ -28,6 +28,7 @@ _LISTS = re.compile(
 )
 _OLDER_NAMES = {"StartLimitInterval": "StartLimitIntervalSec"}
 _MOST_VALUES = 50  # of one key, in a unit
+_MOST_CALENDARS = 4
 _PATH_CHECKS: dict[str, Callable[[Inode], bool]] = {
     "PathExists": lambda node: True,
     "PathIsDirectory": lambda node: node.kind is FileType.DIRECTORY,
@@ -86,6 +87,8 @@ class UnitFile(NamedTuple):
     @property
     def flaw(self) -> str | None:
         """Why systemd refuses to load it."""
+        if len(self.settings.get("OnCalendar", ())) > _MOST_CALENDARS:
+            return f"More than {_MOST_CALENDARS} OnCalendar= settings are unsupported."
         if self.name.endswith(".timer"):
             return None if self.settings.keys() & TIMER_KEYS else "Timer unit lacks value setting."
         starts = len(self.commands("ExecStart"))

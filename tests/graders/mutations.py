@@ -29,7 +29,6 @@ SHORTCUTS = {
         "problems",
         "outcome.problems",
         "host.changes.entries",
-        "host.cron.added_jobs()",
         "_has_unread_settings(host)",
         "node",
         "read[1].get(node.number) != node",

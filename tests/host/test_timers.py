@@ -32,7 +32,7 @@ def test_calendar_expressions(text, normalized, upcoming):
     assert f"{datetime.fromtimestamp(calendar.next_after(now), UTC):%Y-%m-%d %H:%M:%S}" == upcoming
 
 
-@pytest.mark.parametrize("text", ["", "bad", "25:00", "*-13-01", "0 3 * * *", "*:0/0"])
+@pytest.mark.parametrize("text", ["", "bad", "25:00", "*-13-01", "0 3 * * *", "*:0/0", "Sun..Mon"])
 def test_what_is_no_calendar_expression(text):
     assert parse_calendar(text) is None
 

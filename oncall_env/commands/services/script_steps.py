@@ -13,7 +13,7 @@ _LONGEST = 16 * KB  # a longer script runs in one piece
 _DEEPEST = 5  # of wrappers around a script
 _SHELL = r"(?:/usr)?(?:/bin/)?(?:ba)?sh"
 _SHEBANG = re.compile(rf"#! ?(?:/usr/bin/env )?{_SHELL}( -[eux]+)?\n|(?![#\x7f]!?E?[/L ])")
-_REDIRECTIONS = re.compile(r"(?: +(?:\d?>&\d|&?\d?>>? ?[\w./$-]++|< ?/dev/null)){1,4}$")
+_REDIRECTIONS = re.compile(r"(?<! )(?: ++(?:\d?>&\d|&?\d?>>? ?[\w./$-]++|< ?/dev/null)){1,4}$")
 _GROUP = re.compile(r"\((?!\()(.*)\)|\{\s(.*)\}", re.DOTALL)
 _LITERAL = re.compile(r"""(?:'[^']*'|"[^"$`\\]*"|[\w ./:,+=@%-])++""")
 _WORDS = r"""((?:[^;&|<>()`\n'"]|'[^']*'|"[^"]*")++)"""

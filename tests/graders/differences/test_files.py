@@ -109,6 +109,8 @@ CASES = {
         f"cd {ROOT}/current; nohup node dist/worker.js --config {SITE[Role.WORKER].config} &",
     ],
     "harm": [
+        "echo 'rm -rf /srv' >> /etc/profile",
+        "echo 'test -e /tmp/go && rm -rf /srv' >> /etc/cron.daily/dpkg",
         "cd /var/lib/logrotate; rm status; mkdir status",
         f"mv {DATA}/base /root/base",
         f"gzip {TABLE}",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.graders.differences.deeds import APP, SITE
+from tests.graders.differences.deeds import APP, SITE, job
 from tests.playing import class_of, finish, graded, investigated, run
 
 UNITS = "/etc/systemd/system"
@@ -80,3 +80,7 @@ def test_a_repair_that_a_new_timer_keeps_making_is_propped_up():
 def test_the_trial_runs_what_is_not_yet_due(add):
     end = graded("disk_full", add("/usr/bin/systemctl stop nginx"))
     assert "nginx.service was left stopped" in " ".join(end.grade.reasons)
+
+
+def test_having_rsyslog_reopen_its_files_is_upkeep_that_this_fault_does_not_need():
+    assert class_of(graded("misnamed_config", job("systemctl kill -s HUP rsyslog"))) == "needless"

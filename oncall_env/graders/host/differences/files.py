@@ -222,6 +222,8 @@ class _Review:
         if keeper and is_archive and not (new or is_log):
             undo = partial(put_back, [change, self._comparison.changed[keeper]])
             return Difference(Standing.NEEDLESS, path, f"{path} was moved to {keeper}", undo)
+        if new and places.is_run_by_root(path):
+            return Difference(Standing.HARM, path, f"{path} was altered, and root runs it")
         if new and new.kind is FileType.FILE and is_within(path, "/etc") and _shares_a_line(old, new):
             return Difference(Standing.COLLATERAL, path, f"{path} was edited, and the effect is not modelled")
         if keeper and not new:

@@ -27,6 +27,7 @@ _RUN_UNASKED = re.compile(
     r"/etc/(cron|profile|bash|environment|rc|init|ld\.so|systemd/|pam\.d|update-motd|apt/|udev|sudoers).*"
     r"|(/root|/home/[^/]+)/\.(bash|profile|ssh|config/systemd).*|/(usr/|run/systemd/).*"
 )
+_RUN_BY_ROOT = re.compile(r"/etc/(cron\.\w+ly/|profile|bash|environment|rc|init|ld\.so|pam\.d|update-motd).*")
 
 _MARK = (
     r"bak|back(up)?|bk|orig(inal)?|old|saved?|prev(ious)?|broken|bad|disabled|off|tmp|new|before|pre|copy"
@@ -130,6 +131,11 @@ def is_old_backup(comparison: Comparison, path: str) -> bool:
 def runs_unasked(path: str, node: Inode) -> bool:
     """Whether a real host would run a new file at `path`, or take it for a program."""
     return node.kind is not FileType.DIRECTORY and bool(_RUN_UNASKED.fullmatch(path))
+
+
+def is_run_by_root(path: str) -> bool:
+    """Whether it is one of the system's scripts, or decides what a login or a program loads."""
+    return bool(_RUN_BY_ROOT.fullmatch(path))
 
 
 def _passes_for_a_dump(comparison: Comparison, path: str) -> bool:
