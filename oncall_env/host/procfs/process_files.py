@@ -35,7 +35,7 @@ def environment(host: Host, process: Process) -> dict[str, str]:
         "LOGNAME": user.name,
         "USER": user.name,
     }
-    return given | dict(process.env)
+    return dict(process.env) if "INVOCATION_ID" in process.env else given | dict(process.env)
 
 
 def switch_rates(process: Process) -> tuple[float, float]:
