@@ -30,7 +30,7 @@ def status_below(survey: Survey) -> Play[str]:
 
 def database_failure(survey: Survey) -> Play[str]:
     """Return the journal of PostgreSQL's instance, which repeats the server's log if it fails to start."""
-    return (yield from run(f"journalctl -u {survey.units['postgresql']} -n 15 -o cat"))
+    return (yield from run(f"journalctl -u {survey.units['postgresql']} -n 30 -o cat"))
 
 
 def override(unit: str, setting: str) -> str:
