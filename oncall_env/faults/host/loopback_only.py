@@ -50,6 +50,7 @@ class LoopbackOnly(PlannedFault):
                 "opening the firewall": "iptables -P INPUT ACCEPT",
                 "naming the site loopback": f"sed -i '1s/$/ {survey.domain}/' /etc/hosts",
                 "only for HTTPS": f"sed -i s/127.0.0.1:443/443/ {path}; systemctl restart nginx",
+                "only a reload": f"sed -i 's/listen 127.0.0.1:/listen /' {path}; systemctl reload nginx",
                 "restarting": "systemctl restart nginx",
             },
         )
