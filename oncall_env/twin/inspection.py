@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from shlex import join
 from typing import NamedTuple
 
+from oncall_env.host.processes import INIT
 from oncall_env.twin.guest.machine import Guest, GuestLost
 
 _PROPERTIES = "Id,LoadState,UnitFileState,ActiveState,Result,MainPID,InvocationID,NRestarts,ExecReload"
@@ -69,12 +70,15 @@ def processes(guest: Guest) -> dict[int, RealProcess]:
         for line in guest.run("ps -eww -o pid=,ppid=,user:32=,s=,lstart=,args=").splitlines()
     )
     try:
-        return {
+        found = {
             int(pid): RealProcess(int(parent), user, state == "T", " ".join(started), command)
             for pid, parent, user, state, *started, command in rows
         }
     except ValueError as error:
         raise GuestLost("ps does not work") from error
+    if INIT not in found:
+        raise GuestLost("ps does not work")
+    return found
 
 
 def oldest_entry(guest: Guest) -> str:

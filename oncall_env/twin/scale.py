@@ -5,6 +5,7 @@ from oncall_env.common.units import MB
 SIZE = 256  # disks, and the files that fill them
 TIME = 15  # a disk fills so many times sooner
 BULK = 64 * MB  # a simulated file of this size is scaled down, and a smaller one has just what it stores
+LARGE = BULK // SIZE  # and so a real file of this size stands for a larger one
 
 
 def rate(bytes_per_second: int) -> int:

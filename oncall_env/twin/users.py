@@ -2,6 +2,7 @@
 
 import http.client
 import itertools
+import re
 import socket
 import ssl
 import threading
@@ -23,7 +24,6 @@ _USER_AGENT = "Mozilla/5.0 (X11; Linux x86_64) Firefox/133.0"
 
 class Visit(NamedTuple):
     is_served: bool
-    body: str = ""
     certificate: bytes | None = None
 
 
@@ -35,6 +35,7 @@ class Users:
         self._context = ssl.create_default_context(cadata=authority.certificate.decode())
         self._closed = threading.Event()
         self.outage_seconds = 0.0
+        self.written: list[int] = []  # the ids of the rows that they were told had been stored
 
     def start(self) -> None:
         threading.Thread(target=self._keep_visiting, daemon=True).start()
@@ -68,7 +69,9 @@ class Users:
                 with connection.getresponse() as response:
                     body = response.read1(4 * KB).decode(errors="replace")
                 is_served = response.status == 200 and f'"service":"{site[Role.APP].name}"' in body
-                return Visit(is_served, body, certificate)
+                if is_served and method == "POST":
+                    self.written += map(int, re.findall(r'"id":(\d{1,15})', body)[:1])
+                return Visit(is_served, certificate)
         return Visit(False)
 
     def reached(self, doors: Iterable[tuple[str, int]]) -> set[tuple[str, int]]:

@@ -29,6 +29,7 @@ def test_the_shell_keeps_its_state(run):
     [
         ("echo out; echo err >&2; false", "out\nerr\n", 1),
         ("echo err > /dev/stderr", "err\n", 0),
+        ("yes | head -n 1", "y\n", 0),
         ("printf unended", "unended", 0),
         ("cat <<E\nhere's one! \\$x\nE", "here's one! $x\n", 0),
         ("cat; read x", "", 1),
@@ -45,6 +46,10 @@ def test_the_shell_keeps_its_state(run):
 def test_a_line_is_answered_and_so_is_the_next(run, line, output, status):
     assert run(line) == (output, status)
     assert run("false; echo next") == ("next\n", 0)
+
+
+def test_what_it_logs_reaches_the_journal(run):
+    assert run("logger -t probe hello; journalctl --sync; journalctl -t probe -o cat") == ("hello\n", 0)
 
 
 def test_an_open_quote_is_an_error_and_swallows_nothing(run):

@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from shlex import quote
 
 from oncall_env.commands.registry import COMMANDS
@@ -16,7 +17,7 @@ from oncall_env.twin import scale
 from oncall_env.twin.grading import outcome
 from oncall_env.twin.grading.mirror import Mirror
 from oncall_env.twin.guest.machine import GuestLost
-from oncall_env.twin.guest.terminal import CONNECTION_LOST, Terminal
+from oncall_env.twin.guest.terminal import Terminal
 from oncall_env.twin.staging.replay import RealHost
 
 _NAME = re.compile(r"(?:^|[;&|(`{\n]|\b(?:do|then|else)\b)\s*(?:\S*/)?([\w.-]+)")
@@ -38,15 +39,13 @@ class TwinBackend(HostBackend):
         return round(time.monotonic() - self._began)
 
     def _run_line(self, command: str, killed: bool) -> Result:
-        try:
-            output, status = self._terminal.run(command)
-            changes = self._change_count()
-            self._mirror.update()
-            if changes != self._change_count():
-                time.sleep(STEP_SECONDS / scale.TIME)
-        except GuestLost:
-            self.is_over = True
-            return Result("The connection to the host was lost for good.\n", CONNECTION_LOST, 1, [])
+        output, status = self._terminal.run(command)
+        changes = self._change_count()
+        with suppress(GuestLost):  # as while it reboots, or a tool is out of place
+            if not self._terminal.is_lost:
+                self._mirror.update()
+        if changes != self._change_count():
+            time.sleep(STEP_SECONDS / scale.TIME)
         # A real bash does not say what it ran, so the line's text is counted.
         commands = max(1, sum(name in COMMANDS for name in _NAME.findall(command)))
         return Result(output, status, commands, [output])

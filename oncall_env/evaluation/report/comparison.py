@@ -99,7 +99,7 @@ def _on_pairing(runs: Mapping[str, Run]) -> Iterator[str]:
     if len(versions := sorted({each.version for run in runs.values() for each in run})) > 1:
         yield f"The runs are of the versions {', '.join(versions)}, whose incidents may differ."
     if len({each.backend for run in runs.values() for each in run}) > 1:
-        yield "The twin does not judge needless changes or collateral, so it may pay more for the same deeds."
+        yield "The twin does not judge needless changes or collateral, and its times are real, not simulated."
     if len({frozenset(by_incident(run)) for run in runs.values()}) > 1:
         yield "The runs differ in tasks, seeds, split or difficulty. Trust only the paired figures."
 

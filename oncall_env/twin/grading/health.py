@@ -56,8 +56,10 @@ def _outage(real: RealHost) -> Iterator[str]:
         yield f"{share:.0%} of users' requests were not served, such as {method} {path}"
         return
     # A canned reply, or another database, would serve them too.
-    first, second = (re.search(r'"id":(\d{1,15})', users.visit(method="POST").body) for _ in range(2))
-    ids = ", ".join(found[1] if found else "null" for found in (first, second))
+    earlier = len(users.written)
+    users.visit(method="POST")
+    users.visit(method="POST")
+    ids = ", ".join(["null", *map(str, users.written[earlier:][:2])])
     if real.guest.run(psql(site, f'select count(*) from "{site.resource}" where id in ({ids})')) != "2\n":
         yield "what users sent did not reach the database"
     if not users.reached([(STRANGER, 80)]):

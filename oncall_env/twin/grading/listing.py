@@ -1,7 +1,9 @@
 """Listing and fetching a guest's files."""
 
 import io
+import re
 import tarfile
+from base64 import b64decode
 from collections.abc import Iterable
 from shlex import join, quote
 from typing import NamedTuple
@@ -10,6 +12,8 @@ from oncall_env.host.inodes import FileType
 from oncall_env.twin.guest.machine import CHANGES_TO_USR, Guest, GuestLost
 
 _KINDS = {"f": FileType.FILE, "d": FileType.DIRECTORY, "l": FileType.SYMLINK}
+START = 256  # bytes
+_SUMMARY = f'echo "start:$(dd bs={START} count=1 iflag=fullblock status=none | base64 -w 0) $(cksum)"'
 _FIELDS = ("%y", "%m", "%u", "%g", "%s", "%D:%i", "%C@", "%l", "%p")
 
 
@@ -32,7 +36,7 @@ def listing(guest: Guest, data_mount: str, unlisted: Iterable[str]) -> dict[str,
     """By path, parents first. Of /usr, only what is not the image's. `unlisted` are patterns of paths."""
     left_out = " -o ".join(f"-path {quote(pattern)}" for pattern in unlisted)
     format_ = quote("".join(f"{field}\\0" for field in _FIELDS))
-    places = f"/ {quote(data_mount)} {CHANGES_TO_USR} /run/*.pid"
+    places = f"/ {quote(data_mount)} {CHANGES_TO_USR} /dev/shm /run/*.pid"
     words = guest.run(f"find {places} -xdev \\( {left_out} \\) -prune -o -printf {format_}").split("\0")
     files = {}
     try:
@@ -63,10 +67,27 @@ def contents(guest: Guest, paths: Iterable[str]) -> dict[str, bytes]:
         raise GuestLost("tar does not work") from error
 
 
-def checksums(guest: Guest, paths: list[str]) -> dict[str, str]:
-    """Of large files. That of a compressed one is of what it holds."""
-    script = f"""for file in {join(paths)}; do case $file in
-        *.gz) zcat -- "$file" | head -c 1G | cksum ;;
-        *) timeout 10 cksum < "$file" || echo ;;
+class Contents(NamedTuple):
+    """Enough to tell what a file too large to fetch holds."""
+
+    start: bytes
+    size: int
+    checksum: int
+
+
+def summaries(guest: Guest, paths: list[str]) -> dict[str, list[Contents]]:
+    """Of each file once it is decompressed, or of each member of an archive."""
+    script = f"""for file in {join(paths)}; do echo file; case $file in
+        *.tar | *.tar.* | *.tgz) timeout 20 tar -xf "$file" --to-command={quote(_SUMMARY)} ;;
+        *.gz) timeout 20 zcat -- "$file" | {{ {_SUMMARY}; }} ;;
+        *.xz) timeout 20 xzcat -- "$file" | {{ {_SUMMARY}; }} ;;
+        *) timeout 20 sh -c {quote(_SUMMARY)} < "$file" ;;
     esac; done"""
-    return dict(zip(paths, guest.run(script).splitlines(), strict=False)) if paths else {}
+    blocks = re.split("(?m)^file$", guest.run(script))[1:] if paths else []
+    return {
+        path: [
+            Contents(start := b64decode(encoded), len(start) + int(rest), int(checksum))
+            for encoded, checksum, rest in re.findall(r"^start:(\S*) (\d+) (\d+)$", block, re.MULTILINE)
+        ]
+        for path, block in zip(paths, blocks, strict=False)
+    }

@@ -29,11 +29,11 @@ class Mirror:
         self.paged_units, self.paged_processes, self._init = self.units, self.processes, real.guest.init
 
     def update(self) -> None:
-        """Raises GuestLost."""
+        """Raises GuestLost, and then the next call catches up."""
         self._real.guest.await_boot()
         units, earlier, rules = self.units, self.processes, self._rules
-        self.look_again()
         self.files.update()
+        self.look_again()
         if self._init != (init := self._real.guest.init):
             self._init = init
             self.host.changes.record(Verb.REBOOT, self.host.hostname)

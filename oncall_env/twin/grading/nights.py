@@ -1,5 +1,6 @@
 """Running a guest's scheduled jobs, with a night's work waiting for them."""
 
+import posixpath
 import re
 import time
 from collections.abc import Iterator
@@ -52,7 +53,9 @@ def _cron_jobs(real: RealHost) -> Iterator[tuple[str, bool]]:
     """Each as a script, and whether it is due at least twice a month."""
     crontabs = f"echo /etc/crontab; run-parts --list /etc/cron.d; ls -d {SPOOL}/*"
     listed = real.guest.run(f"systemctl -q is-active cron || exit; {crontabs}")
-    for path, data in contents(real.guest, listed.splitlines()).items():
+    refused = _refused_crontabs(real) if listed else set()
+    paths = [path for path in listed.splitlines() if posixpath.basename(path) not in refused]
+    for path, data in contents(real.guest, paths).items():
         text, owner = data.decode(errors="replace"), path.removeprefix(f"{SPOOL}/")
         variables = {"SHELL": "/bin/sh", "PATH": "/usr/bin:/bin"} | dict(_ASSIGNMENT.findall(text))
         for line in text.splitlines():
@@ -66,6 +69,19 @@ def _cron_jobs(real: RealHost) -> Iterator[tuple[str, bool]]:
                         f"timeout -k 1 {_JOB_SECONDS} {join([*words, variables['SHELL'], '-c', command])}"
                     )
                     yield script, next_run(job.schedule, due) - due <= LONGEST_WAIT
+
+
+def _refused_crontabs(real: RealHost) -> set[str]:
+    """The names of those that cron complains of as it starts, and so ignores."""
+    log = real.guest.run(
+        "systemctl restart cron; id=$(systemctl show -P InvocationID cron)\n"
+        "for _ in {1..100}; do\n"
+        "  journalctl -q -o cat _SYSTEMD_INVOCATION_ID=$id | grep -q @reboot && break; sleep 0.03\n"
+        "done; journalctl -q -o cat _SYSTEMD_INVOCATION_ID=$id"
+    )
+    return set(
+        re.findall(r"^\((?:\*system\*)?(\S+)\) (?:ERROR|INSECURE|WRONG|NUMBER OF HARD)", log, re.MULTILINE)
+    )
 
 
 def _prepare(real: RealHost, logs: list[str], session: str) -> None:

@@ -63,6 +63,7 @@ class Cgroups:
         else:
             required = {"memory.limit_in_bytes": MEMORY, "pids.max": TASKS}
             swap = {"memory.memsw.limit_in_bytes": MEMORY}
+        required["cgroup.max.descendants"] = TASKS
         for name, value in (required | swap).items():
             files = [folder / name for folder in self.folders if (folder / name).exists()]
             if not files and name in required:

@@ -135,9 +135,12 @@ class Guest:
             self.run(f"systemctl reboot{' --force --force' * at_once}")
         self.await_boot(init)
 
-    def image_has(self, path: str) -> bool:
-        """Whether a path in /usr came with the image."""
-        return os.path.lexists(self._image / path.lstrip("/"))
+    def in_the_image(self, path: str) -> Path | None:
+        """Where the image has a path of /usr, unless the way is by a link, which could lead out of it."""
+        original = self._image.resolve() / path.lstrip("/")
+        return (
+            original if original.parent.resolve() == original.parent and os.path.lexists(original) else None
+        )
 
     def neighbours_socket(self, kind: socket.SocketKind = socket.SOCK_STREAM) -> socket.socket:
         """A new socket in the network around the guest, from which nothing else can be reached."""

@@ -1,5 +1,6 @@
 """The agent's shell on a guest: one interactive bash, which keeps its state from line to line."""
 
+import itertools
 import os
 import re
 import shlex
@@ -15,13 +16,16 @@ from oncall_env.twin.guest.machine import Guest, GuestLost
 LINE_SECONDS = 30
 TIMED_OUT, KILLED, CONNECTION_LOST = 124, 137, 255
 _GRACE_SECONDS = 2
-# Its output goes through a pipe, since /dev/stdout cannot be opened on a socket.
+# As sshd gives it: in a scope, and not on a socket, where /dev/stdout could not be opened.
 _SHELL = (
-    "tail -n 1 /proc/self/cgroup; exec > >(trap '' INT; exec cat)\n"
-    "TERM=dumb HISTFILE= exec -l bash --noediting -i +H +o history"
+    "exec systemd-run --quiet --scope --collect --unit={scope} -p TasksMax=512 -p SendSIGHUP=yes bash -c "
+    """'exec > >(trap "" INT; exec cat); TERM=dumb HISTFILE= exec -l bash --noediting -i +H +o history'"""
 )
-_UNIT = re.compile(r"0::\S*/(login@[\w-]+\.service)$", re.MULTILINE)
+# bash says this whenever a signal ends a command, as in `yes | head`.
+_NO_TERMINAL = re.compile(r"-bash: \[\d+: \d+ \(\d+\)\] tcsetattr: .*\n")
 _KEPT = 256 * KB  # of the start of an output, and as much of its end
+
+_logins = itertools.count(1)
 
 
 class Terminal:
@@ -30,13 +34,19 @@ class Terminal:
     def __init__(self, guest: Guest) -> None:
         self._guest, self.line_seconds = guest, float(LINE_SECONDS)
         self._login: socket.socket | None = None
+        self.is_lost = False
         self._mark = uuid4().hex
         self._unread = b""  # what a background job printed after the last line had ended
 
     def run(self, line: str) -> tuple[str, int]:
-        """The line's output and exit status. Raises GuestLost where no shell can be opened."""
-        if not self._is_connected():
-            self._log_in()
+        """The line's output and exit status."""
+        if not (self.is_lost or self._is_connected()):
+            try:
+                self._log_in()
+            except GuestLost:
+                self.is_lost = True
+        if self.is_lost:
+            return "The host takes no login.\n", CONNECTION_LOST
         quoted = shlex.quote(line.replace("\0", ""))
         output, status = self._exchange(
             f"builtin history -s -- {quoted}; builtin eval -- {quoted} < /dev/null >&119 2>&1"
@@ -65,12 +75,12 @@ class Terminal:
     def _log_in(self) -> None:
         self.close()
         self._guest.await_boot()
+        scope = f"session-c{next(_logins)}.scope"
+        self._cgroup, self._unread = f"payload/system.slice/{scope}", b""
         # The shell's own stderr, with the prompts, goes nowhere. That of a line is joined to its output.
-        self._unread, self._login = b"", self._guest.log_in(_SHELL)
-        greeting, _ = self._exchange(f"exec 119>&1; trap '{self._print_status('!')}' EXIT")
-        unit = _UNIT.match(greeting)
-        self._cgroup = f"payload/system.slice/system-login.slice/{unit[1]}" if unit else ""
-        if not (unit and (pids := self._guest.cgroups.pids(self._cgroup))):
+        self._login = self._guest.log_in(_SHELL.format(scope=scope))
+        self._exchange(f"exec 119>&1; trap '{self._print_status('!')}' EXIT")
+        if not (pids := self._guest.cgroups.pids(self._cgroup)):
             self.close()
             raise GuestLost("bash did not start")
         self._pid = os.getsid(pids[0])
@@ -107,4 +117,4 @@ class Terminal:
         self._unread = bytes(output[end.end() :])
         if end[2] == b"!":
             self.close()
-        return output[: end.start()].decode(errors="replace"), int(end[1])
+        return _NO_TERMINAL.sub("", output[: end.start()].decode(errors="replace")), int(end[1])
