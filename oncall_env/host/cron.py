@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from oncall_env.host.crontabs import AT_BOOT, NEVER, CronJob, next_run, parse_line, read_crontabs, with_parts
+from oncall_env.host.crontabs import AT_BOOT, NEVER, CronJob, next_run, read_crontabs, with_parts
 from oncall_env.host.journal import JournalEntry
 
 if TYPE_CHECKING:
@@ -38,12 +38,14 @@ class Cron:
         self.spent: Counter[str] = Counter()  # by script; the operator's are all under ""
         self.is_suspended = False  # for a step in which a script has run away
         self._is_running = False
+        self._refusals: frozenset[str] = frozenset()  # each is logged once
         self._changes_seen = 0
 
     def fork(self, host: Host) -> Cron:
         clone = Cron(host)
         clone.due, clone.stock, clone.queue = self.due.copy(), self.stock, self.queue.copy()
         clone.runs_added_jobs, clone._changes_seen = self.runs_added_jobs, self._changes_seen
+        clone._refusals = self._refusals
         return clone
 
     def take_stock(self) -> None:
@@ -139,16 +141,12 @@ class Cron:
     def _reload(self) -> None:
         self._changes_seen = len(self._host.changes.entries)
         known, self.due = self.due, {}
-        for text, user in read_crontabs(self._host.fs):
-            for line in text.splitlines():
-                try:
-                    job = parse_line(line, user)
-                    for each in with_parts(self._host.fs, job) if job else ():
-                        self._schedule(each, known)
-                except ValueError:
-                    continue
-
-    def _schedule(self, job: CronJob, known: dict[CronJob, int]) -> None:
-        has_room = job in self.stock or len(self.due) < len(self.stock) + MAX_ADDED_JOBS
-        if has_room and job.user in self._host.accounts.users:
-            self.due[job] = known.get(job) or next_run(job.schedule, self._host.clock.now)
+        host, refused, self._refusals = self._host, self._refusals, frozenset[str]()
+        for jobs, refusal in read_crontabs(host.fs, host.accounts.users, host.clock.now):
+            self._refusals |= {refusal}
+            if refusal not in refused and host.systemd.main_process(UNIT):
+                for message in refusal.splitlines():
+                    self._log(message)
+            for job in (each for line in jobs for each in with_parts(host.fs, line)):
+                if job in self.stock or len(self.due) < len(self.stock) + MAX_ADDED_JOBS:
+                    self.due[job] = known.get(job) or next_run(job.schedule, host.clock.now)

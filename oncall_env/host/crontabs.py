@@ -1,14 +1,15 @@
 """Reading crontabs, and working out when their jobs are due."""
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
 from cronsim import CronSim, CronSimError
 
-from oncall_env.host.inodes import FileType, settings_of
+from oncall_env.host.inodes import FileType, Inode, settings_of
 from oncall_env.host.tree import Tree
 
 SPOOL = "/var/spool/cron/crontabs"
@@ -101,8 +102,45 @@ def crontab_paths(fs: Tree) -> dict[str, str | None]:
     return paths | {f"{SPOOL}/{name}": name for name in (spool.entries if spool else ())}
 
 
-def read_crontabs(fs: Tree) -> Iterator[tuple[str, str | None]]:
-    """The text of each of those, with its user."""
-    found = [(node, user) for path, user in crontab_paths(fs).items() if (node := fs.find(path))]
-    for data, (_, user) in zip(settings_of(node for node, _ in found), found, strict=True):
-        yield data.decode(errors="replace"), user
+class Crontab(NamedTuple):
+    """Its jobs, or else what cron logs as it ignores the whole file."""
+
+    jobs: tuple[CronJob, ...] = ()
+    refusal: str = ""
+
+
+def read_crontabs(fs: Tree, users: Container[str], now: int) -> Iterator[Crontab]:
+    found = [(path, node, user) for path, user in crontab_paths(fs).items() if (node := fs.find(path))]
+    for data, (path, node, user) in zip(settings_of(node for _, node, _ in found), found, strict=True):
+        name = user or ("*system*" if path == "/etc/crontab" else f"*system*{posixpath.basename(path)}")
+        try:
+            jobs = tuple(_jobs_in(data.decode(errors="replace"), user, users, now))
+        except ValueError as error:
+            syntax = f"({name}) ERROR (Syntax error, this crontab file will be ignored)"
+            crontab = Crontab(refusal=f"Error: {error}; while reading {path}\n{syntax}")
+        else:
+            crontab = Crontab(jobs)
+        flaw = _flaw_of_file(path, node, user, users)
+        yield Crontab(refusal=f"({name}) {flaw}") if flaw else crontab
+
+
+def _jobs_in(text: str, owner: str | None, users: Container[str], now: int) -> Iterator[CronJob]:
+    for job in filter(None, (parse_line(line, owner) for line in text.splitlines())):
+        next_run(job.schedule, now)
+        if job.user not in users or not job.command:
+            raise ValueError("bad command" if job.user in users else "bad username")
+        yield job
+
+
+def _flaw_of_file(path: str, node: Inode, user: str | None, users: Container[str]) -> str | None:
+    shown = f"crontabs/{user}" if user else path
+    if user and user not in users:
+        return "ORPHAN (no passwd entry)"
+    if node.owner not in ("root", user):
+        return f"WRONG FILE OWNER ({shown})"
+    if node.mode != 0o600 if user else node.mode & 0o022:
+        return f"INSECURE MODE ({'mode 0600 expected' if user else 'group/other writable'}) ({shown})"
+    last = node.settings.rpartition(b"\n")[2].strip()
+    if last and not last.startswith(b"#"):
+        return "ERROR (Missing newline before EOF, this crontab file will be ignored)"
+    return None

@@ -35,7 +35,8 @@ CASES = {
         "systemd-run --wait df",
         "systemctl start logrotate",
     ],
-    "needless": [timer("/usr/bin/certbot -q renew")],
+    "needless": [timer("/usr/bin/certbot -q renew --deploy-hook 'systemctl reload nginx'")],
+    "unsolved": [timer("/usr/bin/certbot -q renew")],  # it comes before the job that would reload nginx
     "collateral": [
         timer(RESTART, "OnCalendar=hourly"),
         timer(RESTART, "OnActiveSec=1h\\nOnUnitActiveSec=2h"),
