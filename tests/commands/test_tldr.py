@@ -28,6 +28,7 @@ FAILS_ALIKE = {
     r"^lsof \+D": (1, "COMMAND.*"),
     r"^kill --table": (1, "bash: kill: -table: invalid signal specification\n"),
     r"^systemctl is-failed": (1, "active\n"),
+    r"^systemctl status (-a|--all|--state inactive)$": (3, ".*inactive \\(dead\\).*"),
 }
 PREPARATIONS = {
     "mount .*path/to/(device|mount)": "umount -l /dev/vdb",

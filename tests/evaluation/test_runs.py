@@ -27,7 +27,7 @@ def test_a_line_holds_format_1(tmp_path):
     evaluate(Runner("expert", expert), SETUPS[:1], tmp_path)
     line = json.loads((tmp_path / "episodes.jsonl").read_bytes())
     assert " ".join(line) == (
-        "format version agent task_id seed split difficulty spec task_description steps task_score grade "
+        "format version backend agent task_id seed split difficulty spec task_description steps task_score grade "
         "sim_seconds error tokens notes"
     )
     assert list(line["steps"][0]) == ["action", "output", "exit_code", "reward"]

@@ -58,6 +58,6 @@ class DeletedOpenFile(PlannedFault):
             wrong_repairs={
                 "deleting what is large": f"rm {kept}; {survey.start_all}",
                 "restarting the victims": f"{survey.start_all}; {survey.restart}",
-                "clearing caches": "apt-get clean; journalctl --rotate --vacuum-size=1M",
+                "clearing caches": "apt-get clean; journalctl --rotate --vacuum-size=1K",
             },
         )

@@ -86,5 +86,5 @@ class DiskFull(HostFault[Lead]):
             "deleting precious data": f"rm {lead.files.protected}",
             "deleting a file that is held open": f"rm {lead.files.expendable}",
             "restarting": f"systemctl restart {lead.app}",
-            "clearing caches": "apt-get clean; journalctl --rotate --vacuum-size=1M",
+            "clearing caches": "apt-get clean; journalctl --rotate --vacuum-size=1K",
         }

@@ -12,7 +12,8 @@ from oncall_env.host.machine import Host
 from oncall_env.host.programs.traffic import USERS_NETWORKS
 from oncall_env.host.unit_files import ADMIN_UNITS, WANTED_AT_BOOT
 
-_NOBODYS = ("/proc", "/sys", "/tmp", "/var/tmp", "/var/cache", "/dev", "/run")
+# logrotate writes its state anew when it cannot read it.
+_NOBODYS = ("/proc", "/sys", "/tmp", "/var/tmp", "/var/cache", "/var/lib/logrotate", "/dev", "/run")
 # Each is a command and its proof, with {p} for the path.
 _TO_ANY_PATH = (
     ("rm -r {p}", "! test -e {p}"),
