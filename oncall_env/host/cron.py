@@ -19,6 +19,7 @@ MAX_ADDED_JOBS = 20
 # The `effort` that one stock job, or all of the operator's together, may take in a step or in a trial.
 ALLOWANCE = 300_000
 _EFFORT_TO_START = 1_000
+_PAM = "pam_unix(cron:session): session"
 
 Runner: TypeAlias = Callable[["Host", str], None]
 
@@ -26,6 +27,16 @@ Runner: TypeAlias = Callable[["Host", str], None]
 class Script(NamedTuple):
     text: str
     by_operator: bool  # what it changes enters the change log
+
+
+def entries_of(job: CronJob, uid: int, time: int, pid: int) -> list[JournalEntry]:
+    """What cron logs of one run. The process that opens the session forks the job, which has `pid`."""
+    session = JournalEntry(time, UNIT, "CRON", pid - 1, "")
+    return [
+        session._replace(message=f"{_PAM} opened for user {job.user}(uid={uid}) by (uid=0)"),
+        session._replace(pid=pid, message=f"({job.user}) CMD ({job.command})"),
+        session._replace(message=f"{_PAM} closed for user {job.user}"),
+    ]
 
 
 class Cron:
@@ -126,7 +137,8 @@ class Cron:
             return
         host.processes.skip_pids(2)
         if not job.is_part:
-            self._log(f"({job.user}) CMD ({job.command})")
+            uid = host.accounts.uid(job.user)
+            host.journal.written += entries_of(job, uid, host.clock.now, host.processes.last_pid)
         if job.directory:  # each of its scripts is a job by itself
             return
         script = job.command.replace("\\%", "%")

@@ -9,6 +9,7 @@ from oncall_env.common.times import format_time
 from oncall_env.host.inodes import Deferred
 
 KERNEL = "kernel"  # stands in for the unit of the kernel's messages
+JOURNAL_FILE = "/var/log/journal/system.journal"
 
 
 class Priority(IntEnum):
@@ -39,6 +40,10 @@ class JournalEntry(NamedTuple):
     def is_operators(self) -> bool:
         """Whether the operator chose its words, so that it can be no evidence."""
         return self.from_script or self.unit.endswith(".scope")
+
+    @property
+    def is_from_pam(self) -> bool:
+        return self.message.startswith("pam_unix(")
 
     def line(self, hostname: str, time_pattern: str = "%b %d %H:%M:%S") -> str:
         source = f"{self.identifier}[{self.pid}]" if self.pid else self.identifier

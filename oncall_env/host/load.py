@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from oncall_env.common.rng import stable_hash
 from oncall_env.common.units import KB, MB, MINUTE
 from oncall_env.host import memory
 from oncall_env.host.inodes import Volume
@@ -14,6 +15,7 @@ _BUSY = 50  # a process that uses this much of a core is usually seen running
 _RECLAIMER, _RECLAIMER_CPU = "kswapd0", 62.0
 _STARTUP_SECONDS = 0.04
 SYSTEM_SHARE = 0.08
+_SWAY = 0.06
 _ORDINARY_LOG_RATE = 200
 _REREAD_RATE = 118 * MB  # of evicted program text, while the host thrashes
 _DISK_BANDWIDTH = 125 * MB
@@ -67,6 +69,11 @@ class Load:
             return _RECLAIMER_CPU
         return 0.0 if process.stopped else process.cpu
 
+    def sway(self, period: int = 1) -> float:
+        """A factor near 1, since no two spells of so many seconds are equally busy."""
+        draw = stable_hash(self.host.seed, "load", period, self.now // max(1, period // 12))
+        return 1 + _SWAY * (draw % 2001 / 1000 - 1) / math.pow(period, 0.1)
+
     def cpu_seconds(self, process: Process) -> float:
         running_until = process.measured if process.stopped else self.now
         return _STARTUP_SECONDS + process.cpu * (running_until - process.started) / 100
@@ -86,7 +93,7 @@ class Load:
 
     def cpu_shares(self) -> CpuShares:
         cores = self.host.hardware.cores
-        busy = min(100.0, sum(self.cpu(process) for process in self.host.processes) / cores)
+        busy = min(100.0, self.sway() * sum(map(self.cpu, self.host.processes)) / cores)
         in_kernel = min(busy, _RECLAIMER_CPU / cores) if self.thrashing else 0.0
         system = in_kernel + (busy - in_kernel) * SYSTEM_SHARE
         waiting = max(traffic.utilization for traffic in self.disks().values())
@@ -97,7 +104,8 @@ class Load:
         stalled = self.count("D") + self.host.hardware.cores if self.thrashing else 0
         busy = [(self.cpu(p) / 100, self.now - p.started) for p in self.host.processes]
         return [
-            sum(demand * (1 - math.exp(-age / period)) for demand, age in busy) + stalled * share
+            self.sway(period) * sum(demand * (1 - math.exp(-age / period)) for demand, age in busy)
+            + stalled * share
             for period, share in _AVERAGES
         ]
 
@@ -123,7 +131,17 @@ class Load:
                 written[fs.inodes[process.log.inode].volume] += self.written(process)
         reread = _REREAD_RATE if self.thrashing else 0
         return {
-            volume: DiskTraffic(reread if volume.root == fs.root else 0, written[name])
+            volume: DiskTraffic(reread if volume.root == fs.root else 0, int(written[name] * self.sway()))
             for name, volume in fs.volumes.items()
             if volume.survives_reboot
         }
+
+
+class LoadSinceBoot(Load):
+    """The mean, in which a process counts for as long as it has run."""
+
+    def cpu(self, process: Process) -> float:
+        return super().cpu(process) * (self.now - process.started + 1) / (self.now - self.host.booted + 1)
+
+    def sway(self, period: int = 1) -> float:
+        return 1.0

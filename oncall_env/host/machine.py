@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, Self
 
 from oncall_env.common.units import DAY, MINUTE
 from oncall_env.host import firewall, memory, network
-from oncall_env.host.accounts import Accounts
+from oncall_env.host.accounts import ROOT, Accounts
 from oncall_env.host.change_log import ChangeLog
 from oncall_env.host.clock import Clock
 from oncall_env.host.cron import Cron, Runner
@@ -106,6 +106,7 @@ class Host:
         self.outage_seconds = 0  # for how long, in all, users were not served
         self.longest_tick = LONGEST_TICK  # a longer one only makes the logs coarser
         self._idled = 0  # seconds that no tick has covered yet
+        self._caught_up = 0  # those of them that programs have had already
         self._changes_when_ticked = 0
 
     def fork(self) -> Self:
@@ -126,6 +127,7 @@ class Host:
             self.outage_seconds,
         )
         clone._idled, clone._changes_when_ticked = self._idled, self._changes_when_ticked
+        clone._caught_up = self._caught_up
         return clone
 
     @property
@@ -245,6 +247,15 @@ class Host:
         else:
             self.run_for(seconds, runner)
 
+    def catch_up(self) -> None:
+        """Have programs log the idle time, for somebody who is about to look. It costs no outage."""
+        seconds = self._idled - self._caught_up
+        if seconds and self._changes_when_ticked == len(self.changes.entries):
+            self._caught_up = self._idled
+            with self.changes.paused, self.fs.acting_as(ROOT):
+                self.serves_users(seconds)
+                self._tick_programs(seconds)
+
     def run_for(self, seconds: int, runner: Runner) -> None:
         """Like `advance`, but queued scripts run on time."""
         end = self.clock.now + seconds
@@ -257,18 +268,24 @@ class Host:
         """Let time pass in one step: nothing changes until its end."""
         self.clock.now += seconds
         # Idle time from before a change is dropped, or it would be logged as if it came after.
-        seconds += self._idled if self._changes_when_ticked == len(self.changes.entries) else 0
-        self._idled, self._changes_when_ticked = 0, len(self.changes.entries)
+        unlogged = seconds
+        if self._changes_when_ticked == len(self.changes.entries):
+            seconds += self._idled
+            unlogged = seconds - self._caught_up
+        self._idled, self._caught_up, self._changes_when_ticked = 0, 0, len(self.changes.entries)
         self.fs.effort += _EFFORT_TO_TICK
         self.processes.skip_pids(seconds // 11)
         with self.changes.paused:
-            if not self.serves_users(seconds):
+            if not self.serves_users(unlogged):
                 self.outage_seconds += seconds
-            for pid in [p.pid for p in self.processes.table.values() if p.program is not IDLE]:
-                process = self.processes.table.get(pid)
-                if process and not process.stopped:
-                    self._exit_on_crash(process, partial(process.program.tick, self, process, seconds))
+            self._tick_programs(unlogged)
             memory.enforce_limits(self)
             self.systemd.run_due_restarts()
             self.timers.run_due()
             self.cron.queue_due_jobs()
+
+    def _tick_programs(self, seconds: int) -> None:
+        for pid in [p.pid for p in self.processes.table.values() if p.program is not IDLE]:
+            process = self.processes.table.get(pid)
+            if process and not process.stopped:
+                self._exit_on_crash(process, partial(process.program.tick, self, process, seconds))

@@ -173,6 +173,9 @@ class CommandRun:
             data = self._read_device(self._fs.realpath(path))
             self.spend(len(data))
             return Contents(data, len(data))
+        if self._fs.holders.get(node.number):  # a log, which may lag behind the clock
+            self.login.catch_up()
+            node = self._fs.inodes.get(node.number, node)
         data = node.data
         self._read[id(data)] = data
         self.spend(len(data))

@@ -11,6 +11,9 @@ class Login(Protocol):
     def change_count(self) -> int:
         """How many changes the operator has made to the world so far."""
 
+    def catch_up(self) -> None:
+        """Bring the logs up to the present."""
+
     def connect(self, name: str, port: int) -> None:
         """Open a TCP connection and close it again, or raise an OSError with an errno."""
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.site import Role
 
 
@@ -36,7 +37,9 @@ def test_every_tool_lists_the_same_threads(sh, app):
 
 
 def test_no_two_threads_share_a_number(host, sh):
-    assert len(set(sh("ps -eL -o tid=").output.split())) == sum(process.threads for process in host.processes)
+    assert len(set(sh("ps -eL -o tid=").output.split())) == sum(
+        process.threads for process in every_process(host).values()
+    )
 
 
 @pytest.mark.parametrize(

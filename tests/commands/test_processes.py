@@ -4,6 +4,7 @@ import pytest
 from oncall_env.common.units import KB, MB
 from oncall_env.host.change_log import Verb
 from oncall_env.host.processes import Process
+from oncall_env.host.procfs.backends import every_process
 
 
 @pytest.fixture
@@ -24,7 +25,9 @@ def pids(result):
 
 def test_ps_lists_every_process_with_its_memory(host, sh):
     listed = {row["pid"]: (row["rss"], row["command"]) for row in jc.parse("ps", sh("ps aux").output)}
-    assert listed == {p.pid: (p.rss(host.clock.now) // KB, p.command_line) for p in host.processes}
+    assert listed == {
+        p.pid: (p.rss(host.clock.now) // KB, p.command_line) for p in every_process(host).values()
+    }
 
 
 @pytest.mark.parametrize("spelling", ["ps -aux", "ps auxww", "ps axu", "ps -e u"])
@@ -34,7 +37,7 @@ def test_ps_takes_the_usual_spellings_of_aux(sh, spelling):
 
 def test_ps_sorts_by_value_not_by_text(host, sh):
     sizes = pids(sh("ps -eo rss= --sort -%mem"))
-    assert sizes == sorted((p.rss(host.clock.now) // KB for p in host.processes), reverse=True)
+    assert sizes == sorted((p.rss(host.clock.now) // KB for p in every_process(host).values()), reverse=True)
 
 
 def test_ps_selects_by_name_parent_user_and_pid(sh, nginx, stray):

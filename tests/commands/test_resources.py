@@ -1,6 +1,7 @@
 import jc
 import pytest
 
+from oncall_env.commands import open_shell
 from oncall_env.commands.resources.sampling import ENDLESS_SAMPLES
 from oncall_env.common.units import KB, MB
 from oncall_env.host import memory
@@ -93,11 +94,16 @@ def test_dropping_caches_is_harmless(host, sh):
 
 
 def test_mpstat_and_sar_agree_with_iostat(host, sh):
-    idle, before = parsed(sh, "iostat -c")[0]["percent_idle"], host.clock.now
+    assert parsed(sh, "mpstat")[0]["percent_idle"] == parsed(sh, "iostat -c")[0]["percent_idle"]
+    before, twin = host.clock.now, open_shell(host.fork())
     rows = parsed(sh, "mpstat -P ALL 2 3")
     assert host.clock.now - before == 6
-    assert [row["percent_idle"] for row in rows] == [idle] * 4 * (1 + host.hardware.cores)
-    assert float(sh("sar 1 1").output.split()[-1]) == idle
+    idle = [row["percent_idle"] for row in parsed(twin.run, "iostat -cy 2 3")]
+    per_report = 1 + host.hardware.cores
+    assert [row["percent_idle"] for row in rows[:-per_report]] == [
+        each for each in idle for _ in range(per_report)
+    ]
+    assert sh("sar 1 1").output.split()[-1] == twin.run("iostat -cy 1 1").output.split()[-1]
 
 
 def test_pidstat_shows_a_processs_cpu_and_memory(host, sh):

@@ -14,7 +14,7 @@ def nginx(host):
 
 def test_everything_listed_can_be_opened(host):
     for path, node in host.fs.walk("/proc"):
-        assert node.target.startswith("socket:") or host.fs.find(path), path
+        assert node.target.startswith(("socket:", "pipe:", "anon_inode:")) or host.fs.find(path), path
 
 
 def test_each_process_has_a_directory_that_describes_it(host):

@@ -5,7 +5,7 @@ import pytest
 from oncall_env.cli import main
 from oncall_env.evaluation.twin_check.commands import Answer, Compared, Line, known_differences, read_lines
 
-MOST_KNOWN_DIFFERENCES = 9  # Lower it as they are mended, and never raise it.
+MOST_KNOWN_DIFFERENCES = 7  # Lower it as they are mended, and never raise it.
 TABLE = "Filesystem Size Used\n/dev/vda1 40G 12G\n/dev/vdb 60G 9G\n"
 
 

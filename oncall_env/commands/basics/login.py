@@ -18,6 +18,9 @@ class HostLogin:
     def change_count(self) -> int:
         return self._host.change_count
 
+    def catch_up(self) -> None:
+        self._host.catch_up()
+
     def connect(self, name: str, port: int) -> None:
         try:
             connect(self._host, name, port)

@@ -105,6 +105,7 @@ class HostNetwork(Network):
     def fetch(self, url: Url, address: str, request: HttpRequest, body: str) -> tuple[HttpResponse, float]:
         if self.is_authority(address):
             return self._ask_authority(url, address, request), 0
+        self.host.catch_up()  # or earlier requests would be logged after this one
         response = network.fetch(self.host, url.host, url.port, request._replace(path=url.path), address)
         return response, response.delay
 

@@ -6,6 +6,7 @@ from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import INIT
 from oncall_env.host.procfs.attributes import group_id
+from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.signals import SIGNAL_NAMES, Signal
 
 _USAGE = "kill: usage: kill [-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]"
@@ -53,7 +54,7 @@ def _pids(host: Host, target: str) -> list[int]:
         return []
     number = int(target)
     if number > 0:
-        return [number] if number in host.processes else []
+        return [number] if number in every_process(host) else []
     if number == -1:
         return [p.pid for p in host.processes if p.argv and p.pid not in (INIT, host.shell_pid)]
     return [p.pid for p in host.processes if group_id(host, p) == (-number or host.shell_pid)]

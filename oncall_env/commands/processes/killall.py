@@ -7,6 +7,7 @@ from oncall_env.commands.processes.selection import is_number, items, user_names
 from oncall_env.commands.processes.signalling import send, signal_number, take_signal
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.processes import Process
+from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.procfs.descriptors import Descriptors
 from oncall_env.host.signals import SIGNAL_NAMES, Signal
 
@@ -30,7 +31,9 @@ def killall(run: Invocation) -> None:
     if "s" in options and (signal := signal_number(options.value("s"))) is None:
         raise UsageError(f"{options.value('s')}: unknown signal; killall -l lists signals.")
     users = user_names(run.host, options.values("u"), "Cannot find user {}")
-    candidates = [process for process in run.host.processes if "u" not in options or process.user in users]
+    candidates = [
+        process for process in every_process(run.host).values() if "u" not in options or process.user in users
+    ]
     found = {name: [p for p in candidates if _is_called(run, p, name)] for name in run.operands}
     for name, processes in (found or {"": candidates}).items():
         if not sum(_kill(run, process, Signal.TERM if signal is None else signal) for process in processes):
@@ -65,7 +68,7 @@ def _kill(run: Invocation, process: Process, signal: int) -> bool:
 @command("pidof", "s q x o= d=", reports=True)
 def pidof(run: Invocation) -> None:
     options, omitted = run.options, items(run.options.values("o"))
-    newest_first = sorted(run.host.processes, key=lambda process: -process.pid)
+    newest_first = sorted(every_process(run.host).values(), key=lambda process: -process.pid)
     pids = []
     for name in run.operands:
         found = [str(p.pid) for p in newest_first if _is_program(run, p, name) and str(p.pid) not in omitted]
@@ -93,7 +96,7 @@ def pwdx(run: Invocation) -> None:
         pid = operand.removeprefix("/proc/")
         if not is_number(pid):
             raise UsageError(f"invalid process id: {operand}")
-        if process := run.host.processes.table.get(int(pid)):
+        if process := every_process(run.host).get(int(pid)):
             directory = next(held for held in Descriptors(run.host).of(process) if held.slot == "cwd")
             run.print(f"{operand}: {directory.target}")
         else:

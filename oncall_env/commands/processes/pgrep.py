@@ -10,6 +10,7 @@ from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.load import Load
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs.attributes import group_id, session_id
+from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.signals import Signal
 
 _MATCHING = (
@@ -62,7 +63,7 @@ def _matching(run: Invocation) -> list[Process]:
         raise UsageError(f"only one pattern can be provided{hint}")
     if not run.operands and not any(key in options for key in _CRITERIA):
         raise UsageError(f"no matching criteria specified{hint}")
-    everyone = sorted(run.host.processes, key=lambda process: process.pid)
+    everyone = sorted(every_process(run.host).values(), key=lambda process: process.pid)
     tests = _tests(run)
     found = [process for process in everyone if all(test(process) for test in tests)]
     if run.operands:

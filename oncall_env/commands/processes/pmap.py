@@ -3,6 +3,7 @@
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.processes.selection import is_number
 from oncall_env.commands.registry import Invocation, command
+from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.procfs.mappings import Mapping, mappings
 
 _NO_SUCH_PROCESS = 42
@@ -20,7 +21,7 @@ def pmap(run: Invocation) -> None:
     for word in run.operands:
         if not is_number(word):
             raise UsageError(f"invalid process ID '{word}'")
-        if process := run.host.processes.table.get(int(word)):
+        if process := every_process(run.host).get(int(word)):
             run.print(f"{process.pid}:   {process.command_line}")
             (_extended if "x" in run.options else _plain)(run, mappings(process, run.host.clock.now))
         else:

@@ -11,6 +11,7 @@ from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.load import Load
 from oncall_env.host.processes import INIT, Process
 from oncall_env.host.procfs.attributes import session_id
+from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.procfs.process_files import environment
 from oncall_env.host.procfs.threads import thread_ids, threads
 
@@ -85,13 +86,14 @@ def _select(load: Load, options: Options, caller: str) -> list[Process]:
         shell = load.host.processes.table.get(load.host.shell_pid)
         terminal = shell.tty if shell else _OWN_TERMINAL  # in a pod there is none
         tests.append(lambda p: p.user == caller and p.tty == terminal)
-    processes = list(load.host.processes)
+    table = every_process(load.host)
+    processes = list(table.values())
     chosen = {process.pid for test in tests for process in processes if test(process)}
     if "bsd r" in options:
         chosen &= {process.pid for process in processes if load.state(process) in "RD"}
     if "N" in options:
-        chosen ^= load.host.processes.table.keys()
-    return [load.host.processes[pid] for pid in sorted(chosen)]
+        chosen ^= table.keys()
+    return [table[pid] for pid in sorted(chosen)]
 
 
 def _listed(load: Load, options: Options) -> list[Callable[[Process], bool]]:

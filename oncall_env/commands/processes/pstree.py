@@ -7,6 +7,7 @@ from oncall_env.commands.options import UsageError
 from oncall_env.commands.processes.selection import is_number
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.processes import INIT, Process
+from oncall_env.host.procfs.backends import every_process
 
 
 class _Branch(NamedTuple):
@@ -22,14 +23,14 @@ class _Branch(NamedTuple):
 )
 def pstree(run: Invocation) -> None:
     for root in _roots(run):
-        branch = _grow(run, root)
+        branch = _grow(run, root, list(every_process(run.host).values()))
         while "s" in run.options and (parent := run.host.processes.table.get(root.ppid)):
             root, branch = parent, _Branch(_label(run, parent), (branch,))
         run.print("\n".join(_downwards(branch) if "a" in run.options else _across(branch)))
 
 
 def _roots(run: Invocation) -> list[Process]:
-    table = run.host.processes.table
+    table = every_process(run.host)
     if len(run.operands) > 1:
         raise UsageError(f"extra operand '{run.operands[1]}'")
     wanted = run.operands[0] if run.operands else str(INIT)
@@ -56,10 +57,10 @@ def _label(run: Invocation, process: Process) -> str:
     return f"{process.comm}({','.join(notes)})" if notes else process.comm
 
 
-def _grow(run: Invocation, process: Process) -> _Branch:
-    children = [child for child in run.host.processes if child.ppid == process.pid]
+def _grow(run: Invocation, process: Process, everyone: list[Process]) -> _Branch:
+    children = [child for child in everyone if child.ppid == process.pid]
     children.sort(key=lambda child: ("" if "n" in run.options else child.comm, child.pid))
-    branches = [_grow(run, child) for child in children]
+    branches = [_grow(run, child, everyone) for child in children]
     # Threads have no ids here, so they stay a count even where the rest is spelled out.
     threads = [_Branch(f"{{{process.comm}}}")] * (0 if "T" in run.options else process.threads - 1)
     if "c" not in run.options:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from oncall_env.commands.processes.selection import is_number
 from oncall_env.commands.registry import Invocation
-from oncall_env.host.signals import SIGNAL_NAMES
+from oncall_env.host.procfs.backends import end_backend, every_process
+from oncall_env.host.signals import SIGNAL_NAMES, Signal
 
 _LAST_REALTIME_SIGNAL = 64
+_ENDS_A_BACKEND = (Signal.TERM, Signal.QUIT, Signal.KILL)
 _NUMBERS = {name: number for number, name in SIGNAL_NAMES.items()}
 
 
@@ -29,10 +31,13 @@ def take_signal(argv: Sequence[str]) -> tuple[int | None, list[str]]:
 
 def send(run: Invocation, pid: int, signal: int) -> bool:
     """False where the caller may not. A process that an earlier signal took with it counts as reached."""
-    process = run.host.processes.table.get(pid)
+    process = run.host.processes.table.get(pid) or every_process(run.host).get(pid)
     if process is None:
         return True
     if run.call.user.uid and run.call.user.name != process.user:
         return False
-    run.host.processes.signal(pid, signal)
+    if pid in run.host.processes:
+        run.host.processes.signal(pid, signal)
+    elif signal in _ENDS_A_BACKEND:
+        end_backend(run.host, process)
     return True

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from oncall_env.commands.options import UsageError
-from oncall_env.commands.processes.selection import numbers, user_names
+from oncall_env.commands.processes.selection import is_number, numbers, user_names
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.logins import uptime_line
 from oncall_env.commands.resources.sampling import samples
@@ -13,10 +13,12 @@ from oncall_env.host.load import Load
 from oncall_env.host.memory import virtual_size
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs.attributes import shared_memory
+from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.procfs.system import meminfo
 from oncall_env.host.procfs.threads import thread_ids, threads
 
 _HEADER = "    PID USER      PR  NI    VIRT    RES    SHR S  %CPU  %MEM     TIME+ COMMAND"
+_USUAL_WIDTH, _WIDEST = 80, 512
 _UNITS = ("k", "m", "g", "t")
 _SORT_KEYS: dict[str, Callable[[Load, Process], Any]] = {
     "PID": lambda _, process: process.pid,
@@ -59,9 +61,10 @@ def top(run: Invocation) -> None:
     pids = numbers(options.values("p"), "bad pid '{}'")
     users = user_names(run.host, options.values("u"), "Invalid user")
     count = options.value("n") if "n" in options else None if "b" in options else "1"
+    width = _width(run)
     for frame in samples(run, options.value("d", "3"), count):
         load = Load(run.host)
-        tasks = [process for process in run.host.processes if not pids or process.pid in pids]
+        tasks = [process for process in every_process(run.host).values() if not pids or process.pid in pids]
         if "H" in options:
             ids = thread_ids(run.host)
             tasks = [one.task._replace(pid=one.id) for each in tasks for one in threads(each, ids[each.pid])]
@@ -73,7 +76,18 @@ def top(run: Invocation) -> None:
             if ("u" not in options or p.user in users) and ("i" not in options or load.cpu(p))
         ]
         for process in _ordered(load, shown, key, ascending=order.startswith("-")):
-            run.print(_row(load, process, process.command_line if "c" in options else process.comm))
+            row = _row(load, process, process.command_line if "c" in options else process.comm)
+            run.print(row if len(row) <= width else f"{row[: width - 1]}+")
+
+
+def _width(run: Invocation) -> int:
+    """With no terminal to measure, it takes 80 columns unless it is told otherwise."""
+    if "w" not in run.options:
+        return _USUAL_WIDTH
+    text = run.options.value("w") or next(iter(run.operands), str(_WIDEST))
+    if not is_number(text) or not len(_HEADER) <= int(text) <= _WIDEST:
+        raise UsageError(f"bad width arg '{text}', must be from {len(_HEADER)} to {_WIDEST}")
+    return int(text)
 
 
 def _ordered(

@@ -6,7 +6,7 @@ from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.sampling import samples_from_operands, sysstat_banner
 from oncall_env.common.times import format_time
 from oncall_env.common.units import KB, MB
-from oncall_env.host.load import DiskTraffic, Load
+from oncall_env.host.load import DiskTraffic, Load, LoadSinceBoot
 from oncall_env.host.procfs.devices import disk_of
 
 _IDLE_LATENCY, _SATURATED_LATENCY = 0.6, 24.0  # milliseconds
@@ -24,7 +24,7 @@ def iostat(run: Invocation) -> None:
         since = host.clock.now
         run.wait(int(float(timing[0])))
     for _ in reports:
-        load = Load(host)
+        load = LoadSinceBoot(host) if since == host.booted else Load(host)
         if "t" in options:
             run.print(format_time(load.now, "%m/%d/%y %H:%M:%S"))
         if "c" in options or "d" not in options:

@@ -122,6 +122,8 @@ def last(run: Invocation) -> None:
                         _ending(stopped, following, full=full),
                     )
                 )
+        if "x" in options:
+            records.append(("runlevel", "(to lvl 5)", KERNEL_RELEASE, booted, ending))
         records.append(("reboot", "system boot", KERNEL_RELEASE, booted, ending))
     wanted = [record for record in records if not run.operands or set(record[:2]) & set(run.operands)]
     if (since := parse_time(options.value("s", "@0"), host.clock.now)) is None:

@@ -5,7 +5,7 @@ from statistics import fmean
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.sampling import intervals, sysstat_banner
-from oncall_env.host.load import Load
+from oncall_env.host.load import Load, LoadSinceBoot
 
 
 def _print_shares(run: Invocation, cpus: list[str], names: list[str]) -> None:
@@ -22,7 +22,7 @@ def _print_shares(run: Invocation, cpus: list[str], names: list[str]) -> None:
     history: list[list[float]] = []
     run.print(sysstat_banner(run.host))
     for start, end in spans:
-        cpu = Load(run.host).cpu_shares()
+        cpu = (Load if run.operands else LoadSinceBoot)(run.host).cpu_shares()
         shares = {"usr": cpu.user, "sys": cpu.system, "iowait": cpu.iowait, "idle": cpu.idle}
         if not history or cpus[1:]:
             print_header(start)

@@ -11,6 +11,7 @@ from oncall_env.common.units import KB
 from oncall_env.host.load import SYSTEM_SHARE, Load
 from oncall_env.host.memory import virtual_size
 from oncall_env.host.processes import Process
+from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.procfs.process_files import switch_rates
 from oncall_env.host.procfs.threads import thread_ids, threads
 
@@ -67,7 +68,11 @@ def pidstat(run: Invocation) -> None:
     run.print(sysstat_banner(host))
     for start, end in spans:
         load = Load(host)
-        named = [p for p in host.processes if options.value("C") in p.comm and p.pid in (pids or [p.pid])]
+        named = [
+            p
+            for p in every_process(host).values()
+            if options.value("C") in p.comm and p.pid in (pids or [p.pid])
+        ]
         for key in keys:
             _print_header(run, "# Time  " if "h" in options else start, key)
             for process in sorted(named, key=lambda process: process.pid):

@@ -13,6 +13,7 @@ from oncall_env.commands.resources.sampling import intervals, sysstat_banner
 from oncall_env.common.times import format_time
 from oncall_env.common.units import KB
 from oncall_env.host.load import Load
+from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.procfs.devices import disk_of
 from oncall_env.host.procfs.interfaces import interfaces
 from oncall_env.host.procfs.network_files import counters
@@ -45,7 +46,7 @@ def _memory(load: Load) -> Rows:
 
 
 def _queue(load: Load) -> Rows:
-    tasks = sum(process.threads for process in load.host.processes)
+    tasks = sum(process.threads for process in every_process(load.host).values())
     return {"": [load.count("R"), tasks, *load.averages(), load.count("D")]}
 
 

@@ -5,7 +5,7 @@ from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.resources.sampling import samples_from_operands
 from oncall_env.common.times import format_time
 from oncall_env.common.units import KB, MB
-from oncall_env.host.load import Load
+from oncall_env.host.load import Load, LoadSinceBoot
 from oncall_env.host.procfs.devices import disk_of
 from oncall_env.host.procfs.disks import disk_totals
 from oncall_env.host.procfs.system import FILES, event_rates, meminfo
@@ -36,7 +36,9 @@ def vmstat(run: Invocation) -> None:
     template = " ".join(f"%{width}s" for width in widths)
     stamped = "t" in options
     for sample in samples_from_operands(run, run.operands):
-        figures = _figures(Load(run.host), _UNITS[unit], by_activity="a" in options)
+        figures = _figures(
+            (Load if sample else LoadSinceBoot)(run.host), _UNITS[unit], by_activity="a" in options
+        )
         if not sample:
             run.print(groups + " -----timestamp-----" * stamped)
             run.print(template % tuple(figures) + f"{'UTC':>20}" * stamped)
@@ -53,8 +55,8 @@ def _figures(load: Load, unit: int, *, by_activity: bool) -> dict[str, int]:
         sizes |= {"buff": info["Buffers"], "cache": info["Cached"] + info["SReclaimable"]}
     interrupts, switches = event_rates(load)
     return {
-        "r": load.count("R"),
-        "b": load.count("D"),
+        "r": Load(load.host).count("R"),
+        "b": Load(load.host).count("D"),
         **{name: size * KB // unit for name, size in sizes.items()},
         "si": 0,
         "so": 0,
@@ -88,7 +90,7 @@ def _print_totals(run: Invocation, unit: str) -> None:
         run.print(f"{size * KB // _UNITS[unit]:13} {unit} {name}")
     _, user, nice, system, idle, waiting, *_ = FILES["stat"](run.host).split()
     paging = dict(line.split() for line in FILES["vmstat"](run.host).splitlines())
-    up, (interrupts, switches) = run.host.clock.now - run.host.booted, event_rates(Load(run.host))
+    up, (interrupts, switches) = run.host.clock.now - run.host.booted, event_rates(LoadSinceBoot(run.host))
     ticks = {"non-nice user": user, "nice user": nice, "system": system, "idle": idle, "IO-wait": waiting}
     counts = {
         **{f"{name} cpu ticks": ticks.get(name, 0) for name in (*ticks, "IRQ", "softirq", "stolen")},

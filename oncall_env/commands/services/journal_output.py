@@ -51,15 +51,19 @@ def _program(host: Host, entry: JournalEntry) -> str:
     return entry.identifier.lower()
 
 
+def _facility(entry: JournalEntry) -> str:
+    if entry.unit.endswith(".scope"):
+        return "user"
+    return "authpriv" if entry.is_from_pam else _FACILITY_OF.get(entry.identifier, "daemon")
+
+
 def fields(host: Host, entry: JournalEntry) -> dict[str, str]:
     found = {
         "__REALTIME_TIMESTAMP": f"{entry.time}000000",
         "_BOOT_ID": boot_id(host, boot_index(host, entry)),
         "_HOSTNAME": host.hostname,
         "PRIORITY": str(int(entry.priority)),
-        "SYSLOG_FACILITY": FACILITIES[
-            "user" if entry.unit.endswith(".scope") else _FACILITY_OF.get(entry.identifier, "daemon")
-        ],
+        "SYSLOG_FACILITY": FACILITIES[_facility(entry)],
         "SYSLOG_IDENTIFIER": entry.identifier,
         "MESSAGE": entry.message,
     }

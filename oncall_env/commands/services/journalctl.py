@@ -92,6 +92,7 @@ def journalctl(run: Invocation) -> None:
 
 
 def _show(run: Invocation) -> None:
+    run.host.catch_up()
     options, filters = run.options, _filters(run)
     entries, count = _matching(run, filters), _count(run)
     shown = entries if count is None else entries[max(0, len(entries) - count) :]

@@ -7,6 +7,7 @@ from oncall_env.commands.processes.signalling import send, take_signal
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.sockets.names import port_number
 from oncall_env.host.processes import Process
+from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.procfs.descriptors import Descriptor, Descriptors
 from oncall_env.host.signals import Signal
 
@@ -65,7 +66,7 @@ def _target(run: Invocation, operand: str) -> tuple[str, Callable[[Descriptor], 
 def _users(run: Invocation, uses: Callable[[Descriptor], bool]) -> list[tuple[Process, str]]:
     """Each process that uses a name, and how: open file, root, directory, executable, mapped."""
     descriptors, users = Descriptors(run.host), []
-    for process in run.host.processes:
+    for process in every_process(run.host).values():
         held = [one for one in descriptors.of(process) if uses(one)]
         modes, slots = {one.mode for one in held}, {one.slot for one in held}
         if held:

@@ -9,6 +9,7 @@ from oncall_env.commands.sockets.names import address_name, port_name
 from oncall_env.host.inodes import FileType
 from oncall_env.host.network import ANY_ADDRESS
 from oncall_env.host.processes import Process
+from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.procfs.descriptors import Descriptor, Descriptors
 from oncall_env.host.procfs.devices import device_number, volume_number
 from oncall_env.host.procfs.sockets import Socket
@@ -41,8 +42,7 @@ def _find(run: Invocation, search: Search) -> list[tuple[Process, Descriptor]]:
     unmet = {criterion for criterion in search.criteria if criterion.must_match}
     needs_every_kind = "-a" in run.options or not kinds
     found = []
-    for pid in sorted(host.processes.table):
-        process = host.processes[pid]
+    for _, process in sorted(every_process(host).items()):
         for held in descriptors.of(process):
             met = [criterion for criterion in search.criteria if criterion.test(process, held)]
             wanted = {criterion.kind for criterion in met} == kinds if needs_every_kind else bool(met)
@@ -82,6 +82,10 @@ def _describe(run: Invocation, held: Descriptor) -> dict[str, str]:
     elif held.journal:
         address = f"0x{zlib.crc32(held.target.encode()):016x}"  # the kernel shows only a hash of it
         cells = ["unix", address, "0t0", "", str(held.journal), "type=STREAM (CONNECTED)"]
+    elif held.unnamed.startswith("pipe:"):
+        cells = ["FIFO", "0,13", "0t0", "1", held.unnamed.removeprefix("pipe:[")[:-1], "pipe"]
+    elif held.unnamed:
+        cells = ["a_inode", "0,14", "0", "1", "1057", held.unnamed.removeprefix("anon_inode:")]
     elif node is None:
         cells = ["DIR" if held.slot == "cwd" else "REG", "0,0", "0", "0", "0", held.target]
     else:

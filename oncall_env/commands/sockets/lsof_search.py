@@ -136,7 +136,7 @@ def _negated(test: Test) -> Test:
 
 
 def _has_fewer_links(held: Descriptor, limit: int) -> bool:
-    return not held.is_socket and (held.node.links if held.node else 0) < limit
+    return not (held.is_socket or held.unnamed) and (held.node.links if held.node else 0) < limit
 
 
 def _item_test(host: Host, key: str, item: str) -> Test:

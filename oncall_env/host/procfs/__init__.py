@@ -10,6 +10,7 @@ from oncall_env.host.inodes import Deferred, FileType, Inode, Volume
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.procfs import process_files, sysfs, system
+from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.procfs.descriptors import Descriptor, Descriptors
 from oncall_env.host.procfs.kernel_settings import DROP_CACHES
 from oncall_env.host.procfs.sockets import socket_inode
@@ -45,7 +46,7 @@ def lookup(host: Host, path: str) -> Inode | None:
     if path.startswith("/sys"):
         return _in_sys(host, path, blank)
     if not name:
-        names = [*_names_below(""), "self", *map(str, host.processes.table)]
+        names = [*_names_below(""), "self", *map(str, every_process(host))]
         return _directory(blank._replace(number=host.fs.volumes[PROC].root), names)
     if name == "self":
         return blank._replace(kind=FileType.SYMLINK, mode=0o777, target=str(host.shell_pid))
@@ -61,7 +62,7 @@ def lookup(host: Host, path: str) -> Inode | None:
 
 def _process_named(host: Host, name: str) -> Process | None:
     is_pid = name.isascii() and name.isdigit() and len(name) < 10 and name[0] != "0"
-    return host.processes.table.get(int(name)) if is_pid else None
+    return (host.processes.table.get(int(name)) or every_process(host).get(int(name))) if is_pid else None
 
 
 def _in_sys(host: Host, path: str, blank: Inode) -> Inode | None:

@@ -10,6 +10,8 @@ def session_id(host: Host, process: Process) -> int:
     """The eldest ancestor in the same unit and on the same terminal."""
     if not process.argv:
         return 0
+    if process.comm == "postgres":  # each of its children starts a session
+        return process.pid
     table = host.processes.table
     while (parent := table.get(process.ppid)) and (parent.unit, parent.tty) == (process.unit, process.tty):
         process = parent

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from oncall_env.host.inodes import Inode
 from oncall_env.host.machine import Host
-from oncall_env.host.processes import OpenFile, Process
+from oncall_env.host.processes import FIRST_FREE_FD, OpenFile, Process
 from oncall_env.host.procfs.attributes import session_id
 from oncall_env.host.procfs.sockets import Socket, socket_inode, sockets
+
+_POLL, _EVENT, _PIPE = ("u", "eventpoll"), ("u", "eventfd"), (("r", ""), ("w", ""))
+_EVENT_LOOPS = (_POLL, *_PIPE, *_PIPE, _EVENT, _POLL, *_PIPE, _EVENT, _POLL, *_PIPE, _EVENT)
 
 
 class Descriptor(NamedTuple):
@@ -20,6 +23,7 @@ class Descriptor(NamedTuple):
     node: Inode | None = None  # None for a socket, and for a directory or an executable that is gone
     socket: Socket | None = None
     journal: int = 0  # the inode of a Unix socket that leads to the journal
+    unnamed: str = ""  # a pipe or an event's file, as /proc shows it
 
     @property
     def is_socket(self) -> bool:
@@ -27,14 +31,14 @@ class Descriptor(NamedTuple):
 
     @property
     def deleted(self) -> bool:
-        return not self.is_socket and not (self.node and self.node.links)
+        return not self.is_socket and not self.unnamed and not (self.node and self.node.links)
 
     @property
     def target(self) -> str:
         """What its link in /proc says."""
         if self.is_socket:
             return f"socket:[{self.socket.inode if self.socket else self.journal}]"
-        return f"{self.path} (deleted)" if self.deleted else self.path
+        return f"{self.path} (deleted)" if self.deleted else self.unnamed or self.path
 
 
 class Descriptors:
@@ -55,6 +59,8 @@ class Descriptors:
         if process.argv:
             places.append(("txt", "", process.exe))
             numbered |= self._standard_streams(process)
+        if process.comm == "node":
+            numbered = _event_loops(process) | numbered
         held = [
             Descriptor(slot, mode, path, self._find(path) or self._detached(path))
             for slot, mode, path in places
@@ -86,6 +92,15 @@ class Descriptors:
         if node.links and self._find(path, follow=False) is not node:  # renamed, as when a log is rotated
             path = next((found for found, number in _stored_paths(self._host) if number == node.number), path)
         return Descriptor(str(file.fd), "w" if file.is_log else "u", path, node)
+
+
+def _event_loops(process: Process) -> dict[int, Descriptor]:
+    """What libuv opens in every node process."""
+    held = {}
+    for fd, (mode, kind) in enumerate(_EVENT_LOOPS, FIRST_FREE_FD + len(process.files)):
+        pipe = socket_inode(process.pid, fd - (mode == "w"))
+        held[fd] = Descriptor(str(fd), mode, unnamed=f"anon_inode:[{kind}]" if kind else f"pipe:[{pipe}]")
+    return held
 
 
 def _stored_paths(host: Host) -> Iterator[tuple[str, int]]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from oncall_env.common.units import KB, MB
-from oncall_env.host.load import DiskTraffic, Load
+from oncall_env.host.load import DiskTraffic, LoadSinceBoot
 from oncall_env.host.machine import Host
 from oncall_env.host.procfs.devices import device_number, disk_of, volume_number
 
@@ -27,7 +27,7 @@ def disk_totals(host: Host) -> dict[str, DiskTotals]:
     """By the path of each disk and partition, as if they had always been as busy as now."""
     up = host.clock.now - host.booted
     totals: dict[str, DiskTotals] = {}
-    for volume, rate in Load(host).disks().items():
+    for volume, rate in LoadSinceBoot(host).disks().items():
         all_of_it = DiskTraffic(_READ_AT_BOOT + rate.read * up, rate.written * up)
         reads, writes = int(all_of_it.reads), int(all_of_it.writes)
         figures = DiskTotals(

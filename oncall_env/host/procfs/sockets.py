@@ -8,6 +8,7 @@ from oncall_env.common.units import HOUR, MINUTE
 from oncall_env.host import network
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import FIRST_FREE_FD, FIRST_LEAKED_FD, INIT, Process
+from oncall_env.host.procfs.backends import backends
 from oncall_env.host.site import Role
 
 _LAST_CLIENT_PORT = 60_999
@@ -76,11 +77,12 @@ def sockets(host: Host, *, leaked: bool = True) -> list[Socket]:
     table = [Socket(*local, network.ANY_ADDRESS, 0, tuple(held)) for local, held in listeners.items()]
     taken: set[tuple[int, int]] = set()
     connections = [*network.connections(host), *(network.leaked_connections(host) if leaked else ())]
+    serving = {(each.process.ppid, each.client_port): each.process for each in backends(host)}
     for pid, fd, address, port, peer_address, peer_port, state in connections:
         while (pid, fd) in taken:
             fd += 1
         taken.add((pid, fd))
-        holders = (Holder(host.processes[pid], fd),)
+        holders = (Holder(serving.get((pid, peer_port), host.processes[pid]), fd),)
         table.append(Socket(address, port, peer_address, peer_port, holders, state))
     for process in host.processes:
         if process.listens and process.is_out_of_descriptors(host.clock.now):

@@ -6,9 +6,10 @@ from oncall_env.common.units import KB
 from oncall_env.host import memory
 from oncall_env.host.journal import KERNEL
 from oncall_env.host.kernel import KERNEL_ARGUMENTS, KERNEL_BANNER
-from oncall_env.host.load import Load
+from oncall_env.host.load import Load, LoadSinceBoot
 from oncall_env.host.machine import Host
 from oncall_env.host.procfs import disks, kernel_settings, network_files
+from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.procfs.devices import disk_of
 
 TICKS_PER_SECOND = 100
@@ -75,13 +76,13 @@ def _meminfo(host: Host) -> str:
 def _loadavg(host: Host) -> str:
     load = Load(host)
     averages = " ".join(f"{average:.2f}" for average in load.averages())
-    threads = sum(process.threads for process in host.processes)
+    threads = sum(process.threads for process in every_process(host).values())
     return f"{averages} {load.count('R') + 1}/{threads} {host.processes.last_pid}\n"
 
 
 def _uptime(host: Host) -> str:
     up = host.clock.now - host.booted
-    return f"{up:.2f} {up * host.hardware.cores * Load(host).cpu_shares().idle / 100:.2f}\n"
+    return f"{up:.2f} {up * host.hardware.cores * LoadSinceBoot(host).cpu_shares().idle / 100:.2f}\n"
 
 
 def _cpuinfo(host: Host) -> str:
@@ -96,7 +97,7 @@ def _cpuinfo(host: Host) -> str:
 
 
 def _stat(host: Host) -> str:
-    load, cores, up = Load(host), host.hardware.cores, host.clock.now - host.booted
+    load, cores, up = LoadSinceBoot(host), host.hardware.cores, host.clock.now - host.booted
     shares = load.cpu_shares()
     percents = (shares.user, 0, shares.system, shares.idle, shares.iowait, 0, 0, 0, 0, 0)
     ticks = [int(percent / 100 * up * TICKS_PER_SECOND) for percent in percents]
@@ -108,8 +109,8 @@ def _stat(host: Host) -> str:
         f"ctxt {switches * up}",
         f"btime {host.booted}",
         f"processes {host.processes.last_pid}",
-        f"procs_running {load.count('R') + 1}",
-        f"procs_blocked {load.count('D')}",
+        f"procs_running {Load(host).count('R') + 1}",
+        f"procs_blocked {Load(host).count('D')}",
     ]
     return "".join(f"{line}\n" for line in lines)
 

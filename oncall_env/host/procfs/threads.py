@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
+from oncall_env.host.procfs.backends import every_process
 
 _NAMES = {  # of those after the first, where a program names them
     "redis-server": ("bio_close_file", "bio_aof_fsync", "bio_lazy_free", "jemalloc_bg_thd"),
@@ -20,8 +21,9 @@ class Thread(NamedTuple):
 
 def thread_ids(host: Host) -> dict[int, list[int]]:
     """By pid. Each takes the next numbers that no process has."""
-    taken, ids = set(host.processes.table), {}
-    for pid, process in sorted(host.processes.table.items()):
+    table = every_process(host)
+    taken, ids = set(table), {}
+    for pid, process in sorted(table.items()):
         ids[pid] = [pid]
         if process.threads > 1:
             ids[pid] += islice((number for number in count(pid) if number not in taken), process.threads - 1)

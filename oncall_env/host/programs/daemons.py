@@ -15,18 +15,21 @@ from oncall_env.host.program import Crash, Program
 from oncall_env.host.signals import Signal
 
 EXPORTER_PORT = 9100
-# Each file takes one unit's messages; syslog takes everyone's.
-_SYSLOG_FILES = {"/var/log/syslog": None, "/var/log/auth.log": "ssh.service", "/var/log/kern.log": KERNEL}
+_AUTH = "ssh.service"
+# Each file takes one unit's messages; auth.log also takes PAM's, and syslog everyone's.
+_SYSLOG_FILES = {"/var/log/syslog": None, "/var/log/auth.log": _AUTH, "/var/log/kern.log": KERNEL}
 _SYSLOG_LINE_SIZE = 150
+
+
+def _belongs(entry: JournalEntry, unit: str | None) -> bool:
+    return unit in (None, entry.unit) or (unit == _AUTH and entry.is_from_pam)
 
 
 def _syslog_text(
     hostname: str, unit: str | None, entries: list[JournalEntry], past: list[Deferred[list[JournalEntry]]]
 ) -> str:
     merged = in_order([*(entry for history in past for entry in history.get()), *entries])
-    lines = (
-        entry.line(hostname, "%Y-%m-%dT%H:%M:%S+00:00") for entry in merged if unit in (None, entry.unit)
-    )
+    lines = (entry.line(hostname, "%Y-%m-%dT%H:%M:%S+00:00") for entry in merged if _belongs(entry, unit))
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -42,10 +45,9 @@ class Syslog(Program):
         if not entries:
             return
         past = [] if self.copied else list(host.journal.history.values())
-        units = {entry.unit for entry in entries}
         for file in process.files:
             unit = _SYSLOG_FILES.get(file.path)
-            if unit is None or unit in units or past:
+            if past or any(_belongs(entry, unit) for entry in entries):
                 text = Deferred(_syslog_text, host.hostname, unit, entries, past)
                 size = _SYSLOG_LINE_SIZE * (len(entries) + 200 * len(past))
                 host.fs.log(file.inode, text, size, privileged=True)

@@ -6,6 +6,7 @@ from oncall_env.common.rng import Streams
 from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host import power
 from oncall_env.host.filesystem import Filesystem
+from oncall_env.host.journal import JOURNAL_FILE
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import bystanders, history, plan, releases, stack
 from oncall_env.host.site import Role
@@ -49,6 +50,7 @@ def _live_until_today(host: Host, streams: Streams, difficulty: int) -> None:
     touched = host.site[when.choice([Role.APP, Role.BACKEND])].config
     host.fs.retag(touched, mtime=host.clock.now)
     releases.note_change(host, f"config: updated {touched}")
+    history.add_cron_history(host, until=now)
     host.tick(now - host.clock.now)
-    history.add_cron_history(host)
+    host.fs.retag(JOURNAL_FILE, mtime=now)
     history.add_rotation_state(host)

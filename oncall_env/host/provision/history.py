@@ -5,9 +5,11 @@ from functools import partial
 
 from oncall_env.common.rng import Pool, Streams
 from oncall_env.common.times import format_time
-from oncall_env.common.units import DAY, HOUR, MINUTE
+from oncall_env.common.units import DAY
 from oncall_env.host import cron
-from oncall_env.host.inodes import Deferred
+from oncall_env.host.accounts import Accounts
+from oncall_env.host.crontabs import crontab_paths, next_run, parse_line
+from oncall_env.host.inodes import Deferred, Inode
 from oncall_env.host.journal import KERNEL, JournalEntry, Priority
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
@@ -16,6 +18,7 @@ from oncall_env.host.programs.service import ServiceProgram
 from oncall_env.host.site import Role
 
 ROTATION_STATE = "/var/lib/logrotate/status"
+_ROTATED_DAILY = "/var/log/nginx/"
 _LINES_PER_UNIT = (1, 4, 10, 30)  # by difficulty
 _LINE_SIZE = 900  # a file holds more of them than it stores
 
@@ -96,23 +99,43 @@ def _in_style_of(service: ServiceProgram, time: int, pid: int, message: str) -> 
     return service.build.style.line(time, "error", message)
 
 
-def _hourly_jobs(since: int, until: int, pid: int) -> list[JournalEntry]:
-    message = "(root) CMD (cd / && run-parts --report /etc/cron.hourly)"
-    times = range(since - since % HOUR + HOUR + 17 * MINUTE, until, HOUR)
-    return [JournalEntry(time, cron.UNIT, "CRON", pid + (time - since) // 11, message) for time in times]
+def _past_jobs(
+    crontabs: list[tuple[Inode, str | None]], accounts: Accounts, since: int, until: int, pid: int
+) -> list[JournalEntry]:
+    runs = []
+    for node, owner in crontabs:
+        for job in filter(None, (parse_line(line, owner) for line in node.data.decode().splitlines())):
+            time = max(since, node.mtime)
+            while (time := next_run(job.schedule, time)) <= until:
+                runs.append((time, job))
+    return [
+        entry
+        for time, job in sorted(runs)
+        for entry in cron.entries_of(job, accounts.uid(job.user), time, pid + (time - since) // 11)
+    ]
 
 
-def add_cron_history(host: Host) -> None:
-    """For the time since the boot, which was not simulated."""
+def add_cron_history(host: Host, until: int) -> None:
+    """For the time since the boot, which is not simulated."""
+    crontabs = [(host.fs.stat(path), owner) for path, owner in crontab_paths(host.fs).items()]
     pid = host.systemd.state(cron.UNIT).pid
-    host.journal.history[cron.UNIT] = Deferred(_hourly_jobs, host.booted, host.clock.now, pid)
+    host.journal.history[cron.UNIT] = Deferred(_past_jobs, crontabs, host.accounts, host.booted, until, pid)
+
+
+def _last_rotation(host: Host, log: str) -> int:
+    """For a weekly log it is when logrotate first saw it, unless it would then be overdue."""
+    now = host.clock.now
+    is_due_today = log.startswith(_ROTATED_DAILY) or format_time(now, "%a") == "Sun"
+    return (now // DAY if is_due_today else host.booted // DAY + 1) * DAY
 
 
 def add_rotation_state(host: Host) -> None:
-    """logrotate has seen each log, at its last run."""
+    """As logrotate left it at midnight."""
     midnight = host.clock.now - host.clock.now % DAY
     logs = {file.path for each in host.processes for file in each.files if file.path.startswith("/var/log/")}
-    lines = (f'"{log}" {format_time(midnight, "%Y-%m-%d-%H:%M:%S")}\n' for log in sorted(logs))
+    lines = (
+        f'"{log}" {format_time(_last_rotation(host, log), "%Y-%m-%d-%H:%M:%S")}\n' for log in sorted(logs)
+    )
     plant(
         host.fs,
         ROTATION_STATE,
@@ -140,8 +163,12 @@ def add_noise(host: Host, streams: Streams, difficulty: int, until: int) -> None
             identifier = process.program.build.name
             sources[process.unit] = _SERVICE, partial(_in_style_of, process.program)
         if process.unit in sources and process.pid == host.systemd.state(process.unit).pid:
-            template = JournalEntry(now, process.unit, identifier, process.pid, "")
+            is_from_today = process.log and process.log.path.startswith(_ROTATED_DAILY)
+            template = JournalEntry(
+                until - until % DAY if is_from_today else now, process.unit, identifier, process.pid, ""
+            )
             entries = Deferred(_entries, streams, template, *sources[process.unit], count, until)
             (host.log_files if process.detached else host.journal).history[process.unit] = entries
             if process.log:
                 host.fs.log(process.log.inode, Deferred(_as_text, entries), count * _LINE_SIZE)
+                host.fs.retag(process.log.path, mtime=until)

@@ -84,7 +84,7 @@ root\tALL=(ALL:ALL) ALL
 @includedir /etc/sudoers.d
 """
 ROTATE_SYSLOG = "/usr/lib/rsyslog/rsyslog-rotate"
-_ROTATE = ("weekly", "rotate 4", "missingok", "notifempty", "compress", "delaycompress")
+_ROTATE = ("missingok", "notifempty", "compress", "delaycompress")
 
 FILES: dict[str, Layout] = {
     "/etc/os-release": _OS_RELEASE,
@@ -118,6 +118,8 @@ FILES: dict[str, Layout] = {
     "/etc/logrotate.d": {
         "nginx": rotation_rule(
             "/var/log/nginx/*.log",
+            "daily",
+            "rotate 14",
             *_ROTATE,
             "sharedscripts",
             "postrotate",
@@ -126,6 +128,8 @@ FILES: dict[str, Layout] = {
         ),
         "rsyslog": rotation_rule(
             "/var/log/syslog /var/log/auth.log /var/log/kern.log",
+            "weekly",
+            "rotate 4",
             *_ROTATE,
             "sharedscripts",
             "postrotate",
@@ -133,9 +137,11 @@ FILES: dict[str, Layout] = {
             "endscript",
         ),
         "postgresql-common": rotation_rule(
-            "/var/log/postgresql/*.log", *_ROTATE, "copytruncate", "su root root"
+            "/var/log/postgresql/*.log", "weekly", "rotate 10", *_ROTATE, "copytruncate", "su root root"
         ),
-        "redis-server": rotation_rule("/var/log/redis/*.log", *_ROTATE, "copytruncate"),
+        "redis-server": rotation_rule(
+            "/var/log/redis/*.log", "weekly", "rotate 12", *_ROTATE, "copytruncate"
+        ),
     },
     ROTATE_SYSLOG: File("#!/bin/sh\nsystemctl kill -s HUP rsyslog.service\n", mode=0o755),
     "/etc/nginx": {"nginx.conf": _NGINX_CONF, "conf.d": {}, "sites-available": {}, "sites-enabled": {}},

@@ -44,7 +44,7 @@ UNIT = "/etc/systemd/system/x.service"
         ("systemctl show -P Unit logrotate.timer", "logrotate.service\n", 0),
         ("systemctl list-units -t socket --plain --no-legend | head -1 | xargs",
          "syslog.socket loaded active running Syslog Socket\n", 0),
-        ("journalctl _COMM=cron -n 1 -o cat",
+        ("journalctl _COMM=cron -n 2 -o cat | head -1",
          "(root) CMD (cd / && run-parts --report /etc/cron.hourly)\n", 0),
     ],
 )  # fmt: skip

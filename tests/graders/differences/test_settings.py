@@ -132,7 +132,7 @@ CASES = {
         "sed -i '2s/\\t/\u00a0/' /etc/fstab",
         "sed -i 's/nginx -s/date | grep -q 2026 \\&\\& &/' /etc/logrotate.d/nginx",
         f"sed -i 's/rotate 4/rotate -1/' {RULE}",
-        "sed -i 's/weekly/addextension .log/' /etc/logrotate.d/nginx",
+        "sed -i 's/daily/addextension .log/' /etc/logrotate.d/nginx",
         rotation("/home/*/*.log", "daily", "rotate 9", "missingok"),
         "echo 'deploy-hook = test -e /tmp/x || systemctl reload nginx' > /etc/letsencrypt/cli.ini",
         drop_in("[Service]\\nEnvironmentFile=-/home/*/app.env"),

@@ -87,6 +87,9 @@ class Login:
     def pids(self) -> tuple[int, int]:
         return EXEC_PID, 0
 
+    def catch_up(self) -> None:
+        """No file in a pod lags behind."""
+
     def change_count(self) -> int:
         return 0  # the call of `kubectl exec` counts for all that it runs
 

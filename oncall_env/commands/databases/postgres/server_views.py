@@ -9,7 +9,7 @@ from oncall_env.commands.databases.sql.catalog import Row, View
 from oncall_env.commands.databases.sql.values import Lsn, moment
 from oncall_env.common.units import MB
 from oncall_env.host.network import LOOPBACK
-from oncall_env.host.procfs.sockets import sockets
+from oncall_env.host.procfs.backends import backends
 from oncall_env.host.programs.postgres import hba, wal
 from oncall_env.host.programs.postgres.server import SUPERUSER
 from oncall_env.host.programs.settings_table import InvalidSetting
@@ -41,30 +41,25 @@ def _workers(contents: Contents) -> Iterator[Row]:
 
 def _clients(contents: Contents) -> Iterator[Row]:
     """Their statements take no time, so each is between two."""
-    host, process = contents.host, contents.process
-    for socket in sockets(host, leaked=False):
-        if socket.peer_port in (listener.port for listener in process.listens):
-            since = max(socket.owner.started, process.started, contents.server.reconnected)
-            pid = process.pid + 10 + socket.port % 900 + (since - process.started) // 11
-            while pid in host.processes:
-                pid += 1
-            yield {
-                "datid": DATABASE_OID,
-                "datname": contents.server.database,
-                "pid": pid,
-                "usesysid": OWNER_OID,
-                "usename": contents.owner,
-                "application_name": "",
-                "client_addr": socket.address,
-                "client_port": socket.port,
-                "backend_start": moment(since),
-                **dict.fromkeys(("query_start", "state_change"), moment(host.clock.now)),
-                "wait_event_type": "Client",
-                "wait_event": "ClientRead",
-                "state": "idle",
-                "query": f'select id::int from "{contents.table}" order by id desc limit 1',
-                "backend_type": "client backend",
-            }
+    host = contents.host
+    for process, port in backends(host):
+        yield {
+            "datid": DATABASE_OID,
+            "datname": contents.server.database,
+            "pid": process.pid,
+            "usesysid": OWNER_OID,
+            "usename": contents.owner,
+            "application_name": "",
+            "client_addr": LOOPBACK,
+            "client_port": port,
+            "backend_start": moment(process.started),
+            **dict.fromkeys(("query_start", "state_change"), moment(host.clock.now)),
+            "wait_event_type": "Client",
+            "wait_event": "ClientRead",
+            "state": "idle",
+            "query": f'select id::int from "{contents.table}" order by id desc limit 1',
+            "backend_type": "client backend",
+        }
 
 
 def activity(contents: Contents, login: DatabaseLogin, pid: int, statement: str) -> View:

@@ -27,6 +27,7 @@ from oncall_env.commands.databases.sql.values import Lsn, Relation, calculate, m
 from oncall_env.host.change_log import Verb
 from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
+from oncall_env.host.procfs.backends import end_backend, every_process
 from oncall_env.host.programs.postgres import wal
 from oncall_env.host.programs.postgres.server import SUPERUSER, VERSION, Postgres
 from oncall_env.host.signals import Signal
@@ -205,7 +206,7 @@ class HostPostgres:
 
     def _signal(self, activity: Callable[[], View], ends_it: bool, pid: int) -> bool:
         """The application connects again at once. Its sessions are idle, so there is nothing to cancel."""
-        host, contents = self._host, self.contents
+        host = self._host
         row = next((row for row in activity().rows if row["pid"] == pid), None)
         if not row or row["backend_type"] in ("checkpointer", "background writer", "walwriter"):
             self.warnings.append(f"PID {pid} is not a PostgreSQL backend process")
@@ -219,8 +220,7 @@ class HostPostgres:
         elif ends_it and pid in host.processes:
             host.processes.signal(pid, Signal.TERM)
         elif ends_it:
-            host.changes.record(Verb.SIGNAL, contents.process.unit, pid)
-            contents.server.become(host, contents.process, reconnected=host.clock.now)
+            end_backend(host, every_process(host)[pid])
         return True
 
     def _drop_slot(self, name: str) -> str:

@@ -11,6 +11,7 @@ from oncall_env.commands.services.systemctl.status import system_state
 from oncall_env.commands.services.systemctl.units import Unit, look_up
 from oncall_env.host.crontabs import NEVER
 from oncall_env.host.machine import Host
+from oncall_env.host.procfs import backends
 from oncall_env.host.procfs.kernel_settings import TASKS_MAX
 from oncall_env.host.procfs.process_files import USUAL_SOFT_FD_LIMIT
 from oncall_env.host.signals import SIGNAL_NAMES
@@ -130,7 +131,7 @@ def _of_any_file(host: Host, file: UnitFile) -> dict[str, str]:
 
 
 def _running(host: Host, unit: Unit) -> dict[str, str]:
-    state, members = unit.state, host.processes.of_unit(unit.name)
+    state, members = unit.state, backends.members(host, unit.name)
     since = wording.timestamp(state.since) if state.since else ""
     started = wording.timestamp(state.started) if state.started else since
     since_boot = str((state.started - host.booted + 2) * 10**6 if state.started else 0)

@@ -11,6 +11,7 @@ from oncall_env.commands.services.systemctl.units import Unit, complain, look_up
 from oncall_env.host.crontabs import NEVER
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Exit
+from oncall_env.host.procfs import backends
 from oncall_env.host.procfs.kernel_settings import TASKS_MAX
 from oncall_env.host.signals import SIGNAL_NAMES
 from oncall_env.host.unit_files import enablement
@@ -65,7 +66,7 @@ def _unit_lines(host: Host, unit: Unit) -> list[str]:
         lines.append(f"   Main PID: {main.pid} ({main.comm})")
     elif state.exit and state.pid:
         lines.append(f"   Main PID: {state.pid} ({_how(state.exit)})")
-    if members := host.processes.of_unit(unit.name):
+    if members := backends.members(host, unit.name):
         used, limit = sum(member.rss(host.clock.now) for member in members), members[0].memory_max
         room = (
             f" (max: {wording.size(limit)} available: {wording.size(max(0, limit - used))})" if limit else ""

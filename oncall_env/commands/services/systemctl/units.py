@@ -10,6 +10,7 @@ from oncall_env.commands.services.systemctl.standing import escaped_path, standi
 from oncall_env.common.globs import matches_glob
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
+from oncall_env.host.procfs import backends
 from oncall_env.host.unit_files import (
     BOOT_TARGET,
     STARTABLE,
@@ -210,7 +211,7 @@ def cgroup_tree(host: Host) -> Branches:
         branch = tree
         for part in control_group(host, name).split("/")[1:]:
             branch = branch.setdefault(part, {})
-        branch.update({process_line(member): {} for member in host.processes.of_unit(name)})
+        branch.update({process_line(member): {} for member in backends.members(host, name)})
     return tree
 
 

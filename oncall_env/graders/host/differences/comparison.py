@@ -12,10 +12,10 @@ from oncall_env.common.units import GB
 from oncall_env.host.change_log import FILE_VERBS, Verb
 from oncall_env.host.compression import RATIO
 from oncall_env.host.inodes import FileType, Inode
+from oncall_env.host.journal import JOURNAL_FILE
 from oncall_env.host.machine import Host
 from oncall_env.host.tree import PROC, Tree
 
-JOURNAL = "/var/log/journal/system.journal"
 _FLOOD = GB  # of growth, while the faults struck
 
 
@@ -58,7 +58,7 @@ class Comparison:
     @cached_property
     def logs(self) -> set[str]:
         """The files that programs append to."""
-        return {JOURNAL} | open_logs(self.before) | open_logs(self.paged)
+        return {JOURNAL_FILE} | open_logs(self.before) | open_logs(self.paged)
 
     def as_read_by(self, reader: str) -> Host | None:
         """The host with its files as a service last read them, if the agent has changed one since."""
