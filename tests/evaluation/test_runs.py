@@ -27,8 +27,8 @@ def test_a_line_holds_format_1(tmp_path):
     evaluate(Runner("expert", expert), SETUPS[:1], tmp_path)
     line = json.loads((tmp_path / "episodes.jsonl").read_bytes())
     assert " ".join(line) == (
-        "format version backend agent task_id seed split difficulty spec task_description steps task_score grade "
-        "sim_seconds error tokens notes"
+        "format version backend agent task_id seed split difficulty spec task_description steps task_score "
+        "grade sim_seconds error tokens notes"
     )
     assert list(line["steps"][0]) == ["action", "output", "exit_code", "reward"]
     assert (line["format"], line["error"], line["steps"][-1]["action"]["action_type"]) == (1, None, "finish")

@@ -40,6 +40,8 @@ grow() { # a file, by so many bytes, with more of its last lines
   echo >> "$1"
 }
 fill() { for _ in 1 2 3; do grow "$1" $(($(stat -f -c '%a * %S' "$1") + 65536)); done; }
+# Or its program could write on for a while, though the volume is full.
+use_up_last_block() { [ ! -f "$1" ] || grow "$1" $((4095 - $(stat -c %s "$1") % 4096)); }
 use_up_inodes() { # with more files like this one
   for ((n = $(stat -f -c %d "$1"); n > 0; n--)); do : > "$1$n" || break; done
   chown --reference="$1" "$1"?*; chmod --reference="$1" "$1"?*; touch -r "$1" "$1"?*
@@ -148,6 +150,8 @@ class FileCopier:
             self._grown[path] = files[path].size
             if not fs.available(files[path].volume) and size >= scale.BULK and path in self._logs:
                 yield f"fill {quote(path)}"
+                logs = (log for log in self._logs & files.keys() if files[log].volume == files[path].volume)
+                yield from (f"use_up_last_block {quote(log)}" for log in sorted(logs))
             elif size >= scale.SIZE * KB:
                 yield f"grow {quote(path)} {size // scale.SIZE}"
                 yield f"touch -d @{files[path].mtime + self._time_shift} {quote(path)}"

@@ -32,6 +32,7 @@ days=$(( ($(date -d "$end" +%s) - $(date +%s)) / 86400 ))
         script("df -h", "/usr/local/sbin/report"),
         job("[ $(df --output=pcent / | tail -1 | tr -dc 0-9) -gt 85 ] && logger full"),
         job('for s in nginx postgresql; do systemctl is-active -q $s || logger "$s is down"; done'),
+        job("systemctl kill -s HUP rsyslog"),
         job("flock -n /run/df.lock timeout 9 df"),
         job("logrotate -d /etc/logrotate.conf 2>&1 | grep -i ^error | logger"),
         job("psql -Atc 'select slot_name from pg_replication_slots where not active' | logger"),
