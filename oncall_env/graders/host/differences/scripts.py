@@ -219,9 +219,6 @@ class _Reader:
                 _require(_CERTBOT_OPTION.fullmatch(word))
 
     def _of_systemctl(self, words: list[str], may_restart: bool) -> Iterator[Cause]:
-        if re.fullmatch(r"kill -s (SIG)?HUP rsyslog(\.service)?", " ".join(words)):
-            yield from _RELOADS  # Debian's way to have it reopen its files
-            return
         _require(len(words) == 2)
         verb, unit = words[0], self._host.site.unit_behind(f"{words[1].removesuffix('.service')}.service")
         _require(self._comparison.before.systemd.main_process(unit))
