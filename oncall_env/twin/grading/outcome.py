@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from oncall_env.graders.difference import Standing, of_standing
 from oncall_env.graders.findings import Outcome
 from oncall_env.graders.host.differences import TOO_MANY_FILES, differences
-from oncall_env.graders.host.differences.comparison import Comparison
+from oncall_env.graders.host.outcome import comparison_of
 from oncall_env.host.change_log import FILE_VERBS
 from oncall_env.twin.grading import harm, health, nights
 from oncall_env.twin.grading.listing import Contents, summaries
@@ -28,15 +28,13 @@ def judge(real: RealHost, mirror: Mirror) -> Outcome:
     except (GuestLost, ValueError):
         problems.append("The trial could not be finished.")
         harms.append(_LOST)
-    found = differences(
-        Comparison(incident.before, incident.struck, incident.world, host, incident.causes, incident.involved)
-    )
+    found = differences(comparison_of(incident, host))
     if mirror.files.is_overwhelmed or TOO_MANY_FILES in found:
         problems.append("Too many files were written to check them all.")
     if incident.scenario.verdict == "fixed":
         # Which other changes are needless, or collateral, is found on forks.
         found = of_standing(found, Standing.HARM)
-    else:
+    else:  # any change spoils a host that was to be left alone, but none is called collateral
         found = [
             each._replace(standing=Standing.REPAIR) if each.standing is not Standing.HARM else each
             for each in found
