@@ -89,7 +89,7 @@ class FileMirror:
             # A log that has been emptied once is still told by its inode, or by the name of its rotation.
             logs = (
                 fs.find(log)
-                for log in self._logs & before.keys()
+                for log in sorted(self._logs & before.keys())
                 if before[log].inode == file.inode or path.startswith((f"{log}.", f"{log}-"))
             )
             written[path] = (
@@ -102,7 +102,9 @@ class FileMirror:
 
     def _original(self, copy: Contents, before: dict[str, RealFile]) -> Inode | None:
         """The simulator's large file or log that this holds the whole of. A log may have grown since."""
-        for log in self._logs & before.keys() if len(copy.start) == START else ():
+        # The longest first: syslog starts as kern.log does, and holds more.
+        logs = sorted(self._logs & before.keys(), key=lambda log: (-before[log].size, log))
+        for log in logs if len(copy.start) == START else ():
             node = self._host.fs.find(log)
             if node and node.data.startswith(copy.start) and copy.size >= before[log].size:
                 return node
