@@ -2,12 +2,13 @@
 
 from functools import cache
 
-from oncall_env.common.protocol import Diagnose, Finish, RunCommand, Setup
+from oncall_env.common.protocol import Diagnose, Dials, Finish, RunCommand, Setup
 from oncall_env.env.episode import Episode
 from oncall_env.faults.fault import SCENARIOS, faults_of
 from oncall_env.tasks.catalogue import find_task
 
 HOST_FAULTS = {fault.task_id: fault for fault in faults_of("host")}
+PLAIN = Dials(services=3, runtimes="node", proxies="nginx", twins=0)
 SPLITS = ("train", "validation", "test")
 
 
@@ -15,11 +16,14 @@ def setups(seeds, task_id="host"):
     """For these seeds, or this many. Every difficulty meets every split that has the task within twelve."""
     seeds = range(seeds) if isinstance(seeds, int) else seeds
     splits = ("test",) * 3 if find_task(task_id).held_out else SPLITS
-    return [{"seed": seed, "split": splits[seed % 3], "difficulty": seed % 4} for seed in seeds]
+    return [
+        {"seed": seed, "split": splits[seed % 3], "difficulty": seed % 4, "dials": None} for seed in seeds
+    ]
 
 
 def start(task_id, seed=0, **setup):
-    return Episode(Setup(task_id=task_id, seed=seed, **setup))
+    """On a plain host, whose paths and tools a test can name, unless `dials` are given or None."""
+    return Episode(Setup(task_id=task_id, seed=seed, **{"dials": PLAIN, **setup}))
 
 
 def drive(episode, play):

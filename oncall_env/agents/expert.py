@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from oncall_env.common.protocol import Diagnose, Finish, Observation, Play
-from oncall_env.faults.fault import Fault, TaskKind, faults_of
+from oncall_env.faults.fault import DEEP, Fault, TaskKind, faults_of
 from oncall_env.faults.reading import Stumped
 
 _MOST_FAULTS = 4
@@ -29,7 +29,9 @@ def kind_of(first: Observation) -> TaskKind:
 def _respond(first: Observation) -> Play[None]:
     """Survey, let the suspected fault's expert repair it, verify, and go round again if need be."""
     # Held-out faults and other packages' come last, so that they never show in the transcripts of the rest.
-    faults = sorted(faults_of(kind_of(first)), key=lambda f: (not f.is_built_in, f.held_out, f.precedence))
+    faults = sorted(
+        faults_of(kind_of(first)), key=lambda f: (not f.is_built_in, f.held_out, f.tier == DEEP, f.precedence)
+    )
     survey, findings, seen = None, list[str](), _Seen()
     with suppress(Stumped):
         for _ in range(_MOST_FAULTS):

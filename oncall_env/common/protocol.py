@@ -15,6 +15,8 @@ BackendName: TypeAlias = Literal["simulator", "twin"]
 RedHerring: TypeAlias = Literal["busy_job", "recent_changes", "loud_errors"]
 NoteKind: TypeAlias = Literal["thought", "call", "refusal", "conclusion", "postmortem"]
 
+T = TypeVar("T")
+
 DEFAULT_DIFFICULTY = 2
 LONGEST_NOTE = 32_000
 
@@ -42,6 +44,36 @@ def _as_a_sentence(value: Any) -> Any:
     return "; ".join(f"{key}: {text}" for key, text in value.items()) if isinstance(value, dict) else value
 
 
+OneOrMore: TypeAlias = Annotated[
+    tuple[T, ...],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+    Field(min_length=1, max_length=8),
+]
+
+
+class Dials(_Message):
+    """Changes to a preset difficulty, for a host. Where a dial has several values, the seed draws one."""
+
+    services: OneOrMore[Annotated[int, Field(ge=2, le=6)]] | None = Field(
+        default=None, description="How many services of its own the site has."
+    )
+    noise: int | None = Field(
+        default=None, ge=0, le=3, description="Bystanders, old errors and harmless edits."
+    )
+    cause_age_hours: int | None = Field(
+        default=None,
+        ge=0,
+        le=720,
+        description="How long before the page the guilty change may have been made.",
+    )
+    twins: float | None = Field(default=None, ge=0, le=1, description="The share of innocent twins.")
+    faults: OneOrMore[Annotated[int, Field(ge=1, le=3)]] | None = Field(
+        default=None, description="How many faults strike at once in the mix `host`."
+    )
+    runtimes: OneOrMore[Annotated[Text, AS_A_NAME]] | None = None
+    proxies: OneOrMore[Annotated[Text, AS_A_NAME]] | None = None
+
+
 class Spec(_Message):
     """A designed incident on a host. It is only data, and no agent is shown any of it."""
 
@@ -65,6 +97,7 @@ class Setup(_Message):
     split: Split = "train"
     difficulty: int = Field(default=DEFAULT_DIFFICULTY, ge=0, le=3)
     spec: Spec | None = Field(default=None, description="A designed incident, in place of a task.")
+    dials: Dials | None = Field(default=None, description="Changes to the difficulty, for a host.")
 
     @model_validator(mode="after")
     def _has_one_incident(self) -> Self:
@@ -182,6 +215,7 @@ class Grade(_Message):
     seed: int
     truth: list[Truth]
     collateral: list[str] = []  # the lasting changes that cannot be vouched for, each in a sentence
+    stack: dict[str, str] | None = None  # on a host: the application's `runtime`, and the `proxy`
 
 
 class Observation(_Message):
@@ -202,8 +236,6 @@ class Observation(_Message):
         """Whether the episode has ended."""
         return self.grade is not None
 
-
-T = TypeVar("T")
 
 # A stretch of play: it yields actions, is sent what each one led to, and returns a T.
 Play: TypeAlias = Generator[Action, Observation, T]

@@ -21,6 +21,7 @@ from oncall_env.faults.cluster.common.fault import Lead, ReleaseFault, ShopFault
 from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.survey import ShopSurvey, query
 from oncall_env.faults.fault import Fact, Finding, Injection
+from oncall_env.faults.host.common.configs import read_config
 from oncall_env.faults.host.common.fault import HostFault, Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import (
     MEMORY_FACT,
@@ -59,10 +60,12 @@ from oncall_env.faults.reading import Stumped, find, read_log, require, run
 from oncall_env.host.layout import Directory, File, Symlink, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.provision.adhoc import JobProfile, Launcher, start_job
+from oncall_env.host.provision.blueprint import ANY_HOST, Needs
 from oncall_env.host.provision.releases import note_change, restart
 from oncall_env.host.site import Role
 
 __all__ = [
+    "ANY_HOST",
     "DAY",
     "GB",
     "HOUR",
@@ -86,6 +89,7 @@ __all__ = [
     "Launcher",
     "Layer",
     "Lead",
+    "Needs",
     "Page",
     "Plan",
     "PlannedFault",
@@ -124,6 +128,7 @@ __all__ = [
     "plant",
     "previous_release",
     "query",
+    "read_config",
     "read_log",
     "read_notes",
     "read_unit",

@@ -11,6 +11,7 @@ from oncall_env.common.rng import Draw
 from oncall_env.faults.pages import Page
 
 TaskKind: TypeAlias = Literal["host", "cluster", "triage"]
+DEEP = "deep"  # the tier that has mixes of its own
 
 
 class Fact(NamedTuple):
@@ -57,6 +58,7 @@ class Scenario:
     commands: ClassVar[int]  # how many it takes to investigate and repair
     verdict: ClassVar[Verdict] = "fixed"
     held_out: ClassVar[bool] = False  # it exists only in the split `test`
+    weight: ClassVar[int] = 1  # in a mix
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

@@ -92,6 +92,7 @@ class _Grading:
             seed=incident.seed,
             truth=incident.truth,
             collateral=_sentences(collateral),
+            stack=incident.stack,
         )
         return reward.score(quality, solved=solved, harmed=harmed, collateral=len(collateral)), grade
 

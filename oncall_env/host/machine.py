@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple, Protocol, Self
 
 from oncall_env.common.units import DAY, MINUTE
-from oncall_env.host import firewall, memory, network
+from oncall_env.host import firewall, memory, network, users
 from oncall_env.host.accounts import ROOT, Accounts
 from oncall_env.host.change_log import ChangeLog
 from oncall_env.host.clock import Clock
@@ -28,6 +28,7 @@ LONGEST_TICK = 5 * MINUTE
 MOST_TICKS = 200
 _EFFORT_TO_TICK = 300
 _LINES_ON_SCREEN = 200
+_MOST_USERS = 0.9  # with so many failing, it is an outage
 
 
 class Hardware(NamedTuple):
@@ -104,6 +105,7 @@ class Host:
         self.shell_pid = 0
         self.entropy = 0  # counts the random draws of commands
         self.outage_seconds = 0  # for how long, in all, users were not served
+        self.failed_seconds = 0.0  # how much of the other time's traffic failed, in seconds' worth
         self.longest_tick = LONGEST_TICK  # a longer one only makes the logs coarser
         self._idled = 0  # seconds that no tick has covered yet
         self._caught_up = 0  # those of them that programs have had already
@@ -127,7 +129,7 @@ class Host:
             self.outage_seconds,
         )
         clone._idled, clone._changes_when_ticked = self._idled, self._changes_when_ticked
-        clone._caught_up = self._caught_up
+        clone._caught_up, clone.failed_seconds = self._caught_up, self.failed_seconds
         return clone
 
     @property
@@ -203,13 +205,13 @@ class Host:
             return Exit(crash.status)
         return None
 
-    def serves_users(self, seconds: int = 0, path: str = "/", method: str = "GET") -> bool:
-        """Whether a request from outside gets the application's answer. With `seconds`, it is logged."""
-        try:
-            response = network.visit(self, HttpRequest(path, method, seconds=seconds))
-        except OSError:
-            return False
-        return response.status == 200 and response.from_application
+    def serves_users(self) -> bool:
+        """Whether the plainest request from outside gets the application's answer. It is not logged."""
+        return users.visit(self, HttpRequest()).is_served
+
+    def serves_everyone(self) -> bool:
+        """Whether users' requests of every kind do."""
+        return not users.failing_requests(self)
 
     # Time
 
@@ -253,7 +255,7 @@ class Host:
         if seconds and self._changes_when_ticked == len(self.changes.entries):
             self._caught_up = self._idled
             with self.changes.paused, self.fs.acting_as(ROOT):
-                self.serves_users(seconds)
+                users.serve(self, seconds)
                 self._tick_programs(seconds)
 
     def run_for(self, seconds: int, runner: Runner) -> None:
@@ -276,8 +278,10 @@ class Host:
         self.fs.effort += _EFFORT_TO_TICK
         self.processes.skip_pids(seconds // 11)
         with self.changes.paused:
-            if not self.serves_users(unlogged):
+            if (failed := users.serve(self, unlogged)) >= _MOST_USERS:
                 self.outage_seconds += seconds
+            else:
+                self.failed_seconds += failed * seconds
             self._tick_programs(unlogged)
             memory.enforce_limits(self)
             self.systemd.run_due_restarts()

@@ -1,15 +1,20 @@
 """What a host is for: its services, and what must not be lost. Health is never read from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
+
+from oncall_env.host.workload import Workload
 
 PUBLIC_PORT = 443
 
 
 class Role(Enum):
-    """What a service is for. Names differ by seed, so code finds a service by its role: `site[Role.APP]`."""
+    """What a service is for. Names differ by seed, so code finds a service by its role: `site[Role.APP]`.
+
+    Only some hosts have a worker, a consumer, or more than one backend.
+    """
 
     PROXY = auto()
     APP = auto()
@@ -17,6 +22,12 @@ class Role(Enum):
     WORKER = auto()
     DATABASE = auto()
     CACHE = auto()
+    CONSUMER = auto()  # of the job queue
+    SECOND_BACKEND = auto()
+    THIRD_BACKEND = auto()
+
+
+BACKENDS = (Role.BACKEND, Role.SECOND_BACKEND, Role.THIRD_BACKEND)
 
 
 class Service(NamedTuple):
@@ -28,6 +39,7 @@ class Service(NamedTuple):
     config: str
     log: str
     instance: str = ""  # of a template, where the unit with its name is only an umbrella over that
+    runtime: str = ""  # of one of the site's own
 
     @property
     def unit(self) -> str:
@@ -67,6 +79,17 @@ class Site:
     change_log: str
     precious: tuple[str, ...] = ()  # files
     approved_jobs: tuple[int, ...] = ()  # pids
+    workload: Workload = field(default_factory=Workload)
+
+    @property
+    def own(self) -> dict[Role, Service]:
+        """The services that the site's own developers build."""
+        return {role: service for role, service in self.services.items() if service.runtime}
+
+    @property
+    def stack(self) -> dict[str, str]:
+        """As a grade names it."""
+        return {"runtime": self[Role.APP].runtime, "proxy": self[Role.PROXY].name}
 
     @property
     def sessions(self) -> str:

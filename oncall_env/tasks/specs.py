@@ -8,9 +8,10 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from oncall_env.common.difficulty import Difficulty, difficulty_of
 from oncall_env.common.protocol import Setup, Spec, Split
 from oncall_env.common.rng import Streams
-from oncall_env.faults.fault import faults_of
+from oncall_env.faults.fault import DEEP, faults_of
 from oncall_env.faults.host.common.combinations import HostCombination
 from oncall_env.faults.host.common.fault import HostFault, Layer
 from oncall_env.tasks.catalogue import HeldOut, UnknownTask, find_task, stage_incident
@@ -31,6 +32,7 @@ def joinable(split: Split) -> dict[str, HostFault[Any]]:
         fault.task_id: fault
         for fault in faults_of("host")
         if isinstance(fault, HostFault) and fault.is_built_in and fault.verdict == "fixed"
+        if fault.tier != DEEP
         if split == "test" or not fault.held_out
     }
 
@@ -64,12 +66,14 @@ def incident_of(setup: Setup) -> Incident[Any]:
     """Of a setup that has its seed."""
     assert setup.seed is not None
     if setup.spec:
-        return _stage(setup.spec, setup.seed, setup.split, setup.difficulty)
-    return stage_incident(find_task(setup.task_id).task_id, setup.seed, setup.split, setup.difficulty)
+        return _stage(setup.spec, setup.seed, setup.split, difficulty_of(setup.difficulty, setup.dials))
+    return stage_incident(
+        find_task(setup.task_id).task_id, setup.seed, setup.split, setup.difficulty, setup.dials
+    )
 
 
 @lru_cache(maxsize=32)
-def _stage(spec: Spec, seed: int, split: Split, difficulty: int) -> Incident[Any]:
+def _stage(spec: Spec, seed: int, split: Split, difficulty: Difficulty) -> Incident[Any]:
     scenario = HostCombination(outermost_first(spec.faults, split))
     vars(scenario).update(task_id="host", max_steps=STEPS)  # it is no task of the catalogue's
     try:

@@ -22,4 +22,4 @@ def obstacle(setup: Setup) -> str:
     if setup.spec:
         return obstacle_to(HostCombination(outermost_first(setup.spec.faults, setup.split)))
     task = find_task(setup.task_id, setup.split)
-    return obstacle_to(draw_scenario(task, Streams(setup.seed, setup.split), setup.difficulty))
+    return obstacle_to(draw_scenario(task, Streams(setup.seed, setup.split), setup.difficulty, setup.dials))

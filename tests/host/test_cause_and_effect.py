@@ -135,6 +135,7 @@ def test_every_path_that_the_host_mentions_exists(task_id):
     lost = {
         "dangling_release": (host.fs.stat(f"{site.app_root}/current", follow=False).target,),
         "deleted_open_file": tuple(re.findall(r"(/\S+) \(deleted\)", output)),
+        "inodes_exhausted": (f"{site.sessions}/",),
         "misnamed_config": (site[Role.APP].config,),
         "unmounted_volume": (f"{site.data_mount}/", "/dev/vdc"),
     }.get(task_id, ())

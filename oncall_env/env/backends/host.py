@@ -78,7 +78,7 @@ class HostBackend(RepairBackend[Host]):
         return outcome.passes(self._incident, self._machine, run_script)
 
     def _serves_users(self) -> bool:
-        return self._machine.fork().serves_users(0)
+        return self._machine.fork().serves_users()
 
     def _outage_seconds(self) -> int:
         return self._machine.outage_seconds

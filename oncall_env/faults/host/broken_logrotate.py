@@ -15,6 +15,7 @@ from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.history import ROTATION_STATE
 from oncall_env.host.site import Role
 
@@ -28,11 +29,12 @@ class BrokenLogrotate(PlannedFault):
     task_id = "broken_logrotate"
     cause = Cause.DISK_FULL
     pages = (Page.TIMEOUTS,)
+    needs = ANY_HOST
     commands = 14
 
     def inject(self, scene: Scene) -> Injection:
         host = scene.host
-        service = host.site[scene.draw.choice([Role.BACKEND, Role.WORKER])]
+        service = scene.draw.choice([each for role, each in host.site.own.items() if role is not Role.APP])
         rule, bad_line = f"/etc/logrotate.d/{service.name}", scene.draw.pick(_BAD_LINES)
         text = host.fs.text(rule).replace("}", f"\t{bad_line}\n}}")
         broken = host.clock.now - 300 * DAY

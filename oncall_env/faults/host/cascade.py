@@ -13,6 +13,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
 from oncall_env.host.provision.adhoc import ONE_OFF, JobProfile, light_memory, start_job
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
 
@@ -41,6 +42,7 @@ class Cascade(HostFault[Lead]):
     task_id = "cascade"
     alias = "T07"
     cause = Cause.DISK_FULL
+    needs = ANY_HOST
     commands = 15
 
     def inject(self, scene: Scene) -> Injection:

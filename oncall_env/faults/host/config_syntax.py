@@ -12,6 +12,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -21,6 +22,7 @@ class ConfigSyntax(PlannedFault):
     task_id = "config_syntax"
     cause = Cause.BAD_CONFIG
     layer = Layer.START
+    needs = ANY_HOST
     commands = 10
 
     def inject(self, scene: Scene) -> Injection:

@@ -16,6 +16,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision.adhoc import Launcher
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -25,6 +26,7 @@ class CronHog(PlannedFault):
     task_id = "cron_hog"
     cause = Cause.OUT_OF_MEMORY
     pages = (Page.TIMEOUTS,)
+    needs = ANY_HOST
     commands = 11
     not_on_twin = "a guest sees the real machine's memory, and cannot run short of it"
 

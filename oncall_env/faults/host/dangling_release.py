@@ -11,6 +11,7 @@ from oncall_env.faults.host.common.steps import read_unit
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 _UNFINISHED = words(".partial .tmp .uploading", ".incomplete .part")
@@ -22,6 +23,7 @@ class DanglingRelease(PlannedFault):
     task_id = "dangling_release"
     cause = Cause.BAD_RELEASE
     layer = Layer.START
+    needs = ANY_HOST
     commands = 11
 
     def inject(self, scene: Scene) -> Injection:

@@ -10,6 +10,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision.adhoc import ONE_OFF, JobProfile, light_memory, start_job
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.bystanders import PROGRESS
 from oncall_env.host.site import Role
 
@@ -22,6 +23,7 @@ class DeletedOpenFile(PlannedFault):
     task_id = "deleted_open_file"
     cause = Cause.DISK_FULL
     pages = (Page.ERRORS, Page.TIMEOUTS)
+    needs = ANY_HOST
     commands = 12
 
     def inject(self, scene: Scene) -> Injection:

@@ -12,6 +12,7 @@ from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import FIRST_LEAKED_FD
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -21,6 +22,7 @@ class DescriptorLeak(PlannedFault):
     task_id = "descriptor_leak"
     cause = Cause.TOO_MANY_OPEN_FILES
     held_out = True
+    needs = ANY_HOST
     commands = 15
 
     def inject(self, scene: Scene) -> Injection:

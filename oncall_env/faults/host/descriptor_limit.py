@@ -9,6 +9,7 @@ from oncall_env.faults.reading import find, require
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import FIRST_LEAKED_FD
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import ADMIN_UNITS
 
@@ -18,6 +19,7 @@ class DescriptorLimit(PlannedFault):
 
     task_id = "descriptor_limit"
     cause = Cause.TOO_MANY_OPEN_FILES
+    needs = ANY_HOST
     commands = 12
 
     def inject(self, scene: Scene) -> Injection:

@@ -12,7 +12,8 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import run
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.service import DEBUG_BYTES_PER_SECOND, ServiceProgram
+from oncall_env.host.programs.service.program import DEBUG_BYTES_PER_SECOND, ServiceProgram
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -30,6 +31,7 @@ class DiskFull(HostFault[Lead]):
     alias = "T05"
     cause = Cause.DISK_FULL
     pages = (Page.TIMEOUTS,)
+    needs = ANY_HOST
     commands = 16
 
     def inject(self, scene: Scene) -> Injection:
@@ -37,7 +39,7 @@ class DiskFull(HostFault[Lead]):
         reconfigure(host, Role.APP, "logging", "level", "debug")
         host.tick(host.fs.available(host.fs.stat(app.log).volume) // DEBUG_BYTES_PER_SECOND + 1)
         # Usually whoever was debugging has put the level back by now.
-        still_debugging = scene.difficulty == 3 and scene.draw.random() < 0.5
+        still_debugging = scene.difficulty.noise == 3 and scene.draw.random() < 0.5
         if not still_debugging:
             reconfigure(host, Role.APP, "logging", "level", "info")
 

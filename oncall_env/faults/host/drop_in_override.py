@@ -9,6 +9,7 @@ from oncall_env.faults.reading import find, run
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -18,6 +19,7 @@ class DropInOverride(PlannedFault):
     task_id = "drop_in_override"
     cause = Cause.BAD_CONFIG
     held_out = True
+    needs = ANY_HOST
     commands = 16
 
     def inject(self, scene: Scene) -> Injection:

@@ -7,6 +7,7 @@ from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import run
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -16,6 +17,7 @@ class HostFalseAlarm(HostFault[str]):
     task_id = "false_alarm"
     alias = "T04"
     cause = Cause.NONE
+    needs = ANY_HOST
     commands = 8
     verdict = "false_alarm"
 
@@ -42,6 +44,7 @@ class HostFalseAlarm(HostFault[str]):
         return (
             not any(fault.suspected(survey) for fault in faults_of("host") if fault is not self)
             and survey.serving
+            and not survey.failing
         )
 
     def investigate(self, survey: Survey) -> Play[str]:

@@ -10,6 +10,7 @@ from oncall_env.faults.reading import find, run
 from oncall_env.host.firewall import DROP, SAVED_RULES, Rule
 from oncall_env.host.outside import PARTNER_PORT
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -20,6 +21,7 @@ class FirewallRule(PlannedFault):
     cause = Cause.NETWORK_FAILURE
     layer = Layer.DEPENDENCY
     pages = (Page.ERRORS, Page.TIMEOUTS)
+    needs = ANY_HOST
     commands = 10
 
     def inject(self, scene: Scene) -> Injection:

@@ -12,6 +12,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.bystanders import session_file, session_name
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.provision.surroundings import PRUNING_JOB
@@ -24,6 +25,7 @@ class InodesExhausted(PlannedFault):
     task_id = "inodes_exhausted"
     cause = Cause.DISK_FULL
     held_out = True
+    needs = ANY_HOST
     commands = 12
 
     def inject(self, scene: Scene) -> Injection:

@@ -11,6 +11,7 @@ from oncall_env.faults.reading import find, run
 from oncall_env.host import certificates
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.surroundings import RENEWAL_JOB, certificate_text
 from oncall_env.host.site import PUBLIC_PORT, Role
 
@@ -24,6 +25,7 @@ class LapsedCertificate(PlannedFault):
     cause = Cause.CERTIFICATE_EXPIRED
     layer = Layer.PROXY
     clashes_with = ("firewall_rule", "wrong_resolver")  # certbot must reach the authority
+    needs = ANY_HOST
     commands = 11
 
     def inject(self, scene: Scene) -> Injection:

@@ -7,13 +7,14 @@ from oncall_env.common.protocol import Play
 from oncall_env.common.units import KB
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Scene
-from oncall_env.faults.host.common.staging import let_it_crash_twice, reconfigure
+from oncall_env.faults.host.common.staging import let_it_crash_twice, reconfigure, units_of
 from oncall_env.faults.host.common.steps import override, previous_release, read_unit
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import require, run
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -40,6 +41,7 @@ class LeakLoop(HostFault[Lead]):
     alias = "T08"
     cause = Cause.MEMORY_LEAK
     pages = (Page.RESTARTS,)
+    needs = ANY_HOST
     commands = 15
     not_on_twin = "a guest does not enforce a unit's limit on memory"
 
@@ -73,7 +75,7 @@ class LeakLoop(HostFault[Lead]):
             app.name,
             facts,
             (leak_is_gone,),
-            frozenset({app.unit, host.site[Role.WORKER].unit}),
+            units_of(host, Role.APP, Role.WORKER),
             other_causes=also,
         )
 

@@ -8,6 +8,7 @@ from oncall_env.faults.reading import find, run
 from oncall_env.host import network
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import STRANGER
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.releases import restart
 from oncall_env.host.site import PUBLIC_PORT, Role
 
@@ -18,6 +19,7 @@ class LoopbackOnly(PlannedFault):
     task_id = "loopback_only"
     cause = Cause.BAD_CONFIG
     layer = Layer.PROXY
+    needs = ANY_HOST
     commands = 10
 
     def inject(self, scene: Scene) -> Injection:

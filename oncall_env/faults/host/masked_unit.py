@@ -8,6 +8,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find
 from oncall_env.host.layout import Symlink, plant
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role, service_name
 from oncall_env.host.unit_files import ADMIN_UNITS
 
@@ -18,6 +19,7 @@ class MaskedUnit(PlannedFault):
     task_id = "masked_unit"
     cause = Cause.SERVICE_STOPPED
     layer = Layer.DEPENDENCY
+    needs = ANY_HOST
     commands = 10
 
     def inject(self, scene: Scene) -> Injection:

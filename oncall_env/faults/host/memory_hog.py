@@ -11,6 +11,7 @@ from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import run
 from oncall_env.host import memory
 from oncall_env.host.provision.adhoc import ONE_OFF
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -28,6 +29,7 @@ class MemoryHog(HostFault[Lead]):
     alias = "T06"
     cause = Cause.OUT_OF_MEMORY
     pages = (Page.TIMEOUTS, Page.RESTARTS)
+    needs = ANY_HOST
     commands = 10
     not_on_twin = "a guest sees the real machine's memory, and cannot run short of it"
 

@@ -10,6 +10,7 @@ from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import Stumped, find, run
 from oncall_env.host.machine import Host
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.releases import note_change, restart
 from oncall_env.host.site import Role
 
@@ -33,6 +34,7 @@ class MisnamedConfig(HostFault[Lead]):
     alias = "T01"
     cause = Cause.MISSING_CONFIG
     layer = Layer.START
+    needs = ANY_HOST
     commands = 10
 
     def inject(self, scene: Scene) -> Injection:

@@ -14,6 +14,7 @@ from oncall_env.host.accounts import ROOT
 from oncall_env.host.machine import Host
 from oncall_env.host.packages import REGISTRY, Package
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -30,6 +31,7 @@ class MissingPackages(HostFault[Lead]):
     alias = "T03"
     cause = Cause.MISSING_PACKAGE
     layer = Layer.START
+    needs = ANY_HOST
     commands = 10
 
     def inject(self, scene: Scene) -> Injection:

@@ -7,6 +7,7 @@ from oncall_env.faults.host.common.steps import RELOAD_NGINX, compare_ports
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host.machine import Host
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -15,6 +16,7 @@ class NeverReloaded(PlannedFault):
 
     task_id = "never_reloaded"
     cause = Cause.BAD_CONFIG
+    needs = ANY_HOST
     commands = 12
 
     def inject(self, scene: Scene) -> Injection:

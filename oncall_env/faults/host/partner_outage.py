@@ -5,6 +5,7 @@ from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.steps import read_notes, read_unit
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
+from oncall_env.host.provision.blueprint import ANY_HOST
 
 
 class PartnerOutage(PlannedFault):
@@ -13,6 +14,7 @@ class PartnerOutage(PlannedFault):
     task_id = "partner_outage"
     cause = Cause.EXTERNAL_OUTAGE
     verdict = "escalate"
+    needs = ANY_HOST
     commands = 10
 
     def inject(self, scene: Scene) -> Injection:

@@ -11,6 +11,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
 from oncall_env.host.provision.adhoc import JobProfile, Launcher, light_memory, start_job
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 MESSAGES = Pool(("waiting for test requests", "preview server is idle"), ("serving fixtures",))
@@ -30,6 +31,7 @@ class PortConflict(HostFault[Lead]):
     alias = "T02"
     cause = Cause.PORT_IN_USE
     layer = Layer.START
+    needs = ANY_HOST
     commands = 12
 
     def inject(self, scene: Scene) -> Injection:
@@ -42,7 +44,7 @@ class PortConflict(HostFault[Lead]):
             port=app.port,
         )
         host.systemd.stop(app.unit)
-        stray = start_job(host, draw, workload, draw.choice(launchers[: scene.difficulty + 1]))
+        stray = start_job(host, draw, workload, draw.choice(launchers[: scene.difficulty.noise + 1]))
         host.systemd.try_start(app.unit)
 
         def port_is_clear(host: Host) -> bool:

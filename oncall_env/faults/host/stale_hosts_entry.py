@@ -11,6 +11,7 @@ from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
 from oncall_env.host import network
 from oncall_env.host.layout import plant
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -21,6 +22,7 @@ class StaleHostsEntry(PlannedFault):
     cause = Cause.DNS_FAILURE
     layer = Layer.DEPENDENCY
     pages = (Page.ERRORS, Page.TIMEOUTS)
+    needs = ANY_HOST
     commands = 10
 
     def inject(self, scene: Scene) -> Injection:

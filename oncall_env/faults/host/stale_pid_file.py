@@ -9,7 +9,8 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.service import pid_file
+from oncall_env.host.programs.service.bundle import pid_file
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -20,6 +21,7 @@ class StalePidFile(PlannedFault):
     cause = Cause.STALE_LOCK
     layer = Layer.START
     held_out = True
+    needs = ANY_HOST
     commands = 9
 
     def inject(self, scene: Scene) -> Injection:

@@ -7,6 +7,7 @@ from oncall_env.faults.host.common.steps import status_below
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role, service_name
 
 
@@ -16,6 +17,7 @@ class StartLimit(PlannedFault):
     task_id = "start_limit"
     cause = Cause.SERVICE_STOPPED
     layer = Layer.DEPENDENCY
+    needs = ANY_HOST
     commands = 10
 
     def inject(self, scene: Scene) -> Injection:

@@ -6,6 +6,7 @@ from oncall_env.faults.host.common.staging import is_up, units_of
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.signals import Signal
 from oncall_env.host.site import Role, service_name
 
@@ -16,6 +17,7 @@ class StoppedProcess(PlannedFault):
     task_id = "stopped_process"
     cause = Cause.SERVICE_STOPPED
     pages = (Page.TIMEOUTS,)
+    needs = ANY_HOST
     commands = 10
 
     def inject(self, scene: Scene) -> Injection:

@@ -13,6 +13,7 @@ from oncall_env.host.machine import Host
 from oncall_env.host.programs import postgres
 from oncall_env.host.programs.postgres import wal
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
 
@@ -26,6 +27,7 @@ class StuckWal(PlannedFault):
 
     task_id = "stuck_wal"
     cause = Cause.DISK_FULL
+    needs = ANY_HOST
     commands = 16
 
     def inject(self, scene: Scene) -> Injection:

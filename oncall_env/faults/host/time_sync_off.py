@@ -9,6 +9,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.layout import plant
 from oncall_env.host.programs import timesync
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import WANTED_AT_BOOT
 
@@ -22,6 +23,7 @@ class TimeSyncOff(PlannedFault):
     cause = Cause.CLOCK_SKEW
     layer = Layer.DEPENDENCY
     held_out = True
+    needs = ANY_HOST
     commands = 13
     not_on_twin = "a guest shares the real machine's clock"
 

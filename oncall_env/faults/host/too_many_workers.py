@@ -9,6 +9,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
 from oncall_env.host import memory
+from oncall_env.host.provision.blueprint import Needs
 from oncall_env.host.site import Role
 
 
@@ -18,6 +19,7 @@ class TooManyWorkers(PlannedFault):
     task_id = "too_many_workers"
     cause = Cause.OUT_OF_MEMORY
     pages = (Page.TIMEOUTS,)
+    needs = Needs(roles=(Role.WORKER,))
     commands = 18
     not_on_twin = "a guest sees the real machine's memory, and cannot run short of it"
 

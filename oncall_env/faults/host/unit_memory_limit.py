@@ -10,6 +10,7 @@ from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -19,6 +20,7 @@ class UnitMemoryLimit(PlannedFault):
     task_id = "unit_memory_limit"
     cause = Cause.OUT_OF_MEMORY
     pages = (Page.RESTARTS,)
+    needs = ANY_HOST
     commands = 13
     not_on_twin = "a guest does not enforce a unit's limit on memory"
 

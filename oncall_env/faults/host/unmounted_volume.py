@@ -10,6 +10,7 @@ from oncall_env.faults.host.common.steps import database_failure
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
 
@@ -19,6 +20,7 @@ class UnmountedVolume(PlannedFault):
 
     task_id = "unmounted_volume"
     cause = Cause.BAD_CONFIG
+    needs = ANY_HOST
     commands = 12
     not_on_twin = "a guest has no disks to mount"
 

@@ -9,6 +9,7 @@ from oncall_env.faults.host.common.steps import database_failure, override
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 _REFUSED = "must not be owned by root|Permission denied"
@@ -20,6 +21,7 @@ class WrongOwner(PlannedFault):
     task_id = "wrong_owner"
     cause = Cause.PERMISSION_DENIED
     layer = Layer.DEPENDENCY
+    needs = ANY_HOST
     commands = 11
 
     def inject(self, scene: Scene) -> Injection:

@@ -9,6 +9,7 @@ from oncall_env.faults.host.common.steps import read_notes
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host import network
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -18,6 +19,7 @@ class WrongResolver(PlannedFault):
     task_id = "wrong_resolver"
     cause = Cause.DNS_FAILURE
     layer = Layer.DEPENDENCY
+    needs = ANY_HOST
     commands = 10
 
     def inject(self, scene: Scene) -> Injection:

@@ -4,20 +4,18 @@ from typing import NamedTuple
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Finding, Injection
+from oncall_env.faults.host.common.configs import read_config
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.staging import reconfigure
-from oncall_env.faults.host.common.steps import read_notes, read_unit
+from oncall_env.faults.host.common.steps import read_notes
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
-from oncall_env.host.site import Role
+from oncall_env.host.programs.service.config import SECTION_FOR
+from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.site import BACKENDS, Role
 
 _REFUSED = r"password authentication failed|WRONGPASS|401 Unauthorized"
-_SETTINGS = {
-    Role.DATABASE: ("database", "password"),
-    Role.CACHE: ("cache", "password"),
-    Role.BACKEND: ("upstream", "token"),
-}
 
 
 class Lead(NamedTuple):
@@ -40,6 +38,7 @@ class WrongSecret(HostFault[Lead]):
     alias = "T10"
     cause = Cause.AUTH_FAILURE
     layer = Layer.DEPENDENCY
+    needs = ANY_HOST
     commands = 13
 
     def inject(self, scene: Scene) -> Injection:
@@ -49,7 +48,7 @@ class WrongSecret(HostFault[Lead]):
         right, slip = credential.secret, draw.randrange(4, 20)
         # The revoked value, another environment's, or one that lost a character when it was pasted.
         wrong = draw.choice([credential.retired, draw.token(len(right)), right[:slip] + right[slip + 1 :]])
-        reconfigure(host, Role.APP, *_SETTINGS[server], wrong)
+        reconfigure(host, Role.APP, SECTION_FOR[server], "token" if server in BACKENDS else "password", wrong)
 
         def secret_is_right(host: Host) -> bool:
             config = host.fs.find(app.config)
@@ -70,9 +69,10 @@ class WrongSecret(HostFault[Lead]):
 
     def investigate(self, survey: Survey) -> Play[Lead]:
         server = find(rf"([\w-]+): (?:HTTP )?(?:{_REFUSED})", survey.latest_run)
-        setting = {"postgres": "database.password", "redis": "cache.password"}.get(server, "upstream.token")
-        config = (yield from read_unit(survey.app)).config
-        wrong = find(r"(\w+)", (yield from run(f"jq -r .{setting} {config}")))
+        file = yield from read_config(survey.app)
+        keys = {value: key.replace(".name", ".token") for key, value in file.values.items()}
+        setting = (keys | {"postgres": "database.password", "redis": "cache.password"})[server]
+        config, wrong = file.path, file.values[setting]
         store = find(r"credentials in force are in (\S+)\.", (yield from read_notes(survey)))
         name = find(rf" ({server}_[a-z]+)$", (yield from run(f"ls -l {store}")))
         right = find(r"(\w+)", (yield from run(f"cat {store}/{name}")))

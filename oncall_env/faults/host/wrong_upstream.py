@@ -7,6 +7,7 @@ from oncall_env.faults.host.common.steps import RELOAD_NGINX, compare_ports, rea
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host.machine import Host
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -16,13 +17,12 @@ class WrongUpstream(PlannedFault):
     task_id = "wrong_upstream"
     cause = Cause.BAD_CONFIG
     layer = Layer.PROXY
+    needs = ANY_HOST
     commands = 14
 
     def inject(self, scene: Scene) -> Injection:
         host, app = scene.host, scene.host.site[Role.APP]
-        taken = {service.port for service in host.site.services.values()}
-        while (port := spare_port(host, scene.draw)) in taken:
-            pass
+        port = spare_port(host, scene.draw)
         edit(host, site_file(host), f":{app.port};", f":{port};")
         host.systemd.reload(host.site[Role.PROXY].unit)
 

@@ -12,7 +12,7 @@ from oncall_env.host.certificates import Certificate
 from oncall_env.host.cron import Runner
 from oncall_env.host.inodes import READ, WRITE, Inode
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.service import ServiceProgram, running_services
+from oncall_env.host.programs.service.program import ServiceProgram, running_services
 from oncall_env.host.provision.system_files import ROTATE_SYSLOG
 from oncall_env.host.site import PUBLIC_PORT, Role
 from oncall_env.host.unit_files import sources_of

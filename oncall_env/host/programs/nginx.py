@@ -45,10 +45,10 @@ def log_line(now: int, level: str, pid: int, message: str) -> str:
     return f"{format_time(now, '%Y/%m/%d %H:%M:%S')} [{level}] {pid}#{pid}: {message}"
 
 
-def access_lines(traffic: Traffic, size: int) -> str:
+def access_lines(traffic: Traffic) -> str:
     return "".join(
         f"{visit.client} - - [{format_time(visit.time, '%d/%b/%Y:%H:%M:%S')} +0000] "
-        f'"{visit.method} {visit.path} HTTP/1.1" {visit.status} {size or visit.size} '
+        f'"{visit.method} {visit.path} HTTP/1.1" {visit.response.status} {visit.size} '
         f'"-" "{visit.user_agent}"\n'
         for visit in traffic.visits()
     )
@@ -60,7 +60,7 @@ def _error_page(status: int, delay: int = 0) -> HttpResponse:
         f"<html>\r\n<head><title>{title}</title></head>\r\n<body>\r\n<center><h1>{title}</h1></center>\r\n"
         f"<hr><center>{VERSION}</center>\r\n</body>\r\n</html>\r\n"
     )
-    return HttpResponse(status, body, "text/html", VERSION, delay)
+    return HttpResponse(status, body, "text/html", VERSION, 1000 * delay)
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,7 @@ class Nginx(Program):
 
     def _log_access(self, host: Host, process: Process, request: HttpRequest, response: HttpResponse) -> None:
         log, traffic = process.files[1], Traffic.of(host, request, response)
-        sizes_vary = response.from_application and request.seconds
-        text = Deferred(access_lines, traffic, 0 if sizes_vary else len(response.body))
+        text = Deferred(access_lines, traffic)
         # A single request is written at once, so that the grader sees what the operator put in it.
         if not host.fs.log(log.inode, text if request.seconds else text.get().encode(), traffic.log_size):
             message = f'write() to "{log.path}" failed (28: No space left on device) while logging request'
@@ -109,7 +108,7 @@ class Nginx(Program):
                 response = network.fetch(host, address, port, passed_on)
             except (ConnectionRefusedError, ConnectionResetError, TimeoutError) as failure:
                 status, complaint = _UPSTREAM_FAILURES[type(failure)]
-                if request.is_logged:
+                if request.logs_errors:
                     self._log_failure(host, process, complaint, f"http://{address}:{port}", request)
             else:
                 return response._replace(server=VERSION)
@@ -120,7 +119,9 @@ class Nginx(Program):
     ) -> None:
         now = host.clock.now
         client, path = (
-            (network.LOOPBACK, request.path) if request.user_agent else (f"203.0.113.{now % 251}", "/")
+            (network.LOOPBACK, request.path)
+            if request.user_agent
+            else (f"203.0.113.{now % 251}", request.path)
         )
         message = (
             f"*{(now - process.started) * 3} {complaint}, client: {client}, server: {host.site.domain}, "

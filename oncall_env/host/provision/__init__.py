@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from oncall_env.common.difficulty import Difficulty
 from oncall_env.common.rng import Streams
 from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host import power
@@ -9,39 +10,40 @@ from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.journal import JOURNAL_FILE
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import bystanders, history, plan, releases, stack
+from oncall_env.host.provision.blueprint import Blueprint
 from oncall_env.host.site import Role
 
 _FIRST_DAY = 20_094  # 2025-01-06, in days since the epoch
 
 
-def build_host(streams: Streams, difficulty: int, image: Filesystem) -> Host:
+def build_host(streams: Streams, difficulty: Difficulty, blueprint: Blueprint, image: Filesystem) -> Host:
     """A host that has been up for days, with a recent release and other people's work on it."""
-    host = plan.new_host(streams, image)
+    host = plan.new_host(streams, blueprint, image)
     with host.changes.paused:
-        _live_until_today(host, streams, difficulty)
+        _live_until_today(host, streams, difficulty.noise)
     host.cron.take_stock()
     return host
 
 
-def _live_until_today(host: Host, streams: Streams, difficulty: int) -> None:
+def _live_until_today(host: Host, streams: Streams, noise: int) -> None:
     when = streams.named("times")
     # Clear of midnight, when the nightly cron jobs run.
     now = (_FIRST_DAY + when.randrange(500)) * DAY + when.randrange(5 * HOUR, 21 * HOUR)
     booted = now - when.randrange(DAY, 6 * DAY)
 
     host.clock.now = booted
-    stack.install(host, streams.named("stack"), difficulty)
+    stack.install(host, streams.named("stack"), noise)
     releases.install_first(host, streams.named("release"))
     precious = [*stack.database_files(host), *bystanders.add_precious_files(host, streams.named("data"), now)]
     power.boot(host)
     deployed = now - when.randrange(10 * MINUTE, 4 * HOUR)
-    history.add_noise(host, streams, difficulty, until=deployed)
+    history.add_noise(host, streams, noise, until=deployed)
 
     host.clock.now = deployed
     host.processes.skip_pids((deployed - booted) // 11)
-    work = bystanders.start_approved_jobs(host, streams.named("jobs"), difficulty)
+    work = bystanders.start_approved_jobs(host, streams.named("jobs"), noise)
     host.site = replace(host.site, precious=tuple(precious), approved_jobs=tuple(job.pid for job in work))
-    if difficulty >= 2:
+    if noise >= 2:
         bystanders.start_harmless_job(host, streams.named("harmless job"))
     bystanders.write_handover(host, streams.named("handover"), work)
     releases.deploy(

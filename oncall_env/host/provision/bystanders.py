@@ -82,15 +82,15 @@ def session_file(host: Host, name: str, time: int) -> File:
     return File(f'{{"id":"{name[-12:]}"}}\n', mode=0o600, owner=host.site[Role.APP].user, mtime=time)
 
 
-def start_approved_jobs(host: Host, draw: Draw, difficulty: int) -> list[Started]:
-    """A heavy job always; a listening one and one that logs a lot as the difficulty rises."""
+def start_approved_jobs(host: Host, draw: Draw, noise: int) -> list[Started]:
+    """A heavy job always; a listening one and one that logs a lot as the noise rises."""
     progress = draw.pick(PROGRESS)
     workloads = [
         JobProfile(progress, int(host.hardware.memory * draw.uniform(0.30, 0.52)), draw.uniform(70, 99)),
         JobProfile(progress, light_memory(draw), draw.uniform(0.1, 3), port=draw.randrange(9200, 9900)),
         JobProfile(progress, light_memory(draw), draw.uniform(20, 60), log_rate=24 * KB),
     ]
-    return [start_job(host, draw, w, draw.choice(ONE_OFF)) for w in workloads[: max(1, difficulty)]]
+    return [start_job(host, draw, w, draw.choice(ONE_OFF)) for w in workloads[: max(1, noise)]]
 
 
 def start_harmless_job(host: Host, draw: Draw) -> None:

@@ -14,12 +14,12 @@ from oncall_env.host.journal import KERNEL, JournalEntry, Priority
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import nginx, postgres, redis
-from oncall_env.host.programs.service import ServiceProgram
+from oncall_env.host.programs.service.program import ServiceProgram
 from oncall_env.host.site import Role
 
 ROTATION_STATE = "/var/lib/logrotate/status"
 _ROTATED_DAILY = "/var/log/nginx/"
-_LINES_PER_UNIT = (1, 4, 10, 30)  # by difficulty
+_LINES_PER_UNIT = (1, 4, 10, 30)  # by noise
 _LINE_SIZE = 900  # a file holds more of them than it stores
 
 _KERNEL = Pool(
@@ -144,8 +144,8 @@ def add_rotation_state(host: Host) -> None:
     )
 
 
-def add_noise(host: Host, streams: Streams, difficulty: int, until: int) -> None:
-    site, now, count = host.site, host.clock.now, _LINES_PER_UNIT[difficulty]
+def add_noise(host: Host, streams: Streams, noise: int, until: int) -> None:
+    site, now, count = host.site, host.clock.now, _LINES_PER_UNIT[noise]
     kernel = JournalEntry(now, KERNEL, KERNEL, 0, "", Priority.WARNING)
     host.journal.history[KERNEL] = Deferred(_entries, streams, kernel, _KERNEL, _bare, count // 3, until)
     sources: dict[str, tuple[Pool[str], Wording]] = {

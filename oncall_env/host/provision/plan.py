@@ -1,16 +1,20 @@
 """Drawing what a host is: its names, ports, paths, secrets and hardware."""
 
+from dataclasses import replace
+
 from oncall_env.common.rng import Draw, Streams, words
-from oncall_env.common.units import GB, MB
+from oncall_env.common.units import GB, KB, MB
 from oncall_env.host.accounts import SYSTEM_USERS, Accounts, User
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.machine import Hardware, Host
 from oncall_env.host.outside import Outside
 from oncall_env.host.programs import postgres, redis
 from oncall_env.host.programs.nginx_syntax import MAIN_FILE
-from oncall_env.host.programs.service_config import HTTP
-from oncall_env.host.site import PUBLIC_PORT, Credential, Role, Service, Site
+from oncall_env.host.programs.service.config import HTTP
+from oncall_env.host.provision.blueprint import Blueprint
+from oncall_env.host.site import BACKENDS, PUBLIC_PORT, Credential, Role, Service, Site
 from oncall_env.host.software import DEBIAN
+from oncall_env.host.workload import Workload
 
 RESOURCES = words(
     "orders carts invoices bookings tickets parcels payments listings quotes reviews coupons profiles "
@@ -18,7 +22,7 @@ RESOURCES = words(
     "claims rentals permits visits courses trips leases donations",
 )
 APP_SUFFIXES = words("api web app server", "portal frontend")
-BACKENDS = words(
+BACKEND_NAMES = words(
     "inventory pricing identity catalog tax geo search ledger fraud ratings wallet stock",
     "tariffs directory scoring routing currency zoning",
 )
@@ -42,15 +46,16 @@ HANDOVERS = words(
 )
 CHANGE_LOGS = words("/var/log/deploy.log /var/log/changes.log", "/var/log/rollout.log")
 TEAMS = words("analytics dataeng qa support finance growth", "research compliance mobile platform")
+TENANTS = words("alder birch cedar elm hazel larch maple oak", "rowan spruce willow yew")
 PORTS = (3000, 3001, 3100, 4000, 4100, 4400, 5000, 5050, 7000, 7070, 8000, 8001, 8080, 8081, 8090, 8200, 9000)
 
 
-def new_host(streams: Streams, image: Filesystem) -> Host:
+def new_host(streams: Streams, blueprint: Blueprint, image: Filesystem) -> Host:
     draw = streams.named("plan")
     company = draw.pick(COMPANIES)
-    site = _site(draw, company)
-    names = [site[Role.APP].user, site[Role.BACKEND].user]
-    users = [User(name, 995 + index) for index, name in enumerate(names)]
+    site = replace(_site(draw, blueprint, company), workload=_workload(streams.named("workload")))
+    names = dict.fromkeys(service.user for service in site.own.values())
+    users = [User(name, 995 - index) for index, name in enumerate(names)]
     teams = ["deploy", *TEAMS.of(draw.split)]
     users += [User(name, 1000 + index, f"/home/{name}", "/bin/bash") for index, name in enumerate(teams)]
     network = f"10.{draw.randrange(1, 200)}"
@@ -67,20 +72,40 @@ def new_host(streams: Streams, image: Filesystem) -> Host:
     return host
 
 
-def _site(draw: Draw, company: str) -> Site:
-    resource, backend_user = draw.pick(RESOURCES), draw.pick(BACKENDS)
-    app, backend = f"{resource}-{draw.pick(APP_SUFFIXES)}", f"{backend_user}-{draw.pick(BACKEND_SUFFIXES)}"
-    config_root, config_name = draw.pick(CONFIG_ROOTS), draw.pick(CONFIG_NAMES)
-    app_port, backend_port = draw.sample(PORTS, 2)
+def _workload(draw: Draw) -> Workload:
+    first, second, third = draw.sample(TENANTS.of(draw.split), 3)
+    usual = draw.randrange(3, 9)
+    return Workload(
+        (first, second, third),
+        upload_size=draw.randrange(1100, 14_000) * KB,
+        export_milliseconds=draw.randrange(2500, 22_000),
+        usual_concurrency=usual,
+        peak_concurrency=usual * draw.randrange(4, 10),
+    )
 
-    def own(name: str, user: str, port: int) -> Service:
-        return Service(name, user, port, f"{config_root}/{name}/{config_name}", f"/var/log/{name}/{name}.log")
+
+def _site(draw: Draw, blueprint: Blueprint, company: str) -> Site:
+    resource = draw.pick(RESOURCES)
+    app, backend_users = f"{resource}-{draw.pick(APP_SUFFIXES)}", draw.sample(BACKEND_NAMES.of(draw.split), 3)
+    config_root, config_name = draw.pick(CONFIG_ROOTS), draw.pick(CONFIG_NAMES)
+    app_port, *backend_ports = draw.sample(PORTS, 4)
+    worker, consumer = draw.sample(WORKERS.of(draw.split), 2)
+    drawn = {
+        Role.APP: (app, resource, app_port),
+        Role.WORKER: (worker, resource, 0),
+        Role.CONSUMER: (consumer, resource, 0),
+    }
+    for role, user, port in zip(BACKENDS, backend_users, backend_ports, strict=True):
+        drawn[role] = f"{user}-{draw.pick(BACKEND_SUFFIXES)}", user, port
+
+    def own(role: Role) -> Service:
+        name, user, port = drawn[role]
+        config, log = f"{config_root}/{name}/{config_name}", f"/var/log/{name}/{name}.log"
+        return Service(name, user, port, config, log, runtime=blueprint.runtimes[role])
 
     services = {
         Role.PROXY: Service("nginx", "root", PUBLIC_PORT, MAIN_FILE, "/var/log/nginx/error.log"),
-        Role.APP: own(app, resource, app_port),
-        Role.BACKEND: own(backend, backend_user, backend_port),
-        Role.WORKER: own(draw.pick(WORKERS), resource, 0),
+        **{role: own(role) for role in blueprint.runtimes},
         Role.DATABASE: Service(
             "postgresql",
             "postgres",
@@ -97,8 +122,6 @@ def _site(draw: Draw, company: str) -> Site:
             "/var/log/redis/redis-server.log",
         ),
     }
-    needs = {Role.APP: (Role.DATABASE, Role.BACKEND), Role.BACKEND: (), Role.WORKER: (Role.APP,)}
-    needs[draw.choice([Role.APP, Role.BACKEND])] += (Role.CACHE,)
     secrets, data_mount = draw.pick(SECRET_ROOTS), draw.pick(DATA_MOUNTS)
 
     def credential(protocol: str, user: str, file: str) -> Credential:
@@ -108,11 +131,13 @@ def _site(draw: Draw, company: str) -> Site:
         domain=f"{resource}.{company}.example",
         resource=resource,
         services=services,
-        needs=needs,
+        needs=blueprint.calls,
         credentials={
             Role.DATABASE: credential(postgres.PROTOCOL, resource, "postgres_password"),
             Role.CACHE: credential(redis.PROTOCOL, "", "redis_password"),
-            Role.BACKEND: credential(HTTP, "", f"{backend}_token"),
+            **{
+                role: credential(HTTP, "", f"{drawn[role][0]}_token") for role in BACKENDS if role in services
+            },
         },
         app_root=f"{draw.pick(APP_ROOTS)}/{app}",
         data_mount=data_mount,

@@ -1,6 +1,5 @@
 """Releases of the application and its worker, and how they are deployed."""
 
-import json
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,8 +9,10 @@ from oncall_env.common.units import DAY, KB, MB
 from oncall_env.host.layout import Directory, File, Layout, Symlink, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.packages import REGISTRY, Package, layout_of
-from oncall_env.host.programs.service import ServiceBundle
-from oncall_env.host.programs.service_log import LogStyle
+from oncall_env.host.programs.service.bundle import ServiceBundle
+from oncall_env.host.programs.service.config import read_values
+from oncall_env.host.programs.service.formats import format_of
+from oncall_env.host.programs.service.log import LogStyle
 from oncall_env.host.site import Role
 
 SCRIPTS = {Role.APP: "dist/server.js", Role.WORKER: "dist/worker.js"}
@@ -54,7 +55,9 @@ def running_build(host: Host) -> ServiceBundle:
 
 
 def _sections(host: Host, role: Role) -> tuple[str, ...]:
-    return tuple(json.loads(host.fs.read(host.site[role].config)))
+    path = host.site[role].config
+    keys = read_values(format_of(path), host.fs.text(path))
+    return tuple(dict.fromkeys(key.partition(".")[0] for key in keys))
 
 
 def install_first(host: Host, draw: Draw) -> None:
@@ -68,6 +71,7 @@ def install_first(host: Host, draw: Draw) -> None:
         draw.randrange(380, 520) * MB,
         site.resource,
         tuple(Package(name, REGISTRY[name][0]) for name in names),
+        format_of(site[Role.APP].config),
     )
     release = Release(app, draw.token(7), draw.pick(CHANGES))
     plant(host.fs, site.change_log, "")
@@ -105,9 +109,13 @@ def note_change(host: Host, text: str, when: int | None = None) -> None:
 def unpack(host: Host, release: Release, installed: tuple[Package, ...], when: int) -> str:
     """Write a release, dated `when`, and link `current` to it. Restarts nothing. Returns its directory."""
     app, site = release.app, host.site
-    worker = ServiceBundle(
-        site[Role.WORKER].name, app.version, ("api", "pool"), app.style, 120 * MB, requires=app.requires
-    )
+    scripts: dict[str, Layout] = {"server.js": bundle_file(host, app, release.commit)}
+    if service := site.services.get(Role.WORKER):
+        sections = ("api", "pool", "logging")
+        worker = ServiceBundle(
+            service.name, app.version, sections, app.style, 120 * MB, "", app.requires, app.config_format
+        )
+        scripts["worker.js"] = bundle_file(host, worker, release.commit[::-1])
     header = f'{{\n  "name": "{app.name}",\n  "version": "{app.version}",\n'
     ranges = ",\n".join(f'    "{package.name}": "^{package.version}"' for package in app.requires)
     locked = ",\n".join(
@@ -116,10 +124,7 @@ def unpack(host: Host, release: Release, installed: tuple[Package, ...], when: i
     files: dict[str, Layout] = {
         "package.json": f'{header}  "private": true,\n  "dependencies": {{\n{ranges}\n  }}\n}}\n',
         "package-lock.json": f'{header}  "lockfileVersion": 3,\n  "packages": {{\n{locked}\n  }}\n}}\n',
-        "dist": {
-            "server.js": bundle_file(host, app, release.commit),
-            "worker.js": bundle_file(host, worker, release.commit[::-1]),
-        },
+        "dist": scripts,
     }
     if installed:
         files["node_modules"] = {package.name: layout_of(package) for package in installed}

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from oncall_env.commands import system_image
+from oncall_env.common.difficulty import Difficulty
 from oncall_env.common.protocol import RedHerring
 from oncall_env.common.rng import Draw, Streams
 from oncall_env.common.units import MINUTE
@@ -17,6 +18,7 @@ from oncall_env.host import power
 from oncall_env.host.change_log import Change
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import build_host
+from oncall_env.host.provision.blueprint import draw_blueprint
 from oncall_env.host.site import Role
 from oncall_env.tasks.incidents.incident import ERROR_TYPES, Incident, InjectedFault
 
@@ -37,15 +39,21 @@ class HostIncident(Incident[Host]):
     # Stages it again, and shows each thing that a fault does, with the host as it is just before.
     restage: Callable[[Callable[[Host, Change], None]], "HostIncident"]
 
+    @property
+    def stack(self) -> dict[str, str]:
+        return self.world.site.stack
+
 
 def stage_on_host(
     scenario: HostFault[Any] | HostCombination,
     streams: Streams,
-    difficulty: int,
+    difficulty: Difficulty,
     red_herrings: Sequence[RedHerring] = (),
     onlooker: Callable[[Host, Change], None] | None = None,
 ) -> HostIncident:
-    host = build_host(streams, difficulty, system_image())
+    host = build_host(
+        streams, difficulty, draw_blueprint(streams, difficulty, scenario.needs), system_image()
+    )
     before, injected_faults = host.fork(), []
     page = scenario.draw_page(streams.named(f"page of {scenario.task_id}"))
     host.changes.onlooker = onlooker and partial(onlooker, host)
@@ -61,7 +69,7 @@ def stage_on_host(
             HERRINGS[name](host, streams.named(name))
     host.changes.onlooker = None
     host.cron.take_stock()
-    _wait_for_the_alert(host, streams.named("wait"), difficulty)
+    _wait_for_the_alert(host, streams.named("wait"), difficulty.noise)
     host.cron.queue.clear()  # or a job that fell due meanwhile would run after the agent's first command
     power.log_in(host)
     labels = f"host={host.hostname} service={host.site[Role.APP].name}"
@@ -72,13 +80,13 @@ def stage_on_host(
     )
 
 
-def _wait_for_the_alert(host: Host, draw: Draw, difficulty: int) -> None:
+def _wait_for_the_alert(host: Host, draw: Draw, noise: int) -> None:
     """Harmless changes go on meanwhile, to the files that faults change, so the newest proves nothing."""
     seconds, began = draw.randrange(MINUTE, 3 * MINUTE), host.clock.now
     host.advance(seconds)
     end = host.clock.now
     with host.changes.paused:
-        for moment in sorted(draw.choices(range(began, end, 5), k=draw.randint(0, min(3, 2 * difficulty)))):
+        for moment in sorted(draw.choices(range(began, end, 5), k=draw.randint(0, min(3, 2 * noise)))):
             host.clock.now = moment
             change_harmlessly(host, draw)
     host.clock.now = end

@@ -40,6 +40,11 @@ class Incident(Generic[World]):
     injected_faults: tuple[InjectedFault, ...]
 
     @property
+    def stack(self) -> dict[str, str] | None:
+        """Only a host has one."""
+        return None
+
+    @property
     def facts(self) -> list[Fact]:
         return [fact for injected in self.injected_faults for fact in injected.injection.facts]
 

@@ -112,8 +112,7 @@ def _of_credentials(real: RealHost, role: Role, port: str) -> Iterator[str]:
         command = {
             Role.DATABASE: f"psql -wXAt {quote(login)} -c \"select 'PONG'\"",
             Role.CACHE: f"redis-cli -p {port} {f'--no-auth-warning -a {secret}' * bool(secret)} ping",
-            Role.BACKEND: f"curl -s -H 'Authorization: Bearer {secret}' 127.0.0.1:{port}/none",
-        }[role]
+        }.get(role, f"curl -s -H 'Authorization: Bearer {secret}' 127.0.0.1:{port}/none")
         return real.guest.run(f"timeout 3 {command} 2>&1")
 
     if re.search('^PONG|"not found"', reply("")):

@@ -14,8 +14,9 @@ from oncall_env.host import certificates
 from oncall_env.host.inodes import FileType, Inode
 from oncall_env.host.machine import Host
 from oncall_env.host.program import Bundle
-from oncall_env.host.programs import service
 from oncall_env.host.programs.jobs import Job
+from oncall_env.host.programs.service import program as service
+from oncall_env.host.programs.service.bundle import ServiceBundle, pid_file
 from oncall_env.host.provision.surroundings import certificate_text
 from oncall_env.host.unit_files import TRANSIENT_UNITS, WANTED_AT_BOOT
 from oncall_env.twin import NotOnTwin, scale
@@ -85,14 +86,14 @@ def _build_of(bundle: Bundle) -> dict[str, object]:
             **{key: getattr(bundle, key) for key in ("name", "log", "message")},
             "log_rate": scale.rate(bundle.log_rate),
         }
-    if not isinstance(bundle, service.ServiceBundle):
+    if not isinstance(bundle, ServiceBundle):
         raise NotOnTwin(f"a guest has no real program for {type(bundle).__name__}")
     return {
         "kind": "service",
         **{key: getattr(bundle, key) for key in ("name", "version", "sections", "resource", "requires")},
         "style": bundle.style.name,
         "socket_leak": bundle.socket_leak,
-        "pid_file": service.pid_file(bundle.name),
+        "pid_file": pid_file(bundle.name),
         "health_paths": service.HEALTH_PATHS,
         "patience": service.PATIENCE_SECONDS,
         "debug_rate": scale.rate(service.DEBUG_BYTES_PER_SECOND),

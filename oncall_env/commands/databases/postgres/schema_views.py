@@ -21,7 +21,7 @@ from oncall_env.commands.databases.sql.catalog import Row, View
 from oncall_env.commands.databases.sql.values import moment
 from oncall_env.common.units import DAY, KB
 from oncall_env.host.programs.postgres.server import SUPERUSER
-from oncall_env.host.programs.traffic import REQUESTS_PER_SECOND
+from oncall_env.host.workload import REQUESTS_PER_SECOND
 
 FROZEN_XID = 716
 TEMPLATE_ACL = ("=c/postgres", "postgres=CTc/postgres")

@@ -9,7 +9,7 @@ from oncall_env.host.kernel import KERNEL_RELEASE
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.programs.redis import Entry, Redis, config
-from oncall_env.host.programs.traffic import REQUESTS_PER_SECOND
+from oncall_env.host.workload import REQUESTS_PER_SECOND
 
 _AT_START = 876_112  # bytes in use
 _CLIENT_BUFFER = 20 * KB

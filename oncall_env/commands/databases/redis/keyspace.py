@@ -13,7 +13,7 @@ from oncall_env.common.units import KB
 from oncall_env.host.change_log import Verb
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.redis import Entry, Redis, is_cached
-from oncall_env.host.programs.traffic import REQUESTS_PER_SECOND
+from oncall_env.host.workload import REQUESTS_PER_SECOND
 
 LIFETIME = 300  # of a cached key, in seconds
 _KEY_OVERHEAD = 56  # bytes

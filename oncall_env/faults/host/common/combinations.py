@@ -8,6 +8,7 @@ from oncall_env.common.rng import stable_hash
 from oncall_env.faults.fault import Scenario, scenarios_of
 from oncall_env.faults.host.common.fault import HostFault, Layer
 from oncall_env.faults.pages import Page
+from oncall_env.host.provision.blueprint import Needs
 
 JOINER = "+"
 _HELD_OUT_ONE_IN = 5
@@ -23,6 +24,7 @@ class HostCombination(Scenario):
         self.parts = faults[::-1]  # as they strike
         task_id = JOINER.join(fault.task_id for fault in faults)
         held_out = any(fault.held_out for fault in faults) or not stable_hash(task_id) % _HELD_OUT_ONE_IN
+        self.needs = Needs.of_all(fault.needs for fault in faults)
         # Other scenarios are classes, and have these as class variables.
         vars(self).update(task_id=task_id, held_out=held_out, commands=sum(f.commands for f in faults))
 

@@ -1,6 +1,5 @@
 """Steps that several faults take to break a host, and facts that they share."""
 
-import json
 import re
 from collections.abc import Callable
 
@@ -12,11 +11,12 @@ from oncall_env.host.http import HttpRequest, Tls
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import PARTNER_PORT
-from oncall_env.host.programs.service import PATIENCE_SECONDS
+from oncall_env.host.programs.service.config import read_values
+from oncall_env.host.programs.service.formats import Value, format_of
+from oncall_env.host.programs.service.program import PATIENCE_SECONDS
 from oncall_env.host.provision.adhoc import JobProfile, Launcher, Started, start_job
 from oncall_env.host.provision.plan import PORTS
 from oncall_env.host.provision.releases import note_change, restart
-from oncall_env.host.provision.stack import config_text
 from oncall_env.host.site import Role, Service
 from oncall_env.host.unit_files import ADMIN_UNITS
 
@@ -31,13 +31,17 @@ _HOG_MESSAGES = Pool(
 )
 
 
-def reconfigure(host: Host, role: Role, section: str, key: str, value: str | int) -> None:
-    """Set `section.key` in a service's JSON config and restart it, as configuration management would."""
+def set_in_config(host: Host, role: Role, key: str, value: Value) -> None:
+    """Set `section.key` in a service's config, whatever its format. It takes effect at the next start."""
     path = host.site[role].config
-    config = json.loads(host.fs.read(path))
-    config[section][key] = value
-    host.fs.write(path, config_text(config).encode())
+    form = format_of(path)
+    host.fs.write(path, form.dump({**read_values(form, host.fs.text(path)), key: value}).encode())
     note_change(host, f"config: updated {path}")
+
+
+def reconfigure(host: Host, role: Role, section: str, key: str, value: Value) -> None:
+    """Set `section.key` in a service's config and restart it, as configuration management would."""
+    set_in_config(host, role, f"{section}.{key}", value)
     restart(host, role)
 
 
@@ -82,8 +86,9 @@ def site_file(host: Host) -> str:
 
 
 def spare_port(host: Host, draw: Draw) -> int:
-    """A plausible port that nothing listens on."""
-    return draw.choice([port for port in PORTS if port not in host.processes.ports])
+    """A plausible port that nothing listens on, or is meant to."""
+    taken = {*host.processes.ports, *(service.port for service in host.site.services.values())}
+    return draw.choice([port for port in PORTS if port not in taken])
 
 
 def let_dependants_give_up(host: Host) -> None:
@@ -138,5 +143,5 @@ def reaches_partner(host: Host) -> bool:
 
 
 def units_of(host: Host, *roles: Role) -> frozenset[str]:
-    """The units of those services, for `Injection.involved`."""
-    return frozenset(host.site[role].unit for role in roles)
+    """The units of those services that the host has, for `Injection.involved`."""
+    return frozenset(host.site[role].unit for role in roles if role in host.site.services)

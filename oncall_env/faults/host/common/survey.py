@@ -11,6 +11,14 @@ _SHORT_OF_MEMORY = 0.12
 _STORES = ("postgresql", "redis-server")
 
 
+class Failure(NamedTuple):
+    """A request in an access log."""
+
+    method: str
+    path: str
+    status: str
+
+
 class Survey(NamedTuple):
     """What the expert's opening commands showed of a host."""
 
@@ -23,6 +31,12 @@ class Survey(NamedTuple):
     full_disks: tuple[str, ...]
     short_of_memory: bool
     units: Mapping[str, str]  # of those that are down, by name: `postgresql@15-main` for `postgresql`
+    traffic: str = ""  # the last minute of the proxy's access log, if the health check passed
+
+    @property
+    def failing(self) -> list[Failure]:
+        """Users' requests that failed in the last minute, though the health check passes."""
+        return failures_in(self.traffic)
 
     @property
     def serving(self) -> bool:
@@ -64,6 +78,22 @@ def _visit(domain: str) -> Play[str]:
     return (yield from run(f"curl -sSi -m 5 https://{domain}/health"))
 
 
+def recent_traffic() -> Play[str]:
+    """Read users' requests of the last minute in the proxy's access log."""
+    return (yield from run("grep -v curl/ /var/log/nginx/access.log | tail -n 15 | cut -d' ' -f4,6,7,9"))
+
+
+def failures_in(traffic: str) -> list[Failure]:
+    """Those among the lines of `recent_traffic`."""
+    return [Failure(*row) for row in re.findall(r'"([A-Z]+) (/\S*) ([45]\d\d)$', traffic, re.MULTILINE)]
+
+
+def check_traffic(survey: Survey) -> Play[bool]:
+    """For a fault that a health check does not show: wait for a minute of users' requests, and read them."""
+    yield from run("sleep 60")
+    return not failures_in((yield from recent_traffic()))
+
+
 def check_health(survey: Survey) -> Play[bool]:
     return _is_success((yield from _visit(survey.domain)))
 
@@ -84,6 +114,7 @@ def take_survey(first: Observation, earlier: Survey | None = None) -> Play[Surve
     if not earlier or earlier.full_disks or earlier.short_of_memory:
         full_disks, short_of_memory = yield from _shortages()
     return Survey(
+        traffic=(yield from recent_traffic()) if _is_success(reply) else "",
         app=app,
         domain=domain,
         handover=find(r"^Read (\S+)", first.output),

@@ -26,6 +26,8 @@ from oncall_env.graders.host.logs import is_rotated
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import nginx_syntax
 from oncall_env.host.programs.nginx_syntax import ConfigError, Directive
+from oncall_env.host.programs.service.config import read_values
+from oncall_env.host.programs.service.formats import format_of
 from oncall_env.host.site import Role, Service, Site
 from oncall_env.host.unit_files import read_unit
 
@@ -37,12 +39,12 @@ _INSIDE = " > "  # between a block of nginx's and what it holds
 
 
 class ServiceConfig(Source):
-    """The JSON file that a service's unit names."""
+    """The file that a service's unit names."""
 
     keys = (
         Key(r"(server|database|cache)\.host", f'"{_LOCAL}"'),
         Key(r"(server|database|cache)\.port", r"\d+"),
-        Key(r"(upstream|api)\.url", rf'"http://{_LOCAL}(:\d+)?/?"'),
+        Key(r"(upstream[23]?|api)\.url", rf'"http://{_LOCAL}(:\d+)?/?"'),
         Key(r"logging\.level", '"(info|warn|debug)"', guards=(Cause.DISK_FULL,)),
         Key(r"logging\.level", '"error"'),
         Key(r"logging\.file", r'"(?!/(tmp|dev|home)/)(/[\w-][\w.-]*)+"'),
@@ -53,6 +55,7 @@ class ServiceConfig(Source):
 
     def __init__(self, service: Service) -> None:
         self.name, self.unit, self._usual = f"the config of {service.name}", service.unit, service.config
+        self._format = format_of(service.config)
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
         ruling = super().rule(comparison, key, old, new, is_struck)
@@ -70,21 +73,18 @@ class ServiceConfig(Source):
         return [named[1] if named else self._usual]
 
     def read(self, host: Host) -> Values:
-        with suppress(OSError, ValueError, RecursionError, AttributeError):
-            document = json.loads(host.fs.text(self.files(host)[0]))
-            sections = {name: keys or {"": None} for name, keys in document.items()}
-            values = {
-                f"{name}.{key}": json.dumps(v) for name, keys in sections.items() for key, v in keys.items()
+        with suppress(OSError, ValueError, TypeError, RecursionError):
+            values = read_values(self._format, host.fs.text(self.files(host)[0]))
+            # An alias in YAML can stand for any amount of data, so only plain values are spelled out.
+            plain = {
+                key: v if isinstance(v, str | int | float | None) else "..." for key, v in values.items()
             }
-            return values or {UNREADABLE: ""}
+            return {key: json.dumps(value) for key, value in plain.items()} or {UNREADABLE: ""}
         return {UNREADABLE: ""}
 
     def write(self, host: Host, values: Values) -> None:
-        document: dict[str, dict[str, object]] = {}
-        for name, value in values.items():
-            section, _, key = name.partition(".")
-            document.setdefault(section, {})[key] = json.loads(value or "null")
-        overwrite(host, self.files(host), [json.dumps(document)])
+        text = self._format.dump({key: json.loads(value or "null") for key, value in values.items()})
+        overwrite(host, self.files(host), text.splitlines())
 
 
 class Nginx(Source):
@@ -163,7 +163,7 @@ def sources(site: Site) -> list[Source]:
     if not site.services:
         return []
     return [
-        *(ServiceConfig(site[role]) for role in (Role.APP, Role.BACKEND, Role.WORKER)),
+        *(ServiceConfig(service) for service in site.own.values()),
         Nginx(),
         *servers.sources(site),
         ClientRules(site[Role.DATABASE]),

@@ -62,6 +62,7 @@ module.exports = (path, sections) => {
     partner: (s) => ({ ...peer(s), unchecked: !get(s, "verify_tls", "true or false") }),
     api: peer,
   };
+  dependencies.upstream2 = dependencies.upstream3 = dependencies.upstream;
   const has = (section) => sections.includes(section);
 
   const level = get("logging", "level").toLowerCase();

@@ -6,7 +6,7 @@ from oncall_env.host import network
 from oncall_env.host.certificates import TlsError
 from oncall_env.host.http import HttpRequest, HttpResponse
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.service_config import HTTP, Dependency
+from oncall_env.host.programs.service.config import HTTP, Dependency
 
 
 class DependencyFailure(NamedTuple):

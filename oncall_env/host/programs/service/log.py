@@ -27,7 +27,7 @@ class LogStyle(Enum):
 
 def request_lines(style: LogStyle, traffic: Traffic, debug: bool) -> str:
     lines = []
-    for visit in traffic.visits():
+    for visit in (each for each in traffic.visits() if each.response.origin_status):
         if debug:
             dump: Fields = {
                 "req": visit.request_id,
@@ -35,10 +35,8 @@ def request_lines(style: LogStyle, traffic: Traffic, debug: bool) -> str:
                 "payload": visit.request_id * 6,
             }
             lines.append(style.line(visit.time, "debug", "dumping request and response bodies", dump))
-        fields: Fields = {"req": visit.request_id, "status": visit.status, "ms": visit.milliseconds}
-        lines.append(
-            style.line(
-                visit.time, "error" if visit.status >= 500 else "info", f"{visit.method} {visit.path}", fields
-            )
-        )
+        status = visit.response.origin_status
+        fields: Fields = {"req": visit.request_id, "status": status, "ms": visit.milliseconds}
+        level = "error" if status >= 500 else "info"
+        lines.append(style.line(visit.time, level, f"{visit.method} {visit.path}", fields))
     return "".join(f"{line}\n" for line in lines)

@@ -1,0 +1,124 @@
+"""Installing the site's own services: each one's config, unit and log."""
+
+import posixpath
+
+from oncall_env.common.rng import Draw, words
+from oncall_env.common.units import DAY, MB
+from oncall_env.host.layout import Directory, File, Layout, Symlink
+from oncall_env.host.machine import Host
+from oncall_env.host.network import LOOPBACK
+from oncall_env.host.programs.service.bundle import ServiceBundle
+from oncall_env.host.programs.service.config import SECTION_FOR
+from oncall_env.host.programs.service.formats import Value, format_of
+from oncall_env.host.programs.service.log import LogStyle
+from oncall_env.host.provision import releases
+from oncall_env.host.provision.system_files import rotation_rule, unit_text
+from oncall_env.host.site import BACKENDS, Role, Site
+from oncall_env.host.unit_files import ADMIN_UNITS, WANTED_AT_BOOT
+
+BACKUP_SUFFIXES = words(".bak .old .orig .save", ".prev .backup")
+
+Config = dict[str, dict[str, Value]]
+
+
+def _flat(config: Config) -> dict[str, Value]:
+    return {f"{section}.{key}": value for section, keys in config.items() for key, value in keys.items()}
+
+
+def _client_section(site: Site, server: Role, retired: bool) -> Config:
+    service = site[server]
+    if server is Role.APP:
+        return {"api": {"name": service.name, "url": f"http://{LOOPBACK}"}}
+    credential = site.credentials[server]
+    secret = credential.retired if retired else credential.secret
+    if server in BACKENDS:
+        url = f"http://{LOOPBACK}:{service.port}"
+        return {SECTION_FOR[server]: {"name": service.name, "url": url, "token": secret, "timeout_ms": 2000}}
+    endpoint: dict[str, Value] = {"host": LOOPBACK, "port": service.port}
+    if server is Role.CACHE:
+        return {"cache": {**endpoint, "password": secret, "ttl_s": 300}}
+    return {
+        "database": {
+            **endpoint,
+            "name": site.resource,
+            "user": credential.user,
+            "password": secret,
+            "pool": 10,
+        }
+    }
+
+
+def _config(host: Host, role: Role, cache_entries: int, *, retired: bool = False) -> Config:
+    site, service, outside = host.site, host.site[role], host.outside
+    config: Config = {"server": {"host": LOOPBACK, "port": service.port}} if service.port else {}
+    if role in BACKENDS:
+        config["auth"] = {"required": True, "token": site.credentials[role].secret}
+    for server in site.needs[role]:
+        config |= _client_section(site, server, retired)
+    if role is Role.APP:
+        config["partner"] = {
+            "name": outside.partner,
+            "url": f"https://{outside.partner_name}",
+            "verify_tls": True,
+        }
+        config["sessions"] = {"directory": site.sessions}
+        config["response_cache"] = {"enabled": True, "max_entries": cache_entries}
+    if not service.port:
+        config["pool"] = {"processes": 1}
+    return config | {"logging": {"level": "info", "file": service.log}}
+
+
+def files(host: Host, role: Role, draw: Draw, noise: int, configured: int) -> dict[str, Layout]:
+    site, service = host.site, host.site[role]
+    cache_entries = draw.randrange(1000, 4001, 500)
+    config_directory, config_name = posixpath.split(service.config)
+    config, form = _config(host, role, cache_entries), format_of(service.config)
+    configs: dict[str, Layout] = {config_name: File(form.dump(_flat(config)), mtime=configured)}
+    if role is Role.APP:
+        outdated = form.dump(_flat(_config(host, role, cache_entries, retired=True)))
+        configs[config_name + draw.pick(BACKUP_SUFFIXES)] = File(
+            outdated, mtime=configured - draw.randrange(20, 80) * DAY
+        )
+
+    code: dict[str, Layout] = {}
+    directory, script = f"{site.app_root}/current", releases.SCRIPTS.get(role)
+    if script is None:
+        directory, script = f"/opt/{service.name}", "server.js"
+        version = f"{draw.randrange(1, 5)}.{draw.randrange(20)}.{draw.randrange(6)}"
+        style = draw.choice(list(LogStyle)) if noise else LogStyle.PLAIN
+        bundle = ServiceBundle(
+            service.name, version, tuple(config), style, draw.randrange(110, 190) * MB, config_format=form
+        )
+        code[directory] = {script: releases.bundle_file(host, bundle, draw.token(7))}
+
+    after = [site[server].unit for server in site.needs[role]] + [site[Role.PROXY].unit] * (
+        role is Role.WORKER
+    )
+    heap_limit = "Environment=NODE_OPTIONS=--max-old-space-size={}"
+    limit = heap_limit if role is Role.WORKER else draw.choice(["MemoryMax={}M", heap_limit])
+    description = {
+        Role.APP: f"Public {site.resource} API",
+        Role.CONSUMER: "Job queue consumer",
+        Role.WORKER: "Background worker",
+    }
+    account = f"User={service.user}\n"
+    if role is Role.BACKEND:  # not every drop-in is a fault: without this one, it runs as root
+        code[f"{ADMIN_UNITS}/{service.unit}.d"] = {"00-account.conf": f"[Service]\n{account}"}
+        account = ""
+    unit = unit_text(
+        f"{description.get(role, 'Internal API')} ({service.name})",
+        f"Type=notify\nNotifyAccess=all\n{account}WorkingDirectory={directory}\n"
+        f"{limit.format(draw.choice([896, 1024]))}\nLimitNOFILE=1024\n"
+        f"ExecStart=/usr/bin/node {script} --config {service.config}\nSyslogIdentifier={service.name}\n"
+        "Restart=on-abnormal\nRestartSec=5",
+        " ".join(["network.target", *after]),
+    )
+    return code | {
+        config_directory: Directory(configs, 0o750, group=service.user),
+        posixpath.dirname(service.log): Directory({}, 0o750, service.user, "adm"),
+        f"{ADMIN_UNITS}/{service.unit}": unit,
+        f"{WANTED_AT_BOOT}/{service.unit}": Symlink(f"{ADMIN_UNITS}/{service.unit}"),
+        f"/etc/logrotate.d/{service.name}": rotation_rule(
+            service.log, "weekly", "rotate 4", "compress", "copytruncate"
+        ),
+    }
