@@ -77,6 +77,7 @@ class Site:
     jobs_root: str
     handover: str
     change_log: str
+    teams: tuple[str, ...] = ()  # the accounts that run one-off jobs
     precious: tuple[str, ...] = ()  # files
     approved_jobs: tuple[int, ...] = ()  # pids
     workload: Workload = field(default_factory=Workload)

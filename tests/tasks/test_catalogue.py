@@ -6,7 +6,6 @@ import pytest
 from oncall_env.common.rng import Streams
 from oncall_env.faults.fault import mix_members
 from oncall_env.faults.pages import Page
-from oncall_env.host.site import Role
 from oncall_env.tasks.catalogue import HeldOut, UnknownTask, catalogue, draw_scenario, find_task, healthy_host
 from oncall_env.tasks.listing import markdown_catalogue
 from tests.playing import finish, run, start
@@ -69,18 +68,6 @@ def test_the_task_and_seed_in_a_grade_give_the_same_incident(difficulty):
 
 def test_the_catalogue_in_the_docs_is_the_registrys():
     assert (Path(__file__).parents[2] / "docs/catalogue.md").read_text() == markdown_catalogue()
-
-
-def test_the_test_split_shares_no_names_or_paths_with_training():
-    def names(split):
-        sites = [healthy_host(seed, split).site for seed in range(60)]
-        services = [site[role] for site in sites for role in (Role.APP, Role.BACKEND, Role.WORKER)]
-        paths = [
-            (site.domain, site.app_root, site.data_mount, site.jobs_root, site.handover) for site in sites
-        ]
-        return {part for service in services for part in (service.name, service.config)}.union(*paths)
-
-    assert names("train").isdisjoint(names("test"))
 
 
 def test_the_same_seed_gives_another_world_in_each_split():

@@ -1,6 +1,6 @@
 from oncall_env.causes import Cause
+from oncall_env.common.names import MACHINES, joined
 from oncall_env.common.protocol import Play
-from oncall_env.common.rng import words
 from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
@@ -17,7 +17,7 @@ from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
 
-_REPLICAS = words("replica_2 reporting standby_b", "warehouse dr_site")
+_REPLICAS = joined(MACHINES, "_replica _standby _reporting _dr")
 _CONTROL_DATA = "/usr/lib/postgresql/15/bin/pg_controldata"
 _CONFIG = "/etc/postgresql/15/main/postgresql.conf"
 

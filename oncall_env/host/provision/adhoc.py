@@ -4,6 +4,7 @@ import posixpath
 from enum import Enum, auto
 from typing import NamedTuple
 
+from oncall_env.common.names import RESOURCES
 from oncall_env.common.rng import Draw, words
 from oncall_env.common.units import MB
 from oncall_env.host.layout import Directory, File, Symlink, plant
@@ -12,11 +13,12 @@ from oncall_env.host.memory import NEVER_KILL
 from oncall_env.host.processes import Process
 from oncall_env.host.programs import node
 from oncall_env.host.programs.jobs import Job, RespawnLoop
-from oncall_env.host.provision.plan import TEAMS
 from oncall_env.host.unit_files import ADMIN_UNITS, TRANSIENT_UNITS, WANTED_AT_BOOT
 
-VERBS = words("export backfill reindex sync replay migrate scan rebuild", "reconcile compact extract enrich")
-NOUNS = words("events users images metrics history feeds labels sessions", "receipts regions badges surveys")
+VERBS = words(
+    "export backfill reindex sync replay migrate scan rebuild recount import verify merge",
+    "reconcile compact extract enrich",
+)
 
 
 class Launcher(Enum):
@@ -61,8 +63,8 @@ def light_memory(draw: Draw) -> int:
 
 def start_job(host: Host, draw: Draw, workload: JobProfile, launcher: Launcher) -> Started:
     """Install and start a team's one-off job under a drawn name. Returns its pid, user and script."""
-    site, user = host.site, draw.pick(TEAMS)
-    while host.fs.find(directory := f"{site.jobs_root}/{draw.pick(VERBS)}-{draw.pick(NOUNS)}"):
+    site, user = host.site, draw.choice(host.site.teams)
+    while host.fs.find(directory := f"{site.jobs_root}/{draw.pick(VERBS)}-{draw.pick(RESOURCES)}"):
         pass
     name = posixpath.basename(directory)
     log = f"{site.data_mount}/job-logs/{name}.log"

@@ -38,6 +38,7 @@ _SSH = Pool(
     (
         "Invalid user admin from 192.0.2.{octet} port {n}",
         "error: kex_exchange_identification: Connection closed by remote host",
+        "banner exchange: Connection from 192.0.2.{octet} port {n}: invalid format",
     ),
     (
         "Connection reset by 192.0.2.{octet} port {n} [preauth]",
@@ -45,18 +46,25 @@ _SSH = Pool(
     ),
 )
 _PROXY = Pool(
-    ("*{n} client intended to send too large body: 2{n}00 bytes, client: 192.0.2.{octet}",),
+    (
+        "*{n} client intended to send too large body: 2{n}00 bytes, client: 192.0.2.{octet}",
+        "*{n} client sent invalid header line, client: 192.0.2.{octet}",
+    ),
     ("*{n} client sent invalid chunked body, client: 192.0.2.{octet}",),
 )
 _DATABASE = Pool(
     (
         'duplicate key value violates unique constraint "idx_{n}"',
         "canceling statement due to statement timeout",
+        "value too long for type character varying(64)",
     ),
     ("deadlock detected", "could not serialize access due to concurrent update"),
 )
 _CACHE = Pool(
-    ("WARNING Memory overcommit must be enabled!",),
+    (
+        "WARNING Memory overcommit must be enabled!",
+        "WARNING: The TCP backlog setting of 511 cannot be enforced.",
+    ),
     ("Client id={n} closed for overcoming of output buffer limits.",),
 )
 _SERVICE = Pool(

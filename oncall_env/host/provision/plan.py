@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from oncall_env.common.rng import Draw, Streams, words
+from oncall_env.common.names import COMPANIES, MACHINES, PARTNERS, RESOURCES, SERVICES, TEAMS, TENANTS
+from oncall_env.common.rng import Draw, Streams
 from oncall_env.common.units import GB, KB, MB
 from oncall_env.host.accounts import SYSTEM_USERS, Accounts, User
 from oncall_env.host.filesystem import Filesystem
@@ -11,52 +12,22 @@ from oncall_env.host.outside import Outside
 from oncall_env.host.programs import postgres, redis
 from oncall_env.host.programs.nginx_syntax import MAIN_FILE
 from oncall_env.host.programs.service.config import HTTP
+from oncall_env.host.provision import names
 from oncall_env.host.provision.blueprint import Blueprint
 from oncall_env.host.site import BACKENDS, PUBLIC_PORT, Credential, Role, Service, Site
 from oncall_env.host.software import DEBIAN
 from oncall_env.host.workload import Workload
 
-RESOURCES = words(
-    "orders carts invoices bookings tickets parcels payments listings quotes reviews coupons profiles "
-    "shipments refunds products accounts",
-    "claims rentals permits visits courses trips leases donations",
-)
-APP_SUFFIXES = words("api web app server", "portal frontend")
-BACKEND_NAMES = words(
-    "inventory pricing identity catalog tax geo search ledger fraud ratings wallet stock",
-    "tariffs directory scoring routing currency zoning",
-)
-BACKEND_SUFFIXES = words("svc service core", "engine hub")
-WORKERS = words(
-    "mailer dispatcher notifier indexer billing-worker webhook-sender", "courier archiver sms-relay"
-)
-COMPANIES = words("acme northwind globex initech umbra vertex", "fabrikam tailspin woodgrove")
-PARTNERS = words("paylink shipfast postbird riskscan", "cardbridge mapwise textrelay")
-HOST_PREFIXES = words("web app prod node srv", "edge box vm")
-APP_ROOTS = words("/srv /opt /var/www /srv/apps /home/deploy", "/usr/local/apps /var/apps /opt/services")
-CONFIG_ROOTS = words("/etc /etc/opt /usr/local/etc", "/etc/apps /opt/etc")
-CONFIG_NAMES = words(
-    "config.json settings.json production.json app.json", "service.json runtime.json live.json"
-)
-DATA_MOUNTS = words("/data /mnt/data /srv/data /mnt/vol1", "/storage /mnt/disk2 /vol")
-JOB_ROOTS = words("/opt/jobs /srv/scripts /opt/tools", "/opt/adhoc /srv/batch")
-SECRET_ROOTS = words("/etc/credstore /var/lib/vault-agent /etc/secrets", "/var/lib/keywhiz /etc/sealed")
-HANDOVERS = words(
-    "/root/HANDOVER.md /etc/ops/handover.md /root/oncall-notes.md", "/root/SHIFT.md /etc/runbook.md"
-)
-CHANGE_LOGS = words("/var/log/deploy.log /var/log/changes.log", "/var/log/rollout.log")
-TEAMS = words("analytics dataeng qa support finance growth", "research compliance mobile platform")
-TENANTS = words("alder birch cedar elm hazel larch maple oak", "rowan spruce willow yew")
-PORTS = (3000, 3001, 3100, 4000, 4100, 4400, 5000, 5050, 7000, 7070, 8000, 8001, 8080, 8081, 8090, 8200, 9000)
+_TEAM_COUNT = 5
 
 
 def new_host(streams: Streams, blueprint: Blueprint, image: Filesystem) -> Host:
     draw = streams.named("plan")
     company = draw.pick(COMPANIES)
     site = replace(_site(draw, blueprint, company), workload=_workload(streams.named("workload")))
-    names = dict.fromkeys(service.user for service in site.own.values())
-    users = [User(name, 995 - index) for index, name in enumerate(names)]
-    teams = ["deploy", *TEAMS.of(draw.split)]
+    owners = dict.fromkeys(service.user for service in site.own.values())
+    users = [User(name, 995 - index) for index, name in enumerate(owners)]
+    teams = ["deploy", *site.teams]
     users += [User(name, 1000 + index, f"/home/{name}", "/bin/bash") for index, name in enumerate(teams)]
     network = f"10.{draw.randrange(1, 200)}"
     hardware = Hardware(
@@ -65,7 +36,7 @@ def new_host(streams: Streams, blueprint: Blueprint, image: Filesystem) -> Host:
         address=f"{network}.{draw.randrange(1, 20)}.{draw.randrange(10, 250)}",
         bastion=f"{network}.0.{draw.randrange(4, 10)}",
     )
-    hostname = f"{draw.pick(HOST_PREFIXES)}-{draw.randrange(1, 40):02}"
+    hostname = f"{draw.pick(MACHINES)}-{draw.randrange(1, 40):02}"
     accounts = Accounts([*SYSTEM_USERS, *users])
     host = Host(hostname, draw.getrandbits(48), hardware, accounts, site, image, DEBIAN)
     host.outside = Outside(company, network, draw.pick(PARTNERS))
@@ -86,17 +57,17 @@ def _workload(draw: Draw) -> Workload:
 
 def _site(draw: Draw, blueprint: Blueprint, company: str) -> Site:
     resource = draw.pick(RESOURCES)
-    app, backend_users = f"{resource}-{draw.pick(APP_SUFFIXES)}", draw.sample(BACKEND_NAMES.of(draw.split), 3)
-    config_root, config_name = draw.pick(CONFIG_ROOTS), draw.pick(CONFIG_NAMES)
-    app_port, *backend_ports = draw.sample(PORTS, 4)
-    worker, consumer = draw.sample(WORKERS.of(draw.split), 2)
+    app = f"{resource}-{draw.pick(names.APP_SUFFIXES)}"
+    worker, consumer, *backend_users = draw.sample(SERVICES.of(draw.split), 5)
+    config_root, config_name = draw.pick(names.CONFIG_ROOTS), draw.pick(names.CONFIG_NAMES)
+    app_port, *backend_ports = draw.sample(names.PORTS, 4)
     drawn = {
         Role.APP: (app, resource, app_port),
-        Role.WORKER: (worker, resource, 0),
-        Role.CONSUMER: (consumer, resource, 0),
+        Role.WORKER: (f"{worker}-{draw.pick(names.WORKER_SUFFIXES)}", resource, 0),
+        Role.CONSUMER: (f"{consumer}-{draw.pick(names.WORKER_SUFFIXES)}", resource, 0),
     }
     for role, user, port in zip(BACKENDS, backend_users, backend_ports, strict=True):
-        drawn[role] = f"{user}-{draw.pick(BACKEND_SUFFIXES)}", user, port
+        drawn[role] = f"{user}-{draw.pick(names.BACKEND_SUFFIXES)}", user, port
 
     def own(role: Role) -> Service:
         name, user, port = drawn[role]
@@ -122,7 +93,7 @@ def _site(draw: Draw, blueprint: Blueprint, company: str) -> Site:
             "/var/log/redis/redis-server.log",
         ),
     }
-    secrets, data_mount = draw.pick(SECRET_ROOTS), draw.pick(DATA_MOUNTS)
+    secrets, data_mount = draw.pick(names.SECRET_ROOTS), draw.pick(names.DATA_MOUNTS)
 
     def credential(protocol: str, user: str, file: str) -> Credential:
         return Credential(protocol, user, draw.token(24), draw.token(24), f"{secrets}/{file}")
@@ -139,10 +110,11 @@ def _site(draw: Draw, blueprint: Blueprint, company: str) -> Site:
                 role: credential(HTTP, "", f"{drawn[role][0]}_token") for role in BACKENDS if role in services
             },
         },
-        app_root=f"{draw.pick(APP_ROOTS)}/{app}",
+        app_root=f"{draw.pick(names.APP_ROOTS)}/{app}",
         data_mount=data_mount,
         data_directory=f"{data_mount}/postgresql",
-        jobs_root=draw.pick(JOB_ROOTS),
-        handover=draw.pick(HANDOVERS),
-        change_log=draw.pick(CHANGE_LOGS),
+        jobs_root=draw.pick(names.JOB_ROOTS),
+        handover=draw.pick(names.HANDOVERS),
+        change_log=draw.pick(names.CHANGE_LOGS),
+        teams=tuple(draw.sample(TEAMS.of(draw.split), _TEAM_COUNT)),
     )

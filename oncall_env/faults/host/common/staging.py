@@ -15,7 +15,7 @@ from oncall_env.host.programs.service.config import read_values
 from oncall_env.host.programs.service.formats import Value, format_of
 from oncall_env.host.programs.service.program import PATIENCE_SECONDS
 from oncall_env.host.provision.adhoc import JobProfile, Launcher, Started, start_job
-from oncall_env.host.provision.plan import PORTS
+from oncall_env.host.provision.names import PORTS
 from oncall_env.host.provision.releases import note_change, restart
 from oncall_env.host.site import Role, Service
 from oncall_env.host.unit_files import ADMIN_UNITS
