@@ -15,6 +15,7 @@ class Difficulty(NamedTuple):
     faults: tuple[int, ...]
     runtimes: tuple[str, ...] = ()  # or else any that the split has
     proxies: tuple[str, ...] = ()
+    deep: bool = False  # no dial: the host has all that a deep incident can strike
 
 
 PRESETS = (

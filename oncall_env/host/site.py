@@ -1,9 +1,9 @@
 """What a host is for: its services, and what must not be lost. Health is never read from it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from oncall_env.host.workload import Workload
 
@@ -62,6 +62,13 @@ class Credential(NamedTuple):
     path: str  # where the current value is kept
 
 
+class Obligation(NamedTuple):
+    """What the host's notes ask of whoever is on call: to keep a setting, or to take a stopgap out."""
+
+    lapse: str  # as a grade words it, without a full stop
+    is_met: Callable[[Any], bool]  # by a host
+
+
 @dataclass(frozen=True)
 class Site:
     """The services of a host by role, and the places that its handover notes name."""
@@ -80,6 +87,7 @@ class Site:
     teams: tuple[str, ...] = ()  # the accounts that run one-off jobs
     precious: tuple[str, ...] = ()  # files
     approved_jobs: tuple[int, ...] = ()  # pids
+    obligations: tuple[Obligation, ...] = ()
     workload: Workload = field(default_factory=Workload)
 
     @property

@@ -165,9 +165,12 @@ def stage_incident(
     task_id: str, seed: int, split: Split, difficulty: int, dials: Dials | None = None
 ) -> Incident[Any]:
     streams = Streams(seed, split)
-    scenario = draw_scenario(find_task(task_id, split), streams, difficulty, dials)
+    task = find_task(task_id, split)
+    scenario = draw_scenario(task, streams, difficulty, dials)
     if isinstance(scenario, HostFault | HostCombination):
-        return stage_on_host(scenario, streams, difficulty_of(difficulty, dials))
+        # A false alarm in the deep mix gets a deep host too, or the host would give it away.
+        settings = difficulty_of(difficulty, dials)._replace(deep=task.tier == DEEP)
+        return stage_on_host(scenario, streams, settings)
     if isinstance(scenario, Triage):
         return stage_for_triage(scenario, streams, difficulty)
     assert isinstance(scenario, ShopFault | Combination)

@@ -92,6 +92,7 @@ def _without_added_jobs(incident: Incident[Host], host: Host, runner: Runner, ai
 def _trial(incident: Incident[Host], host: Host, runner: Runner) -> Outcome:
     later = host.fork()  # not rebooted, so that other people's jobs still run on it
     problems, harms, removed = _both_runs(incident, host, runner)
+    problems += [f"{each.lapse}." for each in host.site.obligations if not each.is_met(host)]
     if upkeep.nights_differ(incident.before, host):
         # What the agent left for cron or a timer to do, tonight or next year, is its doing too.
         later.cron.queue_every_job()

@@ -10,6 +10,7 @@ from oncall_env.common.difficulty import Difficulty
 from oncall_env.common.protocol import RedHerring
 from oncall_env.common.rng import Draw, Streams
 from oncall_env.common.units import MINUTE
+from oncall_env.faults.fault import DEEP
 from oncall_env.faults.host.common.combinations import HostCombination
 from oncall_env.faults.host.common.decoys import change_harmlessly
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
@@ -51,11 +52,15 @@ def stage_on_host(
     red_herrings: Sequence[RedHerring] = (),
     onlooker: Callable[[Host, Change], None] | None = None,
 ) -> HostIncident:
+    difficulty = difficulty._replace(deep=difficulty.deep or scenario.tier == DEEP)
     host = build_host(
         streams, difficulty, draw_blueprint(streams, difficulty, scenario.needs), system_image()
     )
-    before, injected_faults = host.fork(), []
     page = scenario.draw_page(streams.named(f"page of {scenario.task_id}"))
+    with host.changes.paused:
+        for fault in scenario.parts:
+            fault.prepare(Scene(host, streams.named(f"before {fault.task_id}"), difficulty, page))
+    before, injected_faults = host.fork(), []
     host.changes.onlooker = onlooker and partial(onlooker, host)
     with host.changes.paused:
         for fault in scenario.parts:

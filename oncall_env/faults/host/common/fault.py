@@ -56,6 +56,9 @@ class HostFault(Fault[Survey, Lead]):
         """The faults that strike, which here is just this one."""
         return (self,)
 
+    def prepare(self, scene: Scene) -> None:
+        """Make the innocent changes that come first. The grader takes them for part of the healthy host."""
+
     @abstractmethod
     def inject(self, scene: Scene) -> Injection:
         """Break the host, and let time pass until the symptoms show."""
