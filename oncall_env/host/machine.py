@@ -13,6 +13,7 @@ from oncall_env.host.change_log import ChangeLog
 from oncall_env.host.clock import Clock
 from oncall_env.host.cron import Cron, Runner
 from oncall_env.host.filesystem import Filesystem
+from oncall_env.host.history import History
 from oncall_env.host.http import HttpRequest
 from oncall_env.host.inodes import Inode
 from oncall_env.host.journal import KERNEL, Journal, JournalEntry, Priority
@@ -97,6 +98,7 @@ class Host:
         self.timers = Timers(self)
         self.scripts: Scripts | None = None  # from when a shell is first opened on it
         self.outside = Outside()
+        self.history = History()
         self.firewall = firewall.OPEN
         self.bundles: dict[bytes, Bundle] = {}  # the JavaScript that node can run, by its text
         # By unit: how many changes the operator had made when it last read its settings, and the inodes then.
@@ -121,7 +123,7 @@ class Host:
         clone.processes = self.processes.fork(clone)
         clone.systemd = self.systemd.fork(clone)
         clone.cron, clone.timers, clone.scripts = self.cron.fork(clone), self.timers.fork(clone), self.scripts
-        clone.outside, clone.firewall = self.outside, self.firewall
+        clone.outside, clone.firewall, clone.history = self.outside, self.firewall, self.history
         clone.bundles, clone.files_as_read = self.bundles.copy(), self.files_as_read.copy()
         clone.shell_pid, clone.entropy, clone.outage_seconds = (
             self.shell_pid,

@@ -7,11 +7,12 @@ from oncall_env.common.rng import Streams
 from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host import power
 from oncall_env.host.filesystem import Filesystem
+from oncall_env.host.history import History
 from oncall_env.host.journal import JOURNAL_FILE
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import bystanders, history, plan, releases, stack
 from oncall_env.host.provision.blueprint import Blueprint
-from oncall_env.host.site import Role
+from oncall_env.host.provision.etckeeper import edits, innocent
 
 _FIRST_DAY = 20_094  # 2025-01-06, in days since the epoch
 
@@ -19,8 +20,13 @@ _FIRST_DAY = 20_094  # 2025-01-06, in days since the epoch
 def build_host(streams: Streams, difficulty: Difficulty, blueprint: Blueprint, image: Filesystem) -> Host:
     """A host that has been up for days, with a recent release and other people's work on it."""
     host = plan.new_host(streams, blueprint, image)
+    draw = streams.named("edits")
+    authors = draw.sample(innocent.AUTHORS.of(draw.split), 4)
+    host.history = History(tuple(authors), difficulty.cause_age_hours * HOUR)
     with host.changes.paused:
         _live_until_today(host, streams, difficulty.noise)
+        innocent.add_everyday_edits(host, draw, difficulty.noise)
+    host.history = host.history._replace(known=edits.snapshot(host))
     host.cron.take_stock()
     return host
 
@@ -49,9 +55,6 @@ def _live_until_today(host: Host, streams: Streams, noise: int) -> None:
     releases.deploy(
         host, releases.next_release(releases.running_build(host), streams.named("recent release"))
     )
-    touched = host.site[when.choice([Role.APP, Role.BACKEND])].config
-    host.fs.retag(touched, mtime=host.clock.now)
-    releases.note_change(host, f"config: updated {touched}")
     history.add_cron_history(host, until=now)
     host.tick(now - host.clock.now)
     host.fs.retag(JOURNAL_FILE, mtime=now)

@@ -20,6 +20,7 @@ from oncall_env.host.change_log import Change
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import build_host
 from oncall_env.host.provision.blueprint import draw_blueprint
+from oncall_env.host.provision.etckeeper.edits import record_pending
 from oncall_env.host.site import Role
 from oncall_env.tasks.incidents.incident import ERROR_TYPES, Incident, InjectedFault
 
@@ -53,6 +54,8 @@ def stage_on_host(
     onlooker: Callable[[Host, Change], None] | None = None,
 ) -> HostIncident:
     difficulty = difficulty._replace(deep=difficulty.deep or scenario.tier == DEEP)
+    if scenario.needs.plain:
+        difficulty = difficulty._replace(cause_age_hours=0)
     host = build_host(
         streams, difficulty, draw_blueprint(streams, difficulty, scenario.needs), system_image()
     )
@@ -65,6 +68,7 @@ def stage_on_host(
     with host.changes.paused:
         for fault in scenario.parts:
             injection = fault.inject(Scene(host, streams.named(fault.task_id), difficulty, page))
+            record_pending(host)
             if fault.layer is Layer.DEPENDENCY and any(part.layer is Layer.START for part in scenario.parts):
                 # An application that does not start shows no symptom of this, so only the cause is asked for.
                 injection = injection._replace(facts=injection.facts[-1:])
@@ -72,6 +76,7 @@ def stage_on_host(
         struck = host.fork()
         for name in red_herrings:
             HERRINGS[name](host, streams.named(name))
+            record_pending(host)
     host.changes.onlooker = None
     host.cron.take_stock()
     _wait_for_the_alert(host, streams.named("wait"), difficulty.noise)
@@ -94,4 +99,5 @@ def _wait_for_the_alert(host: Host, draw: Draw, noise: int) -> None:
         for moment in sorted(draw.choices(range(began, end, 5), k=draw.randint(0, min(3, 2 * noise)))):
             host.clock.now = moment
             change_harmlessly(host, draw)
+            record_pending(host)
     host.clock.now = end

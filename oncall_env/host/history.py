@@ -1,0 +1,52 @@
+"""Who changed a host's settings before the page, and when."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from oncall_env.host.inodes import Inode
+
+
+class Trace(Enum):
+    """How an edit shows in git."""
+
+    ALONE = auto()  # as a commit of its own
+    BUNDLED = auto()  # in a commit whose other hunks must stay
+    UNRECORDED = auto()  # as uncommitted, until a daily autocommit sweeps it up among others
+    ORIGINAL = auto()  # not at all: the first commit has it already
+
+
+class FileEdit(NamedTuple):
+    """Where both sides have the same text, an earlier text is made up when the history is read."""
+
+    path: str
+    before: Inode | None
+    after: Inode | None
+
+
+class Edit(NamedTuple):
+    """What one person did at one time. Without a message, it gets one that fits its hunks."""
+
+    files: tuple[FileEdit, ...]
+    time: int
+    trace: Trace
+    author: str
+    message: str = ""
+    is_evidence: bool = False  # so git has it, even if its file is ignored
+
+
+class Snapshot(NamedTuple):
+    """A host's files at one time, and when each unit had last been started."""
+
+    time: int
+    inodes: Mapping[int, Inode]
+    started: Mapping[str, int]
+
+
+class History(NamedTuple):
+    """`oldest_cause` is in seconds. Where it is 0, people commit and note each edit as they make it."""
+
+    authors: tuple[str, ...] = ("root",)
+    oldest_cause: int = 0
+    edits: tuple[Edit, ...] = ()
+    known: Snapshot | None = None  # what `edits` lead up to, from when the healthy host is finished
