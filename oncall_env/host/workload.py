@@ -22,6 +22,10 @@ class Workload(NamedTuple):
     export_milliseconds: int = 0  # that the database takes to answer an export
     usual_concurrency: int = 1
     peak_concurrency: int = 1  # in the first seconds of each minute, when clients poll
+    query_milliseconds: int = 0  # for which a request holds a connection to the database
+    backend_milliseconds: int = 0  # that a backend takes to answer at the peak
+    export_bytes: int = 0  # that the database sorts for an export
+    cache_bytes: int = 0  # of all that is worth caching
 
 
 class RequestKind(NamedTuple):

@@ -1,5 +1,6 @@
 """Drawing what a host is: its names, ports, paths, secrets and hardware."""
 
+import math
 from dataclasses import replace
 
 from oncall_env.common.names import COMPANIES, MACHINES, PARTNERS, RESOURCES, SERVICES, TEAMS, TENANTS
@@ -45,13 +46,21 @@ def new_host(streams: Streams, blueprint: Blueprint, image: Filesystem) -> Host:
 
 def _workload(draw: Draw) -> Workload:
     first, second, third = draw.sample(TENANTS.of(draw.split), 3)
-    usual = draw.randrange(3, 9)
+
+    def between(low: int, high: int) -> int:
+        """Each order of magnitude is as likely, so that no one limit suits most hosts."""
+        return round(low * math.pow(high / low, draw.random()))
+
     return Workload(
         (first, second, third),
-        upload_size=draw.randrange(1100, 14_000) * KB,
-        export_milliseconds=draw.randrange(2500, 22_000),
-        usual_concurrency=usual,
-        peak_concurrency=usual * draw.randrange(4, 10),
+        upload_size=between(1100, 48_000) * KB,
+        export_milliseconds=between(2100, 28_000),
+        usual_concurrency=draw.randrange(3, 9),
+        peak_concurrency=between(20, 300),
+        query_milliseconds=between(25, 110),
+        backend_milliseconds=between(260, 1400),
+        export_bytes=between(70 * MB, 2 * GB),
+        cache_bytes=between(8 * MB, 160 * MB),
     )
 
 
