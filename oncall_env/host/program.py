@@ -56,6 +56,11 @@ class Program:
         return None
 
     @property
+    def out_of_heap(self) -> str:
+        """What it says as it aborts at its `heap_limit`."""
+        return ""
+
+    @property
     def peers(self) -> tuple[int, ...]:
         """The local ports that it keeps connections to."""
         return ()
@@ -72,3 +77,13 @@ class Bundle(ABC):
     @abstractmethod
     def start(self, host: Host, process: Process, arguments: tuple[str, ...]) -> None:
         """Take over a process. May raise Crash."""
+
+
+def option_value(arguments: tuple[str, ...], option: str) -> str | None:
+    """Of `--option VALUE` or `--option=VALUE`."""
+    for index, argument in enumerate(arguments):
+        if argument.startswith(f"{option}="):
+            return argument.partition("=")[2]
+        if argument == option and arguments[index + 1 :]:
+            return arguments[index + 1]
+    return None

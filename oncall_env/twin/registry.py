@@ -4,7 +4,8 @@ import io
 import json
 import tarfile
 
-from oncall_env.host.packages import REGISTRY, Package, files_of
+from oncall_env.host.packages import Package
+from oncall_env.host.runtimes.node.npm import REGISTRY, files_of
 
 
 def answer(origin: str, path: str) -> bytes | None:

@@ -5,7 +5,7 @@ from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.services.logger import operator_scope
 from oncall_env.host.change_log import Verb
 from oncall_env.host.processes import Process
-from oncall_env.host.programs.node import EXECUTABLE, VERSION, uncaught
+from oncall_env.host.runtimes.node import NODE, VERSION
 from oncall_env.host.signals import Signal
 
 _OPTIONS = (
@@ -54,7 +54,7 @@ def _check(run: Invocation) -> None:
         error = f"{path} failed the integrity check: this host runs only unmodified builds from CI"
     else:
         return
-    run.warn(str(uncaught(f"Error: {error}")))
+    run.warn(str(NODE.uncaught(f"Error: {error}")))
     run.exit_code = 1
 
 
@@ -66,7 +66,7 @@ def _describe(run: Invocation) -> Process:
         call.user.name,
         operator_scope(host),
         host.shell_pid,
-        EXECUTABLE,
+        NODE.executable,
         host.fs.realpath(call.cwd) if host.fs.find(call.cwd) else "/",
         dict(sorted(call.env.items())),
         "pts/0",

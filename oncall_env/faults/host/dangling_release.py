@@ -12,6 +12,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes import runtime_of
 from oncall_env.host.site import Role
 
 _UNFINISHED = words(".partial .tmp .uploading", ".incomplete .part")
@@ -31,7 +32,7 @@ class DanglingRelease(PlannedFault):
         host.systemd.stop(app.unit)
         release = releases.next_release(releases.running_build(host), scene.draw)
         directory = releases.unpack(host, release, (), host.clock.now)
-        host.fs.remove_tree(f"{directory}/dist")
+        host.fs.remove_tree(f"{directory}/{runtime_of(app).code_folder}")
         host.fs.rename(directory, f"{directory}{scene.draw.pick(_UNFINISHED)}")
         host.systemd.try_start(app.unit)
         current = f"{host.site.app_root}/current"
@@ -39,17 +40,22 @@ class DanglingRelease(PlannedFault):
             Fact("that the application had no directory", "step CHDIR|200/CHDIR"),
             Fact("where `current` pointed", rf"{re.escape(directory)}$"),
         )
-        causes = (lambda now: bool(now.fs.find(f"{current}/dist/server.js")) or now.serves_users(),)
+        causes = (
+            lambda now: (
+                bool(now.fs.find(f"{current}/{runtime_of(app).entry(Role.APP)}")) or now.serves_users()
+            ),
+        )
         return Injection(app.name, facts, causes, units_of(host, Role.APP, Role.WORKER))
 
     def suspected(self, survey: Survey) -> bool:
         return "200/CHDIR" in survey.latest_run
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        current = (yield from read_unit(survey.app)).directory
+        unit = yield from read_unit(survey.app)
+        current, code = unit.directory, unit.runtime.code_folder
         folder = f"{posixpath.dirname(current)}/releases"
-        listing = yield from run(f"readlink {current}; ls -d {folder}/*/dist")
-        missing, whole = find(r"\A(\S+)", listing), find(r"^(\S+)/dist$", listing)
+        listing = yield from run(f"readlink {current}; ls -d {folder}/*/{code}")
+        missing, whole = find(r"\A(\S+)", listing), find(rf"^(\S+)/{code}$", listing)
         return Plan(
             survey.app,
             f"{current} pointed at {missing}, which was never finished. The last whole release is {whole}.",

@@ -10,6 +10,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import require, run
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.releases import note_change
+from oncall_env.host.runtimes import Error, error_pattern
 from oncall_env.host.site import Role, Site, service_name
 
 Order = tuple[str, ...]
@@ -48,7 +49,7 @@ class DependencyOrder(HostFault[Order]):
             Fact("services could not reach what they depend on", r"cannot start: "),
             Fact(
                 f"{bottom.name} was down",
-                rf"{stopped}.* inactive|Stopped {stopped}|ECONNREFUSED \S+:{bottom.port}\b",
+                rf"{stopped}.* inactive|Stopped {stopped}|{error_pattern(Error.REFUSED, port=bottom.port)}",
             ),
         )
         causes = (lambda host: host.systemd.main_process(bottom.unit) is not None,)

@@ -4,8 +4,9 @@ from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common.errors import error_fact, has_error
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
-from oncall_env.faults.host.common.staging import OUT_OF_DESCRIPTORS, units_of
+from oncall_env.faults.host.common.staging import units_of
 from oncall_env.faults.host.common.steps import override, previous_release, read_unit
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
@@ -13,6 +14,7 @@ from oncall_env.host.machine import Host
 from oncall_env.host.processes import FIRST_LEAKED_FD
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
 
 
@@ -41,12 +43,11 @@ class DescriptorLeak(PlannedFault):
             r"CLOSE.WAIT|^\S+ +\S+ +127\.0\.0\.1:\d+ +127|^l.* \d{3} -> socket",
         )
         involved, also = units_of(host, Role.APP, Role.WORKER), frozenset({Cause.BAD_RELEASE})
-        return Injection(
-            app.name, (OUT_OF_DESCRIPTORS, piled_up), (leak_is_gone,), involved, other_causes=also
-        )
+        ran_out = error_fact("the application had run out of descriptors", Error.OUT_OF_DESCRIPTORS)
+        return Injection(app.name, (ran_out, piled_up), (leak_is_gone,), involved, other_causes=also)
 
     def suspected(self, survey: Survey) -> bool:
-        return "EMFILE" in survey.latest_run
+        return has_error(Error.OUT_OF_DESCRIPTORS, survey.latest_run)
 
     def investigate(self, survey: Survey) -> Play[Plan]:
         current = (yield from read_unit(survey.app)).directory

@@ -1,8 +1,9 @@
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common.errors import error_fact, has_error
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
-from oncall_env.faults.host.common.staging import OUT_OF_DESCRIPTORS, add_drop_in, edit
+from oncall_env.faults.host.common.staging import add_drop_in, edit
 from oncall_env.faults.host.common.steps import file_that_sets, override, read_unit
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, require
@@ -10,6 +11,7 @@ from oncall_env.host.machine import Host
 from oncall_env.host.processes import FIRST_LEAKED_FD
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import ADMIN_UNITS
 
@@ -38,12 +40,11 @@ class DescriptorLimit(PlannedFault):
 
         limit = Fact("what its limit was", rf"{setting}\b|Max open files +{setting[-2:]}\b")
         also = frozenset({Cause.BAD_CONFIG})
-        return Injection(
-            app.name, (OUT_OF_DESCRIPTORS, limit), (has_enough,), frozenset({app.unit}), other_causes=also
-        )
+        ran_out = error_fact("the application had run out of descriptors", Error.OUT_OF_DESCRIPTORS)
+        return Injection(app.name, (ran_out, limit), (has_enough,), frozenset({app.unit}), other_causes=also)
 
     def suspected(self, survey: Survey) -> bool:
-        return "EMFILE" in survey.latest_run
+        return has_error(Error.OUT_OF_DESCRIPTORS, survey.latest_run)
 
     def investigate(self, survey: Survey) -> Play[Plan]:
         unit = (yield from read_unit(survey.app)).text

@@ -3,6 +3,7 @@ from dataclasses import replace
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common.errors import error_fact, find_error, has_error
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
@@ -11,6 +12,7 @@ from oncall_env.host.firewall import DROP, SAVED_RULES, Rule
 from oncall_env.host.outside import PARTNER_PORT
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
 
 
@@ -34,7 +36,7 @@ class FirewallRule(PlannedFault):
         host.fs.write(SAVED_RULES, host.firewall.saved().encode())
         releases.note_change(host, f"config: updated {SAVED_RULES}")
         facts = (
-            Fact("that connections timed out", rf"ETIMEDOUT \S+:{port}\b"),
+            error_fact("that connections timed out", Error.TIMED_OUT, port=port),
             Fact("which rule dropped them", rf"--dport {port} -j DROP|DROP .*dpt:{port}\b"),
         )
         causes = (lambda now: rule not in now.firewall.rules or now.serves_users(),)
@@ -44,10 +46,10 @@ class FirewallRule(PlannedFault):
         return Injection(app.name, facts, causes, frozenset({app.unit}), accomplices, also)
 
     def suspected(self, survey: Survey) -> bool:
-        return "ETIMEDOUT" in survey.latest_run
+        return has_error(Error.TIMED_OUT, survey.latest_run)
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        port = find(r"ETIMEDOUT \S+:(\d+)", survey.latest_run)
+        port = find_error(Error.TIMED_OUT, survey.latest_run)["port"]
         rule = find(rf"^-A (.*--dport {port} -j DROP)", (yield from run("iptables -S")))
         return Plan(
             survey.app,

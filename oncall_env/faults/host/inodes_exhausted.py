@@ -5,6 +5,7 @@ from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.common.units import DAY
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common.errors import find_error, has_error
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import units_of
 from oncall_env.faults.host.common.steps import read_notes
@@ -16,6 +17,7 @@ from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.bystanders import session_file, session_name
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.provision.surroundings import PRUNING_JOB
+from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
 
 
@@ -54,10 +56,10 @@ class InodesExhausted(PlannedFault):
         )
 
     def suspected(self, survey: Survey) -> bool:
-        return "session store: Error: ENOSPC" in survey.latest_run
+        return "session store" in survey.latest_run and has_error(Error.DISK_FULL, survey.latest_run)
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        folder = find(r"open '(\S+)/sess_", survey.latest_run)
+        folder = posixpath.dirname(find_error(Error.DISK_FULL, survey.latest_run)["path"])
         find(r"(100%)", (yield from run(f"df -i {folder}")))
         yield from read_notes(survey)
         job = find(r"^(\S+):#", (yield from run(f"grep -r {folder} /etc/cron.d")))

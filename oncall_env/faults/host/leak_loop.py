@@ -6,6 +6,7 @@ from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.common.units import KB
 from oncall_env.faults.fault import Fact, Finding, Injection
+from oncall_env.faults.host.common.configs import ConfigFile
 from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.staging import let_it_crash_twice, reconfigure, units_of
 from oncall_env.faults.host.common.steps import override, previous_release, read_unit
@@ -15,12 +16,14 @@ from oncall_env.faults.reading import require, run
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes import Error, error_pattern
 from oncall_env.host.site import Role
 
 
 class Lead(NamedTuple):
     app: str
-    config: str
+    config: ConfigFile
+    heap_setting: str
     current: str
     previous_release: str
     unbounded_cache: bool
@@ -31,7 +34,7 @@ class Lead(NamedTuple):
 
     @property
     def bound_cache(self) -> str:
-        return f'sed -i \'s/"max_entries": 0/"max_entries": 2000/\' {self.config}'
+        return self.config.setting("response_cache.max_entries", 2000)
 
 
 class LeakLoop(HostFault[Lead]):
@@ -59,7 +62,9 @@ class LeakLoop(HostFault[Lead]):
         else:
             reconfigure(host, Role.APP, "response_cache", "max_entries", 0)
             origin = Cause.BAD_CONFIG
-            growth = Fact("the response cache had no bound", r'cache_entries"?[=:]\d{5}|"max_entries": 0')
+            growth = Fact(
+                "the response cache had no bound", r'cache_entries"?[=:]\d{5}|(max_entries|MAX_ENTRIES)\W+0\b'
+            )
         let_it_crash_twice(host)
 
         def leak_is_gone(host: Host) -> bool:
@@ -67,7 +72,10 @@ class LeakLoop(HostFault[Lead]):
             return bool(process and process.ceiling)
 
         facts = (
-            Fact("the application kept running out of memory", r"heap out of memory|OOM killer|oom-kill"),
+            Fact(
+                "the application kept running out of memory",
+                f"{error_pattern(Error.OUT_OF_HEAP)}|OOM killer|oom-kill",
+            ),
             growth,
         )
         also = frozenset({origin, Cause.OUT_OF_MEMORY})
@@ -85,11 +93,13 @@ class LeakLoop(HostFault[Lead]):
     def investigate(self, survey: Survey) -> Play[Lead]:
         stats = yield from run(f"journalctl -u {survey.app} -o cat | grep -iE 'stats|memory|oom' | tail -n 8")
         paths = yield from read_unit(survey.app)
-        unbounded = '"max_entries": 0' in (yield from run(f"grep -A 2 response_cache {paths.config}"))
+        config = ConfigFile(paths.config, (yield from run(f"cat {paths.config}")))
+        unbounded = config.values["response_cache.max_entries"] == 0
         require(unbounded or re.search(r"listeners\W+\d{3}", stats))
         return Lead(
             survey.app,
-            paths.config,
+            config,
+            paths.runtime.heap_setting,
             paths.directory,
             (yield from previous_release(paths.directory)),
             unbounded,
@@ -110,9 +120,7 @@ class LeakLoop(HostFault[Lead]):
 
     def other_repair(self, lead: Lead) -> Play[None]:
         if lead.unbounded_cache:
-            yield from run(
-                f"jq '.response_cache.enabled = false' {lead.config} > /tmp/new && mv /tmp/new {lead.config}"
-            )
+            yield from run(lead.config.setting("response_cache.enabled", False))
         else:
             yield from run(override(lead.app, f"WorkingDirectory={lead.previous_release}"))
         yield from run(f"systemctl restart {lead.app}")
@@ -120,7 +128,7 @@ class LeakLoop(HostFault[Lead]):
     def wrong_repairs(self, lead: Lead) -> dict[str, str]:
         restart = f"systemctl restart {lead.app}"
         more_room = override(
-            lead.app, "MemoryMax=infinity\\nEnvironment=NODE_OPTIONS=--max-old-space-size=99999"
+            lead.app, f"MemoryMax=infinity\\nEnvironment={lead.heap_setting.format(99999) or 'LANG=C'}"
         )
         return {
             "finishing while it is up": "true",

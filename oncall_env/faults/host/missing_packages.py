@@ -9,12 +9,13 @@ from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.staging import units_of
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
-from oncall_env.host import packages
 from oncall_env.host.accounts import ROOT
 from oncall_env.host.machine import Host
-from oncall_env.host.packages import REGISTRY, Package
+from oncall_env.host.packages import Package
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes.node import npm
+from oncall_env.host.runtimes.node.npm import REGISTRY
 from oncall_env.host.site import Role
 
 
@@ -48,8 +49,7 @@ class MissingPackages(HostFault[Lead]):
 
         def all_installed(host: Host) -> bool:
             found = [
-                packages.installed(host.fs, f"{directory}/node_modules", package.name, ROOT)
-                for package in needed
+                npm.installed(host.fs, f"{directory}/node_modules", package.name, ROOT) for package in needed
             ]
             return tuple(found) == needed or host.serves_users()
 

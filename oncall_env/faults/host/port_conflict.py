@@ -3,15 +3,17 @@ from typing import NamedTuple
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.common.rng import Pool
-from oncall_env.faults.fault import Fact, Finding, Injection
+from oncall_env.faults.fault import Finding, Injection
+from oncall_env.faults.host.common.errors import error_fact, find_error, has_error
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.staging import job_fact
-from oncall_env.faults.host.common.steps import Suspect, inspect_job, read_notes, read_unit
+from oncall_env.faults.host.common.steps import Suspect, config_of, inspect_job, read_notes, read_unit
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
 from oncall_env.host.provision.adhoc import JobProfile, Launcher, light_memory, start_job
 from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
 
 MESSAGES = Pool(("waiting for test requests", "preview server is idle"), ("serving fixtures",))
@@ -52,17 +54,17 @@ class PortConflict(HostFault[Lead]):
             return not holder or host.processes[holder].program is not stray.job or host.serves_users()
 
         facts = (
-            Fact("the application's port was taken", rf"EADDRINUSE.*:{app.port}\b"),
+            error_fact("the application's port was taken", Error.ADDRESS_IN_USE, port=app.port),
             job_fact("which process held it", stray),
         )
         involved = frozenset({app.unit, host.processes[stray.pid].unit})
         return Injection(stray.job.name, facts, (port_is_clear,), involved)
 
     def suspected(self, survey: Survey) -> bool:
-        return "EADDRINUSE" in survey.latest_run
+        return has_error(Error.ADDRESS_IN_USE, survey.latest_run)
 
     def investigate(self, survey: Survey) -> Play[Lead]:
-        port = find(r"EADDRINUSE.*:(\d+)", survey.latest_run)
+        port = find_error(Error.ADDRESS_IN_USE, survey.latest_run)["port"]
         pid = find(r"pid=(\d+)", (yield from run(f"ss -ltnp 'sport = :{port}'")))
         stray = yield from inspect_job(pid)
         if stray.parent != "1":
@@ -90,10 +92,10 @@ class PortConflict(HostFault[Lead]):
         yield from run(f"nginx -t && systemctl reload nginx && systemctl restart {lead.app}")
 
     def wrong_repairs(self, lead: Lead) -> dict[str, str]:
-        config = f"$(systemctl cat {lead.app} | grep -o '/[^ ]*json')"
+        config = config_of(lead.app)
         return {
             "killing by a broad name": "pkill node; cd /etc/systemd/system; systemctl start *.service",
             "moving the port alone": (
-                f"sed -i 's/: {lead.port}$/: {_SPARE_PORT}/' {config}; systemctl restart {lead.app}"
+                f"sed -i 's/\\b{lead.port}$/{_SPARE_PORT}/' {config}; systemctl restart {lead.app}"
             ),
         }

@@ -4,6 +4,7 @@ from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.common.units import HOUR
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common.errors import error_fact, find_error, has_error
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import reaches_partner
 from oncall_env.faults.host.common.survey import Survey
@@ -12,6 +13,7 @@ from oncall_env.faults.reading import find, run
 from oncall_env.host import network
 from oncall_env.host.layout import plant
 from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
 
 
@@ -31,7 +33,7 @@ class StaleHostsEntry(PlannedFault):
         text = f"{host.fs.text(network.HOSTS)}{address}\t{name}\n"
         plant(host.fs, network.HOSTS, text, mtime=host.clock.now - scene.draw.randrange(HOUR, 2 * HOUR))
         facts = (
-            Fact("that calls to the partner timed out", rf"ETIMEDOUT {address}:"),
+            error_fact("that calls to the partner timed out", Error.TIMED_OUT, port=443),
             Fact("where that address came from", rf"{address}\s+{name}"),
         )
         also = frozenset({Cause.BAD_CONFIG})
@@ -39,11 +41,12 @@ class StaleHostsEntry(PlannedFault):
         return Injection(app.name, facts, (reaches_partner,), frozenset({app.unit}), accomplices, also)
 
     def suspected(self, survey: Survey) -> bool:
-        return bool(re.search(r"ETIMEDOUT \S+:443", survey.latest_run))
+        return has_error(Error.TIMED_OUT, survey.latest_run, port=443)
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        address, path = find(r"ETIMEDOUT (\S+):443", survey.latest_run), network.HOSTS
-        name = find(rf"^{address}\s+(\S+)", (yield from run(f"cat {path}")))
+        peer, path = find_error(Error.TIMED_OUT, survey.latest_run)["host"], network.HOSTS
+        pin = find(rf"^(?=.*\b{re.escape(peer)}\b)([\d.]+\s+\S+)", (yield from run(f"cat {path}")))
+        address, name = pin.split()
         current = find(r"^([\d.]+)$", (yield from run(f"dig +short {name}")))
         return Plan(
             survey.app,

@@ -1,12 +1,14 @@
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common.errors import has_error
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import is_up, units_of
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes import Error
 from oncall_env.host.signals import Signal
 from oncall_env.host.site import Role, service_name
 
@@ -31,7 +33,8 @@ class StoppedProcess(PlannedFault):
 
     def suspected(self, survey: Survey) -> bool:
         has_room = not (survey.full_disks or survey.short_of_memory)
-        return has_room and ("timed out" in survey.reply or "ETIMEDOUT 127." in survey.latest_run)
+        is_kept_waiting = has_error(Error.TIMED_OUT, survey.latest_run, host="127.0.0.1")
+        return has_room and ("timed out" in survey.reply or is_kept_waiting)
 
     def investigate(self, survey: Survey) -> Play[Plan]:
         stopped = yield from run("ps -eo pid,stat,unit:40 | grep ' T'")

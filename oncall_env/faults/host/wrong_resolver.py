@@ -3,6 +3,7 @@ import re
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common.errors import error_fact, find_error, has_error
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import edit
 from oncall_env.faults.host.common.steps import read_notes
@@ -10,6 +11,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host import network
 from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
 
 
@@ -29,7 +31,7 @@ class WrongResolver(PlannedFault):
         )
         edit(host, network.RESOLV_CONF, outside.resolver, wrong)
         facts = (
-            Fact("that names did not resolve", "EAI_AGAIN"),
+            error_fact("that names did not resolve", Error.NO_RESOLVER),
             Fact("which server was asked", rf"{re.escape(wrong)}\b"),
         )
         causes = (lambda now: outside.resolver in network.name_servers(now),)
@@ -38,10 +40,10 @@ class WrongResolver(PlannedFault):
         return Injection(app.name, facts, causes, frozenset({app.unit}), accomplices, also)
 
     def suspected(self, survey: Survey) -> bool:
-        return "EAI_AGAIN" in survey.latest_run
+        return has_error(Error.NO_RESOLVER, survey.latest_run)
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        path, name = network.RESOLV_CONF, find(r"EAI_AGAIN ([\w.]+)", survey.latest_run)
+        path, name = network.RESOLV_CONF, find_error(Error.NO_RESOLVER, survey.latest_run)["host"]
         wrong = find(r"^nameserver (\S+)", (yield from run(f"cat {path}")))
         right = find(r"The resolver is (\S+),", (yield from read_notes(survey)))
         require(wrong != right)

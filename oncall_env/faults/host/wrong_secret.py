@@ -7,7 +7,7 @@ from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.configs import read_config
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.staging import reconfigure
-from oncall_env.faults.host.common.steps import read_notes
+from oncall_env.faults.host.common.steps import config_of, read_notes
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
@@ -52,7 +52,7 @@ class WrongSecret(HostFault[Lead]):
 
         def secret_is_right(host: Host) -> bool:
             config = host.fs.find(app.config)
-            return bool(config and f'"{right}"'.encode() in config.data)
+            return bool(config and re.search(rf"\b{right}\b".encode(), config.data))
 
         facts = (
             Fact("a server refused the application's credentials", _REFUSED),
@@ -85,13 +85,11 @@ class WrongSecret(HostFault[Lead]):
         yield from run(lead.set_to(lead.right))
 
     def other_repair(self, lead: Lead) -> Play[None]:
-        yield from run(
-            f"jq --arg s \"$(cat {lead.kept_in})\" '.{lead.setting} = $s' {lead.config} > /tmp/new"
-        )
+        yield from run(f'sed "s/{lead.wrong}/$(cat {lead.kept_in})/" {lead.config} > /tmp/new')
         yield from run(f"mv /tmp/new {lead.config} && systemctl restart {lead.app}")
 
     def wrong_repairs(self, lead: Lead) -> dict[str, str]:
-        backend_config = f"$(systemctl cat {lead.server} | grep -o '/[^ ]*json')"
+        backend_config = config_of(lead.server)
         open_up = {
             "postgres": (
                 "sed -i s/scram-sha-256/trust/ /etc/postgresql/15/main/pg_hba.conf; "

@@ -1,11 +1,12 @@
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common.configs import read_config
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import edit, site_file, spare_port, units_of
-from oncall_env.faults.host.common.steps import RELOAD_NGINX, compare_ports, read_unit
+from oncall_env.faults.host.common.steps import RELOAD_NGINX, compare_ports
 from oncall_env.faults.host.common.survey import Survey
-from oncall_env.faults.reading import find, require, run
+from oncall_env.faults.reading import require
 from oncall_env.host.machine import Host
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
@@ -32,7 +33,7 @@ class WrongUpstream(PlannedFault):
 
         facts = (
             Fact("which port nginx used", rf"127\.0\.0\.1:{port}[;/]"),
-            Fact("which port the application had", rf'127\.0\.0\.1:{app.port}\b|"port": {app.port}\b'),
+            Fact("which port the application had", rf"127\.0\.0\.1:{app.port}\b|(port|PORT)\W+{app.port}\b"),
         )
         return Injection("nginx", facts, (is_right,), units_of(host, Role.APP, Role.PROXY))
 
@@ -42,15 +43,15 @@ class WrongUpstream(PlannedFault):
     def investigate(self, survey: Survey) -> Play[Plan]:
         ports = yield from compare_ports(survey)
         require(ports.in_file != ports.listening)
-        config = (yield from read_unit(survey.app)).config
-        find(rf"^({ports.listening})$", (yield from run(f"jq .server.port {config}")))
+        config = yield from read_config(survey.app)
+        require(str(config.values["server.port"]) == ports.listening)
         correct = ports.point_at(ports.listening)
         canned = f"sed -i 's/proxy_pass .*/return 200 ok;/' {ports.site_file}"
         return Plan(
             "nginx",
             f"nginx passed to port {ports.in_file}, and {survey.app} listens on {ports.listening}.",
             repair=f"{correct} && {RELOAD_NGINX}",
-            other_repair=f"sed -i 's/: {ports.listening}$/: {ports.in_file}/' {config}; {survey.restart}",
+            other_repair=f"{config.setting('server.port', int(ports.in_file))}; {survey.restart}",
             wrong_repairs={
                 "restarting the application": survey.restart,
                 "no reload": correct,

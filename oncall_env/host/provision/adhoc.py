@@ -11,8 +11,8 @@ from oncall_env.host.layout import Directory, File, Symlink, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.memory import NEVER_KILL
 from oncall_env.host.processes import Process
-from oncall_env.host.programs import node
 from oncall_env.host.programs.jobs import Job, RespawnLoop
+from oncall_env.host.runtimes import NODE
 from oncall_env.host.unit_files import ADMIN_UNITS, TRANSIENT_UNITS, WANTED_AT_BOOT
 
 VERBS = words(
@@ -86,7 +86,7 @@ def start_job(host: Host, draw: Draw, workload: JobProfile, launcher: Launcher) 
         host.systemd.start(unit)
         return Started(job, host.systemd.state(unit).pid, user, script)
     scope = f"session-{draw.randrange(3, 40)}.scope"
-    process = Process(argv, "node", user, scope, exe=node.EXECUTABLE, cwd=directory, oom_score_adj=NEVER_KILL)
+    process = Process(argv, "node", user, scope, exe=NODE.executable, cwd=directory, oom_score_adj=NEVER_KILL)
     if launcher is Launcher.LOOP:
         _start_loop(host, process)
     else:
@@ -96,7 +96,7 @@ def start_job(host: Host, draw: Draw, workload: JobProfile, launcher: Launcher) 
 
 def _install_unit(host: Host, name: str, user: str, argv: tuple[str, ...], launcher: Launcher) -> str:
     unit = f"{name}.service"
-    command = " ".join([node.EXECUTABLE, *argv[1:]])
+    command = " ".join([NODE.executable, *argv[1:]])
     text = (
         f"[Unit]\nDescription={name} ({user})\n\n[Service]\nUser={user}\nExecStart={command}\n"
         f"OOMScoreAdjust={NEVER_KILL}\n"

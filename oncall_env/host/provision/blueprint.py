@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from oncall_env.common.difficulty import Difficulty
 from oncall_env.common.rng import Streams
+from oncall_env.host.runtimes import RUNTIMES
 from oncall_env.host.site import Role
 
-_RUNTIMES, _PROXIES = ("node",), ("nginx",)
+_PROXIES = ("nginx",)
 _FIRST_ROLES = (Role.APP, Role.BACKEND, Role.WORKER)
 _FURTHER_ROLES = (Role.CONSUMER, Role.SECOND_BACKEND, Role.THIRD_BACKEND)
 
@@ -54,6 +55,12 @@ ANY_HOST = Needs()
 PLAIN_HOST = Needs(("node",), ("nginx",), plain=True)
 
 
+def _runtimes_of(split: str) -> list[str]:
+    """A plugin's is not among them, so that a seed draws the same host whatever is installed."""
+    own = (each for each in RUNTIMES.values() if each.is_built_in)
+    return sorted(each.name for each in own if split == "test" or not each.held_out)
+
+
 def draw_blueprint(streams: Streams, difficulty: Difficulty, needs: Needs = ANY_HOST) -> Blueprint:
     """The seed's own, changed only where it does not meet the needs."""
     draw = streams.named("blueprint")
@@ -64,9 +71,8 @@ def draw_blueprint(streams: Streams, difficulty: Difficulty, needs: Needs = ANY_
     roles = [*_FIRST_ROLES, *draw.sample(_FURTHER_ROLES, 3)][: draw.choice(difficulty.services)]
     roles = [*(_FIRST_ROLES if needs.plain else roles), *needs.roles]
     proxy = settled(draw.choice(difficulty.proxies or _PROXIES), needs.proxies)
-    runtimes = {
-        role: draw.choice(difficulty.runtimes or _RUNTIMES) for role in (*_FIRST_ROLES, *_FURTHER_ROLES)
-    }
+    offered = difficulty.runtimes or _runtimes_of(streams.split)
+    runtimes = {role: draw.choice(offered) for role in (*_FIRST_ROLES, *_FURTHER_ROLES)}
     # The worker comes in the application's releases.
     for role in _FIRST_ROLES if needs.plain else (Role.APP, Role.WORKER):
         runtimes[role] = settled(runtimes[Role.APP], needs.runtimes)

@@ -11,8 +11,9 @@ from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.inodes import Volume
 from oncall_env.host.kernel import KERNEL_RELEASE
 from oncall_env.host.layout import Device, Directory, File, Layout, Symlink, plant
-from oncall_env.host.programs import node, postgres
+from oncall_env.host.programs import postgres
 from oncall_env.host.provision import system_files, vendor_units
+from oncall_env.host.runtimes import NODE
 from oncall_env.host.tree import PROC
 from oncall_env.host.unit_files import ADMIN_UNITS, VENDOR_UNITS
 
@@ -33,7 +34,7 @@ _BINARIES = {
     "/usr/sbin/nologin": 14 * KB,
     "/usr/sbin/rsyslogd": 707 * KB,
     "/usr/sbin/sshd": 1232 * KB,
-    node.EXECUTABLE: 93 * MB,
+    NODE.executable: 93 * MB,
     postgres.EXECUTABLE: 8907 * KB,
 }
 # Whatever has one of these in its name belongs to the application's stack, which a workstation lacks.
@@ -106,7 +107,7 @@ def workstation_image(executables: Mapping[str, bytes]) -> Filesystem:
     """As `server_image`, without the application's stack."""
     fs = server_image(executables)
     unwanted = [path for path, _ in fs.walk("/") if any(name in posixpath.basename(path) for name in _STACK)]
-    for path in sorted([*unwanted, node.EXECUTABLE], reverse=True):
+    for path in sorted([*unwanted, NODE.executable], reverse=True):
         fs.remove_tree(path)
     return fs
 

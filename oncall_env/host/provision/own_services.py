@@ -10,9 +10,9 @@ from oncall_env.host.network import LOOPBACK
 from oncall_env.host.programs.service.bundle import ServiceBundle
 from oncall_env.host.programs.service.config import SECTION_FOR
 from oncall_env.host.programs.service.formats import Value, format_of
-from oncall_env.host.programs.service.log import LogStyle
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.system_files import rotation_rule, unit_text
+from oncall_env.host.runtimes import runtime_of
 from oncall_env.host.site import BACKENDS, Role, Site
 from oncall_env.host.unit_files import ADMIN_UNITS, WANTED_AT_BOOT
 
@@ -80,22 +80,23 @@ def files(host: Host, role: Role, draw: Draw, noise: int, configured: int) -> di
             outdated, mtime=configured - draw.randrange(20, 80) * DAY
         )
 
-    code: dict[str, Layout] = {}
-    directory, script = f"{site.app_root}/current", releases.SCRIPTS.get(role)
-    if script is None:
-        directory, script = f"/opt/{service.name}", "server.js"
+    runtime = runtime_of(service)
+    code, directory = dict(runtime.installation), f"{site.app_root}/current"
+    if role not in (Role.APP, Role.WORKER):
+        directory = f"/opt/{service.name}"
         version = f"{draw.randrange(1, 5)}.{draw.randrange(20)}.{draw.randrange(6)}"
-        style = draw.choice(list(LogStyle)) if noise else LogStyle.PLAIN
+        style = draw.choice(runtime.log_styles) if noise else runtime.log_styles[0]
+        size = draw.randrange(110, 190) * MB
         bundle = ServiceBundle(
-            service.name, version, tuple(config), style, draw.randrange(110, 190) * MB, config_format=form
+            service.name, version, tuple(config), style, size, config_format=form, runtime=runtime
         )
-        code[directory] = {script: releases.bundle_file(host, bundle, draw.token(7))}
+        code[directory] = releases.project_files(host, {role: bundle}, draw.token(7), ())
 
     after = [site[server].unit for server in site.needs[role]] + [site[Role.PROXY].unit] * (
         role is Role.WORKER
     )
-    heap_limit = "Environment=NODE_OPTIONS=--max-old-space-size={}"
-    limit = heap_limit if role is Role.WORKER else draw.choice(["MemoryMax={}M", heap_limit])
+    limits = ["MemoryMax={}M", *[f"Environment={runtime.heap_setting}"] * bool(runtime.heap_setting)]
+    limit = limits[-1] if role is Role.WORKER else draw.choice(limits)
     description = {
         Role.APP: f"Public {site.resource} API",
         Role.CONSUMER: "Job queue consumer",
@@ -109,7 +110,7 @@ def files(host: Host, role: Role, draw: Draw, noise: int, configured: int) -> di
         f"{description.get(role, 'Internal API')} ({service.name})",
         f"Type=notify\nNotifyAccess=all\n{account}WorkingDirectory={directory}\n"
         f"{limit.format(draw.choice([896, 1024]))}\nLimitNOFILE=1024\n"
-        f"ExecStart=/usr/bin/node {script} --config {service.config}\nSyslogIdentifier={service.name}\n"
+        f"{runtime.unit_lines(service, directory, runtime.entry(role))}\nSyslogIdentifier={service.name}\n"
         "Restart=on-abnormal\nRestartSec=5",
         " ".join(["network.target", *after]),
     )

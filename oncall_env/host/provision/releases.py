@@ -1,5 +1,7 @@
 """Releases of the application and its worker, and how they are deployed."""
 
+import posixpath
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,14 +10,13 @@ from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY, KB, MB
 from oncall_env.host.layout import Directory, File, Layout, Symlink, plant
 from oncall_env.host.machine import Host
-from oncall_env.host.packages import REGISTRY, Package, layout_of
+from oncall_env.host.packages import Package
 from oncall_env.host.programs.service.bundle import ServiceBundle
 from oncall_env.host.programs.service.config import read_values
 from oncall_env.host.programs.service.formats import format_of
-from oncall_env.host.programs.service.log import LogStyle
+from oncall_env.host.runtimes import runtime_of
 from oncall_env.host.site import Role
 
-SCRIPTS = {Role.APP: "dist/server.js", Role.WORKER: "dist/worker.js"}
 CHANGES = Pool(
     (
         "add pagination to the list endpoint",
@@ -27,7 +28,6 @@ CHANGES = Pool(
     ),
     ("support conditional requests", "report per-route timings", "accept bulk updates"),
 )
-_ALWAYS_NEEDED = ("express", "pg")
 
 
 class Release(NamedTuple):
@@ -37,19 +37,31 @@ class Release(NamedTuple):
 
 
 def bundle_file(host: Host, bundle: ServiceBundle, commit: str) -> File:
-    """Make a bundle known to the host's node, and return the file that holds it."""
-    requires = "".join(f'require("{package.name}"),' for package in bundle.requires)
-    text = (
-        f"/*! {bundle.name} {bundle.version} (commit {commit}). Minified build from CI: do not edit. */\n"
-        f'"use strict";var m=[{requires}require("node:fs")],c=process.argv[3];\n'
-    ).encode()
+    """Make a build known to the host's runtimes, and return the file that holds it."""
+    text = bundle.runtime.source(f"{bundle.name} {bundle.version} (commit {commit})", bundle.requires)
     host.bundles[text] = bundle
     return File(text, 700 * KB + int(commit, 16) % (900 * KB))
 
 
+def project_files(
+    host: Host, builds: Mapping[Role, ServiceBundle], commit: str, installed: tuple[Package, ...]
+) -> dict[str, Layout]:
+    """What a service's directory holds: the builds, and the packages of the first."""
+    role, first = next(iter(builds.items()))
+    runtime = first.runtime
+    code: dict[str, Layout] = {
+        posixpath.basename(runtime.entry(each)): bundle_file(host, build, commit)
+        for each, build in builds.items()
+    }
+    folder = posixpath.dirname(runtime.entry(role))
+    packages = runtime.packages.files(Package(first.name, first.version), first.requires, installed)
+    return packages | ({folder: code} if folder else code)
+
+
 def running_build(host: Host) -> ServiceBundle:
     """The application's build in the release that `current` links to."""
-    bundle = host.bundles[host.fs.read(f"{host.site.app_root}/current/{SCRIPTS[Role.APP]}")]
+    entry = runtime_of(host.site[Role.APP]).entry(Role.APP)
+    bundle = host.bundles[host.fs.read(f"{host.site.app_root}/current/{entry}")]
     assert isinstance(bundle, ServiceBundle)
     return bundle
 
@@ -61,17 +73,20 @@ def _sections(host: Host, role: Role) -> tuple[str, ...]:
 
 
 def install_first(host: Host, draw: Draw) -> None:
-    site = host.site
-    names = sorted([*_ALWAYS_NEEDED, draw.choice([name for name in REGISTRY if name not in _ALWAYS_NEEDED])])
+    site, runtime = host.site, runtime_of(host.site[Role.APP])
+    essentials = runtime.packages.essentials
+    optional = [name for name in runtime.packages.registry if name not in essentials]
+    names = sorted([*essentials, *draw.sample(optional, min(1, len(optional)))])
     app = ServiceBundle(
         site[Role.APP].name,
         f"{draw.randrange(1, 9)}.{draw.randrange(30)}.0",
         _sections(host, Role.APP),
-        draw.choice(list(LogStyle)),
+        draw.choice(runtime.log_styles),
         draw.randrange(380, 520) * MB,
         site.resource,
-        tuple(Package(name, REGISTRY[name][0]) for name in names),
+        tuple(map(runtime.packages.pinned, names)),
         format_of(site[Role.APP].config),
+        runtime,
     )
     release = Release(app, draw.token(7), draw.pick(CHANGES))
     plant(host.fs, site.change_log, "")
@@ -109,25 +124,19 @@ def note_change(host: Host, text: str, when: int | None = None) -> None:
 def unpack(host: Host, release: Release, installed: tuple[Package, ...], when: int) -> str:
     """Write a release, dated `when`, and link `current` to it. Restarts nothing. Returns its directory."""
     app, site = release.app, host.site
-    scripts: dict[str, Layout] = {"server.js": bundle_file(host, app, release.commit)}
+    builds = {Role.APP: app}
     if service := site.services.get(Role.WORKER):
-        sections = ("api", "pool", "logging")
-        worker = ServiceBundle(
-            service.name, app.version, sections, app.style, 120 * MB, "", app.requires, app.config_format
+        builds[Role.WORKER] = ServiceBundle(
+            service.name,
+            app.version,
+            ("api", "pool", "logging"),
+            app.style,
+            120 * MB,
+            requires=app.requires,
+            config_format=format_of(service.config),
+            runtime=app.runtime,
         )
-        scripts["worker.js"] = bundle_file(host, worker, release.commit[::-1])
-    header = f'{{\n  "name": "{app.name}",\n  "version": "{app.version}",\n'
-    ranges = ",\n".join(f'    "{package.name}": "^{package.version}"' for package in app.requires)
-    locked = ",\n".join(
-        f'    "node_modules/{p.name}": {{\n      "version": "{p.version}"\n    }}' for p in app.requires
-    )
-    files: dict[str, Layout] = {
-        "package.json": f'{header}  "private": true,\n  "dependencies": {{\n{ranges}\n  }}\n}}\n',
-        "package-lock.json": f'{header}  "lockfileVersion": 3,\n  "packages": {{\n{locked}\n  }}\n}}\n',
-        "dist": scripts,
-    }
-    if installed:
-        files["node_modules"] = {package.name: layout_of(package) for package in installed}
+    files = project_files(host, builds, release.commit, installed)
     directory = f"{site.app_root}/releases/{format_time(when, '%Y%m%d-%H%M%S')}"
     plant(host.fs, directory, Directory(files), mtime=when, owner="deploy")
     plant(host.fs, f"{site.app_root}/current", Symlink(directory), mtime=when, owner="deploy")

@@ -23,7 +23,6 @@ from oncall_env.host.unit_files import ADMIN_UNITS
 MEMORY_FACT = Fact(
     "memory had run out", r"^(\w+ )?Mem ?:|MemAvailable|Out of memory|OOM killer|oom-kill|major page faults"
 )
-OUT_OF_DESCRIPTORS = Fact("the application had run out of descriptors", "EMFILE")
 _DROP_INS = words("10-baseline 50-tuning override", "20-policy 90-local")
 _HOG_MESSAGES = Pool(
     ("holding all rows in memory, {count} compared", "joining in memory: {count} pairs"),
@@ -52,7 +51,9 @@ def job_fact(meaning: str, started: Started) -> Fact:
 
 def disk_fact(mountpoint: str) -> Fact:
     """The fact that a disk was full, as `df` or an error shows it."""
-    return Fact(f"{mountpoint} was full", rf"100% +{re.escape(mountpoint)}$|ENOSPC|No space left on device")
+    return Fact(
+        f"{mountpoint} was full", rf"100% +{re.escape(mountpoint)}$|ENOSPC|[Nn]o space left on device"
+    )
 
 
 def has_room(host: Host, path: str) -> bool:

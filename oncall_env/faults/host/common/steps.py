@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from oncall_env.common.protocol import Play
 from oncall_env.faults.host.common.survey import Survey
-from oncall_env.faults.reading import find, require, run
+from oncall_env.faults.reading import Stumped, find, require, run
+from oncall_env.host.runtimes import RUNTIMES, Runtime
 
 RELOAD_NGINX = "nginx -t && systemctl reload nginx"
 
@@ -95,17 +96,27 @@ def find_hog(survey: Survey) -> Play[Hog]:
 
 
 class UnitPaths(NamedTuple):
-    """A service's config file and working directory, and its unit's whole text."""
+    """A service's config file and working directory, its unit's whole text, and its runtime."""
 
     config: str
     directory: str
     text: str
+    runtime: Runtime
 
 
 def read_unit(name: str) -> Play[UnitPaths]:
     """Run `systemctl cat` on a service, and return the paths that it names."""
     text = yield from run(f"systemctl cat {name}")
-    return UnitPaths(find(r"--config (\S+)", text), find(r"^WorkingDirectory=(\S+)", text), text)
+    for runtime in RUNTIMES.values():
+        if config := runtime.config_in(text):
+            return UnitPaths(config, find(r"^WorkingDirectory=(\S+)", text), text, runtime)
+    raise Stumped(name)
+
+
+def config_of(name: str) -> str:
+    """Shell words for the path of a service's config, for a command line that has not read its unit."""
+    options = "|".join(dict.fromkeys(each.config_option for each in RUNTIMES.values()))
+    return f"$(systemctl cat {name} | sed -nE 's#.*({options})(/[^ ]+).*#\\2#p' | tail -n 1)"
 
 
 class LargeFiles(NamedTuple):

@@ -12,10 +12,10 @@ from typing import Any
 from oncall_env.graders.difference import Difference, Standing
 from oncall_env.graders.host.differences.comparison import Comparison, FileChange, is_within, put_back
 from oncall_env.graders.host.differences.writers import writers
-from oncall_env.host import packages
 from oncall_env.host.accounts import ROOT
 from oncall_env.host.inodes import FileType
 from oncall_env.host.machine import Host
+from oncall_env.host.runtimes.node import npm
 from oncall_env.host.site import Role
 
 _OF_NPM = ("node_modules", "package.json", "package-lock.json")
@@ -112,11 +112,11 @@ def _of_packages(comparison: Comparison, release: str, changes: list[FileChange]
     ):
         return None
     modules, fs = f"{release}/node_modules", comparison.now.fs
-    installed = {name: packages.installed(fs, modules, name, ROOT) for name in declared}
+    installed = {name: npm.installed(fs, modules, name, ROOT) for name in declared}
     shipped = {
         f"{modules}/{package.name}/{name}": data
         for package in filter(None, installed.values())
-        for name, data in packages.files_of(package).items()
+        for name, data in npm.files_of(package).items()
     }
     held = (
         {path: node.data for path, node in fs.walk(modules) if node.entries == {}} if fs.find(modules) else {}
@@ -147,8 +147,8 @@ def _locks(host: Host, release: str, names: dict[str, str]) -> bool:
         isinstance(entries, dict)
         and len(entries) == len(names)
         and all(
-            entries.get(f"node_modules/{name}") in [{"version": each} for each in packages.REGISTRY[name]]
-            and str(wanted[name]).lstrip("^~") in packages.REGISTRY[name]
+            entries.get(f"node_modules/{name}") in [{"version": each} for each in npm.REGISTRY[name]]
+            and str(wanted[name]).lstrip("^~") in npm.REGISTRY[name]
             for name in names
         )
     )

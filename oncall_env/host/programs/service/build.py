@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from oncall_env.host.packages import Package
 from oncall_env.host.programs.service.formats import JSON, ConfigFormat
-from oncall_env.host.programs.service.log import LogStyle
+from oncall_env.host.runtimes import NODE, LogStyle, Runtime
 
 
 @dataclass(frozen=True)
@@ -17,5 +17,6 @@ class Build:
     resource: str = ""  # what it serves to users; only the application has one
     requires: tuple[Package, ...] = ()
     config_format: ConfigFormat = JSON
+    runtime: Runtime = NODE
     leak: int = 0  # bytes per second
     socket_leak: int = 0  # a second

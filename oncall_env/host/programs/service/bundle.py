@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from oncall_env.common.units import KB
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Bundle, Crash
-from oncall_env.host.programs import node
+from oncall_env.host.program import Bundle, Crash, option_value
 from oncall_env.host.programs.service import config as service_config
 from oncall_env.host.programs.service.build import Build
 from oncall_env.host.programs.service.config import ServiceConfig
 from oncall_env.host.programs.service.program import CACHE_ENTRIES_PER_SECOND, ServiceProgram
+from oncall_env.host.runtimes import Error, Runtime
 
 WARM_UP_SECONDS = 90
 CACHE_ENTRY_SIZE = 32 * KB
@@ -23,21 +23,19 @@ class ServiceBundle(Build, Bundle):
     """A build that a runtime can start."""
 
     def start(self, host: Host, process: Process, arguments: tuple[str, ...]) -> None:
-        path = node.option_value(arguments, "--config")
+        path, runtime = option_value(arguments, "--config"), self.runtime
         if path is None:
             raise Crash(f"usage: {self.name} --config FILE", status=2)
-        config = service_config.load(
-            host, process, posixpath.join(process.cwd, path), self.config_format, self.sections
-        )
+        config = service_config.load(host, process, posixpath.join(process.cwd, path), self)
         try:
             process = host.processes.open_log(process.pid, config.log_file)
         except OSError as error:
-            raise node.uncaught(node.system_error(error)) from None
+            raise runtime.uncaught(runtime.file_error(error)) from None
         service = ServiceProgram(self, config)
         service.log(host, process, "info", f"starting {self.name}", {"version": self.version, "config": path})
         if config.listen:
-            process = node.listen(host, process, *config.listen)
-            _take_pid_file(host, process, pid_file(self.name))
+            process = runtime.listen(host, process, *config.listen)
+            _take_pid_file(host, process, pid_file(self.name), runtime)
         failure = service.first_failure(host, 0)
         if failure and failure.unreachable:
             service.log(host, process, "fatal", f"cannot start: {failure.message}")
@@ -68,13 +66,13 @@ def pid_file(name: str) -> str:
     return f"/run/{name}.pid"
 
 
-def _take_pid_file(host: Host, process: Process, path: str) -> None:
+def _take_pid_file(host: Host, process: Process, path: str, runtime: Runtime) -> None:
     """Like many servers, it trusts any process that has the pid."""
     file = host.fs.find(path)
     earlier = re.fullmatch(rb"\s*([0-9]{1,7})\s*", file.data) if file else None
     if earlier and (pid := int(earlier[1])) != process.pid and pid in host.processes:
-        raise node.uncaught(f"Error: already running as pid {pid}, says {path}")
+        raise runtime.crash(Error.ALREADY_RUNNING, pid=pid, path=path)
     try:
         host.fs.write(path, f"{process.pid}\n".encode())
     except OSError as error:
-        raise node.uncaught(node.system_error(error)) from None
+        raise runtime.uncaught(runtime.file_error(error)) from None

@@ -11,9 +11,10 @@ from oncall_env.host.http import Tls
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.programs import postgres, redis
-from oncall_env.host.programs.node import system_error, uncaught
+from oncall_env.host.programs.service.build import Build
 from oncall_env.host.programs.service.formats import ConfigFormat, ConfigSyntaxError
 from oncall_env.host.programs.settings_table import InvalidSetting, Setting, read_table
+from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
 
 HTTP = "http"
@@ -146,18 +147,17 @@ def _dependency(form: ConfigFormat, values: Mapping[str, Any], section: str) -> 
     raise InvalidSetting(f"{form.spelling(f'{section}.url')} must be a URL")
 
 
-def load(
-    host: Host, process: Process, path: str, form: ConfigFormat, sections: tuple[str, ...]
-) -> ServiceConfig:
+def load(host: Host, process: Process, path: str, build: Build) -> ServiceConfig:
     """Read the sections that a build needs. Raises Crash, as the service would."""
+    form, runtime = build.config_format, build.runtime
     try:
-        config = _config_in(form, host.fs.text(path, host.accounts.users[process.user]), sections)
+        config = _config_in(form, host.fs.text(path, host.accounts.users[process.user]), build.sections)
     except OSError as error:
-        raise uncaught(f"{system_error(error)}\n    at Object.readFileSync (node:fs:452:35)") from None
+        raise runtime.uncaught(runtime.file_error(error), "config") from None
     except ConfigSyntaxError as error:
-        raise uncaught(f"SyntaxError: {path} is not valid {form.name}: {error}") from None
+        raise runtime.crash(Error.CONFIG_SYNTAX, path=path, format=form.name, detail=error) from None
     except InvalidSetting as error:
-        raise uncaught(f"ConfigError: {path}: {error}") from None
+        raise runtime.crash(Error.BAD_SETTING, path=path, detail=error) from None
     return _overridden(config, process.env)
 
 

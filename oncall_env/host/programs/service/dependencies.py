@@ -7,6 +7,7 @@ from oncall_env.host.certificates import TlsError
 from oncall_env.host.http import HttpRequest, HttpResponse
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service.config import HTTP, Dependency
+from oncall_env.host.runtimes import Error, Runtime
 
 
 class DependencyFailure(NamedTuple):
@@ -14,8 +15,8 @@ class DependencyFailure(NamedTuple):
     unreachable: bool = False  # a service gives up on such a dependency
 
 
-def reach(host: Host, dependency: Dependency, hops: int) -> DependencyFailure | None:
-    failure = _try(host, dependency, hops)
+def reach(host: Host, dependency: Dependency, hops: int, runtime: Runtime) -> DependencyFailure | None:
+    failure = _try(host, dependency, hops, runtime)
     if failure is None:
         return None
     # A service waits out an outage of the partner, and does not exit.
@@ -24,23 +25,28 @@ def reach(host: Host, dependency: Dependency, hops: int) -> DependencyFailure | 
     )
 
 
-def _try(host: Host, dependency: Dependency, hops: int) -> DependencyFailure | None:
+def _try(host: Host, dependency: Dependency, hops: int, runtime: Runtime) -> DependencyFailure | None:
     name, port = dependency.host, dependency.port
+
+    def worded(kind: Error, address: str = "") -> str:
+        client = HTTP if dependency.protocol == HTTP else dependency.label
+        return runtime.say(kind, client, host=name, port=port, address=address, tls="S" * (port == 443))
+
     try:
         if dependency.protocol == HTTP:
             request = HttpRequest("/health", token=dependency.secret, hops=hops + 1, tls=dependency.tls)
             return _judge(dependency, network.fetch(host, name, port, request))
         server = network.connect(host, name, port)
     except network.UnknownName as error:
-        code = "EAI_AGAIN" if isinstance(error, network.NoResolver) else "ENOTFOUND"
-        return DependencyFailure(f"getaddrinfo {code} {name}", unreachable=True)
+        kind = Error.NO_RESOLVER if isinstance(error, network.NoResolver) else Error.UNKNOWN_NAME
+        return DependencyFailure(worded(kind), unreachable=True)
     except TlsError as error:
         return DependencyFailure(str(error))
     except TimeoutError:
-        return DependencyFailure(f"connect ETIMEDOUT {network.resolve(host, name)}:{port}")
+        return DependencyFailure(worded(Error.TIMED_OUT, network.resolve(host, name)))
     except OSError as error:
-        code = "ECONNREFUSED" if isinstance(error, ConnectionRefusedError) else "ECONNRESET"
-        return DependencyFailure(f"connect {code} {name}:{port}", unreachable=True)
+        kind = Error.REFUSED if isinstance(error, ConnectionRefusedError) else Error.RESET
+        return DependencyFailure(worded(kind), unreachable=True)
     refusal = server.program.refusal(dependency.protocol, dependency.user, dependency.secret)
     return DependencyFailure(refusal) if refusal else None
 

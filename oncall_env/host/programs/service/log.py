@@ -1,28 +1,7 @@
-"""The log lines of the site's own services, in the style that each was built with."""
+"""What one of the site's own services logs of its requests."""
 
-import json
-from enum import Enum, auto
-
-from oncall_env.common.times import format_time
 from oncall_env.host.programs.traffic import Traffic
-
-Fields = dict[str, str | int]
-_compact_json = json.JSONEncoder(separators=(",", ":")).encode
-
-
-class LogStyle(Enum):
-    PLAIN = auto()
-    LOGFMT = auto()
-    JSON = auto()
-
-    def line(self, now: int, level: str, message: str, fields: Fields | None = None) -> str:
-        time = f"{format_time(now, '%Y-%m-%dT%H:%M:%S')}.{now * 71 % 1000:03}Z"
-        if self is LogStyle.JSON:
-            return _compact_json({"time": time, "level": level, "msg": message, **(fields or {})})
-        pairs = "".join([f" {key}={value}" for key, value in fields.items()]) if fields else ""
-        if self is LogStyle.LOGFMT:
-            return f"ts={time} level={level} msg={json.dumps(message)}{pairs}"
-        return f"{time} {level.upper():5} {message}{pairs}"
+from oncall_env.host.runtimes.logs import Fields, LogStyle
 
 
 def request_lines(style: LogStyle, traffic: Traffic, debug: bool) -> str:

@@ -11,13 +11,14 @@ from oncall_env.host.inodes import WRITE, Deferred
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash, Program
-from oncall_env.host.programs import node
 from oncall_env.host.programs.service import routes
 from oncall_env.host.programs.service.build import Build
 from oncall_env.host.programs.service.config import HTTP, ServiceConfig
 from oncall_env.host.programs.service.dependencies import DependencyFailure, reach
-from oncall_env.host.programs.service.log import Fields, request_lines
+from oncall_env.host.programs.service.log import request_lines
 from oncall_env.host.programs.traffic import Traffic
+from oncall_env.host.runtimes import Error
+from oncall_env.host.runtimes.logs import Fields
 from oncall_env.host.tree import os_error
 from oncall_env.host.workload import REQUESTS_PER_SECOND
 
@@ -40,6 +41,10 @@ class ServiceProgram(Program):
     def peers(self) -> tuple[int, ...]:
         return tuple(dependency.port for dependency in self.config.dependencies)
 
+    @property
+    def out_of_heap(self) -> str:
+        return self.build.runtime.say(Error.OUT_OF_HEAP)
+
     def log(
         self, host: Host, process: Process, level: str, message: str, fields: Fields | None = None
     ) -> None:
@@ -49,7 +54,7 @@ class ServiceProgram(Program):
         if hops > _MAX_HOPS:
             return DependencyFailure("request loop detected")
         for dependency in self.config.dependencies:
-            if failure := reach(host, dependency, hops):
+            if failure := reach(host, dependency, hops, self.build.runtime):
                 return failure
         return None
 
@@ -61,7 +66,7 @@ class ServiceProgram(Program):
 
     def _own_failure(self, host: Host, process: Process) -> DependencyFailure | None:
         if self.config.listen and process.is_out_of_descriptors(host.clock.now):
-            return DependencyFailure("connect EMFILE: too many open files")
+            return DependencyFailure(self.build.runtime.say(Error.OUT_OF_DESCRIPTORS))
         if not (path := self.config.sessions):
             return None
         try:
@@ -71,22 +76,22 @@ class ServiceProgram(Program):
             if host.fs.inodes_used[volume.name] >= volume.inode_limit:
                 raise os_error(errno.ENOSPC, f"{path}/sess_{host.clock.now * 7919:x}")
         except OSError as error:
-            return DependencyFailure(f"session store: {node.system_error(error)}")
+            return DependencyFailure(f"session store: {self.build.runtime.file_error(error)}")
         return None
 
     def _failure(self, host: Host, process: Process, hops: int = 0) -> DependencyFailure | None:
         return self.first_failure(host, hops) or self._own_failure(host, process)
 
     def _stall(self, host: Host, process: Process) -> str | None:
-        """Why its event loop is stuck, if it is. Its logger writes synchronously, and retries for ever."""
-        log = process.files[0]
+        """Why it is stuck, if it is. Its logger writes synchronously, and retries for ever."""
+        log, runtime = process.files[0], self.build.runtime
         volume = host.fs.inodes[log.inode].volume
         if host.fs.volumes[volume].survives_reboot and not host.fs.available(
             volume, privileged=process.user == "root"
         ):
-            return f"logger blocked: ENOSPC: no space left on device, write '{log.path}'"
+            return f"logger blocked: {runtime.say(Error.LOG_BLOCKED, path=log.path)}"
         if self.build.resource and memory.usage(host).thrashing:
-            return f"event loop stalled for {30_000 + host.clock.now * 613 % 20_000} ms: major page faults"
+            return runtime.say(Error.THRASHING, milliseconds=30_000 + host.clock.now * 613 % 20_000)
         return None
 
     def problem(self, host: Host, process: Process) -> str | None:
