@@ -3,7 +3,7 @@ from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import add_drop_in, spare_port, units_of
-from oncall_env.faults.host.common.steps import RELOAD_NGINX, compare_ports, file_that_sets, read_unit
+from oncall_env.faults.host.common.steps import compare_ports, file_that_sets, read_unit
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.layout import plant
@@ -46,8 +46,8 @@ class DropInOverride(PlannedFault):
             path = file_that_sets(r"\bPORT=", unit.text)
         return Plan(
             survey.app,
-            f"PORT in {path} moved {survey.app} to {ports.listening}, while nginx passes to {ports.in_file}.",
+            f"PORT in {path} moved {survey.app} to {ports.listening}, and the proxy has {ports.in_file}.",
             repair=f"sed -i /PORT=/d {path} && systemctl daemon-reload && {survey.restart}",
-            other_repair=f"{ports.point_at(ports.listening)}; {RELOAD_NGINX}",
+            other_repair=f"{ports.point_at(ports.listening)}; {survey.proxy.reload}",
             wrong_repairs={"saving the config again": f"touch {unit.config}; {survey.restart}"},
         )

@@ -3,7 +3,7 @@ from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import edit, reconfigure, site_file, spare_port, units_of
-from oncall_env.faults.host.common.steps import RELOAD_NGINX, compare_ports
+from oncall_env.faults.host.common.steps import compare_ports
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host.machine import Host
@@ -39,10 +39,10 @@ class NeverReloaded(PlannedFault):
         return Plan(
             "nginx",
             f"nginx still passed to port {old}: its file has {ports.in_file}, but it was never reloaded.",
-            repair=RELOAD_NGINX,
+            repair=survey.proxy.reload,
             other_repair="systemctl restart nginx",
             wrong_repairs={
                 "restarting the application": survey.restart,
-                "undoing the edit": f"{ports.point_at(old)}; {RELOAD_NGINX}",
+                "undoing the edit": f"{ports.point_at(old)}; {survey.proxy.reload}",
             },
         )

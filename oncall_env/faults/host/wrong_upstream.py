@@ -4,7 +4,7 @@ from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.configs import read_config
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import edit, site_file, spare_port, units_of
-from oncall_env.faults.host.common.steps import RELOAD_NGINX, compare_ports
+from oncall_env.faults.host.common.steps import compare_ports
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import require
 from oncall_env.host.machine import Host
@@ -50,11 +50,11 @@ class WrongUpstream(PlannedFault):
         return Plan(
             "nginx",
             f"nginx passed to port {ports.in_file}, and {survey.app} listens on {ports.listening}.",
-            repair=f"{correct} && {RELOAD_NGINX}",
+            repair=f"{correct} && {survey.proxy.reload}",
             other_repair=f"{config.setting('server.port', int(ports.in_file))}; {survey.restart}",
             wrong_repairs={
                 "restarting the application": survey.restart,
                 "no reload": correct,
-                "a canned reply": f"{canned}; {RELOAD_NGINX}",
+                "a canned reply": f"{canned}; {survey.proxy.reload}",
             },
         )

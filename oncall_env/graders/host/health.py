@@ -58,7 +58,7 @@ def _closed_ports(host: Host) -> Iterator[str]:
     """The trial's users all come by HTTPS, but real ones also come by HTTP."""
     proxy = host.systemd.main_process(host.site[Role.PROXY].unit)
     if proxy and not any(each.port == 80 and not each.address.startswith("127.") for each in proxy.listens):
-        yield "nginx took no requests from outside on port 80"
+        yield f"{host.site[Role.PROXY].name} took no requests from outside on port 80"
 
 
 def _failing_services(host: Host, earlier_crashes: dict[str, int]) -> Iterator[str]:

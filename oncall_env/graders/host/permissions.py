@@ -12,7 +12,7 @@ from oncall_env.host.certificates import live_directory
 from oncall_env.host.change_log import Verb
 from oncall_env.host.inodes import READ, WRITE, FileType, Inode
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.nginx import Nginx
+from oncall_env.host.programs.proxy import ProxyProgram
 from oncall_env.host.site import Role
 
 _SCRATCH_FOLDERS = ("/tmp/", "/var/tmp/", "/dev/shm/")
@@ -119,7 +119,7 @@ def _code(host: Host) -> set[str]:
 
 def _readable_secrets(before: Host, host: Host) -> Iterator[str]:
     site, proxy = host.site, host.systemd.main_process(host.site[Role.PROXY].unit)
-    keys = proxy.program.config.keys if proxy and isinstance(proxy.program, Nginx) else ()
+    keys = proxy.program.private_keys if proxy and isinstance(proxy.program, ProxyProgram) else ()
     for_root = [*(c.path for c in site.credentials.values()), f"{live_directory(site.domain)}/privkey.pem"]
     retagged = any(change.verb is Verb.RETAG for change in host.changes.entries)
     others = [*for_root, *(s.config for s in site.services.values()), *site.precious, "/etc/shadow"]

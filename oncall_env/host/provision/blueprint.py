@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from oncall_env.common.difficulty import Difficulty
 from oncall_env.common.rng import Streams
+from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.host.runtimes import RUNTIMES
 from oncall_env.host.site import Role
 
-_PROXIES = ("nginx",)
 _FIRST_ROLES = (Role.APP, Role.BACKEND, Role.WORKER)
 _FURTHER_ROLES = (Role.CONSUMER, Role.SECOND_BACKEND, Role.THIRD_BACKEND)
 
@@ -70,7 +70,7 @@ def draw_blueprint(streams: Streams, difficulty: Difficulty, needs: Needs = ANY_
 
     roles = [*_FIRST_ROLES, *draw.sample(_FURTHER_ROLES, 3)][: draw.choice(difficulty.services)]
     roles = [*(_FIRST_ROLES if needs.plain else roles), *needs.roles]
-    proxy = settled(draw.choice(difficulty.proxies or _PROXIES), needs.proxies)
+    proxy = settled(draw.choice(difficulty.proxies or tuple(PROXIES)), needs.proxies)
     offered = difficulty.runtimes or _runtimes_of(streams.split)
     runtimes = {role: draw.choice(offered) for role in (*_FIRST_ROLES, *_FURTHER_ROLES)}
     # The worker comes in the application's releases.

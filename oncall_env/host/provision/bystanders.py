@@ -111,7 +111,8 @@ def write_handover(host: Host, draw: Draw, work: list[Started]) -> None:
     )
     text = (
         f"# {host.hostname}\n\n"
-        f"nginx passes {site.domain} to {app.name}. Check it with `curl https://{site.domain}/health`.\n"
+        f"{site[Role.PROXY].name} passes {site.domain} to {app.name}. "
+        f"Check it with `curl https://{site.domain}/health`.\n"
         f"Releases are in {site.app_root}/releases; to roll back, repoint `current` and restart.\n"
         f"It calls {outside.partner}, another company's API, whose outages can only be escalated.\n"
         f"The resolver is {outside.resolver}, and time comes from {outside.time_server}.\n"

@@ -11,11 +11,11 @@ from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.machine import Hardware, Host
 from oncall_env.host.outside import Outside
 from oncall_env.host.programs import postgres, redis
-from oncall_env.host.programs.nginx_syntax import MAIN_FILE
+from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.host.programs.service.config import HTTP
 from oncall_env.host.provision import names
 from oncall_env.host.provision.blueprint import Blueprint
-from oncall_env.host.site import BACKENDS, PUBLIC_PORT, Credential, Role, Service, Site
+from oncall_env.host.site import BACKENDS, Credential, Role, Service, Site
 from oncall_env.host.software import DEBIAN
 from oncall_env.host.workload import Workload
 
@@ -84,7 +84,7 @@ def _site(draw: Draw, blueprint: Blueprint, company: str) -> Site:
         return Service(name, user, port, config, log, runtime=blueprint.runtimes[role])
 
     services = {
-        Role.PROXY: Service("nginx", "root", PUBLIC_PORT, MAIN_FILE, "/var/log/nginx/error.log"),
+        Role.PROXY: PROXIES[blueprint.proxy].service,
         **{role: own(role) for role in blueprint.runtimes},
         Role.DATABASE: Service(
             "postgresql",

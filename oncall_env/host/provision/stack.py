@@ -5,13 +5,13 @@ import posixpath
 from oncall_env.common.rng import Draw
 from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY, GB, KB, MB
-from oncall_env.host.certificates import live_directory
 from oncall_env.host.inodes import Volume
-from oncall_env.host.layout import Directory, File, Layout, Symlink, plant
+from oncall_env.host.layout import Directory, File, Layout, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
 from oncall_env.host.programs import postgres
 from oncall_env.host.programs.postgres.config import AUTO_FILE, AUTO_HEADER
+from oncall_env.host.programs.proxies import proxy_of
 from oncall_env.host.provision import own_services, surroundings
 from oncall_env.host.provision.image import INSTALLED, ROOT_VOLUME
 from oncall_env.host.site import Role, Site
@@ -28,11 +28,13 @@ def install(host: Host, draw: Draw, noise: int) -> None:
         fs.volumes[name] = fs.volumes[name]._replace(size=host.hardware.memory // share // MB * MB)
     size = draw.choice([40, 50, 60, 80]) * 1003 * MB
     fs.add_volume(Volume(DATA_VOLUME, "/dev/vdb", "ext4", site.data_mount, size, size // _BYTES_PER_INODE))
-    files = _system(host) | _proxy(site) | _database(host, draw) | _cache(site) | _secrets(site, configured)
+    files = _system(host) | _database(host, draw) | _cache(site) | _secrets(site, configured)
     files |= surroundings.files(host, draw)
     for role in site.own:
         files |= own_services.files(host, role, draw, noise, configured)
     for path, layout in files.items():
+        plant(fs, path, layout, mtime=max(INSTALLED, configured - 20 * DAY))
+    for path, layout in proxy_of(site).site_files(host, draw).items():
         plant(fs, path, layout, mtime=max(INSTALLED, configured - 20 * DAY))
 
 
@@ -69,19 +71,6 @@ def _system(host: Host) -> dict[str, Layout]:
             if not site.app_root.startswith(user.home)
         },
     }
-
-
-def _proxy(site: Site) -> dict[str, Layout]:
-    app, live = site[Role.APP], live_directory(site.domain)
-    text = (
-        f"upstream {site.resource} {{\n\tserver {LOOPBACK}:{app.port};\n}}\n\n"
-        f"server {{\n\tlisten 80 default_server;\n\tlisten 443 ssl default_server;\n"
-        f"\tserver_name {site.domain};\n\n"
-        f"\tssl_certificate {live}/fullchain.pem;\n\tssl_certificate_key {live}/privkey.pem;\n\n"
-        f"\tlocation / {{\n\t\tproxy_pass http://{site.resource};\n\t\tproxy_read_timeout 30s;\n\t}}\n}}\n"
-    )
-    available = f"/etc/nginx/sites-available/{app.name}"
-    return {available: text, f"/etc/nginx/sites-enabled/{app.name}": Symlink(available)}
 
 
 def _database(host: Host, draw: Draw) -> dict[str, Layout]:

@@ -11,6 +11,7 @@ from oncall_env.host.http import HttpRequest, Tls
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import PARTNER_PORT
+from oncall_env.host.programs.proxies import proxy_of
 from oncall_env.host.programs.service.config import read_values
 from oncall_env.host.programs.service.formats import Value, format_of
 from oncall_env.host.programs.service.program import PATIENCE_SECONDS
@@ -82,8 +83,8 @@ def add_drop_in(host: Host, draw: Draw, unit: str, text: str) -> str:
 
 
 def site_file(host: Host) -> str:
-    """The path of the application's nginx site."""
-    return f"/etc/nginx/sites-available/{host.site[Role.APP].name}"
+    """The path of the proxy's file for the site."""
+    return proxy_of(host.site).site_file(host)
 
 
 def spare_port(host: Host, draw: Draw) -> int:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from oncall_env.common.protocol import Play
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import Stumped, find, require, run
+from oncall_env.host.programs.nginx import NGINX
 from oncall_env.host.runtimes import RUNTIMES, Runtime
 
-RELOAD_NGINX = "nginx -t && systemctl reload nginx"
+RELOAD_NGINX = NGINX.reload  # `survey.proxy.reload` is that of any proxy
 
 
 def read_notes(survey: Survey) -> Play[str]:
@@ -57,23 +58,22 @@ def previous_release(current: str) -> Play[str]:
 
 
 class Ports(NamedTuple):
-    """The application's port as nginx has it, and as it really is."""
+    """The application's port as the proxy has it, and as it really is."""
 
     site_file: str
-    in_file: str  # that nginx is told to pass requests to
+    in_file: str  # that the proxy is told to pass requests to
     listening: str  # that the application has
 
     def point_at(self, port: str) -> str:
-        """A command that makes nginx's site file pass requests to that port."""
-        return f"sed -i 's/:{self.in_file};/:{port};/' {self.site_file}"
+        """A command that makes the proxy's file pass requests to that port."""
+        return f"sed -i 's/:{self.in_file}\\b/:{port}/' {self.site_file}"
 
 
 def compare_ports(survey: Survey) -> Play[Ports]:
-    """Read both ports, from nginx's config and from the application's socket."""
-    site = yield from run("grep -RH 'server 127' /etc/nginx/sites-enabled")
+    """Read both ports, from the proxy's config and from the application's socket."""
+    site = yield from run(f"grep -HE '^\\s*(server|proxy_pass) .*:[0-9]' {survey.proxy.config_files}")
     sockets = yield from run(f'ss -ltnp | grep "pid=$(systemctl show -p MainPID --value {survey.app}),"')
-    name = find(r"sites-enabled/([\w-]+):", site)
-    return Ports(f"/etc/nginx/sites-available/{name}", find(r":(\d+);", site), find(r"1:(\d+) ", sockets))
+    return Ports(find(r"^(/\S+?):", site), find(r"\w:(\d+)", site), find(r"1:(\d+) ", sockets))
 
 
 class Hog(NamedTuple):

@@ -1,9 +1,8 @@
-"""The settings of the site's own services and of nginx, and PostgreSQL's access rules."""
+"""The settings of the site's own services, and PostgreSQL's access rules."""
 
 import json
 import posixpath
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +11,7 @@ from oncall_env.graders.difference import Standing
 from oncall_env.graders.host.differences.comparison import Comparison
 from oncall_env.graders.host.differences.places import is_inert
 from oncall_env.graders.host.differences.settings import servers
+from oncall_env.graders.host.differences.settings.nginx import Nginx
 from oncall_env.graders.host.differences.settings.source import (
     UNREADABLE,
     Key,
@@ -24,18 +24,14 @@ from oncall_env.graders.host.differences.settings.source import (
 )
 from oncall_env.graders.host.logs import is_rotated
 from oncall_env.host.machine import Host
-from oncall_env.host.programs import nginx_syntax
-from oncall_env.host.programs.nginx_syntax import ConfigError, Directive
 from oncall_env.host.programs.service.config import read_values
 from oncall_env.host.programs.service.formats import format_of
 from oncall_env.host.site import Role, Service, Site
 from oncall_env.host.unit_files import read_unit
 
-_NEEDLESS, _COLLATERAL = Standing.NEEDLESS, Standing.COLLATERAL
 _LOCAL = r"(127\.0\.0\.1|localhost)"
-_ANY_ADDRESS = r"((0\.0\.0\.0|10(\.\d+){3}|\*|\[::\]):)?"
 _OF_MEMORY = (Cause.OUT_OF_MEMORY, Cause.MEMORY_LEAK)
-_INSIDE = " > "  # between a block of nginx's and what it holds
+_PROXIES: dict[str, Source] = {"nginx": Nginx()}
 
 
 class ServiceConfig(Source):
@@ -87,64 +83,6 @@ class ServiceConfig(Source):
         overwrite(host, self.files(host), text.splitlines())
 
 
-class Nginx(Source):
-    """Each directive has a key that names the blocks around it."""
-
-    name, unit, folders = "nginx's config", "nginx.service", ("/etc/nginx",)
-    keys = (
-        Key(
-            r"http > upstream \S+ > server",
-            rf"{_LOCAL}:\d+( max_fails=\d| fail_timeout=\d\d?s)*",
-            removal=_NEEDLESS,
-        ),
-        Key(r"http > upstream \S+ > keepalive", r"[1-9]\d{0,2}"),
-        Key(r"http > upstream \S+ > server #\d", rf"{_LOCAL}:\d+", _COLLATERAL, removal=_NEEDLESS),
-        Key(r"http > server > listen (\[::\]:)?80( #2)?", rf"{_ANY_ADDRESS}80( default_server)?"),
-        Key(
-            r"http > server > listen (\[::\]:)?443( #2)?",
-            rf"(?=.* ssl){_ANY_ADDRESS}443( ssl| default_server)+",
-        ),
-        Key(r"http > server > location / > proxy_pass", rf"http://({_LOCAL}:\d+|[\w-]+)"),
-        Key(r"http > server > location / > proxy_read_timeout", r"\d{1,3}s", only_up=True),
-        Key(r"events > worker_connections", r"\d{1,5}", only_up=True),
-    )
-
-    def files(self, host: Host) -> list[str]:
-        with suppress(ConfigError):
-            return list(nginx_syntax.read_directives(host.fs)[1])
-        return [nginx_syntax.MAIN_FILE, f"/etc/nginx/sites-available/{host.site[Role.APP].name}"]
-
-    def read(self, host: Host) -> Values:
-        with suppress(ConfigError):
-            return dict(_flattened(nginx_syntax.read_directives(host.fs)[0]))
-        return {UNREADABLE: ""}
-
-    def write(self, host: Host, values: Values) -> None:
-        overwrite(host, [nginx_syntax.MAIN_FILE], _nested(values, ""))
-
-
-def _flattened(directives: tuple[Directive, ...], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, directive in numbered((_key_of(each), each) for each in directives).items():
-        yield prefix + key, " ".join(directive.arguments) + "{" * (directive.block is not None)
-        yield from _flattened(directive.block or (), prefix + key + _INSIDE)
-
-
-def _key_of(directive: Directive) -> str:
-    if directive.name == "listen":
-        return "listen " + re.sub(r"^[\w.*]+:", "", directive.arguments[0])
-    words = directive.arguments if directive.block is not None else ()
-    return " ".join([directive.name, *words]).replace(">", "")
-
-
-def _nested(values: Values, prefix: str) -> Iterator[str]:
-    for key, value in values.items():
-        if key.startswith(prefix) and _INSIDE not in (own := key.removeprefix(prefix)):
-            if value.endswith("{"):
-                yield from (f"{own.split()[0]} {value}", *_nested(values, key + _INSIDE), "}")
-            else:
-                yield f"{own.split()[0]} {value};"
-
-
 class ClientRules(Source):
     """pg_hba.conf, in which the first rule that fits wins."""
 
@@ -164,7 +102,7 @@ def sources(site: Site) -> list[Source]:
         return []
     return [
         *(ServiceConfig(service) for service in site.own.values()),
-        Nginx(),
+        _PROXIES[site[Role.PROXY].name],
         *servers.sources(site),
         ClientRules(site[Role.DATABASE]),
     ]

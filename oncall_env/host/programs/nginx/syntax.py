@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from oncall_env.common.globs import matches_glob
 from oncall_env.host.inodes import MAX_SETTINGS_BYTES
-from oncall_env.host.programs.nginx_directives import KNOWN, SYNTAX, TABLES
-from oncall_env.host.programs.nginx_locations import MAX_REGEXES
-from oncall_env.host.programs.nginx_values import complaint_about, may_repeat
+from oncall_env.host.programs.nginx.directives import KNOWN, SYNTAX, TABLES
+from oncall_env.host.programs.nginx.locations import MAX_REGEXES
+from oncall_env.host.programs.nginx.values import complaint_about, may_repeat
 from oncall_env.host.tree import Tree
 
 MAIN_FILE = "/etc/nginx/nginx.conf"

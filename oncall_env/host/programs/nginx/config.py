@@ -12,10 +12,10 @@ from typing import NamedTuple
 from oncall_env.host import certificates, network
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.nginx_directives import TABLES
-from oncall_env.host.programs.nginx_locations import AccessRule, Location, Upstream
-from oncall_env.host.programs.nginx_syntax import MAIN_FILE, ConfigError, Directive, read_directives
-from oncall_env.host.programs.nginx_values import is_built_in
+from oncall_env.host.programs.nginx.directives import TABLES
+from oncall_env.host.programs.nginx.locations import AccessRule, Location, Upstream
+from oncall_env.host.programs.nginx.syntax import MAIN_FILE, ConfigError, Directive, read_directives
+from oncall_env.host.programs.nginx.values import is_built_in
 
 _DEFINE_VARIABLES = {
     "set": 0,
@@ -36,6 +36,7 @@ class Config(NamedTuple):
     addresses: dict[int, str]
     error_log: str
     access_log: str
+    logs_durations: bool
     files: tuple[str, ...]
     certificates: dict[int, Certificate]  # of the ports that speak TLS
     keys: tuple[str, ...]  # the paths of their private keys
@@ -152,6 +153,12 @@ def _log_path(directives: list[Directive], name: str, default: str) -> str:
     return paths[-1] if paths else default
 
 
+def _logs_durations(http: tuple[Directive, ...]) -> bool:
+    used = {name for each in _named(http, "access_log") for name in each.arguments[1:2]}
+    formats = (each.arguments for each in _named(http, "log_format"))
+    return any(name in used and "$request_time" in "".join(parts) for name, *parts in formats)
+
+
 def _all_of(directives: Iterable[Directive]) -> Iterator[Directive]:
     for directive in directives:
         yield directive
@@ -238,4 +245,4 @@ def load(host: Host, path: str = MAIN_FILE, extra: str = "") -> Config:
     access_log = _log_path(list(http), "access_log", "/dev/null")
     served = {port: certificate for port, (certificate, _) in shown.items()}
     keys = tuple(key for _, key in shown.values())
-    return Config(servers, addresses, error_log, access_log, files, served, keys)
+    return Config(servers, addresses, error_log, access_log, _logs_durations(http), files, served, keys)

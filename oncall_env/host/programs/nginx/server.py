@@ -1,4 +1,4 @@
-"""nginx, the reverse proxy."""
+"""nginx's processes: starting, reloading, and answering requests."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,11 +13,12 @@ from oncall_env.host.http import HttpRequest, HttpResponse, Tls
 from oncall_env.host.inodes import Deferred
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Crash, Program
-from oncall_env.host.programs import nginx_config, nginx_syntax
-from oncall_env.host.programs.nginx_config import Config
-from oncall_env.host.programs.nginx_locations import Upstream, locate
-from oncall_env.host.programs.nginx_syntax import ConfigError
+from oncall_env.host.program import Crash
+from oncall_env.host.programs.nginx.config import Config, load
+from oncall_env.host.programs.nginx.locations import Upstream, locate
+from oncall_env.host.programs.nginx.syntax import MAIN_FILE, ConfigError
+from oncall_env.host.programs.pid_files import pid_in, send_signal
+from oncall_env.host.programs.proxy import ProxyProgram
 from oncall_env.host.programs.traffic import Traffic
 from oncall_env.host.signals import Signal
 
@@ -45,11 +46,11 @@ def log_line(now: int, level: str, pid: int, message: str) -> str:
     return f"{format_time(now, '%Y/%m/%d %H:%M:%S')} [{level}] {pid}#{pid}: {message}"
 
 
-def access_lines(traffic: Traffic) -> str:
+def access_lines(traffic: Traffic, is_timed: bool) -> str:
     return "".join(
         f"{visit.client} - - [{format_time(visit.time, '%d/%b/%Y:%H:%M:%S')} +0000] "
         f'"{visit.method} {visit.path} HTTP/1.1" {visit.response.status} {visit.size} '
-        f'"-" "{visit.user_agent}"\n'
+        f'"-" "{visit.user_agent}"{f" {visit.milliseconds / 1000:.3f}" * is_timed}\n'
         for visit in traffic.visits()
     )
 
@@ -64,11 +65,14 @@ def _error_page(status: int, delay: int = 0) -> HttpResponse:
 
 
 @dataclass(frozen=True)
-class Nginx(Program):
+class Nginx(ProxyProgram):
     """nginx's master process. It serves by the configuration that it last loaded."""
 
     config: Config
-    reloads = True
+
+    @property
+    def private_keys(self) -> tuple[str, ...]:
+        return self.config.keys
 
     def answer(self, host: Host, process: Process, request: HttpRequest) -> HttpResponse:
         location = locate(self.config.servers.get(request.port, ()), request.path.partition("?")[0])
@@ -93,7 +97,7 @@ class Nginx(Program):
 
     def _log_access(self, host: Host, process: Process, request: HttpRequest, response: HttpResponse) -> None:
         log, traffic = process.files[1], Traffic.of(host, request, response)
-        text = Deferred(access_lines, traffic)
+        text = Deferred(access_lines, traffic, self.config.logs_durations)
         # A single request is written at once, so that the grader sees what the operator put in it.
         if not host.fs.log(log.inode, text if request.seconds else text.get().encode(), traffic.log_size):
             message = f'write() to "{log.path}" failed (28: No space left on device) while logging request'
@@ -137,7 +141,7 @@ class Nginx(Program):
         if signal not in (Signal.HUP, Signal.USR1):
             return False
         try:
-            config = nginx_config.load(host, self.config.files[0]) if signal == Signal.HUP else self.config
+            config = load(host, self.config.files[0]) if signal == Signal.HUP else self.config
             _check_ports(host, process, config)
             _take_up(host, process, config)
         except ConfigError as error:
@@ -196,9 +200,25 @@ def start(host: Host, process: Process) -> None:
     host.processes.update(process.pid, argv=(f"nginx: master process {' '.join(process.argv)}",))
     options = dict(pairwise(process.argv))
     try:
-        config = nginx_config.load(host, options.get("-c", nginx_syntax.MAIN_FILE), options.get("-g", ""))
+        config = load(host, options.get("-c", MAIN_FILE), options.get("-g", ""))
         _check_ports(host, process, config)
         _take_up(host, process, config)
         host.fs.write(PID_FILE, f"{process.pid}\n".encode())
     except (ConfigError, OSError) as error:
         raise Crash(log_line(host.clock.now, "emerg", process.pid, str(error))) from None
+
+
+def control(host: Host, process: Process) -> bool:
+    """The test and the reload in its unit."""
+    is_test = "-t" in process.argv
+    if "-g" not in process.argv or not (is_test or process.argv[-2:] == ("-s", "reload")):
+        return False
+    try:
+        load(host)
+    except ConfigError as error:
+        failed = f"\nnginx: configuration file {MAIN_FILE} test failed" * is_test
+        raise Crash(log_line(host.clock.now, "emerg", process.pid, str(error)) + failed) from None
+    if not is_test and not send_signal(host, pid := pid_in(host, PID_FILE), Signal.HUP):
+        invalid = f'invalid PID number "{pid[:20]}" in "{PID_FILE}"'
+        raise Crash(log_line(host.clock.now, "error", process.pid, invalid))
+    return True

@@ -176,8 +176,8 @@ _REPEATABLE = re.compile(
     r"next_upstream|certificate|certificate_key|ticket_key|session_cache|catch_stderr|browser|browser_value)|"
     r"http2_\w+|(access|error)_log|add_trailer|allow|auth_request_set|break|debug_connection|deny|env|"
     r"error_page|gzip_(disable|proxied)|hash|index|ip_hash|keepalive_disable|least_conn|limit_(conn|req)|"
-    r"listen|load_module|mirror|proxy_(cookie_\w+|redirect)|random|return|rewrite|server|server_name|set|"
-    r"set_real_ip_from|stub_status|sub_filter|thread_pool|userid_flags|valid_referers|zone"
+    r"listen|log_format|load_module|mirror|proxy_(cookie_\w+|redirect)|random|return|rewrite|server|"
+    r"server_name|set|set_real_ip_from|stub_status|sub_filter|thread_pool|userid_flags|valid_referers|zone"
 )
 _VARIABLES = (
     "ancient_browser args binary_remote_addr body_bytes_sent bytes_sent connection connection_requests "

@@ -1,0 +1,48 @@
+"""nginx: its configuration's syntax and meaning, its server, and how it is installed."""
+
+from oncall_env.common.rng import Draw, Pool
+from oncall_env.common.units import KB
+from oncall_env.host.layout import Layout
+from oncall_env.host.machine import Host
+from oncall_env.host.processes import Process
+from oncall_env.host.programs.nginx.installation import EXECUTABLE, PACKAGE, UNIT, site_file, site_files
+from oncall_env.host.programs.nginx.server import control, log_line, start
+from oncall_env.host.programs.nginx.syntax import MAIN_FILE
+from oncall_env.host.programs.proxy import Proxy
+from oncall_env.host.site import PUBLIC_PORT, Service
+
+
+class _Nginx(Proxy):
+    service = Service("nginx", "root", PUBLIC_PORT, MAIN_FILE, "/var/log/nginx/error.log")
+    executable, executable_size, unit_text, package = EXECUTABLE, 1226 * KB, UNIT, PACKAGE
+    folder, access_log = "/etc/nginx", "/var/log/nginx/access.log"
+    old_errors = Pool(
+        ("*{n} client intended to send too large body: 2{n}0000 bytes, client: 192.0.2.{octet}",),
+        ("*{n} client sent invalid chunked body, client: 192.0.2.{octet}",),
+    )
+
+    config_files = "$(readlink -e /etc/nginx/{nginx.conf,conf.d/*.conf,sites-enabled/*})"
+    test, reload_by_signal = "nginx -t", "nginx -s reload"
+    read_requests = f"grep -v curl/ {access_log} | tail -n 15 | awk '{{print $4, $6, $7, $9, $NF}}'"
+    no_upstream = "502 Bad Gateway"
+
+    checking_arguments, reloading_arguments = r"(-q )?-t( ?-?q)?", r"-s (reload|reopen)"
+    harmless_signals = ("HUP", "USR1")
+
+    def site_files(self, host: Host, draw: Draw) -> dict[str, Layout]:
+        return site_files(host, draw)
+
+    def site_file(self, host: Host) -> str:
+        return site_file(host)
+
+    def log_line(self, time: int, pid: int, message: str) -> str:
+        return log_line(time, "error", pid + 1, message)
+
+    def start(self, host: Host, process: Process) -> None:
+        start(host, process)
+
+    def control(self, host: Host, process: Process) -> bool:
+        return control(host, process)
+
+
+NGINX = _Nginx()
