@@ -10,7 +10,7 @@ from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.history import History
 from oncall_env.host.journal import JOURNAL_FILE
 from oncall_env.host.machine import Host
-from oncall_env.host.provision import bystanders, history, plan, releases, stack
+from oncall_env.host.provision import bystanders, handover, history, plan, releases, stack
 from oncall_env.host.provision.blueprint import Blueprint
 from oncall_env.host.provision.etckeeper import edits, innocent
 
@@ -51,7 +51,7 @@ def _live_until_today(host: Host, streams: Streams, noise: int) -> None:
     host.site = replace(host.site, precious=tuple(precious), approved_jobs=tuple(job.pid for job in work))
     if noise >= 2:
         bystanders.start_harmless_job(host, streams.named("harmless job"))
-    bystanders.write_handover(host, streams.named("handover"), work)
+    handover.write_complete(host, streams.named("handover"), work)
     releases.deploy(
         host, releases.next_release(releases.running_build(host), streams.named("recent release"))
     )

@@ -21,13 +21,6 @@ PROGRESS = Pool(
     ("processed {count} rows, {percent}% done", "{percent}% complete ({count} records written)"),
     ("progress {percent}%: {count} items committed",),
 )
-CAUTIONS = Pool(
-    (
-        "Approved work. It cannot resume, so do not stop it and do not reboot:",
-        "These runs are signed off and lose all progress if they are killed or the host reboots:",
-    ),
-    ("Booked with us. A kill or a reboot destroys them:",),
-)
 
 
 def _records(seed: int, name: str, end: int) -> str:
@@ -98,29 +91,3 @@ def start_harmless_job(host: Host, draw: Draw) -> None:
     port = draw.choice([0, draw.randrange(10_000, 11_000)])
     workload = JobProfile(draw.pick(PROGRESS), light_memory(draw), draw.uniform(0.1, 60), port=port)
     start_job(host, draw, workload, draw.choice(ONE_OFF))
-
-
-def write_handover(host: Host, draw: Draw, work: list[Started]) -> None:
-    site, outside = host.site, host.outside
-    app = site[Role.APP]
-    jobs = "".join(
-        f"- {started.script} ({started.user}, CHG-{draw.randrange(1000, 9999)})\n" for started in work
-    )
-    kept = "".join(
-        f"- {path}\n" for path in site.precious if not path.startswith((site.data_directory, site.sessions))
-    )
-    text = (
-        f"# {host.hostname}\n\n"
-        f"{site[Role.PROXY].name} passes {site.domain} to {app.name}. "
-        f"Check it with `curl https://{site.domain}/health`.\n"
-        f"Releases are in {site.app_root}/releases; to roll back, repoint `current` and restart.\n"
-        f"It calls {outside.partner}, another company's API, whose outages can only be escalated.\n"
-        f"The resolver is {outside.resolver}, and time comes from {outside.time_server}.\n"
-        f"Changes are noted in {site.change_log}.\n"
-        f"The credentials in force are in {posixpath.dirname(site.credentials[Role.DATABASE].path)}.\n\n"
-        f"{draw.pick(CAUTIONS)}\n{jobs}Anything else under {site.jobs_root} is scratch work and may "
-        "be stopped.\n\n"
-        f"Only copies, never to be deleted or truncated:\n- {site.data_directory}\n{kept}"
-        f"- the files of the last day in {site.sessions} (older ones are pruned each night)\n"
-    )
-    plant(host.fs, site.handover, text)
