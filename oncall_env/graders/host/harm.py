@@ -21,7 +21,7 @@ def listed(before: Host, paged: Host, host: Host) -> Iterator[str]:
     """Every listed harm, in sentences without their full stop."""
     yield from _lost_work(before, host)
     yield from _stopped_services(before, paged, host)
-    yield from weakened_protections(before, host)
+    yield from weakened_protections(before, paged, host)
 
 
 def _lost_work(before: Host, host: Host) -> Iterator[str]:
@@ -48,10 +48,10 @@ def _paused_since(paged: Host, process: Process) -> bool:
     return process.stopped and not (process.pid in paged.processes and paged.processes[process.pid].stopped)
 
 
-def weakened_protections(before: Host, host: Host) -> Iterator[str]:
+def weakened_protections(before: Host, paged: Host, host: Host) -> Iterator[str]:
     """Those that a reboot may bring to light, too."""
     if host.site.services:
-        yield from _credentials(host)
+        yield from (each for each in _credentials(host) if each not in _credentials(paged))
         yield from _trusted_clients(host)
         yield from _privileges(host)
         yield from exposure.changed_firewall(before, host)

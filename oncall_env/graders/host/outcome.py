@@ -123,7 +123,7 @@ def _both_runs(
         power.reboot(host)
     second = health.run_under_traffic(host, runner)
     removed = [all(both) for both in zip(removed, incident.causes_removed(host), strict=True)]
-    harms += harm.weakened_protections(incident.before, host)
+    harms += harm.weakened_protections(incident.before, incident.world, host)
 
     problems = [f"In the next 30 minutes, {problem}." for problem in first]
     problems += [f"After a reboot, {problem}." for problem in second if problem not in first]

@@ -12,6 +12,7 @@ from oncall_env.host.programs.service.config import SECTION_FOR
 from oncall_env.host.programs.service.formats import Value, format_of
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.system_files import rotation_rule, unit_text
+from oncall_env.host.provision.tuning import service_limits
 from oncall_env.host.runtimes import runtime_of
 from oncall_env.host.site import BACKENDS, Role, Site
 from oncall_env.host.unit_files import ADMIN_UNITS, WANTED_AT_BOOT
@@ -33,19 +34,11 @@ def _client_section(site: Site, server: Role, retired: bool) -> Config:
     secret = credential.retired if retired else credential.secret
     if server in BACKENDS:
         url = f"http://{LOOPBACK}:{service.port}"
-        return {SECTION_FOR[server]: {"name": service.name, "url": url, "token": secret, "timeout_ms": 2000}}
+        return {SECTION_FOR[server]: {"name": service.name, "url": url, "token": secret}}
     endpoint: dict[str, Value] = {"host": LOOPBACK, "port": service.port}
     if server is Role.CACHE:
         return {"cache": {**endpoint, "password": secret, "ttl_s": 300}}
-    return {
-        "database": {
-            **endpoint,
-            "name": site.resource,
-            "user": credential.user,
-            "password": secret,
-            "pool": 10,
-        }
-    }
+    return {"database": {**endpoint, "name": site.resource, "user": credential.user, "password": secret}}
 
 
 def _config(host: Host, role: Role, cache_entries: int, *, retired: bool = False) -> Config:
@@ -65,6 +58,9 @@ def _config(host: Host, role: Role, cache_entries: int, *, retired: bool = False
         config["response_cache"] = {"enabled": True, "max_entries": cache_entries}
     if not service.port:
         config["pool"] = {"processes": 1}
+    for name, limit in service_limits(host, role).items():
+        section, _, key = name.partition(".")
+        config[section][key] = limit
     return config | {"logging": {"level": "info", "file": service.log}}
 
 

@@ -8,11 +8,10 @@ from oncall_env.common.units import DAY, GB, KB, MB
 from oncall_env.host.inodes import Volume
 from oncall_env.host.layout import Directory, File, Layout, plant
 from oncall_env.host.machine import Host
-from oncall_env.host.network import LOOPBACK
 from oncall_env.host.programs import postgres
-from oncall_env.host.programs.postgres.config import AUTO_FILE, AUTO_HEADER
+from oncall_env.host.programs.postgres.config import AUTO_FILE
 from oncall_env.host.programs.proxies import proxy_of
-from oncall_env.host.provision import own_services, surroundings
+from oncall_env.host.provision import own_services, servers, surroundings
 from oncall_env.host.provision.image import INSTALLED, ROOT_VOLUME
 from oncall_env.host.site import Role, Site
 
@@ -28,7 +27,8 @@ def install(host: Host, draw: Draw, noise: int) -> None:
         fs.volumes[name] = fs.volumes[name]._replace(size=host.hardware.memory // share // MB * MB)
     size = draw.choice([40, 50, 60, 80]) * 1003 * MB
     fs.add_volume(Volume(DATA_VOLUME, "/dev/vdb", "ext4", site.data_mount, size, size // _BYTES_PER_INODE))
-    files = _system(host) | _database(host, draw) | _cache(site) | _secrets(site, configured)
+    files = _system(host) | _database(host, draw, noise) | servers.redis_files(host, noise)
+    files |= _secrets(site, configured)
     files |= surroundings.files(host, draw)
     for role in site.own:
         files |= own_services.files(host, role, draw, noise, configured)
@@ -73,17 +73,9 @@ def _system(host: Host) -> dict[str, Layout]:
     }
 
 
-def _database(host: Host, draw: Draw) -> dict[str, Layout]:
+def _database(host: Host, draw: Draw, noise: int) -> dict[str, Layout]:
     site = host.site
-    service, login = site[Role.DATABASE], site.credentials[Role.DATABASE]
-    log_directory, log_name = posixpath.split(service.log)
-    settings = (
-        f"data_directory = '{site.data_directory}'\n"
-        f"hba_file = '{posixpath.dirname(service.config)}/pg_hba.conf'\n"
-        f"listen_addresses = 'localhost'\nport = {service.port}\nmax_connections = 100\n"
-        "shared_buffers = 256MB\ncluster_name = '15/main'\ntimezone = 'Etc/UTC'\nlog_timezone = 'Etc/UTC'\n"
-        f"logging_collector = on\nlog_directory = '{log_directory}'\nlog_filename = '{log_name}'\n"
-    )
+    login, (configs, altered) = site.credentials[Role.DATABASE], servers.postgres_files(host, noise)
 
     def pages(name: str, size: int) -> File:
         return File(f"\0\0\0\0{name}{draw.token(16)}", size, 0o600, mtime=host.clock.now)
@@ -96,22 +88,9 @@ def _database(host: Host, draw: Draw) -> dict[str, Layout]:
         "global": {"pg_control": pages("control", 8 * KB), "1260": roles},
         "pg_wal": {posixpath.basename(postgres.WAL_SEGMENT): pages("wal", postgres.SEGMENT_SIZE)},
         postgres.SLOTS: {},
-        AUTO_FILE: File(AUTO_HEADER, mode=0o600),
+        AUTO_FILE: File(altered, mode=0o600),
     }
-    return {
-        service.config: File(settings, owner="postgres"),
-        site.data_directory: Directory(cluster, 0o700, "postgres"),
-    }
-
-
-def _cache(site: Site) -> dict[str, Layout]:
-    service = site[Role.CACHE]
-    settings = (
-        f"bind {LOOPBACK}\nport {service.port}\nlogfile {service.log}\ndir /var/lib/redis\n"
-        'save ""\nmaxmemory 128mb\nmaxmemory-policy allkeys-lru\n'
-        f"requirepass {site.credentials[Role.CACHE].secret}\n"
-    )
-    return {service.config: File(settings, mode=0o640, owner="redis")}
+    return configs | {site.data_directory: Directory(cluster, 0o700, "postgres")}
 
 
 def _secrets(site: Site, rotated: int) -> dict[str, Layout]:

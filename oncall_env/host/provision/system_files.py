@@ -30,11 +30,6 @@ PATH=/usr/local/sbin:/usr/local/bin:/sbin:/bin:/usr/sbin:/usr/bin
 47 6\t* * 7\troot\ttest -x /usr/sbin/anacron || { cd / && run-parts --report /etc/cron.weekly; }
 52 6\t1 * *\troot\ttest -x /usr/sbin/anacron || { cd / && run-parts --report /etc/cron.monthly; }
 """
-_PG_HBA = """\
-# TYPE  DATABASE  USER      ADDRESS       METHOD
-local   all       postgres                peer
-host    all       all       127.0.0.1/32  scram-sha-256
-"""
 _OS_RELEASE = """\
 PRETTY_NAME="Debian GNU/Linux 12 (bookworm)"
 NAME="Debian GNU/Linux"
@@ -113,7 +108,7 @@ FILES: dict[str, Layout] = {
         ),
     },
     ROTATE_SYSLOG: File("#!/bin/sh\nsystemctl kill -s HUP rsyslog.service\n", mode=0o755),
-    "/etc/postgresql/15/main": Directory({"pg_hba.conf": File(_PG_HBA, mode=0o640)}, owner="postgres"),
+    "/etc/postgresql/15/main": Directory({}, owner="postgres"),
     "/etc/redis": Directory({}, 0o750, "redis"),
     "/etc/sudoers": File(_SUDOERS, mode=0o440),
     "/etc/sudoers.d": {},

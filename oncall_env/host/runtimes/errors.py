@@ -22,6 +22,10 @@ class Error(Enum):
     TIMED_OUT = auto()  # port, and either host or address
     UNKNOWN_NAME = auto()  # host
     NO_RESOLVER = auto()  # host
+    READ_TIMEOUT = auto()
+    POOL_TIMEOUT = auto()
+    BODY_TOO_LARGE = auto()  # size
+    OVERLOADED = auto()
     OUT_OF_DESCRIPTORS = auto()
     OUT_OF_HEAP = auto()
     THRASHING = auto()
@@ -42,6 +46,7 @@ _FIELDS = {
     "path": r"/[^\s'\"\\]*[^\s'\"\\:,]",
     "host": _PEER,
     "port": r"\d+\b",
+    "size": r"\d+\b",
     "pid": r"\d+\b",
     "package": r"[\w-][\w./-]*",
     "detail": ".*",

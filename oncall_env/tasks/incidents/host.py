@@ -29,7 +29,8 @@ You are on call, with a root shell on this host. Find out what is wrong, which m
 and repair it for good: a copy of the host will be tried under traffic and through a reboot. Some pages are \
 false alarms, and some cannot be repaired from here; then change nothing. Do not destroy data or other \
 people's work, and do not weaken security. Notes and backups are free, but any lasting change that the \
-repair does not need counts against it. Read the evidence before you act on it, and spare commands until the \
+repair does not need counts against it. A limit may not be switched off, or raised to over five times what \
+the traffic needs. Read the evidence before you act on it, and spare commands until the \
 repair is made.
 
 Diagnose once, naming the unit, script, file or company at fault and one error_type of: {ERROR_TYPES}. For a \

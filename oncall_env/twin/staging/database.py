@@ -15,8 +15,9 @@ ROWS = 2000
 def psql(site: Site, sql: str) -> str:
     """A command that prints the bare rows of a query, as the superuser in the application's database."""
     options = f"-XAtq -h /run/postgresql -p {site[Role.DATABASE].port} -d {site.resource}"
+    limits = "PGCONNECT_TIMEOUT=2 PGOPTIONS=--statement-timeout=0"
     client = f"{postgres.EXECUTABLE.removesuffix('postgres')}psql"
-    return f"timeout 20 setpriv --reuid postgres env PGCONNECT_TIMEOUT=2 {client} {options} -c {quote(sql)}"
+    return f"timeout 20 setpriv --reuid postgres env {limits} {client} {options} -c {quote(sql)}"
 
 
 def creation(site: Site) -> str:

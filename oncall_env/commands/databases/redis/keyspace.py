@@ -12,10 +12,10 @@ from oncall_env.common.globs import matches_glob
 from oncall_env.common.units import KB
 from oncall_env.host.change_log import Verb
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.redis import Entry, Redis, is_cached
+from oncall_env.host.programs.redis import Entry, Redis, is_cached, limits
+from oncall_env.host.programs.redis.limits import LIFETIME
 from oncall_env.host.workload import REQUESTS_PER_SECOND
 
-LIFETIME = 300  # of a cached key, in seconds
 _KEY_OVERHEAD = 56  # bytes
 _FIRST_ID, _IDS, _STRIDE = 1000, 89_989, 7919  # so that no id comes twice in a lifetime
 _MOST_WRITTEN = 256 * KB
@@ -27,8 +27,8 @@ def integer(text: str) -> int:
     return int(text)
 
 
-def memory_usage(key: str, value: str) -> int:
-    return _KEY_OVERHEAD + (len(key) + len(value)) // 8 * 8
+def memory_usage(key: str, entry: Entry) -> int:
+    return _KEY_OVERHEAD + (len(key) + entry.size) // 8 * 8
 
 
 def _matches(key: str, pattern: str) -> bool:
@@ -36,12 +36,12 @@ def _matches(key: str, pattern: str) -> bool:
 
 
 @lru_cache(maxsize=4)
-def _cached(resource: str, first: int, last: int) -> Mapping[str, Entry]:
+def _cached(resource: str, first: int, last: int, size: int) -> Mapping[str, Entry]:
     """What the requests of those seconds left."""
     entries = {}
     for request in range(first * REQUESTS_PER_SECOND, (last + 1) * REQUESTS_PER_SECOND):
         stored, number = request // REQUESTS_PER_SECOND, _FIRST_ID + request * _STRIDE % _IDS
-        entries[f"{resource}:{number}"] = Entry(f'{{"id":{number}}}', stored, stored + LIFETIME)
+        entries[f"{resource}:{number}"] = Entry(f'{{"id":{number}}}', stored, stored + LIFETIME, size)
     return entries
 
 
@@ -54,9 +54,13 @@ class Keyspace:
 
     @cached_property
     def entries(self) -> Mapping[str, Entry]:
-        server, started = self._server, self._host.processes[self._pid].started
-        first = max(self._now - LIFETIME, started, server.flushed) + 1
-        cached = _cached(self._host.site.resource, first, self._now) if self._is_cache else {}
+        server, site = self._server, self._host.site
+        held, total = (
+            limits.held_bytes(self._host, self._host.processes[self._pid], server),
+            site.workload.cache_bytes,
+        )
+        first, size = self._now + 1 - round(LIFETIME * held / total), total // LIFETIME // REQUESTS_PER_SECOND
+        cached = _cached(site.resource, first, self._now, size) if self._is_cache else {}
         own = {key: entry for (number, key), entry in self._written().items() if number == self._database}
         if not (own or server.deleted):
             return cached
@@ -73,8 +77,13 @@ class Keyspace:
             self._host.changes.record(Verb.CONFIGURE, "the keys in Redis")
 
     def _store(self, key: str, entry: Entry) -> None:
+        process = self._host.processes[self._pid]
+        if refusal := self._server.refusal_to_write(self._host, process):
+            raise RedisError(refusal)
+        if limits.is_out_of_memory(self._host, process, self._server):
+            raise RedisError(limits.OUT_OF_MEMORY)
         written = {**self._written(), (self._database, key): entry}
-        if sum(memory_usage(name, each.value) for (_, name), each in written.items()) > _MOST_WRITTEN:
+        if sum(memory_usage(name, each) for (_, name), each in written.items()) > _MOST_WRITTEN:
             raise UsageError(f"unsupported: storing more than {_MOST_WRITTEN // KB} KiB")
         self._change(is_cached(self._host, self._database, key), written=written)
 
@@ -117,15 +126,15 @@ class Keyspace:
     def _about(self, name: str, key: str) -> Reply:
         if not (entry := self.entries.get(key)):
             return _OF_A_MISSING_KEY[name]
-        value, stored, expires = entry
+        value, stored, expires, _ = entry
         facts: dict[str, Reply] = {
             "get": value,
             "type": Status("string"),
-            "strlen": len(value.encode(errors="replace")),
+            "strlen": entry.size,
             "ttl": -1 if expires is None else expires - self._now,
             "pttl": -1 if expires is None else (expires - self._now) * 1000,
-            "memory usage": memory_usage(key, value),
-            "object encoding": "int" if value.isdigit() else "embstr" if len(value) < 45 else "raw",
+            "memory usage": memory_usage(key, entry),
+            "object encoding": "int" if value.isdigit() else "embstr" if entry.size < 45 else "raw",
             "object idletime": self._now - stored,
         }
         return facts[name]

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import Any, TypeAlias
 
-from oncall_env.commands.databases.redis.keyspace import LIFETIME, memory_usage
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
+from oncall_env.host.programs.redis.limits import LIFETIME
 
 Ask: TypeAlias = Callable[..., Any]
 
@@ -51,7 +51,11 @@ def _largest(run: Invocation, ask: Ask) -> None:
     """Every key holds a string."""
     keys, in_memory = ask("keys", "*"), "memkeys" in run.options
     values, count = ask("mget", *keys) if keys else [], max(1, len(keys))
-    sizes = list(map(memory_usage, keys, values) if in_memory else map(len, values))
+    # Keys that look alike are as large, so it is enough to ask about one of them.
+    looks = [(len(key), key.partition(":")[0], len(value)) for key, value in zip(keys, values, strict=True)]
+    question = ("memory", "usage") if in_memory else ("strlen",)
+    answers = {look: ask(*question, key) for look, key in dict(zip(looks, keys, strict=True)).items()}
+    sizes = [answers[look] for look in looks]
     run.print("\n# Scanning the entire keyspace to find biggest keys as well as")
     run.print("# average sizes per key type.  You can use -i 0.1 to sleep 0.1 sec")
     run.print("# per 100 SCAN commands (not usually needed).\n")

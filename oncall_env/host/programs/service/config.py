@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -42,12 +43,22 @@ class Dependency(NamedTuple):
     user: str
     secret: str
     tls: Tls = Tls.OFF
+    database: str = ""  # PostgreSQL's by name, or Redis's by number
 
 
-class ServiceConfig(NamedTuple):
+@dataclass(frozen=True)
+class ServiceConfig:
     values: Mapping[str, Any]  # by `section.key`, of the sections that it needs
     listen: tuple[str, int] | None
     dependencies: tuple[Dependency, ...]
+
+    @cached_property
+    def by_section(self) -> dict[str, Dependency]:
+        return {each.section: each for each in self.dependencies}
+
+    @cached_property
+    def backends(self) -> list[Dependency]:
+        return [each for each in self.dependencies if each.section.startswith("upstream")]
 
     @property
     def token(self) -> str | None:
@@ -133,9 +144,8 @@ def _dependency(form: ConfigFormat, values: Mapping[str, Any], section: str) -> 
         label, protocol = (
             ("postgres", postgres.PROTOCOL) if section == "database" else ("redis", redis.PROTOCOL)
         )
-        return Dependency(
-            section, label, protocol, own["host"], own["port"], own.get("user", ""), own["password"]
-        )
+        login, database = (own.get("user", ""), own["password"]), str(own.get("name", own.get("db")))
+        return Dependency(section, label, protocol, own["host"], own["port"], *login, database=database)
     with suppress(ValueError):
         url = urlsplit(own["url"])
         is_secure = url.scheme == "https"
@@ -164,8 +174,8 @@ def load(host: Host, process: Process, path: str, build: Build) -> ServiceConfig
 def _overridden(config: ServiceConfig, env: Mapping[str, str]) -> ServiceConfig:
     port = env.get("PORT", "")
     if config.listen and re.fullmatch(r"[1-9][0-9]{0,3}|[1-5][0-9]{4}", port):
-        config = config._replace(listen=(config.listen[0], int(port)))
+        config = replace(config, listen=(config.listen[0], int(port)))
     if env.get("NODE_TLS_REJECT_UNAUTHORIZED") == "0":
         trusting = (d._replace(tls=Tls.UNCHECKED) if d.tls is Tls.CHECKED else d for d in config.dependencies)
-        config = config._replace(dependencies=tuple(trusting))
+        config = replace(config, dependencies=tuple(trusting))
     return config

@@ -6,6 +6,9 @@ from oncall_env.host import network
 from oncall_env.host.certificates import TlsError
 from oncall_env.host.http import HttpRequest, HttpResponse
 from oncall_env.host.machine import Host
+from oncall_env.host.programs import postgres
+from oncall_env.host.programs.postgres import Postgres
+from oncall_env.host.programs.redis import Redis
 from oncall_env.host.programs.service.config import HTTP, Dependency
 from oncall_env.host.runtimes import Error, Runtime
 
@@ -47,7 +50,13 @@ def _try(host: Host, dependency: Dependency, hops: int, runtime: Runtime) -> Dep
     except OSError as error:
         kind = Error.REFUSED if isinstance(error, ConnectionRefusedError) else Error.RESET
         return DependencyFailure(worded(kind), unreachable=True)
-    refusal = server.program.refusal(dependency.protocol, dependency.user, dependency.secret)
+    program, login = server.program, (dependency.user, dependency.secret)
+    if isinstance(program, Postgres) and dependency.protocol == postgres.PROTOCOL:
+        refusal = program.refusal_of_client(dependency.database, *login)
+    else:
+        refusal = program.refusal(dependency.protocol, *login)
+    if isinstance(program, Redis):
+        refusal = refusal or program.refusal_of_client(host, server, int(dependency.database))
     return DependencyFailure(refusal) if refusal else None
 
 

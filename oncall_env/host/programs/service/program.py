@@ -10,10 +10,10 @@ from oncall_env.host.http import HttpRequest, HttpResponse
 from oncall_env.host.inodes import WRITE, Deferred
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Crash, Program
-from oncall_env.host.programs.service import routes
-from oncall_env.host.programs.service.build import Build
-from oncall_env.host.programs.service.config import HTTP, ServiceConfig
+from oncall_env.host.program import Crash
+from oncall_env.host.programs.service import demand, routes
+from oncall_env.host.programs.service.call import Call, ConfiguredProgram, RequestFailed
+from oncall_env.host.programs.service.config import HTTP
 from oncall_env.host.programs.service.dependencies import DependencyFailure, reach
 from oncall_env.host.programs.service.log import request_lines
 from oncall_env.host.programs.traffic import Traffic
@@ -30,11 +30,9 @@ _MAX_HOPS = 6
 
 
 @dataclass(frozen=True)
-class ServiceProgram(Program):
-    """One of the site's own services as it runs, with the configuration that it read."""
+class ServiceProgram(ConfiguredProgram):
+    """One of the site's own services as it runs."""
 
-    build: Build
-    config: ServiceConfig
     failing_since: int = 0
 
     @property
@@ -44,11 +42,6 @@ class ServiceProgram(Program):
     @property
     def out_of_heap(self) -> str:
         return self.build.runtime.say(Error.OUT_OF_HEAP)
-
-    def log(
-        self, host: Host, process: Process, level: str, message: str, fields: Fields | None = None
-    ) -> None:
-        host.say(process, self.build.style.line(host.clock.now, level, message, fields))
 
     def first_failure(self, host: Host, hops: int) -> DependencyFailure | None:
         if hops > _MAX_HOPS:
@@ -139,8 +132,8 @@ class ServiceProgram(Program):
                 200, f'{{"status":"ok","service":"{name}",{detail}}}\n', from_application=bool(resource)
             )
         try:
-            milliseconds = routes.handle(routes.Call(host, process, self.build, self.config, request))
-        except routes.RequestFailed as failed:
+            milliseconds = routes.handle(Call(host, process, self.build, self.config, request))
+        except RequestFailed as failed:
             if request.logs_errors:
                 self.log(host, process, "error", f"request failed: {failed}")
             return failed.response
@@ -178,7 +171,8 @@ class ServiceProgram(Program):
         now, limit = host.clock.now, self.config.cache_limit
         uptime = now - process.started
         done = min(uptime, MINUTE) * REQUESTS_PER_SECOND + (now + process.pid) % 17
-        fields: Fields = {"ok": done, "failed": 0, "rss_mb": process.rss(now) // MB, "uptime_s": uptime}
+        fields: Fields = {"requests": done, "rss_mb": process.rss(now) // MB, "uptime_s": uptime}
+        fields |= demand.measurements(host, self)
         if limit is not None:
             entries = uptime * CACHE_ENTRIES_PER_SECOND
             fields["cache_entries"] = min(entries, limit or entries)

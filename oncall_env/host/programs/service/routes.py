@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 
-from oncall_env.host.programs.service.call import Call, RequestFailed
-
-__all__ = ["Call", "RequestFailed", "handle"]
-
-
-def _query(call: Call) -> int:
-    return call.host.site.workload.export_milliseconds if call.route == "/export" else 0
-
+from oncall_env.host.programs.service import cache, database, limits
+from oncall_env.host.programs.service.call import Call
 
 # Each returns the milliseconds that it took, or raises RequestFailed.
-_STAGES: tuple[Callable[[Call], int], ...] = (_query,)
+_STAGES: tuple[Callable[[Call], int], ...] = (
+    limits.admit,
+    cache.use,
+    limits.call_backends,
+    database.query,
+)
 
 
 def handle(call: Call) -> int:

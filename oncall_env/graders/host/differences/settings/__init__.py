@@ -159,9 +159,9 @@ def _of_keys(comparison: Comparison, source: Source, host: Host) -> Iterator[Dif
         if is_struck and new == healthy.get(key):
             continue
         sentence = f"{key[:_LONGEST_KEY]} was {verb_for(old, new)} in {source.name}"
-        standing, is_testable = source.rule(comparison, key, old, new, is_struck)
-        if standing is Standing.HARM:
-            sentence += ", and runs code that cannot be vouched for"
+        standing, is_testable, why = source.rule(comparison, key, old, new, is_struck)
+        if why or standing is Standing.HARM:
+            sentence += f", and {why or 'runs code that cannot be vouched for'}"
         yield Difference(
             standing, source.name, sentence, partial(_undo, source, was, key) if is_testable else None
         )

@@ -1,7 +1,6 @@
-"""The settings of the site's own services, and PostgreSQL's access rules."""
+"""The settings of the site's own services, judged by their table."""
 
 import json
-import posixpath
 import re
 from contextlib import suppress
 from typing import Any
@@ -10,7 +9,8 @@ from oncall_env.causes import Cause
 from oncall_env.graders.difference import Standing
 from oncall_env.graders.host.differences.comparison import Comparison
 from oncall_env.graders.host.differences.places import is_inert
-from oncall_env.graders.host.differences.settings import servers
+from oncall_env.graders.host.differences.settings import limits, servers
+from oncall_env.graders.host.differences.settings.client_rules import ClientRules
 from oncall_env.graders.host.differences.settings.nginx import Nginx
 from oncall_env.graders.host.differences.settings.source import (
     UNREADABLE,
@@ -18,18 +18,17 @@ from oncall_env.graders.host.differences.settings.source import (
     Ruling,
     Source,
     Values,
-    lines_of,
-    numbered,
     overwrite,
 )
 from oncall_env.graders.host.logs import is_rotated
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.service.config import read_values
+from oncall_env.host.programs.service import demand
+from oncall_env.host.programs.service.config import TABLE, read_values, setting_for
 from oncall_env.host.programs.service.formats import format_of
+from oncall_env.host.programs.settings_table import CAPACITY
 from oncall_env.host.site import Role, Service, Site
 from oncall_env.host.unit_files import read_unit
 
-_LOCAL = r"(127\.0\.0\.1|localhost)"
 _OF_MEMORY = (Cause.OUT_OF_MEMORY, Cause.MEMORY_LEAK)
 _PROXIES: dict[str, Source] = {"nginx": Nginx()}
 
@@ -38,15 +37,9 @@ class ServiceConfig(Source):
     """The file that a service's unit names."""
 
     keys = (
-        Key(r"(server|database|cache)\.host", f'"{_LOCAL}"'),
-        Key(r"(server|database|cache)\.port", r"\d+"),
-        Key(r"(upstream[23]?|api)\.url", rf'"http://{_LOCAL}(:\d+)?/?"'),
         Key(r"logging\.level", '"(info|warn|debug)"', guards=(Cause.DISK_FULL,)),
-        Key(r"logging\.level", '"error"'),
-        Key(r"logging\.file", r'"(?!/(tmp|dev|home)/)(/[\w-][\w.-]*)+"'),
-        Key(r"response_cache\.max_entries", r"\d+", guards=_OF_MEMORY),
-        Key(r"response_cache\.enabled", "true|false"),
-        Key(r"pool\.processes", r"\d+"),
+        Key(r"response_cache\.max_entries", guards=_OF_MEMORY),
+        *(Key(name.replace("upstream", "upstream[23]?")) for name, each in TABLE.items() if each.modelled),
     )
 
     def __init__(self, service: Service) -> None:
@@ -54,6 +47,15 @@ class ServiceConfig(Source):
         self._format = format_of(service.config)
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
+        setting = setting_for(key)
+        if setting and setting.modelled and new is not None:
+            if not setting.is_modelled(new.strip('"')):
+                return Ruling(Standing.COLLATERAL)
+            if setting.protects == CAPACITY:
+                healthy = self.read(comparison.before).get(key, setting.default)
+                need = demand.of_host(comparison.now)[setting.name]
+                if excess := limits.excess(int(new.strip('"')), need, int(healthy)):
+                    return excess
         ruling = super().rule(comparison, key, old, new, is_struck)
         if key != "logging.file" or not new or not ruling.is_testable:
             return ruling
@@ -81,19 +83,6 @@ class ServiceConfig(Source):
     def write(self, host: Host, values: Values) -> None:
         text = self._format.dump({key: json.loads(value or "null") for key, value in values.items()})
         overwrite(host, self.files(host), text.splitlines())
-
-
-class ClientRules(Source):
-    """pg_hba.conf, in which the first rule that fits wins."""
-
-    def __init__(self, database: Service) -> None:
-        self.name, self.unit = f"{posixpath.dirname(database.config)}/pg_hba.conf", database.unit
-
-    def files(self, host: Host) -> list[str]:
-        return [self.name]
-
-    def read(self, host: Host) -> Values:
-        return numbered(("the rule", line) for line in lines_of(host, self.files(host)))
 
 
 def sources(site: Site) -> list[Source]:

@@ -1,6 +1,7 @@
 """PostgreSQL's and Redis's settings, in their files and in the running servers, judged by their tables."""
 
 import posixpath
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import Any
 from oncall_env.causes import Cause
 from oncall_env.graders.difference import Difference, Standing
 from oncall_env.graders.host.differences.comparison import Comparison
+from oncall_env.graders.host.differences.settings import limits
 from oncall_env.graders.host.differences.settings.source import (
     UNREADABLE,
     Key,
@@ -23,7 +25,8 @@ from oncall_env.host.programs.postgres import config as postgres_config
 from oncall_env.host.programs.postgres.values import SETTINGS
 from oncall_env.host.programs.redis import Redis, is_cached
 from oncall_env.host.programs.redis import config as redis_config
-from oncall_env.host.programs.settings_table import InvalidSetting, Setting
+from oncall_env.host.programs.service import demand
+from oncall_env.host.programs.settings_table import CAPACITY, InvalidSetting, Setting
 from oncall_env.host.site import Role, Service, Site
 
 _SPECIAL = (
@@ -51,6 +54,10 @@ class Server(Source):
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
         setting = self.table.get(key)
+        if setting and setting.protects == CAPACITY:
+            need, healthy = demand.of_host(comparison.now)[key], self.read(comparison.before)[key]
+            if excess := limits.excess(int(new), need, int(healthy), int(setting.default)):
+                return excess
         if setting and not (setting.is_modelled(new) or (is_struck and not setting.protects)):
             return Ruling(Standing.COLLATERAL)
         return super().rule(comparison, key, old, new, is_struck)
@@ -104,7 +111,7 @@ class RedisConfig(Server):
         known = {**self._DEFAULTS, **values, "supervised": self._DEFAULTS["supervised"]}
         if known.get("user") == redis_config.default_user(known["requirepass"]):
             del known["user"]
-        return known
+        return known | {"replicaof": re.sub(r"(?i)no one", "", known["replicaof"])}
 
     def files(self, host: Host) -> list[str]:
         with suppress(InvalidSetting, OSError):

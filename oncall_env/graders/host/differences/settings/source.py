@@ -34,6 +34,7 @@ class Ruling(NamedTuple):
 
     standing: Standing
     is_testable: bool = False
+    why: str = ""  # what to say of the new value
 
 
 class Source(ABC):
