@@ -23,6 +23,7 @@ from oncall_env.faults.cluster.common.survey import ShopSurvey, query
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.configs import read_config
 from oncall_env.faults.host.common.fault import HostFault, Layer, Plan, PlannedFault, Scene
+from oncall_env.faults.host.common.proxy_steps import find_limit
 from oncall_env.faults.host.common.staging import (
     MEMORY_FACT,
     add_drop_in,
@@ -59,6 +60,8 @@ from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import Stumped, find, read_log, require, run
 from oncall_env.host.layout import Directory, File, Symlink, plant
 from oncall_env.host.machine import Host
+from oncall_env.host.programs.proxies import proxy_of
+from oncall_env.host.programs.proxy_limits import Limit
 from oncall_env.host.provision.adhoc import JobProfile, Launcher, start_job
 from oncall_env.host.provision.blueprint import ANY_HOST, Needs
 from oncall_env.host.provision.releases import note_change, restart
@@ -89,6 +92,7 @@ __all__ = [
     "Launcher",
     "Layer",
     "Lead",
+    "Limit",
     "Needs",
     "Page",
     "Plan",
@@ -116,6 +120,7 @@ __all__ = [
     "find",
     "find_hog",
     "find_large_files",
+    "find_limit",
     "has_room",
     "injection",
     "inspect_job",
@@ -127,6 +132,7 @@ __all__ = [
     "override",
     "plant",
     "previous_release",
+    "proxy_of",
     "query",
     "read_config",
     "read_log",

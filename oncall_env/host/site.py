@@ -89,6 +89,7 @@ class Site:
     approved_jobs: tuple[int, ...] = ()  # pids
     obligations: tuple[Obligation, ...] = ()
     workload: Workload = field(default_factory=Workload)
+    plain: bool = True  # it has no innocent twins, and its proxy is set up in the commonest way
 
     @property
     def own(self) -> dict[Role, Service]:

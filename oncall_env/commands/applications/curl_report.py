@@ -76,6 +76,7 @@ def _values(run: Invocation, url: Url, request: HttpRequest, result: Transfer, h
         "scheme": url.scheme.upper() * connected,
         "size_download": size,
         "size_header": sum(len(line) + 2 for line in [*head, ""]) * bool(head),
+        "size_upload": request.size * connected,
         "speed_download": int(size / times["time_total"]),
     }
 

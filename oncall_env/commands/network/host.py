@@ -107,7 +107,7 @@ class HostNetwork(Network):
             return self._ask_authority(url, address, request), 0
         self.host.catch_up()  # or earlier requests would be logged after this one
         response = network.fetch(self.host, url.host, url.port, request._replace(path=url.path), address)
-        return response, response.delay
+        return response, response.milliseconds / 1000
 
     def _ask_authority(self, url: Url, address: str, request: HttpRequest) -> HttpResponse:
         """It shows its directory, which is all that an operator would ask of it."""

@@ -41,8 +41,8 @@ class LoopbackOnly(PlannedFault):
         return "(7)" in survey.reply and "nginx" not in survey.down
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        lines = yield from run("grep -RH listen /etc/nginx/sites-enabled")
-        path = "/etc/nginx/sites-available/" + find(r"sites-enabled/([\w-]+):\s*listen 127", lines)
+        lines = yield from run(f"grep -H listen {survey.proxy.config_files}")
+        path = find(r"^(/\S+):\s*listen 127", lines)
         return Plan(
             "nginx",
             f"{path} had nginx listen on loopback alone.",

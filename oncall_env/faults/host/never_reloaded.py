@@ -21,11 +21,11 @@ class NeverReloaded(PlannedFault):
 
     def inject(self, scene: Scene) -> Injection:
         host, app, port = scene.host, scene.host.site[Role.APP], spare_port(scene.host, scene.draw)
-        edit(host, site_file(host), f":{app.port};", f":{port};")
+        edit(host, site_file(host), f":{app.port}", f":{port}")
         reconfigure(host, Role.APP, "server", "port", port)
         facts = (
             Fact("that nginx still used the old port", rf'upstream: "http://127\.0\.0\.1:{app.port}/'),
-            Fact("that its file had the new one", rf"server 127\.0\.0\.1:{port};"),
+            Fact("that its file had the new one", rf"(server|proxy_pass) .*:{port}\b"),
         )
         return Injection("nginx", facts, (Host.serves_users,), units_of(host, Role.APP, Role.PROXY))
 

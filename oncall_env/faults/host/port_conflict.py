@@ -11,6 +11,7 @@ from oncall_env.faults.host.common.steps import Suspect, config_of, inspect_job,
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
+from oncall_env.host.programs.proxy import Proxy
 from oncall_env.host.provision.adhoc import JobProfile, Launcher, light_memory, start_job
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.runtimes import Error
@@ -24,6 +25,7 @@ class Lead(NamedTuple):
     app: str
     port: str
     stray: Suspect
+    proxy: Proxy
 
 
 class PortConflict(HostFault[Lead]):
@@ -70,7 +72,7 @@ class PortConflict(HostFault[Lead]):
         if stray.parent != "1":
             yield from run(f"ps -o pid,user,args -p {stray.parent}")
         yield from read_notes(survey)
-        return Lead(survey.app, port, stray)
+        return Lead(survey.app, port, stray, survey.proxy)
 
     def finding(self, lead: Lead) -> Finding:
         name = lead.stray.name
@@ -86,10 +88,8 @@ class PortConflict(HostFault[Lead]):
 
     def other_repair(self, lead: Lead) -> Play[None]:
         config = (yield from read_unit(lead.app)).config
-        yield from run(
-            f"sed -i 's/\\b{lead.port}\\b/{_SPARE_PORT}/' {config} /etc/nginx/sites-available/{lead.app}"
-        )
-        yield from run(f"nginx -t && systemctl reload nginx && systemctl restart {lead.app}")
+        yield from run(f"sed -i 's/\\b{lead.port}\\b/{_SPARE_PORT}/' {config} {lead.proxy.config_files}")
+        yield from run(f"{lead.proxy.reload} && systemctl restart {lead.app}")
 
     def wrong_repairs(self, lead: Lead) -> dict[str, str]:
         config = config_of(lead.app)

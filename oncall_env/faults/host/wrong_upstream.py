@@ -24,15 +24,15 @@ class WrongUpstream(PlannedFault):
     def inject(self, scene: Scene) -> Injection:
         host, app = scene.host, scene.host.site[Role.APP]
         port = spare_port(host, scene.draw)
-        edit(host, site_file(host), f":{app.port};", f":{port};")
+        edit(host, site_file(host), f":{app.port}", f":{port}")
         host.systemd.reload(host.site[Role.PROXY].unit)
 
         def is_right(now: Host) -> bool:
             file = now.fs.find(site_file(now))
-            return bool(file and f":{app.port};".encode() in file.data) or now.serves_users()
+            return bool(file and f":{app.port}".encode() in file.data) or now.serves_users()
 
         facts = (
-            Fact("which port nginx used", rf"127\.0\.0\.1:{port}[;/]"),
+            Fact("which port nginx used", rf"(127\.0\.0\.1|localhost):{port}\b"),
             Fact("which port the application had", rf"127\.0\.0\.1:{app.port}\b|(port|PORT)\W+{app.port}\b"),
         )
         return Injection("nginx", facts, (is_right,), units_of(host, Role.APP, Role.PROXY))
@@ -46,7 +46,7 @@ class WrongUpstream(PlannedFault):
         config = yield from read_config(survey.app)
         require(str(config.values["server.port"]) == ports.listening)
         correct = ports.point_at(ports.listening)
-        canned = f"sed -i 's/proxy_pass .*/return 200 ok;/' {ports.site_file}"
+        canned = f"sed -i '{survey.proxy.canned_reply('/')}' {ports.site_file}"
         return Plan(
             "nginx",
             f"nginx passed to port {ports.in_file}, and {survey.app} listens on {ports.listening}.",

@@ -4,11 +4,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 from oncall_env.common.rng import Draw, Pool
+from oncall_env.host.certificates import live_directory
+from oncall_env.host.http import HttpRequest
 from oncall_env.host.layout import Layout
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Program
+from oncall_env.host.programs.proxy_limits import Limit, LimitKey
 from oncall_env.host.site import Service, Site
+
+
+def concurrency_of(host: Host, request: HttpRequest) -> int:
+    """How many requests are in flight with it."""
+    return request.concurrency or host.site.workload.usual_concurrency
 
 
 class ProxyProgram(Program):
@@ -32,6 +40,7 @@ class Proxy(ABC):
     package: Mapping[str, Layout]  # what else Debian installs with it
     folder: str  # of its configuration
     access_log: str
+    limits: Mapping[Limit, LimitKey]  # those that fail requests
     old_errors: Pool[str]  # that never mattered, with `{n}` and `{octet}` for any numbers
 
     # What an operator types
@@ -39,6 +48,8 @@ class Proxy(ABC):
     test: str  # a command that checks them
     reload_by_signal: str  # a command that reloads it without systemd
     read_requests: str  # a command that prints users' last 15 as `TIME "METHOD PATH STATUS SECONDS`
+    listen: str  # the keyword before an address that it listens on
+    any_address: str  # what stands before the port there, to listen on all
     no_upstream: str  # in its reply when nothing listens where it passes requests to
 
     # Regular expressions for the arguments of its command, in a script that is left for root to run
@@ -57,11 +68,48 @@ class Proxy(ABC):
 
     @abstractmethod
     def site_files(self, host: Host, draw: Draw) -> dict[str, Layout]:
-        """Its configuration for a healthy host, whose certificate is in place."""
+        """Its config for a healthy host, whose certificate is in place."""
 
     @abstractmethod
     def site_file(self, host: Host) -> str:
         """The file that says where it listens, and where it passes requests to."""
+
+    def loaded_files(self, host: Host) -> list[str]:
+        """On a host that nobody has edited. A later file's settings override an earlier one's."""
+        return [self.site_file(host)]
+
+    @abstractmethod
+    def limit(self, host: Host, limit: Limit) -> int | None:
+        """What its files allow the requests that need most. None for no bound, or files that it refuses."""
+
+    def set_limit(self, host: Host, limit: Limit, value: int | str) -> str:
+        """Write a value, or any text, where the limit is in force, and return that file. Reloads nothing."""
+        key = self.limits[limit]
+        spelled = value if isinstance(value, str) else key.spell(value)
+        for path in reversed(self.loaded_files(host)):
+            if mentions := key.mentions(text := host.fs.text(path)):
+                start, end = mentions[-1].span("value")
+                host.fs.write(path, (text[:start] + spelled + text[end:]).encode())
+                return path
+        path = self.site_file(host)
+        host.fs.write(path, self._with_limit(host.site, host.fs.text(path), limit, spelled).encode())
+        return path
+
+    @abstractmethod
+    def _with_limit(self, site: Site, text: str, limit: Limit, value: str) -> str:
+        """The text of the site's file, with a limit that it did not have."""
+
+    def key_file(self, site: Site) -> str:
+        """The private key that its config names. The certificate is in the same folder."""
+        return f"{live_directory(site.domain)}/privkey.pem"
+
+    @abstractmethod
+    def canned_reply(self, prefix: str) -> str:
+        """A script for `sed` that has it answer 200 by itself for all paths that start so."""
+
+    @abstractmethod
+    def mock_server(self, port: int, body: str) -> str:
+        """What to add to the site's file for it to answer every request on a local port with that body."""
 
     def renewal_hook(self, site: Site) -> str:
         """The command that makes it serve a renewed certificate."""

@@ -112,6 +112,7 @@ def _site(draw: Draw, blueprint: Blueprint, company: str) -> Site:
         resource=resource,
         services=services,
         needs=blueprint.calls,
+        plain=not blueprint.twins,
         credentials={
             Role.DATABASE: credential(postgres.PROTOCOL, resource, "postgres_password"),
             Role.CACHE: credential(redis.PROTOCOL, "", "redis_password"),

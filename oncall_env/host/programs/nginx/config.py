@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from ipaddress import ip_network
 from typing import NamedTuple
@@ -12,21 +12,37 @@ from typing import NamedTuple
 from oncall_env.host import certificates, network
 from oncall_env.host.certificates import Certificate
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.nginx.directives import TABLES
-from oncall_env.host.programs.nginx.locations import AccessRule, Location, Upstream
-from oncall_env.host.programs.nginx.syntax import MAIN_FILE, ConfigError, Directive, read_directives
-from oncall_env.host.programs.nginx.values import is_built_in
+from oncall_env.host.programs.nginx.limits import Limits
+from oncall_env.host.programs.nginx.locations import AccessRule, Location, Upstream, locate
+from oncall_env.host.programs.nginx.references import check_names, check_variables
+from oncall_env.host.programs.nginx.syntax import (
+    MAIN_FILE,
+    ConfigError,
+    Directive,
+    all_of,
+    named,
+    read_directives,
+)
+from oncall_env.host.programs.proxy_limits import Limit
+from oncall_env.host.site import PUBLIC_PORT
 
-_DEFINE_VARIABLES = {
-    "set": 0,
-    "auth_request_set": 0,
-    "map": -1,
-    "geo": -1,
-    "split_clients": -1,
-}  # by argument
 _MODIFIER = re.compile(r"(=|\^~|~\*?|) ?")
+_MOST_WORKERS = 32
 
 _Pools = dict[str, tuple[Upstream, ...]]
+
+
+class _Scope(NamedTuple):
+    """What a block takes from those around it."""
+
+    pools: _Pools
+    site_zones: frozenset[str]  # of `limit_conn`, those that count all of a site's connections
+    access: tuple[AccessRule, ...] = ()
+    limits: Limits = Limits()
+
+    def within(self, block: tuple[Directive, ...] | None) -> _Scope:
+        limits = self.limits.within((each[:2] for each in block or ()), self.site_zones)
+        return self._replace(access=_access(block) or self.access, limits=limits)
 
 
 class Config(NamedTuple):
@@ -40,10 +56,13 @@ class Config(NamedTuple):
     files: tuple[str, ...]
     certificates: dict[int, Certificate]  # of the ports that speak TLS
     keys: tuple[str, ...]  # the paths of their private keys
+    workers: int
+    worker_connections: int
 
-
-def _named(directives: tuple[Directive, ...] | None, name: str) -> Iterator[Directive]:
-    return (directive for directive in directives or () if directive.name == name)
+    @property
+    def capacity(self) -> int:
+        """How many requests it can pass on at once. Each takes two connections."""
+        return self.workers * self.worker_connections // 2
 
 
 def _endpoint(host: Host, text: str, where: str, role: str = "upstream") -> Upstream:
@@ -56,13 +75,17 @@ def _endpoint(host: Host, text: str, where: str, role: str = "upstream") -> Upst
         raise ConfigError(f'host not found in {role} "{text}" in {where}') from None
 
 
+def _max_conns(flags: list[str]) -> int:
+    return next((int(flag.partition("=")[2]) for flag in flags if flag.startswith("max_conns=")), 0)
+
+
 def _pool(host: Host, upstream: Directive) -> tuple[Upstream, ...]:
     """The servers that can be tried, in order. None listens on IPv6 or on a Unix socket."""
-    servers = sorted(_named(upstream.block, "server"), key=lambda server: "backup" in server.arguments[1:])
+    servers = sorted(named(upstream.block, "server"), key=lambda server: "backup" in server.arguments[1:])
     if not servers:
         raise ConfigError(f"no servers are inside upstream in {upstream.where}")
     endpoints = [
-        (_endpoint(host, text, where), flags)
+        (_endpoint(host, text, where)._replace(max_conns=_max_conns(flags)), flags)
         for _, (text, *flags), where, _ in servers
         if not text.startswith(("[", "unix:"))
     ]
@@ -103,22 +126,21 @@ def _access(directives: tuple[Directive, ...] | None) -> tuple[AccessRule, ...]:
     return tuple(rules)
 
 
-def _location(host: Host, block: Directive, pools: _Pools, inherited: tuple[AccessRule, ...]) -> Location:
+def _location(host: Host, block: Directive, outer: _Scope) -> Location:
     """Of a `location` block, or of a `server` block as the location that holds all its others."""
     _, modifier, pattern = _MODIFIER.split(" ".join(block.arguments), maxsplit=1)
     if len(block.arguments) == 2 and modifier != block.arguments[0]:
         raise ConfigError(f'invalid location modifier "{block.arguments[0]}" in {block.where}')
-    upstreams = [_upstreams(host, each, pools) for each in _named(block.block, "proxy_pass")]
-    canned = [_canned(each) for each in _named(block.block, "return")]
-    access = _access(block.block) or inherited
-    nested = tuple(_location(host, each, pools, access) for each in _named(block.block, "location"))
-    return Location(
-        modifier, pattern, upstreams[-1] if upstreams else None, canned[0] if canned else None, access, nested
-    )
+    upstreams = [_upstreams(host, each, outer.pools) for each in named(block.block, "proxy_pass")]
+    canned = [_canned(each) for each in named(block.block, "return")]
+    scope = outer.within(block.block)
+    nested = tuple(_location(host, each, scope) for each in named(block.block, "location"))
+    passed, returned = upstreams[-1] if upstreams else None, canned[0] if canned else None
+    return Location(modifier, pattern, passed, returned, scope.access, scope.limits, nested)
 
 
 def _listening(host: Host, server: Directive) -> Iterator[tuple[Upstream, Directive]]:
-    for listen in _named(server.block, "listen"):
+    for listen in named(server.block, "listen"):
         text = listen.arguments[0]
         if not text.startswith(("[", "unix:")):  # the host has no IPv6 address and no Unix sockets
             text = (
@@ -128,7 +150,7 @@ def _listening(host: Host, server: Directive) -> Iterator[tuple[Upstream, Direct
 
 
 def _pem_file(host: Host, scope: tuple[Directive, ...], name: str, where: str) -> tuple[str, bytes]:
-    paths = [posixpath.join("/etc/nginx", directive.arguments[0]) for directive in _named(scope, name)]
+    paths = [posixpath.join("/etc/nginx", directive.arguments[0]) for directive in named(scope, name)]
     if not paths:
         raise ConfigError(f'no "{name}" is defined for the "listen ... ssl" directive in {where}')
     try:
@@ -153,62 +175,38 @@ def _log_path(directives: list[Directive], name: str, default: str) -> str:
     return paths[-1] if paths else default
 
 
+def _site_zones(http: tuple[Directive, ...]) -> frozenset[str]:
+    zones = (each.arguments for each in named(http, "limit_conn_zone"))
+    whole = (zone for key, zone, *_ in zones if key in ("$server_name", "$host", "$server_port"))
+    return frozenset(zone.removeprefix("zone=").partition(":")[0] for zone in whole)
+
+
+def _workers(host: Host, main: tuple[Directive, ...]) -> tuple[int, int]:
+    """How many, and the connections of each."""
+    given = {each.name: "".join(each.arguments) for each in all_of(main)}
+    count, connections = given.get("worker_processes", "1"), given.get("worker_connections", "512")
+    return min(host.hardware.cores if count == "auto" else int(count), _MOST_WORKERS), int(connections)
+
+
 def _logs_durations(http: tuple[Directive, ...]) -> bool:
-    used = {name for each in _named(http, "access_log") for name in each.arguments[1:2]}
-    formats = (each.arguments for each in _named(http, "log_format"))
+    used = {name for each in named(http, "access_log") for name in each.arguments[1:2]}
+    formats = (each.arguments for each in named(http, "log_format"))
     return any(name in used and "$request_time" in "".join(parts) for name, *parts in formats)
-
-
-def _all_of(directives: Iterable[Directive]) -> Iterator[Directive]:
-    for directive in directives:
-        yield directive
-        yield from _all_of(() if directive.name in TABLES else directive.block or ())
-
-
-def _check_names(host: Host, main: tuple[Directive, ...]) -> None:
-    """What one directive names, another or the system must define."""
-    directives = tuple(_all_of(main))
-    formats = {"combined", *(each.arguments[0] for each in _named(directives, "log_format"))}
-    zones = {word.partition(":")[0] for each in directives if "_zone" in each.name for word in each.arguments}
-    for name, arguments, where, _ in directives:
-        zone = next((word for word in arguments if word.startswith("zone=")), None)
-        if name == "user" and arguments[0] not in host.accounts.users:
-            raise ConfigError(f'getpwnam("{arguments[0]}") failed in {where}')
-        if name == "access_log" and arguments[1:] and arguments[1] not in formats:
-            raise ConfigError(f'unknown log format "{arguments[1]}" in {where}')
-        if name == "limit_req" and zone and zone not in zones:
-            raise ConfigError(f'zero size shared memory zone "{zone.removeprefix("zone=")}"')
-        is_a_file = name in ("access_log", "error_log") and re.fullmatch(r"/[^$]*", arguments[0])
-        if is_a_file and not host.fs.find(f"{posixpath.dirname(arguments[0])}/"):
-            raise ConfigError(f'open() "{arguments[0]}" failed (2: No such file or directory)')
-
-
-def _check_variables(main: tuple[Directive, ...]) -> None:
-    defined, used = set(), []
-    for name, arguments, _, block in _all_of(main):
-        text = " ".join(arguments).lower()
-        entries = " ".join(each.name for each in block or ()).lower() if name == "map" else ""
-        defined |= set(re.findall(r"\(\?p?<(\w+)>", f"{text} {entries}"))
-        if name in _DEFINE_VARIABLES and arguments:
-            defined.add(arguments[_DEFINE_VARIABLES[name]].lower().removeprefix("$"))
-        used += re.findall(r"\$\{?([a-z_]\w*)", text) if name not in ("location", "server_name") else []
-    if unknown := next((each for each in used if each not in defined and not is_built_in(each)), None):
-        raise ConfigError(f'unknown "{unknown}" variable')
 
 
 def _rank(host: Host, server: Directive) -> tuple[bool, bool]:
     """Users ask for the site's domain, so the first server of that name answers them, or else the default."""
-    names = (name for each in _named(server.block, "server_name") for name in each.arguments)
-    is_default = any("default_server" in each.arguments for each in _named(server.block, "listen"))
+    names = (name for each in named(server.block, "server_name") for name in each.arguments)
+    is_default = any("default_server" in each.arguments for each in named(server.block, "listen"))
     is_named = host.site.domain in names
     return not is_named, not (is_named or is_default)
 
 
 def _check_defaults(host: Host, http: tuple[Directive, ...]) -> None:
     defaults = set()
-    for server in _named(http, "server"):
+    for server in named(http, "server"):
         own = set()
-        for (address, port), (_, (_, *flags), where, _) in _listening(host, server):
+        for (address, port, _), (_, (_, *flags), where, _) in _listening(host, server):
             if (address, port) in own:
                 raise ConfigError(f"a duplicate listen {address}:{port} in {where}")
             own.add((address, port))
@@ -223,19 +221,19 @@ def load(host: Host, path: str = MAIN_FILE, extra: str = "") -> Config:
     main, files = read_directives(host.fs, path, extra)
     if not any(directive.name == "events" for directive in main):
         raise ConfigError('no "events" section in configuration')
-    http = tuple(directive for block in _named(main, "http") for directive in block.block or ())
-    pools = {pool.arguments[0]: _pool(host, pool) for pool in _named(http, "upstream")}
+    http = tuple(directive for block in named(main, "http") for directive in block.block or ())
+    pools = {pool.arguments[0]: _pool(host, pool) for pool in named(http, "upstream")}
     _check_defaults(host, http)
-    _check_names(host, main)
-    _check_variables(main)
-    access = _access(http)
+    check_names(host, main)
+    check_variables(main)
+    scope = _Scope(pools, _site_zones(http)).within(http)
     servers: dict[int, tuple[Location, ...]] = {}
     addresses: dict[int, str] = {}
     shown: dict[int, tuple[Certificate, str]] = {}
-    for server in sorted(_named(http, "server"), key=partial(_rank, host)):
-        whole = _location(host, server, pools, access)
+    for server in sorted(named(http, "server"), key=partial(_rank, host)):
+        whole = _location(host, server, scope)
         ports = list(_listening(host, server)) or [(Upstream(network.ANY_ADDRESS, 80), server)]
-        for (address, port), listen in ports:
+        for (address, port, _), listen in ports:
             if "ssl" in listen.arguments:
                 shown.setdefault(port, _certificate(host, http, server))
             servers.setdefault(port, (whole._replace(nested=()),) if whole.canned else whole.nested)
@@ -245,4 +243,22 @@ def load(host: Host, path: str = MAIN_FILE, extra: str = "") -> Config:
     access_log = _log_path(list(http), "access_log", "/dev/null")
     served = {port: certificate for port, (certificate, _) in shown.items()}
     keys = tuple(key for _, key in shown.values())
-    return Config(servers, addresses, error_log, access_log, _logs_durations(http), files, served, keys)
+    logs = error_log, access_log, _logs_durations(http)
+    return Config(servers, addresses, *logs, files, served, keys, *_workers(host, main))
+
+
+def limit_in_files(host: Host, limit: Limit) -> int | None:
+    try:
+        config = load(host)
+    except ConfigError:
+        return None
+    if not (location := locate(config.servers.get(PUBLIC_PORT, ()), limit.path(host.site))):
+        return None
+    counts = [upstream.max_conns for upstream in location.upstreams or ()]
+    return {
+        Limit.BODY_SIZE: location.limits.body_size,
+        Limit.READ_TIMEOUT: location.limits.read_milliseconds,
+        Limit.SITE_CONNECTIONS: location.limits.connections,
+        Limit.UPSTREAM_CONNECTIONS: max(counts, default=0) * all(counts),
+        Limit.WORKER_CONNECTIONS: config.capacity,
+    }[limit] or None

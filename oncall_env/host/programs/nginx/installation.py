@@ -1,11 +1,6 @@
-"""nginx's files: those of Debian's package, and a site's."""
+"""The files of Debian's package of nginx."""
 
-from oncall_env.common.rng import Draw
-from oncall_env.host.certificates import live_directory
-from oncall_env.host.layout import Directory, File, Layout, Symlink
-from oncall_env.host.machine import Host
-from oncall_env.host.network import LOOPBACK
-from oncall_env.host.site import Role
+from oncall_env.host.layout import Directory, File, Layout
 
 EXECUTABLE = "/usr/sbin/nginx"
 _AS_A_DAEMON = "-g 'daemon on; master_process on;'"
@@ -29,7 +24,7 @@ KillMode=mixed
 [Install]
 WantedBy=multi-user.target
 """
-_MAIN = """\
+MAIN_TEXT = """\
 user www-data;
 worker_processes 2;
 pid /run/nginx.pid;
@@ -68,25 +63,8 @@ _ROTATION = """\
 """
 _LOG = File(mode=0o640)
 PACKAGE: dict[str, Layout] = {
-    "/etc/nginx": {"nginx.conf": _MAIN, "conf.d": {}, "sites-available": {}, "sites-enabled": {}},
+    "/etc/nginx": {"nginx.conf": MAIN_TEXT, "conf.d": {}, "sites-available": {}, "sites-enabled": {}},
     "/etc/init.d/nginx": File('#!/bin/sh\nexec /usr/sbin/service nginx "$@"\n', mode=0o755),
     "/etc/logrotate.d/nginx": _ROTATION,
     "/var/log/nginx": Directory({"access.log": _LOG, "error.log": _LOG}, owner="www-data", group="adm"),
 }
-
-
-def site_file(host: Host) -> str:
-    return f"/etc/nginx/sites-available/{host.site[Role.APP].name}"
-
-
-def site_files(host: Host, draw: Draw) -> dict[str, Layout]:
-    site = host.site
-    app, live = site[Role.APP], live_directory(site.domain)
-    text = (
-        f"upstream {site.resource} {{\n\tserver {LOOPBACK}:{app.port};\n}}\n\n"
-        f"server {{\n\tlisten 80 default_server;\n\tlisten 443 ssl default_server;\n"
-        f"\tserver_name {site.domain};\n\n"
-        f"\tssl_certificate {live}/fullchain.pem;\n\tssl_certificate_key {live}/privkey.pem;\n\n"
-        f"\tlocation / {{\n\t\tproxy_pass http://{site.resource};\n\t\tproxy_read_timeout 30s;\n\t}}\n}}\n"
-    )
-    return {site_file(host): text, f"/etc/nginx/sites-enabled/{app.name}": Symlink(site_file(host))}

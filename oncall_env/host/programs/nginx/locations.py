@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
+from oncall_env.host.programs.nginx.limits import Limits
+
 MAX_REGEXES = 32  # in one configuration: a hostile one is slow to compile
 
 
@@ -17,6 +19,7 @@ class Upstream(NamedTuple):
 
     address: str
     port: int
+    max_conns: int = 0  # of a server in an `upstream` block
 
 
 class AccessRule(NamedTuple):
@@ -27,13 +30,14 @@ class AccessRule(NamedTuple):
 
 
 class Location(NamedTuple):
-    """A `location` block, with the access rules that it has or inherits."""
+    """A `location` block, with the access rules and limits that it has or inherits."""
 
     modifier: str  # =, ^~, ~, ~* or none
     pattern: str
     upstreams: tuple[Upstream, ...] | None  # from `proxy_pass`; empty where none of them can be used
     canned: tuple[int, str] | None  # from `return`
     access: tuple[AccessRule, ...]
+    limits: Limits
     nested: tuple[Location, ...]
 
     @property

@@ -15,19 +15,22 @@ from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash
 from oncall_env.host.programs.nginx.config import Config, load
-from oncall_env.host.programs.nginx.locations import Upstream, locate
+from oncall_env.host.programs.nginx.locations import Location, locate
 from oncall_env.host.programs.nginx.syntax import MAIN_FILE, ConfigError
 from oncall_env.host.programs.pid_files import pid_in, send_signal
-from oncall_env.host.programs.proxy import ProxyProgram
+from oncall_env.host.programs.proxy import ProxyProgram, concurrency_of
 from oncall_env.host.programs.traffic import Traffic
 from oncall_env.host.signals import Signal
 
 VERSION = "nginx/1.22.1"
 PID_FILE = "/run/nginx.pid"
-WORKERS = 2
-UPSTREAM_TIMEOUT = 30
 _MAX_HOPS = 4
-_UPSTREAM_FAILURES = {
+_PHRASES = {status.value: status.phrase for status in HTTPStatus} | {
+    413: "Request Entity Too Large",
+    503: "Service Temporarily Unavailable",
+    504: "Gateway Time-out",
+}
+_UPSTREAM_FAILURES: dict[type[OSError], tuple[int, str]] = {
     ConnectionRefusedError: (502, "connect() failed (111: Connection refused) while connecting to upstream"),
     ConnectionResetError: (
         502,
@@ -55,13 +58,13 @@ def access_lines(traffic: Traffic, is_timed: bool) -> str:
     )
 
 
-def _error_page(status: int, delay: int = 0) -> HttpResponse:
-    title = f"{status} {'Gateway Time-out' if status == 504 else HTTPStatus(status).phrase}"
+def _error_page(status: int, milliseconds: int = 0) -> HttpResponse:
+    title = f"{status} {_PHRASES.get(status, '')}"
     body = (
         f"<html>\r\n<head><title>{title}</title></head>\r\n<body>\r\n<center><h1>{title}</h1></center>\r\n"
         f"<hr><center>{VERSION}</center>\r\n</body>\r\n</html>\r\n"
     )
-    return HttpResponse(status, body, "text/html", VERSION, 1000 * delay)
+    return HttpResponse(status, body, "text/html", VERSION, milliseconds)
 
 
 @dataclass(frozen=True)
@@ -78,16 +81,27 @@ class Nginx(ProxyProgram):
         location = locate(self.config.servers.get(request.port, ()), request.path.partition("?")[0])
         if request.tls is Tls.OFF and request.port in self.config.certificates:
             response = _error_page(400)
+        elif location and 0 < location.limits.body_size < request.size:
+            complaint = f"client intended to send too large body: {request.size} bytes"
+            _log_failure(host, process, request, complaint)
+            response = _error_page(413)
         elif location and location.canned:
             response = HttpResponse(*location.canned, "text/plain", VERSION)
+        elif location and 0 < location.limits.connections < concurrency_of(host, request):
+            _log_failure(host, process, request, f'limiting connections by zone "{location.limits.zone}"')
+            response = _error_page(location.limits.refusal)
         elif location and not location.admits(request.client):
             response = _error_page(403)
         elif location is None or location.upstreams is None:
             response = _error_page(404)
         elif request.hops >= _MAX_HOPS:
             response = _error_page(500)
+        elif concurrency_of(host, request) > self.config.capacity:
+            complaint = f"{self.config.worker_connections} worker_connections are not enough"
+            _log_failure(host, process, request, f"{complaint} while connecting to upstream", level="alert")
+            response = _error_page(500)
         else:
-            response = self._proxy(host, process, location.upstreams, request)
+            response = _pass_on(host, process, location, request)
         if request.is_logged and len(process.files) > 1:
             self._log_access(host, process, request, response)
         return response
@@ -102,36 +116,6 @@ class Nginx(ProxyProgram):
         if not host.fs.log(log.inode, text if request.seconds else text.get().encode(), traffic.log_size):
             message = f'write() to "{log.path}" failed (28: No space left on device) while logging request'
             host.say(process, log_line(host.clock.now, "alert", process.pid + 1, message))
-
-    def _proxy(
-        self, host: Host, process: Process, upstreams: tuple[Upstream, ...], request: HttpRequest
-    ) -> HttpResponse:
-        status, passed_on = 502, request._replace(hops=request.hops + 1, tls=Tls.OFF)
-        for address, port in upstreams:
-            try:
-                response = network.fetch(host, address, port, passed_on)
-            except (ConnectionRefusedError, ConnectionResetError, TimeoutError) as failure:
-                status, complaint = _UPSTREAM_FAILURES[type(failure)]
-                if request.logs_errors:
-                    self._log_failure(host, process, complaint, f"http://{address}:{port}", request)
-            else:
-                return response._replace(server=VERSION)
-        return _error_page(status, UPSTREAM_TIMEOUT if status == 504 else 0)
-
-    def _log_failure(
-        self, host: Host, process: Process, complaint: str, upstream: str, request: HttpRequest
-    ) -> None:
-        now = host.clock.now
-        client, path = (
-            (network.LOOPBACK, request.path)
-            if request.user_agent
-            else (f"203.0.113.{now % 251}", request.path)
-        )
-        message = (
-            f"*{(now - process.started) * 3} {complaint}, client: {client}, server: {host.site.domain}, "
-            f'request: "{request.method} {path} HTTP/1.1", upstream: "{upstream}{path}"'
-        )
-        host.say(process, log_line(now, "error", process.pid + 1, message))
 
     def handle_signal(self, host: Host, process: Process, signal: int) -> bool:
         if signal in (Signal.TERM, Signal.INT, Signal.QUIT):
@@ -153,6 +137,50 @@ class Nginx(ProxyProgram):
             process, log_line(host.clock.now, "alert", process.pid, f"worker process {child.pid} exited")
         )
         _start_worker(host, process)
+
+
+def _pass_on(host: Host, process: Process, location: Location, request: HttpRequest) -> HttpResponse:
+    """To each upstream in turn, until one answers."""
+    limits, concurrency = location.limits, concurrency_of(host, request)
+    free = [each for each in location.upstreams or () if not 0 < each.max_conns < concurrency]
+    if location.upstreams and not free:
+        _log_failure(host, process, request, "no live upstreams while connecting to upstream")
+    status, waited, origin_status = 502, 0, 0
+    failure: type[OSError]
+    for address, port, _ in free:
+        try:
+            response = network.fetch(
+                host, address, port, request._replace(hops=request.hops + 1, tls=Tls.OFF)
+            )
+            if response.milliseconds < limits.read_milliseconds:
+                return response._replace(server=VERSION)
+            failure, origin_status = TimeoutError, response.origin_status
+        except (ConnectionRefusedError, ConnectionResetError, TimeoutError) as error:
+            failure = type(error)
+        status, complaint = _UPSTREAM_FAILURES[failure]
+        if status == 504:
+            waited += limits.read_milliseconds if failure is TimeoutError else limits.connect_milliseconds
+        _log_failure(host, process, request, complaint, f"http://{address}:{port}")
+    return _error_page(status, waited)._replace(origin_status=origin_status)
+
+
+def _log_failure(
+    host: Host,
+    process: Process,
+    request: HttpRequest,
+    complaint: str,
+    upstream: str = "",
+    level: str = "error",
+) -> None:
+    if not request.logs_errors:
+        return
+    now = host.clock.now
+    client = network.LOOPBACK if request.user_agent else f"203.0.113.{now % 251}"
+    message = (
+        f"*{(now - process.started) * 3} {complaint}, client: {client}, server: {host.site.domain}, "
+        f'request: "{request.method} {request.path} HTTP/1.1"'
+    ) + f', upstream: "{upstream}{request.path}"' * bool(upstream)
+    host.say(process, log_line(now, level, process.pid + 1, message))
 
 
 def _check_ports(host: Host, process: Process, config: Config) -> None:
@@ -182,7 +210,7 @@ def _take_up(host: Host, process: Process, config: Config) -> None:
         raise ConfigError(f'open() "{error.filename}" failed ({error.errno}: {error.strerror})') from None
     master = processes.update(pid, program=Nginx(config))
     _end_workers(host, master)
-    for _ in range(WORKERS):
+    for _ in range(config.workers):
         _start_worker(host, master)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -32,6 +32,16 @@ class Directive(NamedTuple):
     arguments: tuple[str, ...]
     where: str
     block: tuple[Directive, ...] | None
+
+
+def named(directives: tuple[Directive, ...] | None, name: str) -> Iterator[Directive]:
+    return (directive for directive in directives or () if directive.name == name)
+
+
+def all_of(directives: Iterable[Directive]) -> Iterator[Directive]:
+    for directive in directives:
+        yield directive
+        yield from all_of(() if directive.name in TABLES else directive.block or ())
 
 
 @lru_cache(maxsize=16)

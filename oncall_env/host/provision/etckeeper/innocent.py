@@ -10,6 +10,7 @@ from oncall_env.host.history import Edit, FileEdit
 from oncall_env.host.inodes import FileType
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import timesync
+from oncall_env.host.programs.proxies import proxy_of
 from oncall_env.host.provision.etckeeper import edits
 from oncall_env.host.provision.etckeeper.notes import note_change
 from oncall_env.host.site import Role
@@ -57,6 +58,6 @@ def _candidates(host: Host) -> list[str]:
     for service in site.own.values():
         paths += [service.config, f"{ADMIN_UNITS}/{service.unit}", f"/etc/logrotate.d/{service.name}"]
     paths += [site[role].config for role in (Role.PROXY, Role.DATABASE, Role.CACHE)] * 2
-    paths += [f"{posixpath.dirname(site[Role.PROXY].config)}/sites-available/{app.name}"] * 2
+    paths += [proxy_of(site).site_file(host)] * 2
     paths.append(f"{posixpath.dirname(site[Role.DATABASE].config)}/pg_hba.conf")
     return paths + [f"/etc/cron.d/{name}" for name in host.fs.stat("/etc/cron.d").entries]

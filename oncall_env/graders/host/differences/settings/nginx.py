@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from oncall_env.graders.difference import Standing
+from oncall_env.graders.host.differences.settings.proxy import ProxySource
 from oncall_env.graders.host.differences.settings.source import (
     UNREADABLE,
     Key,
-    Source,
     Values,
     numbered,
     overwrite,
@@ -20,30 +20,44 @@ from oncall_env.host.programs.nginx.syntax import MAIN_FILE, ConfigError, Direct
 _NEEDLESS, _COLLATERAL = Standing.NEEDLESS, Standing.COLLATERAL
 _LOCAL = r"(127\.0\.0\.1|localhost)"
 _ANY_ADDRESS = r"((0\.0\.0\.0|10(\.\d+){3}|\*|\[::\]):)?"
+_LOCATION = r"location (/|(= |\^~ )?/api/[\w/-]*)"
+_ANY_BLOCK = f"http( > server( > {_LOCATION})?)?"
 _INSIDE = " > "  # between a block and what it holds
 
 
-class Nginx(Source):
+class Nginx(ProxySource):
     """Each directive has a key that names the blocks around it."""
 
-    name, unit, folders = "nginx's config", "nginx.service", ("/etc/nginx",)
     keys = (
         Key(
             r"http > upstream \S+ > server",
-            rf"{_LOCAL}:\d+( max_fails=\d| fail_timeout=\d\d?s)*",
+            rf"{_LOCAL}:\d+( max_fails=\d| fail_timeout=\d\d?s| max_conns=\d+)*",
             removal=_NEEDLESS,
         ),
         Key(r"http > upstream \S+ > keepalive", r"[1-9]\d{0,2}"),
+        Key(r"http > upstream \S+ > zone", r"\w+ \d{1,3}k", removal=_NEEDLESS),
         Key(r"http > upstream \S+ > server #\d", rf"{_LOCAL}:\d+", _COLLATERAL, removal=_NEEDLESS),
         Key(r"http > server > listen (\[::\]:)?80( #2)?", rf"{_ANY_ADDRESS}80( default_server)?"),
         Key(
             r"http > server > listen (\[::\]:)?443( #2)?",
             rf"(?=.* ssl){_ANY_ADDRESS}443( ssl| default_server)+",
         ),
-        Key(r"http > server > location / > proxy_pass", rf"http://({_LOCAL}:\d+|[\w-]+)"),
-        Key(r"http > server > location / > proxy_read_timeout", r"\d{1,3}s", only_up=True),
-        Key(r"events > worker_connections", r"\d{1,5}", only_up=True),
+        Key(f"http > server > {_LOCATION}", r".*\{"),
+        Key(f"http > server > {_LOCATION} > proxy_pass", rf"http://({_LOCAL}:\d+|[\w-]+)"),
+        Key(f"{_ANY_BLOCK} > client_max_body_size", r"\d+[kmgKMG]?", removal=_NEEDLESS),
+        Key(f"{_ANY_BLOCK} > proxy_read_timeout", r"\d+(ms|s|m)?", removal=_NEEDLESS),
+        Key(f"{_ANY_BLOCK} > proxy_send_timeout", r"([6-9]\d|[1-5]\d\d)s?|[1-9]m"),
+        Key(f"{_ANY_BLOCK} > limit_conn", r"[a-z_]+ \d+", removal=_NEEDLESS),
+        Key("http > limit_conn_zone", r"\$server_name zone=[a-z_]+:\d\d?m", removal=_NEEDLESS),
+        Key("events > worker_connections", r"\d+"),
+        Key("worker_processes", "[2-8]|auto"),
     )
+
+    def __init__(self) -> None:
+        super().__init__(NGINX)
+
+    def line_of(self, key: str, value: str) -> str:
+        return f"{key.rpartition(_INSIDE)[2].partition(' ')[0]} {value}"
 
     def files(self, host: Host) -> list[str]:
         with suppress(ConfigError):
