@@ -23,7 +23,8 @@ def setups(seeds, task_id="host"):
 
 def start(task_id, seed=0, **setup):
     """On a plain host, whose paths and tools a test can name, unless `dials` are given or None."""
-    return Episode(Setup(task_id=task_id, seed=seed, **{"dials": PLAIN, **setup}))
+    dials = PLAIN if find_task(task_id).world == "host" else None
+    return Episode(Setup(task_id=task_id, seed=seed, **{"dials": dials, **setup}))
 
 
 def drive(episode, play):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from oncall_env.cli.choices import add_world_arguments, positive, seed_list
+from oncall_env.cli.choices import add_world_arguments, chosen_world, positive, seed_list
 from oncall_env.common.protocol import RunCommand
 from oncall_env.evaluation.markdown import table
 
@@ -37,8 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
         report = audit(
             None if arguments.tasks.lower() == "all" else arguments.tasks.split(","),
             arguments.seeds,
-            split=arguments.split,
-            difficulty=arguments.difficulty,
+            **chosen_world(arguments),
             harms=arguments.harms or RANDOM_HARMS,
             jobs=arguments.jobs,
             on_progress=lambda done, total: progress.update(bar, completed=done, total=total),

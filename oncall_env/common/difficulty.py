@@ -30,3 +30,11 @@ def difficulty_of(preset: int, *dials: Dials | None) -> Difficulty:
     """Of several dials, the last that is set counts."""
     turned = {name: value for each in dials if each for name, value in each if value is not None}
     return PRESETS[preset]._replace(**turned)
+
+
+def as_flags(difficulty: int, dials: Dials | None) -> str:
+    """As a command line gives them."""
+    flags = [f"--difficulty {difficulty}"]
+    for name, value in dials.model_dump().items() if dials else ():
+        flags.append(f"--dial {name}={','.join(map(str, value)) if isinstance(value, tuple) else value}")
+    return " ".join(flags)

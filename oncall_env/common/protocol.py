@@ -5,7 +5,15 @@ import secrets
 from collections.abc import Callable, Generator
 from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 Split: TypeAlias = Literal["train", "validation", "test"]
@@ -51,33 +59,46 @@ OneOrMore: TypeAlias = Annotated[
 ]
 
 
+Dial: TypeAlias = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
+
+
 class Dials(_Message):
     """Changes to a preset difficulty, for a host. Where a dial has several values, the seed draws one."""
 
-    services: OneOrMore[Annotated[int, Field(ge=2, le=6)]] | None = Field(
+    services: Dial[OneOrMore[Annotated[int, Field(ge=2, le=6)]]] = Field(
         default=None, description="How many services of its own the site has."
     )
-    noise: int | None = Field(
+    noise: Dial[int] = Field(
         default=None, ge=0, le=3, description="Bystanders, old errors and harmless edits."
     )
-    cause_age_hours: int | None = Field(
+    cause_age_hours: Dial[int] = Field(
         default=None,
         ge=0,
         le=720,
         description="How long before the page the guilty change may have been made.",
     )
-    twins: float | None = Field(default=None, ge=0, le=1, description="The share of innocent twins.")
-    faults: OneOrMore[Annotated[int, Field(ge=1, le=3)]] | None = Field(
+    twins: Dial[float] = Field(default=None, ge=0, le=1, description="The share of innocent twins.")
+    faults: Dial[OneOrMore[Annotated[int, Field(ge=1, le=3)]]] = Field(
         default=None, description="How many faults strike at once in the mix `host`."
     )
-    runtimes: OneOrMore[Annotated[Text, AS_A_NAME]] | None = None
-    proxies: OneOrMore[Annotated[Text, AS_A_NAME]] | None = None
+    runtimes: Dial[OneOrMore[Annotated[Text, AS_A_NAME]]] = Field(
+        default=None, description="What the site's own services run on."
+    )
+    proxies: Dial[OneOrMore[Annotated[Text, AS_A_NAME]]] = Field(
+        default=None, description="The reverse proxy."
+    )
+
+
+# Dials of which none is set are no dials, so that one incident has one setup.
+AnyDials: TypeAlias = Annotated[
+    Dials | None, AfterValidator(lambda dials: None if dials == Dials() else dials)
+]
 
 
 class Spec(_Message):
     """A designed incident on a host. It is only data, and no agent is shown any of it."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1  # 2 has dials
     name: str = Field(pattern=r"^\w[\w .+-]{0,119}$")
     faults: tuple[Annotated[Text, AS_A_NAME], ...] = Field(min_length=2, max_length=4)
     red_herrings: Annotated[tuple[Annotated[RedHerring, AS_A_NAME], ...], ONE_OR_MORE] = Field(
@@ -87,6 +108,16 @@ class Spec(_Message):
         tuple[Annotated[Text, Field(min_length=1, max_length=1000), BeforeValidator(_as_a_sentence)], ...],
         ONE_OR_MORE,
     ] = Field(min_length=1, max_length=10)
+    dials: AnyDials = Field(default=None, exclude_if=lambda value: value is None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_format(cls, data: Any) -> Any:
+        if not (isinstance(data, dict) and data.get("dials")):
+            return data
+        if data.get("format") == 1:
+            raise PydanticCustomError("dials_in_format_1", "A spec with dials is format 2")
+        return {"format": 2, **data}
 
 
 class Setup(_Message):
@@ -97,7 +128,7 @@ class Setup(_Message):
     split: Split = "train"
     difficulty: int = Field(default=DEFAULT_DIFFICULTY, ge=0, le=3)
     spec: Spec | None = Field(default=None, description="A designed incident, in place of a task.")
-    dials: Dials | None = Field(default=None, description="Changes to the difficulty, for a host.")
+    dials: AnyDials = Field(default=None, description="Changes to the difficulty, for a host.")
 
     @model_validator(mode="after")
     def _has_one_incident(self) -> Self:
@@ -109,6 +140,11 @@ class Setup(_Message):
     def label(self) -> str:
         """The spec's name, or else the task's id."""
         return self.spec.name if self.spec else self.task_id
+
+    @property
+    def all_dials(self) -> tuple[Dials, ...]:
+        """The spec's and then its own, which win."""
+        return tuple(filter(None, (self.spec.dials if self.spec else None, self.dials)))
 
     def seeded(self, below: int = 2**31) -> Self:
         """With a seed drawn at random, unless it has one."""

@@ -45,7 +45,7 @@ class ModelReply(BaseModel):
 class Transcript(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1  # 2 has dials, without which an older release would replay another incident
     version: str
     backend: BackendName = "simulator"
     agent: str

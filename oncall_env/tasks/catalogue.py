@@ -42,6 +42,18 @@ class Task:
     max_steps: int
     aliases: tuple[str, ...] = ()
 
+    @property
+    def mix(self) -> str:
+        """The mix that it is, or that draws it."""
+        if self.kind == "mix":
+            return self.task_id
+        return f"{DEEP}_{self.kind}" if self.tier == DEEP else self.kind
+
+    @property
+    def world(self) -> TaskKind:
+        """Its kind, or that of a mix's members."""
+        return cast(TaskKind, self.mix.removeprefix(f"{DEEP}_"))
+
 
 class UnknownTask(LookupError):
     pass
@@ -88,9 +100,10 @@ def _tasks() -> tuple[Task, ...]:
     return tuple(tasks)
 
 
-def catalogue(split: Split = "test") -> list[Task]:
-    """What can be played in that split. Combinations of faults are too many to list."""
-    return [task for task in _tasks() if split == "test" or not task.held_out]
+def catalogue(split: Split = "test", dials: Dials | None = None) -> list[Task]:
+    """What can be played in that split, with those dials. Combinations of faults are too many to list."""
+    tasks = [task for task in _tasks() if split == "test" or not task.held_out]
+    return [task for task in tasks if task.world == "host" or not dials]
 
 
 @cache
@@ -134,7 +147,7 @@ def draw_scenario(
 ) -> Scenario:
     if task.kind != "mix":
         return SCENARIOS.get(task.task_id) or _combinations()[frozenset(task.task_id.split(JOINER))]
-    draw, kind = streams.named("mix"), cast(TaskKind, task.task_id.removeprefix(f"{DEEP}_"))
+    draw, kind = streams.named("mix"), task.world
     false_alarm, is_deep = draw.random() < FALSE_ALARM_SHARE, task.tier == DEEP
     members = mix_members(kind, streams.split, false_alarms=false_alarm)
     members = [each for each in members if false_alarm or (each.tier == DEEP) == is_deep]

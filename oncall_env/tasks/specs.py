@@ -14,6 +14,8 @@ from oncall_env.common.rng import Streams
 from oncall_env.faults.fault import DEEP, faults_of
 from oncall_env.faults.host.common.combinations import HostCombination
 from oncall_env.faults.host.common.fault import HostFault, Layer
+from oncall_env.host.programs.proxies import PROXIES
+from oncall_env.host.runtimes import RUNTIMES
 from oncall_env.tasks.catalogue import HeldOut, UnknownTask, find_task, stage_incident
 from oncall_env.tasks.incidents.host import stage_on_host
 from oncall_env.tasks.incidents.incident import Incident
@@ -23,7 +25,7 @@ LONGEST_FILE = 20_000  # bytes
 
 
 class BadSpec(ValueError):
-    """It describes no incident that can be staged."""
+    """A spec, or dials, that describe no incident that can be staged."""
 
 
 def joinable(split: Split) -> dict[str, HostFault[Any]]:
@@ -62,11 +64,29 @@ def outermost_first(names: tuple[str, ...], split: Split) -> tuple[HostFault[Any
     return faults
 
 
+def check_setup(setup: Setup) -> None:
+    """Raises UnknownTask, HeldOut or BadSpec for what is wrong whatever the seed."""
+    task = find_task(setup.task_id, setup.split)
+    if setup.spec:
+        outermost_first(setup.spec.faults, setup.split)
+    if not setup.all_dials:
+        return
+    if task.world != "host":
+        raise BadSpec(f"Dials are for a host, and {task.task_id} is a {task.world} task.")
+    wanted = difficulty_of(setup.difficulty, *setup.all_dials)
+    for what, names, known in (("runtime", wanted.runtimes, RUNTIMES), ("proxy", wanted.proxies, PROXIES)):
+        if unknown := [name for name in names if name not in known]:
+            raise BadSpec(f"Unknown {what} {unknown[0][:100]!r}. There are {', '.join(sorted(known))}.")
+    if setup.split != "test" and (kept := [name for name in wanted.runtimes if RUNTIMES[name].held_out]):
+        raise HeldOut(f"{kept[0]} is held out: it exists only in the split test, not in {setup.split}.")
+
+
 def incident_of(setup: Setup) -> Incident[Any]:
     """Of a setup that has its seed."""
     assert setup.seed is not None
+    check_setup(setup)
     if setup.spec:
-        return _stage(setup.spec, setup.seed, setup.split, difficulty_of(setup.difficulty, setup.dials))
+        return _stage(setup.spec, setup.seed, setup.split, difficulty_of(setup.difficulty, *setup.all_dials))
     return stage_incident(
         find_task(setup.task_id).task_id, setup.seed, setup.split, setup.difficulty, setup.dials
     )
@@ -104,7 +124,7 @@ def read_specs(place: Path, split: Split) -> list[Spec]:
     for path in spec_files(place) if place.is_dir() else [place]:
         try:
             spec = parse_spec(path.read_bytes())
-            outermost_first(spec.faults, split)
+            check_setup(Setup(spec=spec, split=split))
         except (BadSpec, HeldOut) as error:
             raise BadSpec(f"{path}: {error}") from None
         if specs.setdefault(spec.name, spec) != spec:
