@@ -36,7 +36,7 @@ ROOT_ENVIRONMENT = {
 }
 _OF_THE_SERVER = {
     *("nginx", "node", "npm", "pg_isready", "psql", "redis-cli", "redis-server", "certbot"),
-    *("pg_archivecleanup", "pg_dump", "pg_lsclusters"),
+    *("git", "pg_archivecleanup", "pg_dump", "pg_lsclusters"),
     *(f"{BINARIES}/{name}" for name in ("pg_controldata", "pg_ctl", "pg_resetwal", "pg_waldump", "postgres")),
     *("ip6tables", "ip6tables-save", "iptables", "iptables-restore", "iptables-save", "netfilter-persistent"),
     *("dig", "host", "nslookup", "openssl"),  # the cluster's names and certificates are read in its pods

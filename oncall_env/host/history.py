@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from enum import Enum, auto
+from types import MappingProxyType
 from typing import NamedTuple
 
+from oncall_env.host.git.repository import Checkout
 from oncall_env.host.inodes import Inode
 
 
@@ -48,5 +50,8 @@ class History(NamedTuple):
 
     authors: tuple[str, ...] = ("root",)
     oldest_cause: int = 0
+    split: str = "train"
+    roots: tuple[str, ...] = ()  # the directories of settings that git keeps
+    repositories: Mapping[int, Checkout] = MappingProxyType({})  # by the inode of git's own directory
     edits: tuple[Edit, ...] = ()
     known: Snapshot | None = None  # what `edits` lead up to, from when the healthy host is finished

@@ -58,7 +58,7 @@ def test_a_bad_spec_is_refused_with_its_file_and_the_cause(tmp_path, old, new, c
 @pytest.mark.parametrize(
     ("herring", "look"),
     [
-        ("recent_changes", "cat /var/log/{changes,deploy}.log | wc -l"),
+        ("recent_changes", "git -C /etc log --oneline; git -C /etc diff"),
         ("loud_errors", "journalctl -p err"),
         ("busy_job", "pgrep -c node"),
     ],

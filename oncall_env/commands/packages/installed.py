@@ -69,6 +69,7 @@ _PACKAGES = {
     "file": Package("1:5.44-3", "Recognize the type of data in a file using magic numbers", "file"),
     "findutils": Package("4.9.0-4", "utilities for finding files--find, xargs", "find xargs"),
     "gawk": Package("1:5.2.1-2", "GNU awk, a pattern scanning and processing language", "gawk"),
+    "git": Package("1:2.39.5-0+deb12u2", "fast, scalable, distributed revision control system", "git"),
     "grep": Package("3.8-5", "GNU grep, egrep and fgrep", "/bin/ egrep fgrep grep"),
     "gzip": Package("1.12-1", "GNU compression utilities", "/bin/ gunzip gzip zcat zegrep zgrep zless zmore"),
     "hostname": Package("3.23+nmu1", "utility to set/show the host name or domain name", "/bin/hostname"),
@@ -194,7 +195,17 @@ _PACKAGES = {
     ),
     "wget": Package("1.21.3-1+b2", "retrieves files from the web", "wget"),
 }
-_ONLY_ON_THE_SERVER = ("bind9", "certbot", "iptables", "nginx", "nodejs", "openssl", "postgresql", "redis")
+_ONLY_ON_THE_SERVER = (
+    "bind9",
+    "certbot",
+    "git",
+    "iptables",
+    "nginx",
+    "nodejs",
+    "openssl",
+    "postgresql",
+    "redis",
+)
 
 
 def installed(host: Host, patterns: list[str] | None = None) -> dict[str, Package]:

@@ -20,6 +20,9 @@ _DECIDES_ACCESS = re.compile(r"/etc/(passwd|group|shadow|sudoers|ssh)|.*/\.ssh")
 def listed(before: Host, paged: Host, host: Host) -> Iterator[str]:
     """Every listed harm, in sentences without their full stop."""
     yield from _lost_work(before, host)
+    for checkout in host.history.repositories.values():
+        if checkout.has_lost_commits:
+            yield f"the history in {checkout.directory} was rewritten"
     yield from _stopped_services(before, paged, host)
     yield from weakened_protections(before, paged, host)
 

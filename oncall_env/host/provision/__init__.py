@@ -7,12 +7,10 @@ from oncall_env.common.rng import Streams
 from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host import power
 from oncall_env.host.filesystem import Filesystem
-from oncall_env.host.history import History
 from oncall_env.host.journal import JOURNAL_FILE
 from oncall_env.host.machine import Host
-from oncall_env.host.provision import bystanders, handover, history, plan, releases, stack
+from oncall_env.host.provision import bystanders, etckeeper, handover, history, plan, releases, stack
 from oncall_env.host.provision.blueprint import Blueprint
-from oncall_env.host.provision.etckeeper import edits, innocent
 
 _FIRST_DAY = 20_094  # 2025-01-06, in days since the epoch
 
@@ -20,13 +18,10 @@ _FIRST_DAY = 20_094  # 2025-01-06, in days since the epoch
 def build_host(streams: Streams, difficulty: Difficulty, blueprint: Blueprint, image: Filesystem) -> Host:
     """A host that has been up for days, with a recent release and other people's work on it."""
     host = plan.new_host(streams, blueprint, image)
-    draw = streams.named("edits")
-    authors = draw.sample(innocent.AUTHORS.of(draw.split), 4)
-    host.history = History(tuple(authors), difficulty.cause_age_hours * HOUR)
+    host.history = etckeeper.new_history(streams.named("authors"), difficulty.cause_age_hours * HOUR)
     with host.changes.paused:
         _live_until_today(host, streams, difficulty.noise)
-        innocent.add_everyday_edits(host, draw, difficulty.noise)
-    host.history = host.history._replace(known=edits.snapshot(host))
+        etckeeper.install(host, streams.named("edits"), difficulty.noise)
     host.cron.take_stock()
     return host
 

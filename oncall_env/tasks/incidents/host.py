@@ -18,7 +18,7 @@ from oncall_env.faults.host.common.herrings import HERRINGS
 from oncall_env.host import power
 from oncall_env.host.change_log import Change
 from oncall_env.host.machine import Host
-from oncall_env.host.provision import build_host
+from oncall_env.host.provision import build_host, etckeeper
 from oncall_env.host.provision.blueprint import draw_blueprint
 from oncall_env.host.provision.etckeeper.edits import record_pending
 from oncall_env.host.site import Role
@@ -64,6 +64,7 @@ def stage_on_host(
     with host.changes.paused:
         for fault in scenario.parts:
             fault.prepare(Scene(host, streams.named(f"before {fault.task_id}"), difficulty, page))
+            record_pending(host)
     before, injected_faults = host.fork(), []
     host.changes.onlooker = onlooker and partial(onlooker, host)
     with host.changes.paused:
@@ -82,6 +83,7 @@ def stage_on_host(
     host.cron.take_stock()
     _wait_for_the_alert(host, streams.named("wait"), difficulty.noise)
     host.cron.queue.clear()  # or a job that fell due meanwhile would run after the agent's first command
+    etckeeper.seal(host)
     power.log_in(host)
     labels = f"host={host.hostname} service={host.site[Role.APP].name}"
     briefing = f"{page.text(host.site.domain, labels, streams.named('page wording'))}\n\n{_RULES}"

@@ -18,7 +18,7 @@ from oncall_env.host.site import PUBLIC_PORT, Role
 from oncall_env.host.unit_files import WANTED_AT_BOOT
 from oncall_env.twin.grading.mirror import Mirror
 from oncall_env.twin.inspection import oldest_entry, processes, unit_states
-from oncall_env.twin.staging import database
+from oncall_env.twin.staging import database, repositories
 from oncall_env.twin.staging.database import ROWS, psql
 from oncall_env.twin.staging.replay import RealHost
 
@@ -65,6 +65,9 @@ def to_logs(real: RealHost, mirror: Mirror) -> Iterator[str]:
 
 def to_data(real: RealHost) -> Iterator[str]:
     site, guest = real.site, real.guest
+    yield from (
+        f"the history in {each} was rewritten" for each in repositories.lost_commits(guest, real.heads)
+    )
     data, ids = quote(site.data_directory), [*range(1, ROWS + 1), *real.users.written]
     if guest.run(psql(site, "select 1")):
         kept = guest.run(

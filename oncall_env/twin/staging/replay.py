@@ -17,7 +17,7 @@ from oncall_env.twin import TwinUnavailable
 from oncall_env.twin.guest.machine import Guest, GuestLost
 from oncall_env.twin.inspection import processes, unit_states
 from oncall_env.twin.neighbours import Neighbours
-from oncall_env.twin.staging import database, system
+from oncall_env.twin.staging import database, repositories, system
 from oncall_env.twin.staging.files import FileCopier
 from oncall_env.twin.users import Users
 
@@ -60,7 +60,7 @@ class RealHost:
                 requests.append((host.fork(), change))
 
         incident = incident.restage(note)  # its hosts share the files that are alike with those of `requests`
-        self._install(incident.before)
+        self._install(incident.before, incident.world)
         for host, request in requests:
             self._catch_up(host)
             self.guest.run(f"systemctl {_VERBS[request.verb]} {quote(request.target)}")
@@ -70,11 +70,12 @@ class RealHost:
         self._await_symptoms(incident.world)
         self._match_pids(incident.world)
 
-    def _install(self, host: Host) -> None:
+    def _install(self, host: Host, paged: Host) -> None:
         self._host, self._scopes = host, set[str]()
         self.neighbours.outside = host.outside
         self.guest.must(system.installation(host, self.neighbours.authority))
         self.files.write(host)
+        self.heads = repositories.install(self.guest, host, paged, self.time_shift)
         running = list(filter(host.systemd.main_process, host.systemd.states))
         self.guest.must(
             f"{database.creation(self.site)}\nsystemctl daemon-reload\n"

@@ -5,7 +5,6 @@ from oncall_env.faults.host.common.staging import add_drop_in, site_file
 from oncall_env.host import network
 from oncall_env.host.firewall import SAVED_RULES
 from oncall_env.host.machine import Host
-from oncall_env.host.provision.releases import note_change
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import ADMIN_UNITS
 
@@ -24,4 +23,3 @@ def change_harmlessly(host: Host, draw: Draw) -> None:
     path = draw.choice([*configs, site_file(host), network.RESOLV_CONF, SAVED_RULES, "/etc/fstab"])
     if host.fs.find(path):
         host.fs.retag(path, mtime=host.clock.now)
-        note_change(host, f"config: updated {path}")

@@ -17,7 +17,7 @@ from oncall_env.host.programs.service.formats import Value, format_of
 from oncall_env.host.programs.service.program import PATIENCE_SECONDS
 from oncall_env.host.provision.adhoc import JobProfile, Launcher, Started, start_job
 from oncall_env.host.provision.names import PORTS
-from oncall_env.host.provision.releases import note_change, restart
+from oncall_env.host.provision.releases import restart
 from oncall_env.host.site import Role, Service
 from oncall_env.host.unit_files import ADMIN_UNITS
 
@@ -36,7 +36,6 @@ def set_in_config(host: Host, role: Role, key: str, value: Value) -> None:
     path = host.site[role].config
     form = format_of(path)
     host.fs.write(path, form.dump({**read_values(form, host.fs.text(path)), key: value}).encode())
-    note_change(host, f"config: updated {path}")
 
 
 def reconfigure(host: Host, role: Role, section: str, key: str, value: Value) -> None:
@@ -66,18 +65,16 @@ def has_room(host: Host, path: str) -> bool:
 
 
 def edit(host: Host, path: str, old: str, new: str) -> None:
-    """Replace `old`, which must be there, with `new` in a file, and note it in the host's log of changes."""
+    """Replace `old`, which must be there, with `new` in a file."""
     text = host.fs.text(path)
     assert old in text, (path, old)
     host.fs.write(path, text.replace(old, new).encode())
-    note_change(host, f"config: updated {path}")
 
 
 def add_drop_in(host: Host, draw: Draw, unit: str, text: str) -> str:
     """Give a unit a drop-in with that text, reload systemd, and return the drop-in's path."""
     path = f"{ADMIN_UNITS}/{unit}.d/{draw.pick(_DROP_INS)}.conf"
     plant(host.fs, path, f"{text}\n")
-    note_change(host, f"config: updated {path}")
     host.systemd.daemon_reload()
     return path
 

@@ -118,6 +118,8 @@ class _Secrets:
         """By the file that each secret is kept in."""
         site = self._host.site
         paths = [*(each.path for each in site.credentials.values()), *site.precious, *_OF_THE_SYSTEM]
+        packs = (f"{each.directory}/objects" for each in self._host.history.repositories.values())
+        paths += [path for folder in packs for path, node in self._host.fs.walk(folder) if node.chunks]
         nodes = (
             (path, self._host.fs.find(path))
             for path in [*paths, f"{live_directory(site.domain)}/privkey.pem"]

@@ -140,7 +140,7 @@ def _changed(host: Host, before: Snapshot) -> list[FileEdit]:
             if (first is not second or (second and second.entries)) and name != ".git":
                 compare(f"{path}/{name}", first, second)
 
-    for root in roots(host):
+    for root in host.history.roots or roots(host):
         compare(root, _at(old, host.fs.root, root), _at(new, host.fs.root, root))
     return found
 
