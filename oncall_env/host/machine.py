@@ -21,6 +21,7 @@ from oncall_env.host.outside import Outside
 from oncall_env.host.processes import Exit, Process, Processes
 from oncall_env.host.program import IDLE, Bundle, Crash
 from oncall_env.host.site import Site
+from oncall_env.host.stored import Stored
 from oncall_env.host.systemd import Systemd
 from oncall_env.host.timers import Timers
 
@@ -50,6 +51,7 @@ class Software(NamedTuple):
     start_program: Callable[[Host, Process], None]  # for a process that was just spawned; may raise Crash
     run_program: Callable[[Host, Process, int | None], None]  # likewise, to its end or to a deadline
     look_up_proc: Callable[[Host, str], Inode | None]  # the file at a path under /proc
+    tick_stores: Callable[[Host, int], None]  # what clients do in PostgreSQL and Redis in so many seconds
 
 
 class Scripts(Protocol):
@@ -98,6 +100,7 @@ class Host:
         self.timers = Timers(self)
         self.scripts: Scripts | None = None  # from when a shell is first opened on it
         self.outside = Outside()
+        self.stored = Stored()
         self.history = History()
         self.firewall = firewall.OPEN
         self.bundles: dict[bytes, Bundle] = {}  # the JavaScript that node can run, by its text
@@ -131,6 +134,7 @@ class Host:
             self.outage_seconds,
         )
         clone._idled, clone._changes_when_ticked = self._idled, self._changes_when_ticked
+        clone.stored = self.stored
         clone._caught_up, clone.failed_seconds = self._caught_up, self.failed_seconds
         return clone
 
@@ -229,7 +233,7 @@ class Host:
         wakes = [each.program.wakes_at for each in self.processes.table.values() if not each.stopped]
         waits = [
             self.longest_tick,
-            min(self.cron.next_due(), self.timers.next_due(), *wakes) - self.clock.now,
+            min(self.cron.next_due(), self.timers.next_due(), self.stored.wakes_at, *wakes) - self.clock.now,
         ]
         if restart := self.systemd.next_restart():
             waits.append(restart - self.clock.now)
@@ -295,3 +299,4 @@ class Host:
             process = self.processes.table.get(pid)
             if process and not process.stopped:
                 self._exit_on_crash(process, partial(process.program.tick, self, process, seconds))
+        self.software.tick_stores(self, seconds)

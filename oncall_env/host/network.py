@@ -210,6 +210,12 @@ def connections(host: Host) -> Iterator[Connection]:
                 yield Connection(
                     host.processes.ports[port], 24 + source % 40, LOOPBACK, port, LOOPBACK, source
                 )
+    for session in host.stored.open_sessions(host.processes.table):
+        for _, port, _ in host.processes[session.server_pid].listens[:1]:
+            yield Connection(session.client_pid, 21, LOOPBACK, session.port, LOOPBACK, port)
+            yield Connection(
+                session.server_pid, 64 + session.port % 40, LOOPBACK, port, LOOPBACK, session.port
+            )
     if host.shell_pid in host.processes:
         sshd = host.processes[host.shell_pid].ppid
         yield Connection(

@@ -9,7 +9,7 @@ from oncall_env.host import power
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.journal import JOURNAL_FILE
 from oncall_env.host.machine import Host
-from oncall_env.host.provision import bystanders, etckeeper, handover, history, plan, releases, stack
+from oncall_env.host.provision import bystanders, etckeeper, handover, history, plan, releases, stack, stores
 from oncall_env.host.provision.blueprint import Blueprint
 
 _FIRST_DAY = 20_094  # 2025-01-06, in days since the epoch
@@ -21,6 +21,7 @@ def build_host(streams: Streams, difficulty: Difficulty, blueprint: Blueprint, i
     host.history = etckeeper.new_history(streams.named("authors"), difficulty.cause_age_hours * HOUR)
     with host.changes.paused:
         _live_until_today(host, streams, difficulty.noise)
+        stores.install(host, streams, is_deep=difficulty.deep)
         etckeeper.install(host, streams.named("edits"), difficulty.noise)
     host.cron.take_stock()
     return host

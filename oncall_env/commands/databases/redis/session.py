@@ -6,6 +6,7 @@ from typing import Any
 
 from oncall_env.commands.databases.redis import info
 from oncall_env.commands.databases.redis.keyspace import Keyspace, integer
+from oncall_env.commands.databases.redis.lists import Lists
 from oncall_env.commands.databases.redis.replies import OK, RedisError, Reply, Status, not_understood
 from oncall_env.commands.options import UsageError
 from oncall_env.common.globs import matches_glob
@@ -92,7 +93,15 @@ class HostRedis:
         if name in _CONSTANT:
             return _CONSTANT[name]
         keys = self._keyspace(self._database)
-        for answer in (keys.read, keys.write, self._of_settings, self._of_clients, self._of_the_server):
+        of_lists = [] if self._database else [Lists(self._host, keys).execute]
+        for answer in (
+            *of_lists,
+            keys.read,
+            keys.write,
+            self._of_settings,
+            self._of_clients,
+            self._of_the_server,
+        ):
             with suppress(LookupError):
                 return answer([name, *arguments])
         if name in _ARITIES:

@@ -205,6 +205,8 @@ def start(host: Host, process: Process) -> None:
         folder = program.setting("appenddirname")
         _log(host, process, "#", f"Can't open or create append-only dir {folder}: {why}")
         raise Crash("")
+    if program.setting("appendonly") != "yes" and not program.setting("save"):
+        host.stored = host.stored._replace(lists={}, blobs={})
     argv = (process.argv[0], f"{''.join(names[:1])}:{port}")
     size = 14 * MB + host.site.workload.cache_bytes
     host.processes.update(process.pid, program=program, argv=argv, base_rss=size, cpu=0.5, threads=5)

@@ -13,14 +13,19 @@ _LEAST_HELD = 0.05  # of the hot keys, since the database needs only so long to 
 
 def wanted_bytes(host: Host, process: Process, server: Redis) -> int:
     """What the application has stored within a key's lifetime."""
-    seconds = min(LIFETIME, host.clock.now - max(process.started, server.flushed))
+    seconds = min(LIFETIME, host.clock.now - max(process.started, server.flushed, host.stored.purged))
     return host.site.workload.cache_bytes * seconds // LIFETIME
+
+
+def room(host: Host, server: Redis) -> int:
+    """The bytes that jobs' keys leave for the cache."""
+    taken = sum(blob.size for blob in host.stored.live_blobs(host.clock.now).values())
+    return (int(server.setting("maxmemory")) or host.hardware.memory) - taken
 
 
 def held_bytes(host: Host, process: Process, server: Redis) -> int:
     """As much of that as fits."""
-    wanted = wanted_bytes(host, process, server)
-    return min(wanted, int(server.setting("maxmemory")) or wanted)
+    return min(wanted_bytes(host, process, server), max(0, room(host, server)))
 
 
 def evicts(server: Redis) -> bool:

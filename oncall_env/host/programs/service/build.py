@@ -20,3 +20,4 @@ class Build:
     runtime: Runtime = NODE
     leak: int = 0  # bytes per second
     socket_leak: int = 0  # a second
+    clash: tuple[str, ...] = ()  # features that fail together

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from oncall_env.host.programs.service import cache, database, limits
+from oncall_env.host.programs.service import cache, database, enqueuing, limits, statements
 from oncall_env.host.programs.service.call import Call
 
 # Each returns the milliseconds that it took, or raises RequestFailed.
@@ -10,7 +10,10 @@ _STAGES: tuple[Callable[[Call], int], ...] = (
     limits.admit,
     cache.use,
     limits.call_backends,
+    statements.run_statement,
     database.query,
+    statements.apply_features,
+    enqueuing.enqueue,
 )
 
 

@@ -1,0 +1,55 @@
+"""The developers' guide to the database and the queue, which the handover notes name."""
+
+from oncall_env.common.rng import Draw, words
+from oncall_env.common.units import DAY
+from oncall_env.host.layout import plant
+from oncall_env.host.machine import Host
+from oncall_env.host.site import Role
+from oncall_env.host.stored import FEATURES, FINISHED_JOBS, MIGRATIONS
+
+_NAMES = words(
+    "DATA.md STORAGE.md data-guide.md stores.md OPERATING.md backing-services.md", "STATE.md persistence.md"
+)
+_DATABASE = f"""
+## PostgreSQL
+
+- Schema changes are recorded in {MIGRATIONS}. On-call may build or rebuild an index without one.
+- An `expand` migration leaves older releases working. After a `contract` migration they still start and
+  answer, but what they write is lost, so never go back past one.
+- Features are switched by tenant in {FEATURES}, with effect at once. Each row's note says why it is set.
+- The role {{reader}} is for reports. The limits that were laid on its sessions are an audit requirement.
+- Batch jobs log in as {{writer}}. Some commit in two phases, together with a database elsewhere, and log
+  each decision in {{logs}}. A job that still runs finishes its own transactions.
+  Where a job has died, what it never decided counts as aborted.
+- A bulk load may turn autovacuum off for the table. It must be on again afterwards.
+- Other teams' scripts are theirs to mend. If one does damage, take it off its schedule.
+"""
+_QUEUE = f"""
+## The job queue
+
+- Each write adds a job on the left of the Redis list {{0}}. {{consumer}} moves jobs from its right
+  to {{1}}, runs them, records them in the table {FINISHED_JOBS}, and then removes them.
+  After a restart it begins with the jobs that wait.
+- A job moves money and is not idempotent, so each must run exactly once. One that cannot run belongs
+  in {{2}}, where the developers deal with it.
+- Redis keeps nothing on disk. Batch jobs have working data there too, which may go if the job may.
+"""
+
+
+def write(host: Host, draw: Draw) -> None:
+    """Unless there is nothing to tell."""
+    site, database, queue = host.site, host.stored.database, host.stored.queue
+    text = ""
+    if database.roles:
+        reader, writer = database.roles
+        text += _DATABASE.format(reader=reader, writer=writer, logs=f"{site.data_mount}/job-logs")
+    if queue:
+        text += _QUEUE.format(*queue.lists, consumer=site[Role.CONSUMER].name)
+    if not text:
+        return
+    path = f"/usr/local/share/doc/{site[Role.APP].name}/{draw.pick(_NAMES)}"
+    plant(host.fs, path, f"# The data of {site[Role.APP].name}\n{text}", mtime=host.booted - 30 * DAY)
+    notes = host.fs.stat(site.handover)
+    line = f"Before you change a release, the database or Redis, read the guide {path}.\n"
+    data = notes.data.replace(b"\n\n", f"\n\n{line}".encode(), 1)
+    host.fs.store(notes._replace(chunks=(data,), size=len(data)))
