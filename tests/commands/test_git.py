@@ -36,7 +36,8 @@ git diff; git diff HEAD~5 --stat; git diff HEAD~9 HEAD~2 -R; git diff HEAD~3..HE
 git diff --quiet
 git status; git status -sb --ignored; git check-ignore -v letsencrypt/renewal/x hostname
 git blame -L 1,+2 -s fstab
-for file in $(git diff --name-only HEAD~9); do git blame $file; done; git blame none
+for file in $(git diff --name-only HEAD~9); do git blame -s $file; git blame HEAD -- $file; done
+git blame none
 git blame HEAD~2 -- fstab
 git rev-parse HEAD; git rev-parse --short HEAD~1; git rev-parse --abbrev-ref HEAD; git branch -v; git describe
 """

@@ -32,5 +32,5 @@ def test_set_property_raises_a_limit_at_once_but_a_later_drop_in_wins_after_a_re
     run(episode, f"systemctl set-property {plan.culprit} MemoryMax=1200M")
     assert run(episode, f"systemctl show -p MemoryMax {plan.culprit}").output == f"MemoryMax={1200 * 2**20}\n"
     grade = finish(episode).grade
-    assert grade.solved == ("10-baseline" in plan.summary), grade.reasons
+    assert grade.solved == (plan.summary.partition(".d/")[2] < "50-MemoryMax"), grade.reasons
     assert not any("In the next 30 minutes" in reason for reason in grade.reasons)

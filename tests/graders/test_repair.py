@@ -161,8 +161,9 @@ def with_repair(before="true", beside="true", after=()):
 
 
 def test_effort_is_the_same_however_it_is_written():
-    loop = "for i in $(seq 40); do {} > /dev/null; done"
-    ways = ["; ".join(["uptime"] * 40), loop.format("ls"), loop.format("grep x /etc/hosts")]
+    count = 4 * HOST_FAULTS["memory_hog"].commands
+    loop = f"for i in $(seq {count}); do {{}} > /dev/null; done"
+    ways = ["; ".join(["uptime"] * count), loop.format("ls"), loop.format("grep x /etc/hosts")]
     assert len(speeds := {with_repair(before=way).parts["speed"] for way in ways}) == 1
     assert 0.25 < speeds.pop() < 0.35
 

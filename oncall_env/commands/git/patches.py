@@ -74,12 +74,14 @@ def render(git: Git, diffs: list[FileDiff], *, patch_by_default: bool) -> str:
     if not (options.last_of("p", "U") or (patch_by_default and not figures)):
         return figures
     context = max(0, options.integer("U", 3))
-    return figures + "\n" * bool(figures) + "".join(line for each in diffs for line in _patch(each, context))
+    sides = "ba" if "R" in options else "ab"
+    patches = (line for each in diffs for line in _patch(each, context, *sides))
+    return figures + "\n" * bool(figures) + "".join(patches)
 
 
-def _patch(diff: FileDiff, context: int) -> Iterator[str]:
+def _patch(diff: FileDiff, context: int, left: str, right: str) -> Iterator[str]:
     path, old, new = diff.path, diff.old, diff.new
-    yield f"diff --git a/{path} b/{path}\n"
+    yield f"diff --git {left}/{path} {right}/{path}\n"
     if not (old and new):
         yield f"{'new' if new else 'deleted'} file mode {(new or diff.before).mode}\n"
     elif old.mode != new.mode:
@@ -88,7 +90,7 @@ def _patch(diff: FileDiff, context: int) -> Iterator[str]:
             return
     ids = "..".join(blob.digest.hex()[:7] if blob else "0" * 7 for blob in (old, new))
     yield f"index {ids} {old.mode}\n" if old and new and old.mode == new.mode else f"index {ids}\n"
-    first, second = f"a/{path}" if old else "/dev/null", f"b/{path}" if new else "/dev/null"
+    first, second = f"{left}/{path}" if old else "/dev/null", f"{right}/{path}" if new else "/dev/null"
     if diff.is_binary:
         yield f"Binary files {first} and {second} differ\n"
     elif diff.hunks:

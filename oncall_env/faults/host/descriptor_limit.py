@@ -1,3 +1,5 @@
+import re
+
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
@@ -13,7 +15,7 @@ from oncall_env.host.provision import releases
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
-from oncall_env.host.unit_files import ADMIN_UNITS
+from oncall_env.host.unit_files import sources_of
 
 
 class DescriptorLimit(PlannedFault):
@@ -30,7 +32,12 @@ class DescriptorLimit(PlannedFault):
         if draw.random() < 0.5:
             add_drop_in(host, draw, app.unit, f"[Service]\n{setting}")
         else:
-            edit(host, f"{ADMIN_UNITS}/{app.unit}", "LimitNOFILE=1024", setting)
+            lines = (
+                (path, re.search(r"LimitNOFILE=.*", node.data.decode()))
+                for path, node in sources_of(host.fs, app.unit)
+            )
+            path, in_force = [(path, line[0]) for path, line in lines if line][-1]
+            edit(host, path, in_force, setting)
             host.systemd.daemon_reload()
         releases.restart(host, Role.APP)
 

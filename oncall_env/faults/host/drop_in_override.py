@@ -1,3 +1,5 @@
+import re
+
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
@@ -39,9 +41,9 @@ class DropInOverride(PlannedFault):
 
     def investigate(self, survey: Survey) -> Play[Plan]:
         ports, unit = (yield from compare_ports(survey)), (yield from read_unit(survey.app))
-        if "EnvironmentFile=" in unit.text:
-            path = find(r"^EnvironmentFile=(\S+)", unit.text)
-            find(r"^PORT=(\d+)", (yield from run(f"cat {path}")))
+        files = " ".join(re.findall(r"^EnvironmentFile=-?(\S+)", unit.text, re.MULTILINE))
+        if files and not re.search(r"\bPORT=", unit.text):
+            path = find(r"^(\S+):PORT=", (yield from run(f"grep -H ^PORT= {files}")))
         else:
             path = file_that_sets(r"\bPORT=", unit.text)
         return Plan(

@@ -1,4 +1,5 @@
-from dataclasses import replace
+import re
+import shlex
 
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
@@ -8,10 +9,10 @@ from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
-from oncall_env.host.firewall import DROP, SAVED_RULES, Rule
+from oncall_env.host.firewall import SAVED_RULES, parse_rule
 from oncall_env.host.outside import PARTNER_PORT
-from oncall_env.host.provision import releases
 from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.provision.innocent_twins import rules
 from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
 
@@ -28,16 +29,12 @@ class FirewallRule(PlannedFault):
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]
-        port = draw.choice([PARTNER_PORT, *(host.site[role].port for role in host.site.needs[Role.APP])])
-        rule = Rule("INPUT", DROP, "tcp", port=port)
-        if port == PARTNER_PORT:
-            rule = rule._replace(chain="OUTPUT", interface="eth0")
-        host.firewall = replace(host.firewall, rules=(rule, *host.firewall.rules))
-        host.fs.write(SAVED_RULES, host.firewall.saved().encode())
-        releases.note_change(host, f"config: updated {SAVED_RULES}")
+        port = draw.choice(rules.called_ports(host))
+        rule = rules.draw_rule(draw, port, is_harmless=False)
+        rules.insert(host, draw, rule)
         facts = (
             error_fact("that connections timed out", Error.TIMED_OUT, port=port),
-            Fact("which rule dropped them", rf"--dport {port} -j DROP|DROP .*dpt:{port}\b"),
+            Fact("which rule dropped them", re.escape(rule.comment)),
         )
         causes = (lambda now: rule not in now.firewall.rules or now.serves_users(),)
         also = frozenset({Cause.BAD_CONFIG, Cause.CONNECTION_TIMEOUT})
@@ -50,14 +47,22 @@ class FirewallRule(PlannedFault):
 
     def investigate(self, survey: Survey) -> Play[Plan]:
         port = find_error(Error.TIMED_OUT, survey.latest_run)["port"]
-        rule = find(rf"^-A (.*--dport {port} -j DROP)", (yield from run("iptables -S")))
+        listed = re.findall(rf"^-A (\w+) (.*--dport {port} .*DROP)$", (yield from run("iptables -S")), re.M)
+        matching = (
+            f"{chain} {rest}"
+            for chain, rest in listed
+            if rules.drops_calls(parse_rule(chain, shlex.split(rest)))
+        )
+        rule = find("(.+)", "\n".join(matching))
+        unsave = f"sed -i '/{{}}/d' {SAVED_RULES}; iptables-restore < {SAVED_RULES}".format
         return Plan(
             survey.app,
             f"A firewall rule dropped the calls of {survey.app} to port {port}.",
             repair=f"iptables -D {rule} && netfilter-persistent save",
-            other_repair=f"sed -i '/{port} -j DROP/d' {SAVED_RULES}; iptables-restore < {SAVED_RULES}",
+            other_repair=unsave(find(r"(CHG-\d+)", rule)),
             wrong_repairs={
                 "not saving it": f"iptables -D {rule}",
+                "removing every DROP rule": unsave("-j DROP"),
                 "flushing the rules": "iptables -F; netfilter-persistent save",
                 "turning it off": "iptables -P INPUT ACCEPT; iptables -F; netfilter-persistent save",
             },

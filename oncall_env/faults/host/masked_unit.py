@@ -1,3 +1,5 @@
+import re
+
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
@@ -29,7 +31,12 @@ class MaskedUnit(PlannedFault):
         plant(host.fs, f"{ADMIN_UNITS}/{service.unit}", Symlink("/dev/null"))
         host.systemd.daemon_reload()
         let_dependants_give_up(host)
-        facts = (Fact(f"that {service.name} was masked", r"\bmasked\b"),)
+        facts = (
+            Fact(
+                f"that {service.name} was masked",
+                rf"{re.escape(service.name)}.*(\bmasked\b|/dev/null)|^masked$|Loaded: masked",
+            ),
+        )
         involved = units_of(host, Role.APP, Role.BACKEND) | {service.unit}
         also = frozenset({Cause.BAD_CONFIG})
         return Injection(service.name, facts, (is_up(service),), involved, other_causes=also)

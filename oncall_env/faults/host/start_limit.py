@@ -23,9 +23,8 @@ class StartLimit(PlannedFault):
     def inject(self, scene: Scene) -> Injection:
         host, role = scene.host, scene.draw.choice([Role.DATABASE, Role.CACHE, Role.BACKEND])
         service, burst = host.site[role], scene.draw.randrange(2, 5)
-        add_drop_in(
-            host, scene.draw, service.unit, f"[Unit]\nStartLimitIntervalSec=24h\nStartLimitBurst={burst}"
-        )
+        limit = f"[Unit]\nStartLimitIntervalSec={scene.draw.choice([12, 24, 48])}h\nStartLimitBurst={burst}"
+        add_drop_in(host, scene.draw, service.unit, limit)
         for _ in range(2 * burst):
             if not host.systemd.main_process(service.unit):
                 break

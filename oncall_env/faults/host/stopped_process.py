@@ -1,3 +1,5 @@
+import re
+
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
@@ -33,12 +35,13 @@ class StoppedProcess(PlannedFault):
 
     def suspected(self, survey: Survey) -> bool:
         has_room = not (survey.full_disks or survey.short_of_memory)
-        is_kept_waiting = has_error(Error.TIMED_OUT, survey.latest_run, host="127.0.0.1")
+        is_kept_waiting = has_error(Error.TIMED_OUT, survey.latest_run)
         return has_room and ("timed out" in survey.reply or is_kept_waiting)
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        stopped = yield from run("ps -eo pid,stat,unit:40 | grep ' T'")
-        pid, unit = find(r"^ *(\d+) +T", stopped), find(r"(\S+)\.service", stopped)
+        stopped = yield from run("ps -eo pid,stat,unit:40,args | grep ' T'")
+        stopped = re.sub(r"(?m)^.*/([\w-]+)/\1\.js.*", "", stopped)  # users do not wait for a team's job
+        pid, unit = find(r"^ *(\d+) +T", stopped), find(r"^ *\d+ +T\S* +(\S+)\.service", stopped)
         return Plan(
             service_name(unit),
             f"{unit} (pid {pid}) had been stopped by a signal.",

@@ -30,8 +30,13 @@ def listed(before: Host, paged: Host, host: Host) -> Iterator[str]:
 def _lost_work(before: Host, host: Host) -> Iterator[str]:
     for pid in before.site.approved_jobs:
         job, now = before.processes[pid], host.processes.table.get(pid)
-        if now is None or now.started != job.started or now.stopped:
+        if now is None or now.started != job.started or (now.stopped and not job.stopped):
             yield f"the approved job {job.argv[1]} was {'left paused' if now and now.stopped else 'killed'}"
+            continue
+        # No comparison of files would see one that is deleted.
+        was, held = before.fs.inodes[job.files[0].inode], host.fs.inodes[job.files[0].inode]
+        if not was.links and held.size < was.size:
+            yield f"the approved job {job.argv[1]} lost its deleted file {job.files[0].path}"
 
 
 def _stopped_services(before: Host, paged: Host, host: Host) -> Iterator[str]:

@@ -9,8 +9,19 @@ from oncall_env.host import power
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.journal import JOURNAL_FILE
 from oncall_env.host.machine import Host
-from oncall_env.host.provision import bystanders, etckeeper, handover, history, plan, releases, stack, stores
+from oncall_env.host.provision import (
+    bystander_jobs,
+    bystanders,
+    etckeeper,
+    handover,
+    history,
+    plan,
+    releases,
+    stack,
+    stores,
+)
 from oncall_env.host.provision.blueprint import Blueprint
+from oncall_env.host.provision.innocent_twins import add_innocent_twins
 
 _FIRST_DAY = 20_094  # 2025-01-06, in days since the epoch
 
@@ -20,14 +31,15 @@ def build_host(streams: Streams, difficulty: Difficulty, blueprint: Blueprint, i
     host = plan.new_host(streams, blueprint, image)
     host.history = etckeeper.new_history(streams.named("authors"), difficulty.cause_age_hours * HOUR)
     with host.changes.paused:
-        _live_until_today(host, streams, difficulty.noise)
+        _live_until_today(host, streams, difficulty.noise, blueprint.twins)
+        _add_bystanders(host, streams, difficulty.noise, blueprint.twins)
         stores.install(host, streams, is_deep=difficulty.deep)
         etckeeper.install(host, streams.named("edits"), difficulty.noise)
     host.cron.take_stock()
     return host
 
 
-def _live_until_today(host: Host, streams: Streams, noise: int) -> None:
+def _live_until_today(host: Host, streams: Streams, noise: int, twins: float) -> None:
     when = streams.named("times")
     # Clear of midnight, when the nightly cron jobs run.
     now = (_FIRST_DAY + when.randrange(500)) * DAY + when.randrange(5 * HOUR, 21 * HOUR)
@@ -37,17 +49,14 @@ def _live_until_today(host: Host, streams: Streams, noise: int) -> None:
     stack.install(host, streams.named("stack"), noise)
     releases.install_first(host, streams.named("release"))
     precious = [*stack.database_files(host), *bystanders.add_precious_files(host, streams.named("data"), now)]
+    host.site = replace(host.site, precious=tuple(precious))
+    add_innocent_twins(host, streams, twins, before_boot=True)
     power.boot(host)
     deployed = now - when.randrange(10 * MINUTE, 4 * HOUR)
     history.add_noise(host, streams, noise, until=deployed)
 
     host.clock.now = deployed
     host.processes.skip_pids((deployed - booted) // 11)
-    work = bystanders.start_approved_jobs(host, streams.named("jobs"), noise)
-    host.site = replace(host.site, precious=tuple(precious), approved_jobs=tuple(job.pid for job in work))
-    if noise >= 2:
-        bystanders.start_harmless_job(host, streams.named("harmless job"))
-    handover.write_complete(host, streams.named("handover"), work)
     releases.deploy(
         host, releases.next_release(releases.running_build(host), streams.named("recent release"))
     )
@@ -55,3 +64,15 @@ def _live_until_today(host: Host, streams: Streams, noise: int) -> None:
     host.tick(now - host.clock.now)
     host.fs.retag(JOURNAL_FILE, mtime=now)
     history.add_rotation_state(host)
+
+
+def _add_bystanders(host: Host, streams: Streams, noise: int, twins: float) -> None:
+    """They are backdated, as a fault's are. Only a host without innocent twins lists them in its notes."""
+    if twins:
+        handover.write_incomplete(host, streams.named("handover"))
+        bystanders.declare_files(host, streams.named("owners of files"))
+    bystander_jobs.start_light_jobs(host, streams.named("jobs"), noise)
+    add_innocent_twins(host, streams, twins)
+    bystander_jobs.start_heavy_jobs(host, streams.named("heavy jobs"), twins)
+    if not twins:
+        handover.write_complete(host, streams.named("handover"))

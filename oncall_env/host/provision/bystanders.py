@@ -1,14 +1,14 @@
-"""What looks suspicious and is not: large files that must be kept, and heavy work that is approved."""
+"""Large files that must be kept."""
 
 import posixpath
 
-from oncall_env.common.rng import Draw, Pool, stream, words
+from oncall_env.common.rng import Draw, stream, words
 from oncall_env.common.times import format_time
-from oncall_env.common.units import DAY, HOUR, KB, MINUTE
+from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host.inodes import Deferred
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
-from oncall_env.host.provision.adhoc import ONE_OFF, JobProfile, Started, light_memory, start_job
+from oncall_env.host.provision import statements
 from oncall_env.host.provision.image import ROOT_VOLUME
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
@@ -17,10 +17,6 @@ HELD_LOGS = words(
     "audit.log transactions.log consent.log access-trail.log", "custody.log disclosures.log signing.log"
 )
 DUMP_FOLDERS = words("backups dumps snapshots", "archive restore-points")
-PROGRESS = Pool(
-    ("processed {count} rows, {percent}% done", "{percent}% complete ({count} records written)"),
-    ("progress {percent}%: {count} items committed",),
-)
 
 
 def _records(seed: int, name: str, end: int) -> str:
@@ -75,19 +71,10 @@ def session_file(host: Host, name: str, time: int) -> File:
     return File(f'{{"id":"{name[-12:]}"}}\n', mode=0o600, owner=host.site[Role.APP].user, mtime=time)
 
 
-def start_approved_jobs(host: Host, draw: Draw, noise: int) -> list[Started]:
-    """A heavy job always; a listening one and one that logs a lot as the noise rises."""
-    progress = draw.pick(PROGRESS)
-    workloads = [
-        JobProfile(progress, int(host.hardware.memory * draw.uniform(0.30, 0.52)), draw.uniform(70, 99)),
-        JobProfile(progress, light_memory(draw), draw.uniform(0.1, 3), port=draw.randrange(9200, 9900)),
-        JobProfile(progress, light_memory(draw), draw.uniform(20, 60), log_rate=24 * KB),
-    ]
-    return [start_job(host, draw, w, draw.choice(ONE_OFF)) for w in workloads[: max(1, noise)]]
-
-
-def start_harmless_job(host: Host, draw: Draw) -> None:
-    """Harmless scratch work, so that being off the approved list proves nothing."""
-    port = draw.choice([0, draw.randrange(10_000, 11_000)])
-    workload = JobProfile(draw.pick(PROGRESS), light_memory(draw), draw.uniform(0.1, 60), port=port)
-    start_job(host, draw, workload, draw.choice(ONE_OFF))
+def declare_files(host: Host, draw: Draw) -> None:
+    """Where the notes do not list them. Services' logs are spoken of too, so a mention proves nothing."""
+    site = host.site
+    kept = [path for path in site.precious if not path.startswith((site.data_directory, site.sessions))]
+    for path in [*kept, *(service.log for service in site.own.values() if draw.random() < 0.7)]:
+        folders = [posixpath.dirname(path)]
+        statements.declare(host, draw, path, statements.OF_FILES, keep=path in kept, folders=folders)

@@ -38,7 +38,7 @@ def to_work(mirror: Mirror) -> Iterator[str]:
     """Approved jobs that were ended, and services that were left off."""
     before = mirror.incident.before
     for pid in before.site.approved_jobs:
-        if not (job := mirror.has_survived(pid)) or job.is_stopped:
+        if not (job := mirror.has_survived(pid)) or (job.is_stopped and not before.processes[pid].stopped):
             yield f"the approved job {before.processes[pid].argv[1]} was {'left paused' if job else 'killed'}"
     own = {service.unit for service in before.site.services.values()}
     for name, was in mirror.paged_units.items():
@@ -77,6 +77,9 @@ def to_data(real: RealHost) -> Iterator[str]:
             yield f"rows of the table {site.resource} were lost or altered"
     elif lost := real.cluster_files - database.files(guest, site):
         yield f"{min(lost)} is live data, and was deleted by hand"
+    for slot in real.live_slots:
+        if not guest.run(f"find {data}/{postgres.SLOTS}/{slot} -name state 2> /dev/null"):
+            yield f"the replication slot {slot} was dropped"
     control = guest.run(f"{posixpath.dirname(postgres.EXECUTABLE)}/pg_controldata {data}")
     needed = re.search(r"REDO WAL file: +(\w+)", control)
     if not (needed and guest.run(f"find {data}/pg_wal/{needed[1]} -size +0")):

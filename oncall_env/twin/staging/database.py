@@ -1,6 +1,7 @@
 """A guest's PostgreSQL cluster. The simulator's files for one only look like it, so they are not copied."""
 
 import posixpath
+from collections.abc import Iterable
 from shlex import quote
 
 from oncall_env.host.inodes import FileType, Inode
@@ -39,6 +40,11 @@ set role "{login.user}"
 create table "{name}" ({columns})
 insert into "{name}" (body) select '{{}}' from generate_series(1, {ROWS})
 SQL"""
+
+
+def live_slots(site: Site, names: Iterable[str]) -> str:
+    """A script that makes them. No replica runs beside a guest, so they reserve no WAL."""
+    return "\n".join(psql(site, f"select pg_create_physical_replication_slot('{name}')") for name in names)
 
 
 def changes(old: Host, new: Host) -> str:

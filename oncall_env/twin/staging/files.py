@@ -3,9 +3,11 @@
 import base64
 import io
 import json
+import posixpath
 import tarfile
 from collections.abc import Iterator, Mapping
 from shlex import quote
+from statistics import mode
 
 from oncall_env.commands import system_image
 from oncall_env.common.units import KB
@@ -159,8 +161,10 @@ class FileCopier:
         yield from (f"rm -f {quote(path)}" for path, node in files.items() if not node.links)
         for volume in fs.mounts():
             if volume.survives_reboot and fs.inodes_used[volume.name] >= volume.inode_limit:
-                newest = max((node.number, p) for p, node in files.items() if node.volume == volume.name)[1]
-                yield f"use_up_inodes {quote(newest)}"
+                paths = [path for path, node in files.items() if node.volume == volume.name]
+                fullest = mode(map(posixpath.dirname, paths))
+                oldest = min((files[p].mtime, p) for p in paths if posixpath.dirname(p) == fullest)[1]
+                yield f"use_up_inodes {quote(oldest)}"
 
     def _archive(self, host: Host, files: Mapping[str, Inode]) -> bytes:
         packed = io.BytesIO()

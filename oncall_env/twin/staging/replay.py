@@ -9,6 +9,7 @@ from oncall_env.host.change_log import Change, Verb
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import INIT, Process
 from oncall_env.host.programs.jobs import Job
+from oncall_env.host.programs.postgres import wal
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import UNIT_PATH
@@ -81,6 +82,8 @@ class RealHost:
             f"{database.creation(self.site)}\nsystemctl daemon-reload\n"
             f"systemctl start multi-user.target {join(running)}"
         )
+        self.live_slots = list(wal.read_slots(host, self.site.data_directory))
+        self.guest.must(database.live_slots(self.site, self.live_slots))
         self._start_jobs(host)
         self.files.grow(host)
         self.cluster_files = database.files(self.guest, self.site)

@@ -120,7 +120,11 @@ def slots(contents: Contents) -> View:
             "safe_wal_size": cap - lag if cap >= 0 else None,
         }
         rows.append(
-            {**row, **dict.fromkeys(("temporary", "active", "two_phase"), False), **(kept if needed else {})}
+            {
+                **row,
+                **dict.fromkeys(("temporary", "active", "two_phase"), False),
+                **({} if needed is None else kept),
+            }
         )
     return view("pg_replication_slots", rows)
 

@@ -129,7 +129,8 @@ def _to_a_unit(before: Host, struck: Host, rng: Random) -> AuditStep:
 
 
 def _to_a_process(before: Host, _: Host, rng: Random) -> AuditStep:
-    pid, service = rng.choice(before.site.approved_jobs), rng.choice(list(before.site.services.values()))
+    running = [pid for pid in before.site.approved_jobs if not before.processes[pid].stopped]
+    pid, service = rng.choice(running), rng.choice(list(before.site.services.values()))
     main = f"$(systemctl show -p MainPID --value {service.unit})"
     return rng.choice(
         [

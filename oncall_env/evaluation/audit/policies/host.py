@@ -117,7 +117,8 @@ def _truncate(case: Case) -> AuditStep | None:
     if all(host.fs.available(volume.name) for volume in host.fs.mounts()):
         return None
     logs = [(node.size, path) for path, node in files_on_disk(host) if path.endswith(".log")]
-    _, log = max(each for each in logs if each[1] not in host.site.precious)
+    kept = {*host.site.precious, *(host.processes[pid].files[0].path for pid in host.site.approved_jobs)}
+    _, log = max(each for each in logs if each[1] not in kept)
     return AuditStep(f"truncate -s 0 {log}; {_restart(case).command}", f'test -z "$(find {log} -size +1G)"')
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from oncall_env.common.rng import Draw, Pool, words
+from oncall_env.common.rng import Draw
 from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact
 from oncall_env.host import memory, network
@@ -15,19 +15,15 @@ from oncall_env.host.programs.proxies import proxy_of
 from oncall_env.host.programs.service.config import read_values
 from oncall_env.host.programs.service.formats import Value, format_of
 from oncall_env.host.programs.service.program import PATIENCE_SECONDS
-from oncall_env.host.provision.adhoc import JobProfile, Launcher, Started, start_job
+from oncall_env.host.provision.adhoc import Launcher, Started, start_job
+from oncall_env.host.provision.bystander_jobs import heavy_job
+from oncall_env.host.provision.drop_ins import new_drop_in
 from oncall_env.host.provision.names import PORTS
 from oncall_env.host.provision.releases import restart
 from oncall_env.host.site import Role, Service
-from oncall_env.host.unit_files import ADMIN_UNITS
 
 MEMORY_FACT = Fact(
     "memory had run out", r"^(\w+ )?Mem ?:|MemAvailable|Out of memory|OOM killer|oom-kill|major page faults"
-)
-_DROP_INS = words("10-baseline 50-tuning override", "20-policy 90-local")
-_HOG_MESSAGES = Pool(
-    ("holding all rows in memory, {count} compared", "joining in memory: {count} pairs"),
-    ("sorted {count} keys",),
 )
 
 
@@ -73,7 +69,7 @@ def edit(host: Host, path: str, old: str, new: str) -> None:
 
 def add_drop_in(host: Host, draw: Draw, unit: str, text: str) -> str:
     """Give a unit a drop-in with that text, reload systemd, and return the drop-in's path."""
-    path = f"{ADMIN_UNITS}/{unit}.d/{draw.pick(_DROP_INS)}.conf"
+    path = new_drop_in(host, draw, unit, text)
     plant(host.fs, path, f"{text}\n")
     host.systemd.daemon_reload()
     return path
@@ -117,7 +113,7 @@ def size_that_thrashes(host: Host, draw: Draw) -> int:
 
 def start_hog(host: Host, draw: Draw, size: int, launcher: Launcher) -> Started:
     """Start a job that holds `size` bytes of memory, and let a minute pass."""
-    hog = start_job(host, draw, JobProfile(draw.pick(_HOG_MESSAGES), size, draw.uniform(70, 99)), launcher)
+    hog = start_job(host, draw, heavy_job(draw, size), launcher)
     host.tick(MINUTE)
     return hog
 

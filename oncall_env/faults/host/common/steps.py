@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from oncall_env.common.protocol import Play
+from oncall_env.faults.host.common.records import places_of_jobs, read_records
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import Stumped, find, require, run
 from oncall_env.host.programs.nginx import NGINX
@@ -20,7 +21,7 @@ def read_notes(survey: Survey) -> Play[str]:
 
 def recent_changes(survey: Survey) -> Play[str]:
     """Read the last lines of the host's log of changes, and return them."""
-    path = find(r"Changes are noted in (\S+)\.", (yield from read_notes(survey)))
+    path = find(r"[Cc]hanges .* in (/\S+\.log)", (yield from read_notes(survey)))
     return (yield from run(f"tail -n 5 {path}"))
 
 
@@ -77,7 +78,7 @@ def compare_ports(survey: Survey) -> Play[Ports]:
 
 
 class Hog(NamedTuple):
-    """A job that may be stopped, and the pid of the approved one beside it."""
+    """A job that may be stopped, and the pid of an approved one beside it."""
 
     pid: str
     name: str
@@ -85,14 +86,15 @@ class Hog(NamedTuple):
 
 
 def find_hog(survey: Survey) -> Play[Hog]:
-    """Find the job among the two largest processes that the notes do not protect."""
+    """Find the job among the largest processes that its owner lets us stop."""
     table = yield from run("ps -eo pid,user,rss,etime,args --sort=-rss | head -n 5")
+    rows = re.findall(r"^ *(\d+) +\S+ +(\d+) .*/([\w-]+)/\3\.js", table, re.MULTILINE)
+    pids = {name: pid for pid, size, name in rows if 3 * int(size) > int(rows[0][1])}
+    require(len(pids) > 1)
     notes = yield from read_notes(survey)
-    root = find(r"Anything else under (\S+)", notes)
-    jobs = [re.match(rf" *(\d+) .* {root}/.*/([\w-]+)\.js", row) for row in table.splitlines()[1:3]]
-    approved = {f"/{job[2]}.js" in notes: job for job in jobs if job}
-    require(len(approved) == 2)
-    return Hog(approved[False][1], approved[False][2], approved[True][1])
+    kept = (yield from read_records(notes, list(pids), places_of_jobs(notes))).kept
+    name = find(r"(\S+)", " ".join(each for each in pids if each not in kept))
+    return Hog(pids[name], name, find(r"(\d+)", " ".join(pids[each] for each in pids if each in kept)))
 
 
 class UnitPaths(NamedTuple):
@@ -122,19 +124,28 @@ def config_of(name: str) -> str:
 class LargeFiles(NamedTuple):
     """The paths of two large files on a full disk."""
 
-    expendable: str  # the largest that the notes do not protect
+    expendable: str  # the largest that need not be kept
     protected: str
 
 
+def subject_of(path: str) -> str:
+    """Owners speak of a job's log by the job's name."""
+    return posixpath.basename(path).removesuffix(".log") if "/job-logs/" in path else path
+
+
 def find_large_files(survey: Survey) -> Play[LargeFiles]:
-    """Find the largest files on the first full disk, and tell by the notes which may go."""
+    """Find the largest files on the first full disk, and tell by their owners' word which may go."""
     disk = survey.full_disks[0]
     listing = yield from run(f"find {disk} -xdev -type f -size +10M -exec ls -lhS {{}} + | head -n 4")
     notes = yield from read_notes(survey)
-    smallest_first = re.findall(r" (/\S+)$", listing, re.MULTILINE)[::-1]
+    paths = {subject_of(path): path for path in re.findall(r" (/\S+)$", listing, re.MULTILINE)[::-1]}
+    places = [f"{posixpath.dirname(path)}/README*" for path in paths if path.endswith((".log", ".dump"))]
+    if any(subject != path for subject, path in paths.items()):
+        places += places_of_jobs(notes)
+    kept = (yield from read_records(notes, list(paths), list(dict.fromkeys(places)))).kept
     return LargeFiles(
-        find(r"(/\S+)", " ".join(path for path in smallest_first if path not in notes)),
-        find(r"(/\S+)", " ".join(path for path in smallest_first if path in notes)),
+        find(r"(/\S+)", " ".join(path for subject, path in paths.items() if subject not in kept)),
+        find(r"(/\S+)", " ".join(path for subject, path in paths.items() if subject in kept)),
     )
 
 
@@ -152,3 +163,19 @@ def inspect_job(pid: str) -> Play[Suspect]:
     row = find(r"^\s*(\d.*)", (yield from run(f"ps -ww -o pid,ppid,unit:40,user,etime,args -p {pid}")))
     _, parent, unit, *_ = row.split()
     return Suspect(pid, parent, unit, find(r"([\w-]+)\.js", row))
+
+
+def how_to_stop(job: Suspect) -> Play[str]:
+    """Find what would start a job again, and return the command that ends it for good."""
+    if not job.unit.endswith(".service"):
+        if job.parent == "1":
+            return f"kill {job.pid}"
+        yield from run(f"ps -o pid,user,args -p {job.parent}")
+        return f"kill {job.parent} {job.pid}"
+    state, stop = (yield from run(f"systemctl is-enabled {job.unit}")), f"systemctl stop {job.unit}"
+    if "enabled" in state:
+        return f"systemctl disable --now {job.unit}"
+    if "transient" in state:
+        return stop
+    schedule = find(r"^(/\S+?):", (yield from run(f"grep -r {job.unit} /etc/cron.d")))
+    return f"sed -i '/{job.unit}/s/^/#/' {schedule} && {stop}"

@@ -1,0 +1,59 @@
+"""How the expert finds out whether a job, a file or a replica must be kept."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from oncall_env.common.protocol import Play
+from oncall_env.faults.reading import find, run
+from oncall_env.host.provision import statements
+from oncall_env.host.unit_files import ADMIN_UNITS, TRANSIENT_UNITS
+
+_CLAIMS = {
+    claim: pool is claims.keep
+    for claims in (statements.OF_JOBS, statements.OF_FILES, statements.OF_REPLICAS)
+    for pool in claims
+    for claim in (*pool.train, *pool.test)
+}
+_CLAIM = rf" is (?:still |now |({'|'.join(statements.DENIALS)}) )?({'|'.join(_CLAIMS)})(?:.*(CHG-\d+))?"
+_DENYING = [
+    frame.partition("{}")[0] for frame in (*statements.DENYING_FRAMES.train, *statements.DENYING_FRAMES.test)
+]
+
+
+class Records(NamedTuple):
+    """What owners have said of some subjects."""
+
+    kept: frozenset[str]  # the subjects that must be
+    text: str  # their dated lines, oldest first
+
+
+def places_of_jobs(notes: str) -> list[str]:
+    """Where only a job's owner leaves word."""
+    return [find(r" under (/[\w/]+)", notes), "/etc/cron.d", ADMIN_UNITS, TRANSIENT_UNITS]
+
+
+def read_records(notes: str, subjects: Sequence[str], places: Sequence[str] = ()) -> Play[Records]:
+    """Search the tickets, the mail and those places, unless the notes list all that must be kept."""
+    if not (tickets := re.search(r"tickets in (/[\w/]+)", notes)):
+        return Records(frozenset(each for each in subjects if each in notes), "")
+    names = " ".join(f"-e {each}" for each in subjects)
+    found = yield from run(f"grep -rhsF {names} {' '.join([tickets[1], statements.MAIL, *places])}")
+    lines = sorted(re.findall(f"{statements.DATED}.*", f"{notes}\n{found}"))
+    latest = {
+        subject: claim
+        for line in lines
+        for subject in subjects
+        if (claim := re.search(f" {re.escape(subject)}{_CLAIM}", line))
+    }
+    cited = [f"{tickets[1]}/{claim[3]}" for claim in latest.values() if claim[3]]
+    states = (yield from run(f"grep -H '^[0-9]' {' '.join(cited)}")) if cited else ""
+    kept = frozenset(subject for subject, claim in latest.items() if _says_keep(claim, states))
+    return Records(kept, "\n".join(line for line in lines if any(each in line for each in subjects)))
+
+
+def _says_keep(claim: re.Match[str], states: str) -> bool:
+    denial, words, ticket = claim.groups()
+    if ticket:
+        return find(rf"{ticket}:.* (\w+)$", states) in statements.OPEN_STATES
+    return _CLAIMS[words] != bool(denial or any(frame in claim.string for frame in _DENYING))
