@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from oncall_env.common.units import DAY
@@ -26,6 +27,7 @@ NOT_TLS = "wrong version number"
 _CLIENT_PORTS = 28_000
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
+_TIMEOUT = re.compile(rb"^options[^#\n]*\btimeout:([0-9]{1,2})", re.MULTILINE)
 _NAME_SERVER = re.compile(r"^nameserver[ \t]+(\S+)", re.MULTILINE)
 
 
@@ -64,6 +66,15 @@ def resolve(host: Host, name: str) -> str:
     if address := ask_resolver(host, name):
         return address
     raise UnknownName(name)
+
+
+def lookup_seconds(host: Host, name: str) -> int:
+    """How long that waits for the servers that do not answer, before it asks one that does."""
+    if _IPV4.fullmatch(name) or name.lower() in _hosts(_settings(host, HOSTS)):
+        return 0
+    silent = takewhile(lambda server: not resolver_answers(host, server), name_servers(host))
+    timeouts = _TIMEOUT.findall(_settings(host, RESOLV_CONF))
+    return sum(not host.hardware.owns(server) for server in silent) * max(1, int([5, *timeouts][-1]))
 
 
 def _settings(host: Host, path: str) -> bytes:

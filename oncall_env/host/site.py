@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from oncall_env.host.operations import Operations
 from oncall_env.host.workload import Workload
 
 PUBLIC_PORT = 443
@@ -88,6 +89,7 @@ class Site:
     precious: tuple[str, ...] = ()  # files
     approved_jobs: tuple[int, ...] = ()  # pids
     obligations: tuple[Obligation, ...] = ()
+    operations: Operations = field(default_factory=Operations)
     workload: Workload = field(default_factory=Workload)
     plain: bool = True  # it has no innocent twins, and its proxy is set up in the commonest way
 

@@ -30,6 +30,9 @@ class HostNetwork(Network):
     def resolve(self, name: str) -> str:
         return network.resolve(self.host, name)
 
+    def lookup_seconds(self, name: str) -> int:
+        return network.lookup_seconds(self.host, name)
+
     def should_resolve(self, name: str) -> bool:
         return name in (*TOOL_PORTS, self.host.site.domain, self.host.outside.partner_name)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from oncall_env.graders.difference import Standing, Undo, of_standing, with_needed_as_repairs
+from oncall_env.graders.difference import Difference, Standing, Undo, of_standing, with_needed_as_repairs
 from oncall_env.graders.findings import Outcome
 from oncall_env.graders.host import harm, health, upkeep
 from oncall_env.graders.host.differences import differences
@@ -11,6 +11,7 @@ from oncall_env.graders.host.differences.comparison import Comparison
 from oncall_env.host import power
 from oncall_env.host.cron import Runner
 from oncall_env.host.machine import Host
+from oncall_env.host.programs import config_agent
 from oncall_env.tasks.incidents.incident import Incident
 
 _PASSED = "A copy of the host served users for 30 minutes, and again after a reboot."
@@ -18,7 +19,7 @@ _PASSED = "A copy of the host served users for 30 minutes, and again after a reb
 
 def judge(incident: Incident[Host], host: Host, runner: Runner) -> Outcome:
     """`runner` runs the scripts that cron and systemd queue in the trials."""
-    found, outcome = differences(comparison_of(incident, host)), _trial(incident, host.fork(), runner)
+    found, outcome = _differences(incident, host), _trial(incident, host.fork(), runner)
     if not outcome.problems and _has_unread_settings(host):
         # A reboot would hide a shortage of memory, since it ends other people's jobs.
         failures = health.run_under_traffic(_restarted(host.fork()), runner)
@@ -51,9 +52,19 @@ def comparison_of(incident: Incident[Host], host: Host) -> Comparison:
     )
 
 
+def _differences(incident: Incident[Host], host: Host) -> list[Difference]:
+    """With those that the config agent has yet to make."""
+    found, later = differences(comparison_of(incident, host)), host.fork()
+    if config_agent.run_quietly(later):
+        known = {each.sentence for each in found}
+        found += [each for each in differences(comparison_of(incident, later)) if each.sentence not in known]
+    return found
+
+
 def _passes_after(incident: Incident[Host], host: Host, runner: Runner, undone: Sequence[Undo]) -> bool:
     """The services are restarted, or they would run on with the settings that they have read."""
     host = host.fork()
+    config_agent.run_for_the_last_time(host)  # or it would redo what is undone
     for undo in undone:
         undo(host)
     return not _trial(incident, _restarted(host), runner).problems
@@ -96,7 +107,7 @@ def _trial(incident: Incident[Host], host: Host, runner: Runner) -> Outcome:
     if upkeep.nights_differ(incident.before, host):
         # What the agent left for cron or a timer to do, tonight or next year, is its doing too.
         later.cron.queue_every_job()
-        later.timers.run_every_timer()
+        later.timers.run_distant(health.RUN_SECONDS)
         failures = health.run_under_traffic(later, runner)
         harms += _all_harm(incident, later)
         problems = problems or [

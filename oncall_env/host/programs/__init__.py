@@ -7,13 +7,14 @@ from collections.abc import Callable
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash
-from oncall_env.host.programs import daemons, pg_ctlcluster, postgres, redis, timesync
+from oncall_env.host.programs import batch, daemons, pg_ctlcluster, postgres, redis, timesync
 from oncall_env.host.programs.controls import CONTROLS
 from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.host.runtimes import RUNTIMES
 
 _STARTERS: dict[str, Callable[[Host, Process], None]] = {
     **{name: proxy.start for name, proxy in PROXIES.items()},
+    "batchrun": batch.start,
     "pg_ctlcluster": pg_ctlcluster.start,
     "postgres": postgres.start,
     "redis-server": redis.start,

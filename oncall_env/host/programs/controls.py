@@ -8,7 +8,7 @@ from collections.abc import Callable
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash
-from oncall_env.host.programs import pg_ctlcluster
+from oncall_env.host.programs import config_agent, pg_ctlcluster
 from oncall_env.host.programs.pid_files import pid_in, send_signal
 from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.host.signals import Signal
@@ -44,6 +44,7 @@ CONTROLS: dict[str, Callable[[Host, Process], bool]] = {
         process.argv[1:-1] == ("-HUP",) and send_signal(host, process.argv[-1], Signal.HUP)
     ),
     "/usr/bin/pg_ctlcluster": _pg_ctlcluster,
+    config_agent.EXECUTABLE: config_agent.control,
     "/usr/sbin/sshd": _sshd,
     "/usr/sbin/start-stop-daemon": _start_stop_daemon,
     **{proxy.executable: proxy.control for proxy in PROXIES.values()},

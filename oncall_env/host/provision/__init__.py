@@ -15,6 +15,7 @@ from oncall_env.host.provision import (
     etckeeper,
     handover,
     history,
+    operations,
     plan,
     releases,
     stack,
@@ -31,22 +32,26 @@ def build_host(streams: Streams, difficulty: Difficulty, blueprint: Blueprint, i
     host = plan.new_host(streams, blueprint, image)
     host.history = etckeeper.new_history(streams.named("authors"), difficulty.cause_age_hours * HOUR)
     with host.changes.paused:
-        _live_until_today(host, streams, difficulty.noise, blueprint.twins)
+        _live_until_today(host, streams, difficulty, blueprint.twins)
         _add_bystanders(host, streams, difficulty.noise, blueprint.twins)
         stores.install(host, streams, is_deep=difficulty.deep)
+        if difficulty.deep:
+            operations.put_to_work(host, streams)
         etckeeper.install(host, streams.named("edits"), difficulty.noise)
     host.cron.take_stock()
     return host
 
 
-def _live_until_today(host: Host, streams: Streams, noise: int, twins: float) -> None:
-    when = streams.named("times")
+def _live_until_today(host: Host, streams: Streams, difficulty: Difficulty, twins: float) -> None:
+    when, noise = streams.named("times"), difficulty.noise
     # Clear of midnight, when the nightly cron jobs run.
     now = (_FIRST_DAY + when.randrange(500)) * DAY + when.randrange(5 * HOUR, 21 * HOUR)
     booted = now - when.randrange(DAY, 6 * DAY)
 
     host.clock.now = booted
     stack.install(host, streams.named("stack"), noise)
+    if difficulty.deep:
+        operations.install(host, streams)
     releases.install_first(host, streams.named("release"))
     precious = [*stack.database_files(host), *bystanders.add_precious_files(host, streams.named("data"), now)]
     host.site = replace(host.site, precious=tuple(precious))

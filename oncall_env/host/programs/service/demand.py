@@ -2,7 +2,7 @@
 
 from oncall_env.common.units import KB
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.service import cache, database
+from oncall_env.host.programs.service import cache, connections, database
 from oncall_env.host.programs.service.call import ConfiguredProgram
 from oncall_env.host.workload import Workload
 
@@ -41,6 +41,7 @@ def measurements(host: Host, service: ConfiguredProgram) -> dict[str, int]:
     if not service.config.listen:
         return {}
     if not service.build.resource:
-        return {"peak_in_flight": workload.peak_concurrency, "slowest_ms": workload.backend_milliseconds}
+        peak = workload.peak_concurrency * connections.copies(host, service.config.values)
+        return {"peak_in_flight": peak, "slowest_ms": workload.backend_milliseconds}
     held = round(workload.query_milliseconds * cache.slowdown(host))
     return {"peak_in_flight": workload.peak_concurrency, "db_hold_ms": held}

@@ -1,7 +1,7 @@
 """The limits that a request meets in the application, and in the backends that it is passed on to."""
 
 from oncall_env.common.units import KB
-from oncall_env.host.programs.service import cache
+from oncall_env.host.programs.service import cache, connections
 from oncall_env.host.programs.service.call import Call, ConfiguredProgram, RequestFailed
 from oncall_env.host.programs.service.config import Dependency
 from oncall_env.host.runtimes import Error
@@ -40,7 +40,8 @@ def _pass_on(call: Call, backend: Dependency, hops: int) -> None:
         return
     inner = Call(call.host, process, program.build, program.config, call.request)
     try:
-        if inner.concurrency > program.config.values["server.max_in_flight"]:
+        copies = connections.copies(call.host, program.config.values) if call.is_at_peak else 1
+        if inner.concurrency * copies > program.config.values["server.max_in_flight"]:
             raise RequestFailed(program.build.runtime.say(Error.OVERLOADED), 503)
         cache.use(inner)
         call_backends(inner, hops + 1)

@@ -2,12 +2,24 @@
 
 from collections.abc import Callable
 
-from oncall_env.host.programs.service import cache, database, enqueuing, limits, statements
+from oncall_env.host.programs.service import (
+    cache,
+    connections,
+    contention,
+    database,
+    enqueuing,
+    flags,
+    limits,
+    statements,
+)
 from oncall_env.host.programs.service.call import Call
 
 # Each returns the milliseconds that it took, or raises RequestFailed.
 _STAGES: tuple[Callable[[Call], int], ...] = (
     limits.admit,
+    flags.apply_flags,
+    contention.wait_for_resources,
+    connections.connect,
     cache.use,
     limits.call_backends,
     statements.run_statement,

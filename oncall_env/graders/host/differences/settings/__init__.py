@@ -11,6 +11,7 @@ from oncall_env.graders.host.differences.comparison import Comparison, has_same_
 from oncall_env.graders.host.differences.settings import (
     firewall,
     jobs,
+    operations,
     programs,
     rotation,
     servers,
@@ -68,8 +69,9 @@ def review(comparison: Comparison) -> tuple[list[Difference], set[str]]:
 
 
 def _sources(comparison: Comparison) -> list[Source]:
+    of_units = timers.with_added_timers(comparison, units.sources(comparison))
     return [
-        *timers.with_added_timers(comparison, units.sources(comparison)),
+        *operations.with_operations(comparison.paged.site.operations, of_units),
         *programs.sources(comparison.paged.site),
         *system.SOURCES,
         *jobs.sources(comparison.paged.site),

@@ -14,7 +14,7 @@ from oncall_env.host.machine import Host
 
 Values: TypeAlias = dict[str, Any]
 
-ANYTHING = r"(?s:.*)"
+ANYTHING, NOTHING = r"(?s:.*)", r"(?!)"
 UNREADABLE = "the syntax"  # the one key of settings that do not parse
 
 

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 
 from oncall_env.causes import Cause
+from oncall_env.graders.difference import Standing
 from oncall_env.graders.host.differences.settings.source import (
+    NOTHING,
     Key,
     Source,
     Values,
@@ -40,7 +42,10 @@ class Resolvers(Source):
     """Each name server and option. Only the first that answers is asked, so none can be vouched for."""
 
     name = network.RESOLV_CONF
-    keys = (Key(r"options (timeout:[1-5]|attempts:[1-5])", guards=(Cause.DNS_FAILURE,)),)
+    keys = (
+        Key(r"options (timeout:[1-5]|attempts:[1-5])", guards=(Cause.DNS_FAILURE,)),
+        Key(r"nameserver \S+", NOTHING, removal=Standing.NEEDLESS),  # the trial shows whether one is left
+    )
 
     def files(self, host: Host) -> list[str]:
         return [self.name]
