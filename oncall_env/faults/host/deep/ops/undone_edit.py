@@ -1,0 +1,129 @@
+from functools import partial
+
+from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.units import MINUTE
+from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common.fault import Plan, Scene
+from oncall_env.faults.host.common.staging import units_of
+from oncall_env.faults.host.common.survey import Survey
+from oncall_env.faults.host.deep.ops.common import staging
+from oncall_env.faults.host.deep.ops.common.fault import OperationsFault
+from oncall_env.faults.host.deep.ops.common.handbook import Repair, number_change, read_handbook
+from oncall_env.faults.reading import require, run
+from oncall_env.host.history import Trace
+from oncall_env.host.machine import Host
+from oncall_env.host.programs import config_agent
+from oncall_env.host.programs.config_agent import MANIFEST, NAME
+from oncall_env.host.programs.service.flags import (
+    ATTACHMENT_LIMIT,
+    CONCURRENCY_LIMIT,
+    DEFAULTS,
+    EXPORT_LIMIT,
+    needs_of,
+)
+from oncall_env.host.provision.etckeeper.edits import recorded
+from oncall_env.host.provision.operations import agent
+from oncall_env.host.site import Role
+
+_SYMPTOMS = {
+    ATTACHMENT_LIMIT: "refused by policy",
+    EXPORT_LIMIT: "deadline exceeded",
+    CONCURRENCY_LIMIT: "request shed",
+}
+
+
+class UndoneEdit(OperationsFault):
+    """A limit is too low, and the config agent puts it back after each edit.
+
+    Its source sets it in several layers, and the one that wins on this host is not the obvious one.
+    """
+
+    task_id = "undone_edit"
+    cause = Cause.BAD_CONFIG
+    commands = 26
+
+    def prepare(self, scene: Scene) -> None:
+        agent.manage(scene.host, scene.host.site.operations.flags)
+
+    def inject(self, scene: Scene) -> Injection:
+        host, draw, layers = scene.host, scene.draw, config_agent.layers(scene.host)
+        needs, healthy = needs_of(host.site.workload), staging.flag_values(host)
+        keys = draw.sample(list(_SYMPTOMS), draw.choice([1, 2]))
+        names = {key: agent.variable_for(host, key) for key in keys}
+        lowered = {key: max(1, int(needs[key] * draw.uniform(0.4, 0.85))) for key in keys}
+        for key, name in names.items():
+            later = layers[layers.index(config_agent.deciding_layer(host, name) or "") + 1 :]
+            agent.set_variable(
+                host, draw.choice([each for each in later if "/host/" not in each]), name, lowered[key]
+            )
+        _until_the_agent_has_run(host)
+        if draw.random() < 0.6:
+            host.advance(draw.randrange(3 * MINUTE, 7 * MINUTE))
+            with recorded(host, f"Put {keys[0]} back", age=0):
+                staging.write_flags(host, healthy)
+            _until_the_agent_has_run(host)
+        host.advance(draw.randrange(MINUTE, 4 * MINUTE))
+        staging.leave_theory(
+            host,
+            draw,
+            "A limit among the flags keeps going down. Does something manage that file?",
+            "Somebody has lowered a limit among the flags by hand. Just put it back.",
+            "We are hitting the application's own limits, so traffic must have grown. Raise "
+            "them in its config.",
+        )
+        staging.leave_stopgap(host, draw, [staging.restart_from_cron])
+        facts = (
+            Fact("which limit was met", _SYMPTOMS[keys[0]]),
+            staging.setting_fact("the value in the agent's source", names[keys[0]], lowered[keys[0]]),
+        )
+        causes = tuple(partial(_gives_enough, names[key], needs[key]) for key in keys)
+        involved = units_of(host, Role.APP) | {f"{NAME}.service", f"{NAME}.timer"}
+        return Injection(NAME, facts, causes, involved, frozenset({host.site[Role.APP].name}))
+
+    def suspected(self, survey: Survey) -> bool:
+        return any(symptom in survey.log for symptom in _SYMPTOMS.values())
+
+    def investigate(self, survey: Survey) -> Play[Plan]:
+        book = yield from read_handbook(survey)
+        limits = (yield from book.read_flags())[DEFAULTS]
+        require(
+            f"changed {book.flags}" in (yield from run(f"journalctl -u {NAME} --since -2h | grep changed"))
+        )
+        removals, overrides, raised, wrong = [], [], [], dict[str, Repair]()
+        for key in (key for key, symptom in _SYMPTOMS.items() if symptom in survey.log):
+            variable = yield from book.variable_behind(book.flags, key)
+            require(variable and len(variable.values) > 1)
+            assert variable
+            *_, (lower, earlier), (layer, _) = variable.values.items()
+            overrides.append(f"{layer} lowered {key} from {earlier} to {limits[key]}")
+            raised.append(number_change(book.flags, key, int(earlier) + 1, variable))
+            removals.append(raised[-1]._replace(in_a_variable=f"sed -i '/^{variable.name}:/d' {layer}"))
+            assignment = f"'s/^{variable.name}:.*/{variable.name}: {int(earlier) + 1}/'"
+            wrong["the layer that does not win"] = Repair(
+                commands=[f"sed -i {assignment} {lower}", f"{NAME} apply"]
+            )
+            everywhere = f"sed -i {assignment} $(grep -rl ^{variable.name}: {book.source}/vars)"
+            wrong["every layer, other hosts' too"] = Repair(raised[:-1], [everywhere, f"{NAME} apply"])
+        unmanage = f"sed -i '\\|^{book.flags} |d' {book.source}/{MANIFEST}"
+        wrong["taking the file from the agent"] = Repair(commands=[unmanage, *book.by_hand(raised)])
+        summary = (
+            f"In {NAME}'s source, {' and '.join(overrides)}, which is too little for this host's traffic."
+        )
+        return (yield from book.plan(NAME, summary, Repair(removals), Repair(raised), wrong))
+
+
+def _until_the_agent_has_run(host: Host) -> None:
+    host.advance(host.timers.due[f"{NAME}.timer"] - host.clock.now - 1)
+    with recorded(host, age=0, trace=Trace.UNRECORDED):
+        host.advance(1)
+
+
+def _gives_enough(name: str, need: float, host: Host) -> bool:
+    """Whether the source no longer lowers that variable, or no template uses it."""
+    try:
+        value = config_agent.variables(host).get(name, "")
+        is_used = any(name in host.fs.text(each.template) for each in config_agent.managed_files(host))
+    except (config_agent.AgentError, OSError):
+        return False
+    return not is_used or (value.isascii() and value.isdigit() and int(value) >= need)
