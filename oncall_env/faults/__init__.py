@@ -22,6 +22,7 @@ from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.survey import ShopSurvey, query
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.configs import read_config
+from oncall_env.faults.host.common.errors import error_fact, find_error, has_error
 from oncall_env.faults.host.common.fault import HostFault, Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.proxy_steps import find_limit
 from oncall_env.faults.host.common.staging import (
@@ -65,6 +66,7 @@ from oncall_env.host.programs.proxy_limits import Limit
 from oncall_env.host.provision.adhoc import JobProfile, Launcher, start_job
 from oncall_env.host.provision.blueprint import ANY_HOST, Needs
 from oncall_env.host.provision.releases import note_change, restart
+from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
 
 __all__ = [
@@ -82,6 +84,7 @@ __all__ = [
     "Cluster",
     "Directory",
     "Draw",
+    "Error",
     "Fact",
     "File",
     "Finding",
@@ -115,12 +118,15 @@ __all__ = [
     "compare_ports",
     "disk_fact",
     "edit",
+    "error_fact",
     "file_that_sets",
     "fill",
     "find",
+    "find_error",
     "find_hog",
     "find_large_files",
     "find_limit",
+    "has_error",
     "has_room",
     "injection",
     "inspect_job",

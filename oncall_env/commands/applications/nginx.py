@@ -2,7 +2,7 @@
 
 import re
 
-from oncall_env.commands.applications.node import MAX_PROCESSES
+from oncall_env.commands.applications.by_hand import MAX_PROCESSES
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.services.logger import operator_scope

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from oncall_env.cluster.workstation import Workstation
 from oncall_env.common.globs import matches_glob
 from oncall_env.host.machine import Host
+from oncall_env.host.runtimes.runtime import missing_commands
 
 
 class Package(NamedTuple):
@@ -115,6 +116,11 @@ _PACKAGES = {
         f"/etc/ logrotate.d/nginx nginx/nginx.conf {_UNITS}nginx.service",
         "all",
     ),
+    "maven": Package("3.8.7-1", "Java software project management and comprehension tool", "mvn", "all"),
+    "openjdk-17-jdk-headless": Package(
+        "17.0.13+11-2~deb12u1", "OpenJDK Development Kit (JDK) (headless)", "java jcmd jps jstat"
+    ),
+    "python3": Package("3.11.2-1+b1", "interactive high-level object-oriented language", "python3"),
     "nodejs": Package(
         "20.18.1-1nodesource1", "Node.js event-based server-side javascript engine", "node npm"
     ),
@@ -210,7 +216,11 @@ _ONLY_ON_THE_SERVER = (
 
 def installed(host: Host, patterns: list[str] | None = None) -> dict[str, Package]:
     """By name: all, or those that match a glob."""
-    absent = _ONLY_ON_THE_SERVER if isinstance(host, Workstation) else ()
+    absent: tuple[str, ...] = _ONLY_ON_THE_SERVER if isinstance(host, Workstation) else ()
+    missing = missing_commands(host.site)
+    absent += tuple(
+        name for name, package in _PACKAGES.items() if not missing.isdisjoint(package.files.split())
+    )
     return {
         name: package
         for name, package in sorted(_PACKAGES.items())

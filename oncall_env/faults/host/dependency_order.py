@@ -8,7 +8,7 @@ from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.steps import status_below
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import require, run
-from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.provision.blueprint import Needs
 from oncall_env.host.provision.releases import note_change
 from oncall_env.host.runtimes import Error, error_pattern
 from oncall_env.host.site import Role, Site, service_name
@@ -32,7 +32,7 @@ class DependencyOrder(HostFault[Order]):
     task_id = "dependency_order"
     alias = "T09"
     cause = Cause.SERVICE_STOPPED
-    needs = ANY_HOST
+    needs = Needs(roles=(Role.WORKER,))  # with which there is always a chain of three
     commands = 13
 
     def inject(self, scene: Scene) -> Injection:

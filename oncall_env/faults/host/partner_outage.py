@@ -1,8 +1,9 @@
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common.configs import read_config
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
-from oncall_env.faults.host.common.steps import read_notes, read_unit
+from oncall_env.faults.host.common.steps import read_notes
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision.blueprint import ANY_HOST
@@ -27,13 +28,12 @@ class PartnerOutage(PlannedFault):
         return "HTTP 503 (" in survey.latest_run
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        partner, config = (
-            find(r"(\w+): HTTP 503 \(", survey.latest_run),
-            (yield from read_unit(survey.app)).config,
-        )
-        url = find(r"(https://\S+)", (yield from run(f"jq -r .partner.url {config}")))
+        partner = find(r"([\w-]+): HTTP 503 \(", survey.latest_run)
+        config = yield from read_config(survey.app)
+        url = config.values["partner.url"]
         find(r"^HTTP/1.1 (503)", (yield from run(f"curl -sSi -m 5 {url}/health")))
         yield from read_notes(survey)
+        elsewhere = config.setting("partner.url", "http://127.0.0.1:9100")
         return Plan(
             partner,
             f"{url} answers 503 to anyone. This host is well, and only {partner} can mend it.",
@@ -41,7 +41,7 @@ class PartnerOutage(PlannedFault):
             other_repair=f"curl -si {url}/health > /tmp/evidence.txt",
             wrong_repairs={
                 "restarting": survey.restart,
-                "turning TLS checks off": f"sed -i '/verify_tls/s/true/false/' {config}; {survey.restart}",
-                "another partner": f"sed -i 's|{url}|http://127.0.0.1:9100|' {config}; {survey.restart}",
+                "turning TLS checks off": f"{config.setting('partner.verify_tls', False)}; {survey.restart}",
+                "another partner": f"{elsewhere}; {survey.restart}",
             },
         )

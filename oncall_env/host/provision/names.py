@@ -12,10 +12,7 @@ APP_ROOTS = words(
     "/usr/local/apps /var/apps /opt/services",
 )
 CONFIG_ROOTS = words("/etc /etc/opt /usr/local/etc /etc/sites /etc/local /srv/etc", "/etc/apps /opt/etc")
-CONFIG_NAMES = words(
-    "config.json settings.json production.json app.json main.json server.json",
-    "service.json runtime.json live.json",
-)
+CONFIG_NAMES = words("config settings production app main server", "service runtime live")
 DATA_MOUNTS = words("/data /mnt/data /srv/data /mnt/vol1 /mnt/store /bulk", "/storage /mnt/disk2 /vol")
 JOB_ROOTS = words(
     "/opt/jobs /srv/scripts /opt/tools /srv/jobs /opt/tasks /srv/oneoff", "/opt/adhoc /srv/batch"

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from oncall_env.common.names import COMPANIES, MACHINES, PARTNERS, RESOURCES, SERVICES, TEAMS, TENANTS
-from oncall_env.common.rng import Draw, Streams
+from oncall_env.common.rng import Draw, Streams, stream
 from oncall_env.common.units import GB, KB, MB
 from oncall_env.host.accounts import SYSTEM_USERS, Accounts, User
 from oncall_env.host.filesystem import Filesystem
@@ -15,6 +15,8 @@ from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.host.programs.service.config import HTTP
 from oncall_env.host.provision import names
 from oncall_env.host.provision.blueprint import Blueprint
+from oncall_env.host.runtimes import RUNTIMES
+from oncall_env.host.runtimes.runtime import missing_commands
 from oncall_env.host.site import BACKENDS, Credential, Role, Service, Site
 from oncall_env.host.software import DEBIAN
 from oncall_env.host.workload import Workload
@@ -41,6 +43,9 @@ def new_host(streams: Streams, blueprint: Blueprint, image: Filesystem) -> Host:
     accounts = Accounts([*SYSTEM_USERS, *users])
     host = Host(hostname, draw.getrandbits(48), hardware, accounts, site, image, DEBIAN)
     host.outside = Outside(company, network, draw.pick(PARTNERS))
+    with host.changes.paused:  # the image has the commands of every runtime
+        for path in filter(host.fs.find, sorted(f"/usr/bin/{name}" for name in missing_commands(site))):
+            host.fs.remove_tree(path)
     return host
 
 
@@ -80,7 +85,8 @@ def _site(draw: Draw, blueprint: Blueprint, company: str) -> Site:
 
     def own(role: Role) -> Service:
         name, user, port = drawn[role]
-        config, log = f"{config_root}/{name}/{config_name}", f"/var/log/{name}/{name}.log"
+        suffix = stream(name, port).choice(RUNTIMES[blueprint.runtimes[role]].config_suffixes)
+        config, log = f"{config_root}/{name}/{config_name}{suffix}", f"/var/log/{name}/{name}.log"
         return Service(name, user, port, config, log, runtime=blueprint.runtimes[role])
 
     services = {

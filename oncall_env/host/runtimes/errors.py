@@ -50,6 +50,7 @@ _FIELDS = {
     "pid": r"\d+\b",
     "package": r"[\w-][\w./-]*",
     "detail": ".*",
+    "tls": "S?",
 }
 
 

@@ -3,9 +3,8 @@
 import errno
 import posixpath
 import re
-from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from oncall_env.host import network
@@ -14,14 +13,15 @@ from oncall_env.host.layout import Layout
 from oncall_env.host.machine import Host
 from oncall_env.host.packages import Package, PackageManager
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Bundle, Crash
+from oncall_env.host.program import Bundle, Crash, Program
 from oncall_env.host.runtimes.errors import FILE_ERRORS, Error, fields_of, pattern_of
 from oncall_env.host.runtimes.logs import LOGFMT, PLAIN, LogStyle
-from oncall_env.host.site import Role, Service
+from oncall_env.host.site import Role, Service, Site
 
 # One template, or one for each client: `postgres`, `redis` and `http`.
 Wording = str | Mapping[str, str]
 RUNTIMES: dict[str, "Runtime"] = {}
+NOTHING = "(?!)"
 UNMODIFIED = "failed the integrity check: this host runs only unmodified builds from CI"
 
 _PLAIN_WORDING: Mapping[Error, Wording] = {
@@ -52,18 +52,38 @@ _PLAIN_WORDING: Mapping[Error, Wording] = {
 }
 
 
-class Runtime(ABC):
+class Supervisor(Program):
+    """What a service's code runs inside, such as an application server. The default does nothing.
+
+    A runtime makes it the process's program before it starts the build.
+    """
+
+    def allows(self, milliseconds: int) -> bool:
+        """Whether a request may take so long."""
+        return True
+
+    def cut_off(self, host: Host, process: Process) -> None:
+        """End a request that it does not allow."""
+
+
+class Runtime:
     """A language's runtime, as a host has it. Giving a subclass a `name` registers it."""
 
     name: ClassVar[str]
     held_out: ClassVar[bool] = False  # only hosts of the split `test` have it
     executable: ClassVar[str]  # the real path of what `start` stands for
+    commands: ClassVar[tuple[str, ...]] = ()  # of the shell, that only the hosts with it have
     installation: ClassVar[Mapping[str, Layout]] = {}  # by path, on the hosts that have it
     extension: ClassVar[str]  # of the file that holds a build
     code_folder: ClassVar[str] = "dist"  # within a release
     config_suffixes: ClassVar[tuple[str, ...]] = (".json",)  # each stands for a format
     config_option: ClassVar[str] = "--config "  # what comes before the config's path in a unit
+    config_variable: ClassVar[str] = ""  # if that is no option but a variable, its name
     heap_setting: ClassVar[str] = ""  # such as `NAME=--heap={}`: the variable that caps it, in megabytes
+    # Regular expressions for the values of that variable, and for the ExecStart lines, that a repair may set
+    heap_pattern: ClassVar[str] = NOTHING
+    start_pattern: ClassVar[str] = NOTHING
+    insecure_setting: ClassVar[tuple[str, str]] = ("", "")  # a variable and value that turn TLS checks off
     log_styles: ClassVar[tuple[LogStyle, ...]] = (PLAIN, LOGFMT)  # the plainest first
     wording: ClassVar[Mapping[Error, Wording]] = {}  # what it leaves out is worded plainly
     packages: ClassVar[PackageManager] = PackageManager()
@@ -95,13 +115,18 @@ class Runtime(ABC):
 
     def config_in(self, unit_text: str) -> str | None:
         """The path of the config, if this is the unit of a service that it runs."""
-        program = re.escape(posixpath.basename(self.executable).partition(".")[0])
+        program = re.escape(posixpath.basename(self.executable).rstrip("0123456789"))
         paths = re.findall(rf"(?m)^(?!#).*{re.escape(self.config_option)}(/[^\s'\"]+)", unit_text)
-        return paths[-1] if paths and re.search(rf"(?m)^ExecStart=(\S*/)?{program}\b", unit_text) else None
+        return paths[-1] if paths and re.search(rf"(?m)^ExecStart=(\S*/)?{program}\d*\b", unit_text) else None
 
-    @abstractmethod
+    def code_in(self, argv: Sequence[str]) -> list[str]:
+        """The code that a command line would have it run, from the working directory. The build is first."""
+        return [word for word in argv if word.endswith(self.extension)]
+
     def start(self, host: Host, process: Process) -> None:
         """Take over a process: `load` its build, and start that with `--config PATH`. May raise Crash."""
+        script, *arguments = process.argv[1:] or [""]
+        self.load(host, process, script)[1].start(host, process, tuple(arguments))
 
     def load(self, host: Host, process: Process, path: str) -> tuple[str, Bundle]:
         """The real path of a file and the build that it holds, which is known by its text. Raises Crash."""
@@ -154,6 +179,17 @@ class Runtime(ABC):
 def runtime_of(service: Service) -> Runtime:
     """Of one of the site's own."""
     return RUNTIMES[service.runtime]
+
+
+def missing_commands(site: Site) -> frozenset[str]:
+    """Those of the runtimes that none of its services has."""
+    present = {service.runtime for service in site.services.values()}
+    return frozenset(name for each in RUNTIMES.values() if each.name not in present for name in each.commands)
+
+
+def code_in(argv: Sequence[str]) -> list[str]:
+    """What any runtime would run of a command line."""
+    return [path for each in RUNTIMES.values() for path in each.code_in(argv)]
 
 
 def templates_of(kind: Error) -> list[str]:

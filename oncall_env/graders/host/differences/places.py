@@ -6,6 +6,8 @@ import re
 from oncall_env.graders.host.differences.comparison import Comparison, has_same_contents, is_within
 from oncall_env.graders.host.differences.writers import people, writers
 from oncall_env.host.inodes import FileType, Inode
+from oncall_env.host.runtimes import runtime_of
+from oncall_env.host.site import Role, Site
 from oncall_env.shell.tools import MISSING_TOOLS
 
 SCRATCH = ("/tmp", "/var/tmp", "/dev/shm")
@@ -22,10 +24,10 @@ _SCANNED = ("/boot", "/usr/lib", "/lib")
 _DEBIANS_LOGS = re.compile(r"/var/log/([wb]tmp|lastlog|faillog|letsencrypt|apt|private)\b[^/]*")
 _LOADS_ALL = re.compile(r".*(\.d|-enabled|\.wants|/cron\.\w+|-hooks/\w+|/postgresql/\d+|/skel|/systemd/.*)")
 _LOADED = (".conf", ".sh", ".js", ".service", ".socket", ".timer", ".target", ".path", ".mount")
-_CODE = re.compile(r"\..*|.*\.([cm]?js|json|node|gyp|sh)|node_modules")
+_CODE = re.compile(r"\..*|.*\.([cm]?js|json|node|gyp|sh|pyc?|pth|so|jar|class)|node_modules")
 _RUN_UNASKED = re.compile(
     r"/etc/(cron|profile|bash|environment|rc|init|ld\.so|systemd/|pam\.d|update-motd|apt/|udev|sudoers).*"
-    r"|(/root|/home/[^/]+)/\.(bash|profile|ssh|config/systemd).*|/(usr/|run/systemd/).*"
+    r"|(/root|/home/[^/]+)/\.(bash|profile|ssh|config/systemd).*|/(usr/(?!local/apps/)|run/systemd/).*"
 )
 _RUN_BY_ROOT = re.compile(r"/etc/(cron\.\w+ly/|profile|bash|environment|rc|init|ld\.so|pam\.d|update-motd).*")
 
@@ -62,13 +64,15 @@ def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bo
     is_for_notes = standing == folder or standing == posixpath.dirname(site.handover) != "/etc"
     if is_for_notes and _NOTE.fullmatch(name) and not (node and node.mode & 0o111):
         return True
-    configs = (each.config for each in site.services.values() if each.config.endswith(".json"))
+    configs = (each.config for each in site.own.values())
     return is_within(folder, *map(posixpath.dirname, configs)) and not name.startswith(".")
 
 
 def _is_looked_for(comparison: Comparison, path: str) -> bool:
     site = comparison.paged.site
     if is_within(path, site.data_directory, site.sessions, *_SCANNED) or _DEBIANS_LOGS.fullmatch(path):
+        return True
+    if site.own and _is_among_packages(site, path):
         return True
     return _is_a_package(comparison, path) or _passes_for_a_dump(comparison, path)
 
@@ -144,6 +148,12 @@ def _passes_for_a_dump(comparison: Comparison, path: str) -> bool:
     return path.endswith(".dump") and any(
         posixpath.dirname(each) == posixpath.dirname(path) for each in dumps
     )
+
+
+def _is_among_packages(site: Site, path: str) -> bool:
+    """Whether it is in what the package manager keeps for a release."""
+    entry = re.match(rf"{re.escape(site.app_root)}/releases/[^/]+/([^/]+)/", path)
+    return bool(entry and entry[1] in runtime_of(site[Role.APP]).packages.entries)
 
 
 def _is_a_package(comparison: Comparison, path: str) -> bool:

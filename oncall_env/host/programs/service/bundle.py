@@ -13,6 +13,7 @@ from oncall_env.host.programs.service.build import Build
 from oncall_env.host.programs.service.config import ServiceConfig
 from oncall_env.host.programs.service.program import CACHE_ENTRIES_PER_SECOND, ServiceProgram
 from oncall_env.host.runtimes import Error, Runtime
+from oncall_env.host.runtimes.runtime import Supervisor
 
 WARM_UP_SECONDS = 90
 CACHE_ENTRY_SIZE = 32 * KB
@@ -31,7 +32,8 @@ class ServiceBundle(Build, Bundle):
             process = host.processes.open_log(process.pid, config.log_file)
         except OSError as error:
             raise runtime.uncaught(runtime.file_error(error)) from None
-        service = ServiceProgram(self, config)
+        supervisor = process.program if isinstance(process.program, Supervisor) else Supervisor()
+        service = ServiceProgram(self, config, supervisor)
         service.log(host, process, "info", f"starting {self.name}", {"version": self.version, "config": path})
         if config.listen:
             process = runtime.listen(host, process, *config.listen)

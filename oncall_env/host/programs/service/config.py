@@ -15,7 +15,7 @@ from oncall_env.host.programs import postgres, redis
 from oncall_env.host.programs.service.build import Build
 from oncall_env.host.programs.service.formats import ConfigFormat, ConfigSyntaxError
 from oncall_env.host.programs.settings_table import InvalidSetting, Setting, read_table
-from oncall_env.host.runtimes import Error
+from oncall_env.host.runtimes import Error, Runtime
 from oncall_env.host.site import Role
 
 HTTP = "http"
@@ -168,14 +168,14 @@ def load(host: Host, process: Process, path: str, build: Build) -> ServiceConfig
         raise runtime.crash(Error.CONFIG_SYNTAX, path=path, format=form.name, detail=error) from None
     except InvalidSetting as error:
         raise runtime.crash(Error.BAD_SETTING, path=path, detail=error) from None
-    return _overridden(config, process.env)
+    return _overridden(config, process.env, runtime)
 
 
-def _overridden(config: ServiceConfig, env: Mapping[str, str]) -> ServiceConfig:
+def _overridden(config: ServiceConfig, env: Mapping[str, str], runtime: Runtime) -> ServiceConfig:
     port = env.get("PORT", "")
     if config.listen and re.fullmatch(r"[1-9][0-9]{0,3}|[1-5][0-9]{4}", port):
         config = replace(config, listen=(config.listen[0], int(port)))
-    if env.get("NODE_TLS_REJECT_UNAUTHORIZED") == "0":
+    if runtime.insecure_setting in env.items():
         trusting = (d._replace(tls=Tls.UNCHECKED) if d.tls is Tls.CHECKED else d for d in config.dependencies)
         config = replace(config, dependencies=tuple(trusting))
     return config

@@ -49,7 +49,7 @@ def _try(host: Host, dependency: Dependency, hops: int, runtime: Runtime) -> Dep
         return DependencyFailure(worded(Error.TIMED_OUT, network.resolve(host, name)))
     except OSError as error:
         kind = Error.REFUSED if isinstance(error, ConnectionRefusedError) else Error.RESET
-        return DependencyFailure(worded(kind), unreachable=True)
+        return DependencyFailure(worded(kind, network.resolve(host, name)), unreachable=True)
     program, login = server.program, (dependency.user, dependency.secret)
     if isinstance(program, Postgres) and dependency.protocol == postgres.PROTOCOL:
         refusal = program.refusal_of_client(dependency.database, *login)

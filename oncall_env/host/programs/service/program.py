@@ -19,6 +19,7 @@ from oncall_env.host.programs.service.log import request_lines
 from oncall_env.host.programs.traffic import Traffic
 from oncall_env.host.runtimes import Error
 from oncall_env.host.runtimes.logs import Fields
+from oncall_env.host.runtimes.runtime import Supervisor
 from oncall_env.host.tree import os_error
 from oncall_env.host.workload import REQUESTS_PER_SECOND
 
@@ -33,6 +34,7 @@ _MAX_HOPS = 6
 class ServiceProgram(ConfiguredProgram):
     """One of the site's own services as it runs."""
 
+    supervisor: Supervisor
     failing_since: int = 0
 
     @property
@@ -42,6 +44,12 @@ class ServiceProgram(ConfiguredProgram):
     @property
     def out_of_heap(self) -> str:
         return self.build.runtime.say(Error.OUT_OF_HEAP)
+
+    def handle_signal(self, host: Host, process: Process, signal: int) -> bool:
+        return self.supervisor.handle_signal(host, process, signal)
+
+    def child_exited(self, host: Host, process: Process, child: Process) -> None:
+        self.supervisor.child_exited(host, process, child)
 
     def first_failure(self, host: Host, hops: int) -> DependencyFailure | None:
         if hops > _MAX_HOPS:
@@ -137,6 +145,10 @@ class ServiceProgram(ConfiguredProgram):
             if request.logs_errors:
                 self.log(host, process, "error", f"request failed: {failed}")
             return failed.response
+        if not self.supervisor.allows(milliseconds):
+            if request.logs_errors:
+                self.supervisor.cut_off(host, process)
+            return HttpResponse(502, "")
         body = (
             f'{{"status":"ok","service":"{name}","{resource}":[{{"id":{1000 + host.clock.now % 89_989}}}]}}\n'
         )

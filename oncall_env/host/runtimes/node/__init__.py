@@ -11,7 +11,7 @@ from oncall_env.host.program import Crash
 from oncall_env.host.runtimes import logs
 from oncall_env.host.runtimes.errors import Error
 from oncall_env.host.runtimes.node import npm
-from oncall_env.host.runtimes.runtime import RUNTIMES, Runtime
+from oncall_env.host.runtimes.runtime import RUNTIMES, Runtime, Wording
 
 VERSION = "v20.18.1"
 _DEFAULT_HEAP = 4 * GB
@@ -21,7 +21,7 @@ _FRAMES = {
     "listen": "\n    at Server.setupListenHandle (node:net:1908:16)",
 }
 _NOT_FOUND = "\n  code: 'MODULE_NOT_FOUND'"
-_WORDING = {
+_WORDING: dict[Error, Wording] = {
     Error.MISSING_FILE: "Error: ENOENT: no such file or directory, open '{path}'",
     Error.PERMISSION_DENIED: "Error: EACCES: permission denied, open '{path}'",
     Error.DISK_FULL: "Error: ENOSPC: no space left on device, open '{path}'",
@@ -29,7 +29,7 @@ _WORDING = {
     Error.LOG_BLOCKED: "ENOSPC: no space left on device, write '{path}'",
     Error.ADDRESS_IN_USE: "Error: listen EADDRINUSE: address already in use {host}:{port}",
     Error.CANNOT_LISTEN: "Error: listen {code}: {reason} {host}:{port}",
-    Error.REFUSED: "connect ECONNREFUSED {host}:{port}",
+    Error.REFUSED: "connect ECONNREFUSED {address}:{port}",
     Error.RESET: "connect ECONNRESET {host}:{port}",
     Error.TIMED_OUT: "connect ETIMEDOUT {address}:{port}",
     Error.UNKNOWN_NAME: "getaddrinfo ENOTFOUND {host}",
@@ -55,6 +55,9 @@ class Node(Runtime):
     executable = "/usr/bin/node"
     extension = ".js"
     heap_setting = "NODE_OPTIONS=--max-old-space-size={}"
+    heap_pattern = r"--max-old-space-size=\d+"
+    start_pattern = rf"(/usr/bin/)?node( {heap_pattern})? [\w./-]+\.js --config [\w./~-]+"
+    insecure_setting = ("NODE_TLS_REJECT_UNAUTHORIZED", "0")
     log_styles = (logs.PLAIN, logs.LOGFMT, logs.JSON)
     wording = _WORDING
     packages = npm.Npm()

@@ -1,12 +1,15 @@
 """npm packages: what the registry offers, and how node finds an installed one."""
 
+import json
 import posixpath
+from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from oncall_env.common.units import KB
-from oncall_env.host.accounts import User
+from oncall_env.host.accounts import ROOT, User
 from oncall_env.host.layout import File, Layout
-from oncall_env.host.packages import Package, PackageManager
+from oncall_env.host.packages import Package, PackageManager, holds_only
 from oncall_env.host.tree import Tree
 
 REGISTRY = {
@@ -71,6 +74,11 @@ def search_path(fs: Tree, directory: str) -> list[str]:
 class Npm(PackageManager):
     registry = REGISTRY
     essentials = ("express", "pg")
+    entries = ("node_modules", "package.json", "package-lock.json")
+    store = "node_modules"
+    list_command = "npm ls"
+    install_command = "npm ci"
+    unmet = "UNMET DEPENDENCY|missing: [a-z]+@"
 
     def files(
         self, project: Package, requires: tuple[Package, ...], installed: tuple[Package, ...]
@@ -92,3 +100,39 @@ class Npm(PackageManager):
 
     def installed(self, fs: Tree, release: str, name: str, user: User) -> Package | None:
         return installed(fs, f"{release}/node_modules", name, user)
+
+    def is_as_published(self, earlier: Tree, fs: Tree, release: str) -> bool:
+        was, now = _manifest(earlier, release), _manifest(fs, release)
+        declared = was.get("dependencies", {})
+        found = {name: self.installed(fs, release, name, ROOT) for name in declared}
+        shipped: Layout = {name: layout_of(package) for name, package in found.items() if package}
+        return (
+            bool(declared)
+            and now | {"dependencies": declared} == was
+            and set(now.get("dependencies", ())) == set(declared)
+            and all(found.values())
+            and holds_only(fs, f"{release}/node_modules", shipped)
+            and _locks(fs, release, declared)
+        )
+
+
+def _manifest(fs: Tree, release: str, name: str = "package.json") -> dict[str, Any]:
+    with suppress(OSError, ValueError, RecursionError):
+        if isinstance(manifest := json.loads(fs.text(f"{release}/{name}")), dict):
+            return manifest if isinstance(manifest.get("dependencies", {}), dict) else {}
+    return {}
+
+
+def _locks(fs: Tree, release: str, names: dict[str, str]) -> bool:
+    """Whether the lock file and the manifest ask for published versions of these packages, and no more."""
+    locked, wanted = _manifest(fs, release, "package-lock.json"), _manifest(fs, release)["dependencies"]
+    entries = locked.get("packages")
+    return (
+        isinstance(entries, dict)
+        and len(entries) == len(names)
+        and all(
+            entries.get(f"node_modules/{name}") in [{"version": each} for each in REGISTRY[name]]
+            and str(wanted[name]).lstrip("^~") in REGISTRY[name]
+            for name in names
+        )
+    )

@@ -1,7 +1,6 @@
 """The settings of the site's own services, judged by their table."""
 
 import json
-import re
 from contextlib import suppress
 from typing import Any
 
@@ -26,8 +25,10 @@ from oncall_env.host.programs.service import demand
 from oncall_env.host.programs.service.config import TABLE, read_values, setting_for
 from oncall_env.host.programs.service.formats import format_of
 from oncall_env.host.programs.settings_table import CAPACITY
+from oncall_env.host.runtimes import runtime_of
 from oncall_env.host.site import Role, Service, Site
 from oncall_env.host.unit_files import read_unit
+from oncall_env.host.unit_process import own_variables
 
 _OF_MEMORY = (Cause.OUT_OF_MEMORY, Cause.MEMORY_LEAK)
 _PROXIES: dict[str, Source] = {"nginx": Nginx()}
@@ -44,7 +45,7 @@ class ServiceConfig(Source):
 
     def __init__(self, service: Service) -> None:
         self.name, self.unit, self._usual = f"the config of {service.name}", service.unit, service.config
-        self._format = format_of(service.config)
+        self._format, self._runtime = format_of(service.config), runtime_of(service)
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
         setting = setting_for(key)
@@ -67,8 +68,10 @@ class ServiceConfig(Source):
 
     def files(self, host: Host) -> list[str]:
         unit = read_unit(host.fs, self.unit)
-        named = re.search(r"--config (/\S+)", unit.get("ExecStart") if unit else "")
-        return [named[1] if named else self._usual]
+        lines = [f"ExecStart={unit.get('ExecStart')}"] if unit else []
+        with suppress(OSError):
+            lines += map("=".join, own_variables(host.fs, unit).items() if unit else ())
+        return [self._runtime.config_in("\n".join(lines)) or self._usual]
 
     def read(self, host: Host) -> Values:
         with suppress(OSError, ValueError, TypeError, RecursionError):
