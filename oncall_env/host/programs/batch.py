@@ -125,7 +125,7 @@ def keeps_up(job: BatchJob, host: Host) -> bool:
 
 def planned_runs(host: Host, job: BatchJob, seconds: int) -> list[tuple[int, BatchRun]]:
     """Those that its timer's calendar will start within so long, each with its time."""
-    timer, runs = host.timers.running().get(job.timer), []
+    timer, runs = host.timers.running().get(job.timer), list[tuple[int, BatchRun]]()
     with suppress(Crash):
         run, start = next_run(host, job), host.clock.now
         while (

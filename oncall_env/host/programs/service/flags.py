@@ -71,7 +71,9 @@ def run_features(host: Host, settings: Mapping[str, str]) -> int:
     milliseconds = 0
     for feature in host.site.operations.features:
         is_on = settings.get(feature.name) == "true"
-        if (feature.fails_with if is_on else feature.needed_with) in settings.items():
+        if (
+            condition := feature.fails_with if is_on else feature.needed_with
+        ) and condition in settings.items():
             record = 1000 + host.clock.now * 7919 % 89_989
             raise RequestFailed(f"cannot serialize record {record}: required field is missing")
         milliseconds += feature.milliseconds * is_on
