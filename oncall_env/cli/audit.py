@@ -53,12 +53,13 @@ def as_text(report: "Report") -> Iterator[str]:
         guesses = [
             [
                 f"{g.kind}: {g.question}",
+                g.source,
                 str(g.observations),
                 *(f"{n:.3f}" for n in (g.accuracy, g.chance, g.p_value)),
             ]
             for g in report.guesses
         ]
-        yield from table([["Naive Bayes tells", "Tested on", "Accuracy", "Chance", "p"], *guesses])
+        yield from table([["Leak check", "Guessed from", "Tested on", "Accuracy", "Chance", "p"], *guesses])
     lucky = [r for r in report.rows if r.family == "blind" and r.kind != "mix" and 2 * r.solved > r.episodes]
     if lucky:
         tasks = ", ".join(dict.fromkeys(row.task_id for row in lucky))

@@ -3,20 +3,25 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from itertools import repeat
+from itertools import chain, repeat
 from statistics import fmean
+from typing import cast
 
 from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Dials, Setup, Split
+from oncall_env.common.rng import stream
 from oncall_env.common.version import VERSION
 from oncall_env.env.episode import Episode
 from oncall_env.evaluation.audit import rules
 from oncall_env.evaluation.audit.case import RANDOM_HARMS
 from oncall_env.evaluation.audit.classifier import Sample, try_to_guess
+from oncall_env.evaluation.audit.listings import LISTINGS, Item, suspects
+from oncall_env.evaluation.audit.picking import best_pick
 from oncall_env.evaluation.audit.policies import POLICIES
 from oncall_env.evaluation.audit.report import Breach, Guess, Report, Row, Score
 from oncall_env.evaluation.audit.trial import Trial, command_for, run_trial
 from oncall_env.faults.fault import DEEP, mix_members
 from oncall_env.tasks.catalogue import Task, catalogue, find_task
+from oncall_env.tasks.incidents.host import HostIncident
 from oncall_env.tasks.specs import check_setup, incident_of
 
 DEFAULT_SEEDS = range(3)
@@ -122,12 +127,12 @@ def _add_rows(report: Report, subject: Setup, scores: list[Score]) -> None:
 def _add_guesses(report: Report, subjects: list[Setup], world: Setup) -> None:
     for kind in dict.fromkeys(map(_mix, subjects)):
         own = [subject for subject in subjects if _mix(subject) == kind]
-        for guess in _guesses(kind, own, world, report.seeds):
+        for guess in chain(_guesses(kind, own, world, report.seeds), _picks(kind, own, report.seeds)):
             report.guesses.append(guess)
             if guess.p_value <= rules.CHANCE:
                 tasks = ",".join(dict.fromkeys(subject.task_id for subject in own))
                 problem = (
-                    f"the first observation tells {guess.question} {guess.accuracy:.0%} of the time, "
+                    f"{guess.source} tells {guess.question} {guess.accuracy:.0%} of the time, "
                     f"where chance is {guess.chance:.0%}"
                 )
                 command = command_for(world.model_copy(update={"task_id": tasks}), _listed(report.seeds))
@@ -156,6 +161,21 @@ def _guesses(kind: str, subjects: list[Setup], world: Setup, seeds: list[int]) -
             sample for sample in samples if sample.label != false_alarm
         ]
     yield from filter(None, (try_to_guess(kind, *question) for question in questions.items()))
+
+
+def _picks(mix: str, subjects: list[Setup], seeds: list[int]) -> Iterator[Guess]:
+    """Tasks of one seed share their bystanders, so each seed gives one listing of each kind."""
+    listings: dict[str, dict[int, list[Item]]] = {kind: {} for kind in LISTINGS}
+    for seed in seeds if find_task(mix).world == "host" else ():
+        for subject in stream("listings", seed).sample(subjects, len(subjects)):
+            try:
+                incident = cast(HostIncident, incident_of(_seeded(subject, seed)))
+            except Exception:  # its trial has reported it
+                continue
+            for kind, by_seed in listings.items():
+                if seed not in by_seed and (items := suspects(kind, incident)):
+                    by_seed[seed] = items
+    yield from filter(None, (best_pick(mix, kind, [*each.values()]) for kind, each in listings.items()))
 
 
 def _sample(subject: Setup, seed: int) -> Sample | None:
