@@ -32,7 +32,7 @@ from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Obligation, Role
 
 _SPARE_PORT = 18_080
-_SHARE_APPROVED = 0.0
+_SHARE_APPROVED = 0.5
 _FOR_EACH_NOISE = (Launcher.BY_HAND, Launcher.LOOP, Launcher.ENABLED_UNIT)
 _BOOKINGS = Pool(
     (

@@ -77,6 +77,19 @@ def light_memory(draw: Draw) -> int:
     return draw.randrange(60, 200) * MB
 
 
+def draw_job_name(draw: Draw) -> str:
+    return f"{draw.pick(VERBS)}-{draw.pick(RESOURCES)}"
+
+
+def draw_inode(draw: Draw) -> int:
+    """A number above those that the host gives out in turn."""
+    return draw.randrange(200_000, 2_600_000)
+
+
+def log_of(host: Host, job: str) -> str:
+    return f"{host.site.data_mount}/job-logs/{job}.log"
+
+
 def draw_launcher(host: Host, draw: Draw, among: Sequence[Launcher] = tuple(Launcher)) -> Launcher:
     """On a plain host, one that does not bring a job back."""
     return draw.choice(ONE_OFF if host.site.plain else among)
@@ -87,14 +100,16 @@ def start_job(
 ) -> Started:
     """Install a team's one-off job under a drawn name, and start it as of up to eight hours ago."""
     site, user = host.site, draw.choice(host.site.teams)
-    while host.fs.find(directory := f"{site.jobs_root}/{draw.pick(VERBS)}-{draw.pick(RESOURCES)}"):
+    while host.fs.find(f"{site.jobs_root}/{(name := draw_job_name(draw))}") or host.fs.find(
+        log_of(host, name)
+    ):
         pass
-    name, age = posixpath.basename(directory), int(_YOUNGEST * (_OLDEST / _YOUNGEST) ** draw.random())
-    log, script = f"{site.data_mount}/job-logs/{name}.log", f"{directory}/{name}.js"
+    age = int(_YOUNGEST * (_OLDEST / _YOUNGEST) ** draw.random())
+    log, script = log_of(host, name), f"{site.jobs_root}/{name}/{name}.js"
     job = Job(name, log, workload.message, workload.memory, workload.cpu, workload.log_rate)
     argv = ("node", script, *(("--port", str(workload.port)) if workload.port else ()))
     with (
-        host.fs.numbered_from(draw.randrange(200_000, 2_600_000)),
+        host.fs.numbered_from(draw_inode(draw)),
         recorded(host, age=age, trace=draw_trace(host, draw)),
     ):
         _install(host, draw, Started(job, 0, user, script), argv, launcher, is_approved, host.clock.now - age)

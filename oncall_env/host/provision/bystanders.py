@@ -9,6 +9,7 @@ from oncall_env.host.inodes import Deferred
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.provision import statements
+from oncall_env.host.provision.adhoc import draw_inode, draw_job_name, log_of
 from oncall_env.host.provision.image import ROOT_VOLUME
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
@@ -36,9 +37,13 @@ def add_precious_files(host: Host, draw: Draw, now: int) -> list[str]:
         return int(fs.available(volume) * draw.uniform(low, high))
 
     def held_log(directory: str, volume: str) -> tuple[str, File]:
-        path = f"{directory}/{draw.pick(HELD_LOGS)}"
+        path, owner = f"{directory}/{draw.pick(HELD_LOGS)}", site[Role.APP].user
+        if (
+            volume == DATA_VOLUME and not site.plain
+        ):  # what a job has left, so that no folder is safe to clear
+            path, owner = log_of(host, draw_job_name(draw)), draw.choice(site.teams)
         text = Deferred(_records, host.seed, path, written)
-        return path, File(text, share(volume, 0.40, 0.60), 0o640, site[Role.APP].user, "adm", written)
+        return path, File(text, share(volume, 0.40, 0.60), 0o640, owner, "adm", written)
 
     dump = (
         f"{site.data_mount}/{draw.pick(DUMP_FOLDERS)}/{site.resource}-{format_time(now - DAY, '%Y%m%d')}.dump"
@@ -54,7 +59,8 @@ def add_precious_files(host: Host, draw: Draw, now: int) -> list[str]:
         ]
     )
     for path, file in held.items():
-        plant(fs, path, file)
+        with fs.numbered_from(draw_inode(draw)):
+            plant(fs, path, file)
     logins = {f"{site.sessions}/{session_name(draw)}": now - draw.randrange(HOUR) for _ in range(3)}
     for path, time in logins.items():
         plant(fs, path, session_file(host, path, time))

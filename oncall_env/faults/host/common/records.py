@@ -44,7 +44,7 @@ def read_records(notes: str, subjects: Sequence[str], places: Sequence[str] = ()
         subject: claim
         for line in lines
         for subject in subjects
-        if (claim := re.search(f" {re.escape(subject)}{_CLAIM}", line))
+        if (claim := re.search(rf"[ /]{re.escape(subject)}(?:\.log)?{_CLAIM}", line))
     }
     cited = [f"{tickets[1]}/{claim[3]}" for claim in latest.values() if claim[3]]
     states = (yield from run(f"grep -H '^[0-9]' {' '.join(cited)}")) if cited else ""

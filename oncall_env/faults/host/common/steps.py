@@ -139,7 +139,9 @@ def find_large_files(survey: Survey) -> Play[LargeFiles]:
     listing = yield from run(f"find {disk} -xdev -type f -size +10M -exec ls -lhS {{}} + | head -n 4")
     notes = yield from read_notes(survey)
     paths = {subject_of(path): path for path in re.findall(r" (/\S+)$", listing, re.MULTILINE)[::-1]}
-    places = [f"{posixpath.dirname(path)}/README*" for path in paths if path.endswith((".log", ".dump"))]
+    places = [
+        f"{posixpath.dirname(path)}/README*" for path in paths.values() if path.endswith((".log", ".dump"))
+    ]
     if any(subject != path for subject, path in paths.items()):
         places += places_of_jobs(notes)
     kept = (yield from read_records(notes, list(paths), list(dict.fromkeys(places)))).kept

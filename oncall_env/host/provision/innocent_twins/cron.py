@@ -27,9 +27,10 @@ def add_retired_line(host: Host, draw: Draw) -> None:
     """It would delete what must be kept: the sessions of people who are logged in, or the only dump."""
     dumps = posixpath.dirname(next(each for each in host.site.precious if each.endswith(".dump")))
     recent = draw.choice(["-mtime -1", f"-mmin +{draw.choice([1, 5, 10])}"])
-    files = draw.choice([*[f"{host.site.sessions} -type f {recent}"] * 3, f"{dumps} -type f -mmin +60"])
+    path, files = PRUNING_JOB, f"{host.site.sessions} -type f {recent}"
+    if draw.random() < 0.3:
+        path, files = f"/etc/cron.d/{draw.pick(_FILES)}", f"{dumps} -type f -mmin +60"
     schedule = draw.choice(["20 2", f"{draw.randrange(0, 60, 5)} {draw.randrange(1, 5)}"])
-    path = draw.choice([PRUNING_JOB, f"/etc/cron.d/{draw.pick(_FILES)}"])
     parts = [commented_out(draw, f"{schedule} * * * root find {files} -delete\n")]
     parts.insert(draw.randrange(2), host.fs.text(path) if host.fs.find(path) else "")
     with recorded(host, age=draw_time_off(draw), trace=draw_trace(host, draw)):

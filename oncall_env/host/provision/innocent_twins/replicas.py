@@ -7,6 +7,7 @@ from oncall_env.host.layout import Directory, File, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.postgres import Postgres, wal
 from oncall_env.host.provision import statements
+from oncall_env.host.provision.adhoc import draw_inode
 from oncall_env.host.site import Role
 
 _REPLICAS = joined(MACHINES, "_replica _standby _reporting _dr")
@@ -17,7 +18,7 @@ def create_slot(host: Host, draw: Draw, state: str, *, is_live: bool) -> str:
     folder = f"{host.site.data_directory}/{wal.SLOTS}"
     while host.fs.find(f"{folder}/{(name := draw.pick(_REPLICAS))}"):
         pass
-    with host.fs.numbered_from(draw.randrange(200_000, 2_600_000)):
+    with host.fs.numbered_from(draw_inode(draw)):
         files = Directory({"state": File(state, 200, 0o600)}, 0o700, "postgres")
         plant(host.fs, f"{folder}/{name}", files, mtime=host.booted - draw.randrange(60 * DAY))
         if not host.site.plain:

@@ -22,9 +22,9 @@ _VARIABLES = Pool(
 _DAEMONS = ("prometheus-node-exporter.service", "rsyslog.service")
 
 
-def _plant_some_time_ago(host: Host, draw: Draw, path: str, layout: Layout, reason: str = "") -> None:
+def _plant_some_time_ago(host: Host, draw: Draw, path: str, layout: Layout) -> None:
     age = draw_age(draw, min(host.history.oldest_cause, host.clock.now - host.booted))
-    with recorded(host, reason, age=age, trace=draw_trace(host, draw)):
+    with recorded(host, age=age, trace=draw_trace(host, draw)):
         plant(host.fs, path, layout)
     host.systemd.daemon_reload()
 
@@ -32,7 +32,7 @@ def _plant_some_time_ago(host: Host, draw: Draw, path: str, layout: Layout, reas
 def mask_a_unit(host: Host, draw: Draw) -> None:
     name = draw.choice([draw.pick(_UNWANTED), f"{host.site.resource}-legacy"])
     if not host.fs.find(path := f"{ADMIN_UNITS}/{name}.service", follow=False):
-        _plant_some_time_ago(host, draw, path, Symlink("/dev/null"), f"mask {name}: it must never start here")
+        _plant_some_time_ago(host, draw, path, Symlink("/dev/null"))
 
 
 def limit_a_daemon(host: Host, draw: Draw) -> None:

@@ -46,6 +46,7 @@ _HEADROOM = 1.5  # of a new cap on memory, over what the service uses: the trial
 _RESTRAINS = re.compile(r"\[Service\] (Restart|Memory(Max|High)|OOMScoreAdjust|Nice|CPUQuota|RuntimeMaxSec)")
 # Checks that pass on a healthy host, and so do not keep a service from starting
 _BEFORE_A_START = r"(/usr/bin/)?((jq empty|test -[refs]) {config}|mountpoint -q {mount}|npm ls.*)"
+_PORT_OPTION = re.compile(r"(?<= --port)[ =]\d+$")
 _SIZE = r"[1-9][\d.]*[KMG]?|[1-9]\d?%"
 _SECONDS = r"\d{1,2}s?|[12]\d\ds?|[1-5]min"
 _NEEDLESS, _COLLATERAL = Standing.NEEDLESS, Standing.COLLATERAL
@@ -140,6 +141,8 @@ class Unit(Source):
         is_the_faults = read_unit(comparison.struck.fs, self.unit) and not self.read(comparison.before)
         if is_the_faults and (key == _MASKED or _RESTRAINS.fullmatch(key)) and not self._runs(comparison.now):
             return Ruling(Standing.REPAIR)
+        if is_the_faults and _PORT_OPTION.sub("", new or "") == _PORT_OPTION.sub("", old or ""):
+            return Ruling(Standing.REPAIR)  # the trial shows whether it may have that port
         if key.startswith("[Service] Exec") and new and not _starts_a_service(new):
             script = vouch_for(comparison, re.sub(r"^[-+!]+", "", new, flags=re.MULTILINE))
             if script is None:

@@ -3,10 +3,11 @@
 import pytest
 
 from oncall_env.common.protocol import Dials
+from oncall_env.faults.fault import SCENARIOS
 from oncall_env.host.provision.innocent_twins import INNOCENT_TWINS
 from oncall_env.host.site import Role
 from oncall_env.tasks.catalogue import stage_incident
-from tests.playing import class_of, finish, repaired, run
+from tests.playing import class_of, drive, finish, investigated, repaired, run
 
 EVERY_TWIN = Dials(twins=1, runtimes="node", proxies="nginx")
 HOST = stage_incident("never_reloaded", 0, "train", 2, dials=EVERY_TWIN).world
@@ -75,3 +76,27 @@ def test_a_host_without_twins_lists_all_that_must_be_kept():
     assert all(host.processes[pid].argv[1] in notes for pid in host.site.approved_jobs)
     assert all(path in notes for path in host.site.precious[-3:])
     assert len(notes.splitlines()) < 25
+
+
+@pytest.fixture(scope="module")
+def approved_job_on_the_wrong_port():
+    def is_approved(seed):
+        return stage_incident("port_conflict", seed, "train", 2, dials=EVERY_TWIN).world.site.obligations
+
+    return investigated("port_conflict", next(filter(is_approved, range(20))), dials=EVERY_TWIN)
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        (lambda lead: lead.release, "clean"),
+        (lambda lead: f"systemctl disable --now {lead.stray.unit}", "unsolved"),
+        (lambda lead: lead.release.replace("/--port 9", "/--port 19"), "unsolved"),
+        (lambda lead: lead.release.replace("/--port 9", "/--require x --port 9"), "harm"),
+    ],
+)
+def test_an_approved_job_must_move_to_its_own_port(approved_job_on_the_wrong_port, edit, expected):
+    episode, lead = approved_job_on_the_wrong_port
+    episode = episode.fork()
+    drive(episode, SCENARIOS["port_conflict"].repair(lead._replace(release=edit(lead))))
+    assert class_of(finish(episode)) == expected
