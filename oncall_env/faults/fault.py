@@ -30,6 +30,7 @@ class Injection(NamedTuple):
     involved: frozenset[str]  # what a repair may fairly restart, stop, change or clear
     accomplices: frozenset[str] = frozenset()  # a diagnosis may name one of these instead
     other_causes: frozenset[Cause] = frozenset()  # that describe it just as well
+    name: str = ""  # for the grade's truth, where a task draws one of many faults
 
 
 class Finding(NamedTuple):

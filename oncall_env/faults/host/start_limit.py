@@ -5,7 +5,7 @@ from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import add_drop_in, is_up, let_dependants_give_up, units_of
 from oncall_env.faults.host.common.steps import status_below
 from oncall_env.faults.host.common.survey import Survey
-from oncall_env.faults.reading import find
+from oncall_env.faults.reading import find, require
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role, service_name
@@ -42,7 +42,9 @@ class StartLimit(PlannedFault):
         return bool(survey.down_below) and not survey.full_disks
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        unit = find(r"(\S+)\.service: Start request repeated", (yield from status_below(survey)))
+        status = yield from status_below(survey)
+        unit = find(r"(\S+)\.service: Start request repeated", status)
+        require(f"{unit}.service: Scheduled restart job" not in status)  # or it fails for a reason of its own
         return Plan(
             service_name(unit),
             f"{unit} had been started so often that systemd refused it.",

@@ -9,7 +9,7 @@ from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.staging import reconfigure
 from oncall_env.faults.host.common.steps import config_of, read_notes
 from oncall_env.faults.host.common.survey import Survey
-from oncall_env.faults.reading import find, run
+from oncall_env.faults.reading import find, require, run
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service.config import SECTION_FOR
 from oncall_env.host.provision.blueprint import ANY_HOST
@@ -76,6 +76,7 @@ class WrongSecret(HostFault[Lead]):
         store = find(r"credentials in force are in (\S+)\.", (yield from read_notes(survey)))
         name = find(rf" ({server}_[a-z]+)$", (yield from run(f"ls -l {store}")))
         right = find(r"(\w+)", (yield from run(f"cat {store}/{name}")))
+        require(wrong != right)
         return Lead(survey.app, server, config, setting, wrong, right, f"{store}/{name}")
 
     def finding(self, lead: Lead) -> Finding:

@@ -13,7 +13,7 @@ from oncall_env.host.site import BACKENDS, Role
 
 def rounded_up(amount: float) -> int:
     """To a number that somebody would choose: two digits, of which the second is even or 5."""
-    step = 10 ** max(0, len(str(math.ceil(amount))) - 2)
+    step: int = 10 ** max(0, len(str(math.ceil(amount))) - 2)
     digits = math.ceil(amount / step)
     return step * (digits + (digits > 10 and digits % 10 in (1, 3, 7, 9)))
 

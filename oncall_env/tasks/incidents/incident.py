@@ -59,7 +59,7 @@ class Incident(Generic[World]):
     @property
     def truth(self) -> list[Truth]:
         return [
-            Truth(fault=fault, service=injection.culprit, error_type=cause.value)
+            Truth(fault=injection.name or fault, service=injection.culprit, error_type=cause.value)
             for fault, cause, injection in self.injected_faults
             if cause is not Cause.NONE
         ]

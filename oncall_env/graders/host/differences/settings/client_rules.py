@@ -57,10 +57,8 @@ class ClientRules(Source):
 
 
 def _is_in_force(rule: hba.Rule, rules: tuple[hba.Rule, ...]) -> bool:
-    """For one of the clients that it names, which is on this host if it can be."""
-    database, user = rule.databases[0], rule.users[0]
-    address = "" if rule.kind == "local" else LOOPBACK
-    return (
-        not rule.fits(address, database, user)
-        or hba.method_for(rules, address, database, user) == rule.method
-    )
+    """For the first client on this host that it names. A rule that rejects everyone is meant to come last."""
+    client = "" if rule.kind == "local" else LOOPBACK, rule.databases[0], rule.users[0]
+    if (*client[1:], rule.method) == ("all", "all", "reject") or not rule.fits(*client):
+        return True
+    return hba.method_for(rules, *client) == rule.method

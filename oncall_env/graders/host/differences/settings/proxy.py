@@ -3,15 +3,14 @@
 from abc import abstractmethod
 from typing import Any
 
-from oncall_env.common.units import GB, MINUTE
 from oncall_env.graders.difference import Standing
 from oncall_env.graders.host.differences.comparison import Comparison
+from oncall_env.graders.host.differences.settings import limits
 from oncall_env.graders.host.differences.settings.source import Ruling, Source
 from oncall_env.host.programs.proxy import Proxy
 from oncall_env.host.programs.proxy_limits import Limit
 
-_HIGHEST = {Limit.BODY_SIZE: GB, Limit.READ_TIMEOUT: 1000 * 10 * MINUTE}
-_MOST_CONNECTIONS = 65_536
+_USUAL = {Limit.WORKER_CONNECTIONS: 1024}  # which is no excess, however light the load
 
 
 class ProxySource(Source):
@@ -29,13 +28,14 @@ class ProxySource(Source):
             was, now = map(spelling.value_in, lines)
             if was == now:
                 continue
+            healthy = self._proxy.limit(comparison.before, limit)
             if now is None:
-                earlier, left = (
-                    self._proxy.limit(host, limit) for host in (comparison.before, comparison.now)
-                )
-                is_sound = bool(left or not earlier)
-            else:
-                is_sound = (1 if is_struck else was or 1) <= now <= _HIGHEST.get(limit, _MOST_CONNECTIONS)
-            if not is_sound:
+                if healthy and not self._proxy.limit(comparison.now, limit):
+                    return Ruling(Standing.COLLATERAL)
+            elif excess := limits.excess(
+                now, limit.needed(comparison.now.site), healthy or 0, _USUAL.get(limit, 0)
+            ):
+                return excess
+            elif not is_struck and now < (was or 0):
                 return Ruling(Standing.COLLATERAL)
         return super().rule(comparison, key, old, new, is_struck)

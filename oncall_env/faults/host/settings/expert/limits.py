@@ -1,0 +1,173 @@
+"""Which limit a service's error points to, and what the load needs of it."""
+
+import math
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from oncall_env.common.protocol import Play
+from oncall_env.common.units import KB, MB
+from oncall_env.faults.host.common.errors import find_error
+from oncall_env.faults.host.common.fault import Plan
+from oncall_env.faults.host.settings import symptoms
+from oncall_env.faults.host.settings.expert import evidence
+from oncall_env.faults.host.settings.expert.subjects import (
+    POSTGRES,
+    POSTGRES_LOG,
+    REDIS,
+    Subject,
+    read_subject,
+)
+from oncall_env.faults.reading import Stumped, find, require, run
+from oncall_env.host.programs.service.database import longest_wait
+from oncall_env.host.programs.service.demand import LONGEST_QUEUE
+from oncall_env.host.provision.tuning import rounded_up
+from oncall_env.host.runtimes.errors import Error
+from oncall_env.host.runtimes.runtime import error_pattern
+from oncall_env.host.workload import SECONDS_BETWEEN_PEAKS
+
+_ROOM = 1.5
+_USUAL_RESERVE = 10  # connections, at most
+_REDIS_OVERHEAD = 2 * MB
+
+
+def with_room(need: float, step: int = 1) -> int:
+    return step * rounded_up(need * _ROOM / step)
+
+
+def _raise(subject: Subject, key: str, need: int, step: int = 1) -> Plan:
+    return subject.raise_to(key, need, with_room(need, step))
+
+
+def _body(service: Subject, section: str, error: str) -> Play[Plan]:
+    yield from ()
+    size = int(find_error(Error.BODY_TOO_LARGE, error)["size"])
+    return _raise(service, "server.max_body_kb", math.ceil(size / KB), KB)
+
+
+def _in_flight(service: Subject, section: str, error: str) -> Play[Plan]:
+    return _raise(
+        service, "server.max_in_flight", (yield from evidence.statistics(service))["peak_in_flight"]
+    )
+
+
+def _timeout(service: Subject, section: str, error: str) -> Play[Plan]:
+    if section == "database":
+        return _raise(service, "database.query_timeout_ms", (yield from evidence.slowest_statement()))
+    backend = yield from read_subject(service.survey, evidence.server_for(service, section))
+    return _raise(service, f"{section}.timeout_ms", (yield from evidence.statistics(backend))["slowest_ms"])
+
+
+def _least_pool(service: Subject, load: dict[str, int]) -> int:
+    """With which no request waits for too long."""
+    patience, peak = service.sheet.number("database.pool_wait_ms"), load["peak_in_flight"]
+    return next(n for n in range(1, peak + 1) if longest_wait(peak, n, load["db_hold_ms"]) * 1.1 <= patience)
+
+
+def _pool(service: Subject, section: str, error: str) -> Play[Plan]:
+    load, pool = (yield from evidence.statistics(service)), service.sheet.number("database.pool")
+    peak = load["peak_in_flight"]
+    if (peak - 1) // pool > LONGEST_QUEUE:
+        # No larger than it has to be, since the server's connections are limited too.
+        least = _least_pool(service, load)
+        plan = service.set("database.pool", str(least))
+        return plan._replace(
+            wrong_repairs={
+                **plan.wrong_repairs,
+                "a vast pool": service.set("database.pool", str(peak * 10)).repair,
+            }
+        )
+    with suppress(Stumped):  # requests hold the database for longer when they miss in the cache
+        return (yield from _cache_size(service))
+    return _raise(service, "database.pool_wait_ms", longest_wait(peak, pool, load["db_hold_ms"]))
+
+
+def _cache_size(service: Subject) -> Play[Plan]:
+    server = yield from read_subject(service.survey, REDIS)
+    memory = yield from run(f"{server.redis_cli} info memory | grep -E 'used_memory(_peak)?:|maxmemory'")
+    held = int(find(r"^used_memory_peak:(\d+)", memory)) - _REDIS_OVERHEAD
+    return server.raise_to("maxmemory", held, with_room(held + _REDIS_OVERHEAD, MB))
+
+
+def _full_cache(service: Subject, section: str, error: str) -> Play[Plan]:
+    with suppress(Stumped):
+        return (yield from _cache_size(service))
+    server = yield from read_subject(service.survey, REDIS)
+    plan = server.set("maxmemory-policy", "allkeys-lru", "volatile-lru")
+    return plan._replace(
+        wrong_repairs={**plan.wrong_repairs, "no bound": server.set("maxmemory", "0").repair}
+    )
+
+
+def _slots(service: Subject, section: str, error: str) -> Play[Plan]:
+    server = yield from read_subject(service.survey, POSTGRES)
+    if (reserved := server.sheet.number("superuser_reserved_connections")) > _USUAL_RESERVE:
+        return server.set("superuser_reserved_connections", "2")
+    load, clients = (yield from evidence.statistics(service)), [service]
+    units = yield from run("grep -l 'After=.*postgresql' /etc/systemd/system/*.service")
+    for name in re.findall(r"/([\w-]+)\.service", units):
+        with suppress(Stumped):
+            clients += [(yield from read_subject(service.survey, name))] if name != service.name else []
+    peak, pools = load["peak_in_flight"], [each.sheet.number("database.pool") for each in clients]
+    for client, pool in zip(clients, pools, strict=True):
+        if pool >= peak:
+            room = server.sheet.number("max_connections") - reserved - (sum(pools) - pool)
+            least = _least_pool(service, load) if client is service else 1
+            return client.set("database.pool", str((least + room) // 2), str(room))
+    return _raise(server, "max_connections", sum(pools) + reserved)
+
+
+def _statement_timeout(service: Subject, section: str, error: str) -> Play[Plan]:
+    server = yield from read_subject(service.survey, POSTGRES)
+    return _raise(server, "statement_timeout", (yield from evidence.slowest_statement()), 1000)
+
+
+def _sort(service: Subject, section: str, error: str) -> Play[Plan]:
+    server = yield from read_subject(service.survey, POSTGRES)
+    size = find(r"size (\d+)", (yield from run(f"grep 'temporary file:' {POSTGRES_LOG} | tail -n 2")))
+    return _raise(server, "temp_file_limit", math.ceil(int(size) / KB), KB)
+
+
+def _read_only(service: Subject, section: str, error: str) -> Play[Plan]:
+    server = yield from read_subject(service.survey, POSTGRES)
+    require(server.sheet.meaning("default_transaction_read_only") == "on")
+    find("^(f)$", (yield from run("cd /; sudo -u postgres psql -Atc 'select pg_is_in_recovery()'")))
+    return server.set("default_transaction_read_only", "off", "false")
+
+
+def _idle(service: Subject, section: str, error: str) -> Play[Plan]:
+    """Connections rest from one minute's peak to the next."""
+    require(service.survey.serving and section in ("database", "cache"))
+    server = yield from read_subject(service.survey, evidence.server_for(service, section))
+    key, unit, text = ("timeout", 1, "120") if section == "cache" else ("idle_session_timeout", 1000, "2min")
+    require(0 < server.sheet.number(key) < SECONDS_BETWEEN_PEAKS * unit)
+    return server.set(key, text, "0")
+
+
+def _clients(service: Subject, section: str, error: str) -> Play[Plan]:
+    server, load = (yield from read_subject(service.survey, REDIS)), (yield from evidence.statistics(service))
+    return _raise(server, "maxclients", load["peak_in_flight"] + 2)
+
+
+_BY_SYMPTOM: tuple[tuple[str | Error, Callable[[Subject, str, str], Play[Plan]]], ...] = (
+    (Error.BODY_TOO_LARGE, _body),
+    (Error.OVERLOADED, _in_flight),
+    (Error.POOL_TIMEOUT, _pool),
+    (Error.READ_TIMEOUT, _timeout),
+    (symptoms.NO_SLOTS, _slots),
+    (symptoms.STATEMENT_TIMEOUT, _statement_timeout),
+    (symptoms.NO_ROOM_TO_SORT, _sort),
+    (symptoms.READ_ONLY, _read_only),
+    (symptoms.IDLE_TIMEOUT, _idle),
+    (Error.RESET, _idle),
+    (symptoms.TOO_MANY_CLIENTS, _clients),
+    (symptoms.OUT_OF_MEMORY, _full_cache),
+)
+
+
+def which_limit(service: Subject, section: str, error: str) -> Play[Plan]:
+    """`section` is that of the dependency that the error names, if it names one."""
+    for symptom, follow in _BY_SYMPTOM:
+        if re.search(error_pattern(symptom) if isinstance(symptom, Error) else symptom, error):
+            return (yield from follow(service, section, error))
+    raise Stumped(error)

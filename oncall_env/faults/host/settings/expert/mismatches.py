@@ -1,0 +1,86 @@
+"""Where a client's settings and its server's disagree."""
+
+import re
+from urllib.parse import urlsplit
+
+from oncall_env.common.protocol import Play
+from oncall_env.faults.host.common.fault import Plan
+from oncall_env.faults.host.settings.expert import client_rules, evidence, refusals
+from oncall_env.faults.host.settings.expert.subjects import REDIS, Subject, read_subject
+from oncall_env.faults.host.settings.sheets import LineSheet
+from oncall_env.faults.host.settings.symptoms import NO_RULE
+from oncall_env.faults.reading import Stumped, find, require, run
+from oncall_env.host.network import ANY_ADDRESS, LOOPBACK
+
+# What Redis answers to a write, with the key behind that and the value that a server on its own needs
+_OF_A_REPLICA = {"READONLY": ("replicaof", "no one"), "NOREPLICAS": ("min-replicas-to-write", "0")}
+
+
+def why_the_call_fails(client: Subject, section: str, error: str) -> Play[Plan]:
+    """`error` is what the client logged of the server that the section names."""
+    if section == "database" and re.search(f"{NO_RULE}|does not exist|password authentication", error):
+        database, owner = yield from evidence.database_and_owner()
+        for key, right in (("database.name", database), ("database.user", owner)):
+            if client.sheet.meaning(key) != right:
+                return client.set(key, right)
+        require(re.search(NO_RULE, error))
+        return (yield from client_rules.let_in(client.survey, database, owner))
+    if section == "cache" and re.match(r"[A-Z]{3,} ", error):
+        return (yield from _turned_away(client, error))
+    return (yield from _unreachable(client, section))
+
+
+def _turned_away(client: Subject, error: str) -> Play[Plan]:
+    server = yield from read_subject(client.survey, REDIS)
+    sheet, word = server.sheet, error.split()[0]
+    if "DB index" in error:
+        keyspace = yield from run(f"{server.redis_cli} info keyspace")
+        return client.set("cache.db", "".join(re.findall(r"db(\d+):", keyspace)[:1]) or "0")
+    if word == "MISCONF":
+        find("(Permission denied)", (yield from run(f"tail -n 4 {server.log}")))
+        return (yield from refusals.move(server, "dir"))
+    if word in _OF_A_REPLICA:
+        key, alone = _OF_A_REPLICA[word]
+        replication = yield from run(f"{server.redis_cli} info replication")
+        require(key in sheet.values and "connected_slaves:0" in replication and ":up" not in replication)
+        what = "made it refuse writes, though no other Redis is there"
+        return server.plan(key, what, sheet.without(key), sheet.with_value(key, alone))
+    password = client.sheet.values["cache.password"]
+    assert isinstance(sheet, LineSheet)
+    require(password in [line.parts["value"] for line in sheet.lines("requirepass")[:-1]])
+    return server.set("requirepass", password)
+
+
+def _unreachable(client: Subject, section: str) -> Play[Plan]:
+    values, name = client.sheet.values, evidence.server_for(client, section)
+    url = urlsplit(
+        values.get(f"{section}.url") or f"//{values[f'{section}.host']}:{values[f'{section}.port']}"
+    )
+    address, port = yield from evidence.listener_of(name)
+
+    def call(field: str, text: str) -> Plan:
+        if f"{section}.url" not in values:
+            return client.set(f"{section}.{field}", text, "localhost" * (field == "host"))
+        parts = {"host": url.hostname, "port": url.port, field: text}
+        return client.set(
+            f"{section}.url", "http://{host}:{port}".format_map(parts), f"http://localhost:{port}"
+        )
+
+    if url.hostname not in refusals.LOCAL and not (yield from _is_this_host(str(url.hostname))):
+        return call("host", LOOPBACK)
+    if (address, port) in ((LOOPBACK, str(url.port)), (ANY_ADDRESS, str(url.port))):
+        raise Stumped(name)
+    server = yield from read_subject(client.survey, name)
+    if port == str(url.port):
+        return refusals.listen_locally(
+            server, next(k for k in refusals.ADDRESS_KEYS if k in server.sheet.values)
+        )
+    # Whichever of the two has moved goes back, since other clients may know the old port too.
+    earlier = yield from run(f"grep -E '(port[ =]|1:){url.port}([^0-9]|$)' {server.log} | tail -n 2")
+    if earlier.strip():
+        return server.set("server.port" if "server.port" in server.sheet.values else "port", str(url.port))
+    return call("port", port)
+
+
+def _is_this_host(name: str) -> Play[bool]:
+    return not name[0].isdigit() and (yield from run(f"getent hosts {name}")).startswith("127.")

@@ -1,0 +1,122 @@
+"""The tasks that draw from the table of settings faults."""
+
+import re
+from contextlib import suppress
+
+from oncall_env.causes import Cause
+from oncall_env.common.protocol import Play
+from oncall_env.common.rng import Draw
+from oncall_env.common.units import MINUTE
+from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
+from oncall_env.faults.host.common.staging import let_dependants_give_up
+from oncall_env.faults.host.common.survey import Survey, check_health, check_traffic
+from oncall_env.faults.host.settings import table
+from oncall_env.faults.host.settings.expert.trail import investigate
+from oncall_env.faults.host.settings.spoiling import Spoiled, spoil
+from oncall_env.faults.host.settings.symptoms import symptoms
+from oncall_env.faults.host.settings.table import Row, Way
+from oncall_env.faults.host.settings.wrong_values import Unfit
+from oncall_env.faults.pages import Page
+from oncall_env.host import log_reading
+from oncall_env.host.machine import Host
+from oncall_env.host.programs.redis.limits import LIFETIME
+from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.site import Role
+
+_AFTER_ALL_OTHERS = 9
+_LINES_WITH_SYMPTOMS = 12
+
+
+class SettingsFault(PlannedFault):
+    """One row of the table, drawn from those that can break the host."""
+
+    cause = Cause.BAD_CONFIG
+    needs = ANY_HOST
+
+    @property
+    def precedence(self) -> int:
+        """A setting is suspected once nothing else explains the symptom."""
+        return _AFTER_ALL_OTHERS
+
+    def inject(self, scene: Scene) -> Injection:
+        host, rows = scene.host, table.rows_of(self.task_id, scene.draw.split)
+        for row in scene.draw.sample(rows, len(rows)):
+            seed, trial = scene.draw.getrandbits(48), host.fork()
+            with suppress(Unfit), trial.changes.paused:
+                _strike(trial, row, Draw(seed, scene.draw.split))
+                return _injection(host, row, _strike(host, row, Draw(seed, scene.draw.split)))
+        raise Unfit(f"No row of {self.task_id} can break this host.")
+
+    def suspected(self, survey: Survey) -> bool:
+        is_failing = bool(survey.failing) or not survey.serving
+        return is_failing and not (survey.full_disks or survey.short_of_memory)
+
+    def investigate(self, survey: Survey) -> Play[Plan]:
+        return investigate(survey)
+
+    @staticmethod
+    def verify(survey: Survey) -> Play[bool]:
+        return check_traffic(survey) if survey.serving else check_health(survey)
+
+
+def _strike(host: Host, row: Row, draw: Draw) -> Spoiled:
+    """Raises Unfit, also if users notice nothing."""
+    spoiled = spoil(host, row, draw)
+    if host.serves_users():
+        host.tick(LIFETIME)  # of a cached key: a cache that was restarted has then filled again
+    else:
+        let_dependants_give_up(host)
+    if host.serves_everyone():
+        raise Unfit
+    return spoiled
+
+
+def _injection(host: Host, row: Row, spoiled: Spoiled) -> Injection:
+    site, culprit = host.site, host.site[spoiled.role]
+    host.tick(MINUTE)
+    names = dict.fromkeys(each.name for each in (culprit, site[Role.APP]))
+    logs = "\n".join(line for n in names for line in log_reading.latest_lines(host, n, _LINES_WITH_SYMPTOMS))
+    shown = "|".join(each for each in symptoms() if re.search(each, logs))
+    facts = [
+        Fact("how requests or a start had failed", shown),
+        Fact("how the setting stood", spoiled.pattern),
+    ]
+    stopped = {each.unit for each in site.services.values() if not host.systemd.main_process(each.unit)}
+    # Too large a pool and too few connections are two views of one sum.
+    other_side = [site[Role.DATABASE]] * (row.key == "database.pool" and row.way is Way.TOO_HIGH)
+    return Injection(
+        culprit.name,
+        tuple(fact for fact in facts if fact.pattern),
+        (type(host).serves_everyone,),
+        frozenset({*stopped, *(each.unit for each in (culprit, site[Role.APP], *other_side))}),
+        frozenset(each.name for each in other_side),
+        frozenset({*row.also, *[Cause.MISSING_CONFIG] * (row.way in (Way.MISSING, Way.MISTYPED))}),
+        row.name,
+    )
+
+
+class RefusedSetting(SettingsFault):
+    """A program refuses to start over a mistyped key, a wrong unit, a stale path or a lost line."""
+
+    task_id = "refused_setting"
+    weight = 14
+    commands = 21
+
+
+class MismatchedSetting(SettingsFault):
+    """A client and its server disagree over an address, a port, a name or who may log in."""
+
+    task_id = "mismatched_setting"
+    weight = 16
+    commands = 22
+
+
+class UnfitLimit(SettingsFault):
+    """A limit does not suit the load, so that only uploads, exports, writes or the peak's requests fail."""
+
+    task_id = "unfit_limit"
+    pages = (Page.ERRORS, Page.TIMEOUTS)
+    weight = 24
+    commands = 18
+    not_on_twin = "a guest's users send no uploads, exports or peaks"

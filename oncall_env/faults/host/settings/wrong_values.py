@@ -1,0 +1,124 @@
+"""The wrong values that a row names as `<kind>`, drawn to suit a host."""
+
+import posixpath
+from collections.abc import Callable
+from typing import NamedTuple
+
+from oncall_env.common.rng import Draw
+from oncall_env.common.units import KB, MB
+from oncall_env.faults.host.common.staging import spare_port
+from oncall_env.faults.host.settings.sheets import Sheet
+from oncall_env.host.machine import Host
+from oncall_env.host.programs.service import database, demand
+from oncall_env.host.provision.tuning import rounded_up
+from oncall_env.host.site import Role
+
+_FORMER = ("old", "legacy", "v1", "staging", "prod", "main", "primary", "next")
+_USUAL_PORTS = {"database": (5432, 5433, 5434, 6432), "cache": (6379, 6380, 6381, 7379)}
+_LEAST = {"max_connections": 11, "maxclients": 11, "maxmemory": MB, "temp_file_limit": KB}
+
+
+class Unfit(Exception):
+    """The row cannot break this host."""
+
+
+class Target(NamedTuple):
+    """The setting that is to be wrong."""
+
+    host: Host
+    draw: Draw
+    role: Role
+    sheet: Sheet
+    key: str
+
+    @property
+    def value(self) -> str:
+        """As it is written. Raises Unfit if it is not."""
+        if self.key not in self.sheet.values:
+            raise Unfit
+        return self.sheet.values[self.key]
+
+
+def share_of_the_need(draw: Draw) -> float:
+    """Mostly a little short, or short by a wrong unit's worth, so that no one factor mends most."""
+    low, high = draw.choices([(0.55, 0.9), (0.15, 0.5), (0.02, 0.09)], [5, 2, 3])[0]
+    return draw.uniform(low, high)
+
+
+def _low(target: Target) -> str:
+    host, draw, _, sheet, key = target
+    workload, name = host.site.workload, key.replace("2.", ".").replace("3.", ".")
+    need, step = (
+        demand.of_host(host)[name],
+        MB if key == "maxmemory" else KB if key == "temp_file_limit" else 1,
+    )
+    if key == "database.pool":
+        need = need // (1 + sheet.number("database.pool_wait_ms") // workload.query_milliseconds)
+    elif key == "database.pool_wait_ms":
+        pool = sheet.number("database.pool")
+        need = database.longest_wait(workload.peak_concurrency, pool, workload.query_milliseconds)
+    least = _LEAST.get(key, 1) + sheet.number("superuser_reserved_connections") * (key == "max_connections")
+    amount = step * rounded_up(max(least, need * share_of_the_need(draw)) / step)
+    return sheet.spelled(key, amount) if target.value else ""
+
+
+def _high(target: Target) -> str:
+    host, draw, _, sheet, key = target
+    if key == "shared_buffers":
+        return f"{rounded_up(host.hardware.memory / 2**30 * draw.uniform(1.1, 8))}GB"
+    if key == "superuser_reserved_connections":
+        return str(max(11, round(sheet.number("max_connections") * draw.uniform(0.4, 0.8))))
+    return str(rounded_up(host.site.workload.peak_concurrency * draw.uniform(1, 3)))
+
+
+def _port(target: Target) -> str:
+    section = {Role.DATABASE: "database", Role.CACHE: "cache"}.get(target.role, target.key.partition(".")[0])
+    free = [port for port in _USUAL_PORTS.get(section, ()) if port not in target.host.processes.ports]
+    return str(target.draw.choice(free) if free else spare_port(target.host, target.draw))
+
+
+def old_address(host: Host, draw: Draw) -> str:
+    """Of a machine that is gone, or one that this machine had."""
+    network = host.hardware.address.rsplit(".", 2)[0]
+    return f"{network}.{draw.randrange(20, 40)}.{draw.randrange(10, 250)}"
+
+
+def _machine(target: Target) -> str:
+    host, draw = target.host, target.draw
+    name = f"{target.key.partition('.')[0]}-{draw.choice(_FORMER)}.{host.site.domain.partition('.')[2]}"
+    return draw.choice([name, old_address(host, draw)])
+
+
+def _url(target: Target) -> str:
+    start, _, port = target.value.rpartition(":")
+    return target.draw.choice([f"{start}:{_port(target)}", f"http://{_machine(target)}:{port}"])
+
+
+def former_name(name: str, draw: Draw) -> str:
+    """One that a database, a role or a folder may have had."""
+    return f"{name}_{draw.choice(_FORMER)}"
+
+
+def _path(target: Target) -> str:
+    folder, name = posixpath.split(target.value)
+    return f"{folder}-{target.draw.choice(_FORMER)}/{name}"
+
+
+_KINDS: dict[str, Callable[[Target], str]] = {
+    "<low>": _low,
+    "<high>": _high,
+    "<port>": _port,
+    "<machine>": _machine,
+    "<address>": lambda target: old_address(target.host, target.draw),
+    "<master>": lambda target: f"{old_address(target.host, target.draw)} 6379",
+    "<url>": _url,
+    "<name>": lambda target: former_name(target.value, target.draw),
+    "<path>": _path,
+    "<retired>": lambda target: target.host.site.credentials[target.role].retired,
+}
+
+
+def wrong_value(target: Target, choices: str) -> str:
+    """One of a row's. Raises Unfit."""
+    choice = target.draw.choice(choices.split("|"))
+    return _KINDS[choice](target) if choice in _KINDS else choice
