@@ -101,6 +101,7 @@ def test_a_job_refuses_a_number_of_workers_that_it_cannot_have(host, sh):
     sh(f"sed -i 's/^workers.*/workers = 0/' {job.config}; systemctl restart {job.unit}")
     assert "workers must be from 1 to 64" in sh(f"journalctl -u {job.unit} -n 5").output
     assert not batch.keeps_up(job, host)
+    assert "unsupported" in sh(f"{batch.EXECUTABLE} {job.config}").output
 
 
 def test_a_lookup_waits_for_each_silent_server_before_the_one_that_answers(host, sh):

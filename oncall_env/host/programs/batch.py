@@ -15,7 +15,7 @@ from oncall_env.host.program import Crash, Program
 from oncall_env.host.unit_timers import intervals, next_in_calendar
 from oncall_env.host.unit_values import memory_size
 
-EXECUTABLE = "/usr/local/bin/batchrun"
+EXECUTABLE = "/usr/lib/batchrun/batchrun"
 ATTACHMENT = "att-"  # how the name of one starts, in the spool
 DISK_BANDWIDTH = 125 * MB
 _MOST_WORKERS = 64

@@ -13,6 +13,7 @@ from oncall_env.host.site import Role
 from oncall_env.host.workload import Workload
 
 DEFAULTS = "defaults"  # the section for what a tenant's own does not set
+TENANT = "tenant"  # among a request's settings, whose it is
 # Limits, of which 0 switches one off
 ATTACHMENT_LIMIT, EXPORT_LIMIT, CONCURRENCY_LIMIT = "max_attachment_mb", "export_timeout_s", "max_concurrent"
 SPOOL, SPOOL_LIMIT = "spool_dir", "spool_quota_mb"
@@ -47,7 +48,7 @@ def settings_for(host: Host, tenant: str = DEFAULTS) -> dict[str, str]:
     except (OSError, ConfigSyntaxError) as error:
         why = error.strerror if isinstance(error, OSError) else " ".join(str(error).split())[:200]
         raise RequestFailed(f"cannot load {path}: {why}") from None
-    return {**sections.get(DEFAULTS, {}), **sections.get(tenant, {})}
+    return {**sections.get(DEFAULTS, {}), **sections.get(tenant, {}), TENANT: tenant}
 
 
 def spool_of(host: Host) -> Inode | None:
@@ -71,9 +72,8 @@ def run_features(host: Host, settings: Mapping[str, str]) -> int:
     milliseconds = 0
     for feature in host.site.operations.features:
         is_on = settings.get(feature.name) == "true"
-        if (
-            condition := feature.fails_with if is_on else feature.needed_with
-        ) and condition in settings.items():
+        condition = feature.fails_with if is_on else feature.needed_with
+        if condition and condition in settings.items():
             record = 1000 + host.clock.now * 7919 % 89_989
             raise RequestFailed(f"cannot serialize record {record}: required field is missing")
         milliseconds += feature.milliseconds * is_on
@@ -95,7 +95,7 @@ def apply_flags(call: Call) -> int:
     if not host.site.operations.flags:
         return 0
     query = request.path.partition("?")[2]
-    settings = settings_for(host, parse_qs(query).get("tenant", [DEFAULTS])[0] if query else DEFAULTS)
+    settings = settings_for(host, parse_qs(query).get(TENANT, [DEFAULTS])[0] if query else DEFAULTS)
     if 0 < limit(settings, CONCURRENCY_LIMIT) < call.concurrency:
         raise RequestFailed("request shed: server busy", 503)
     if call.route == "/attachments" and 0 < limit(settings, ATTACHMENT_LIMIT) * MB < request.size:

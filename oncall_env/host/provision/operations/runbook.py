@@ -54,8 +54,7 @@ def write(host: Host, draw: Draw, stale: str = "") -> None:
     where = host.site.operations
     text = (
         f"# Runbook for {site[Role.APP].name}\n\n"
-        f"Flags, limits and tenants' settings are in {where.flags}, and apply at once. "
-        "Some tenants call only a few times a day.\n"
+        f"Flags, limits and tenants' settings are in {where.flags}, and apply at once.\n"
         "A tenant's plan, region, layout and billing describe its contract and data: never edit them.\n\n"
         f"{''.join(sections)}## Configuration\n"
         f"`{config_agent.NAME}` keeps some files in step with {where.agent_source}: see README.md there.\n"

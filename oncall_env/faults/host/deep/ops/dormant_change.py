@@ -19,6 +19,7 @@ from oncall_env.host.machine import Host
 from oncall_env.host.programs.service.call import ConfiguredProgram
 from oncall_env.host.programs.service.connections import copies
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import Needs
 from oncall_env.host.provision.etckeeper.edits import recorded
 from oncall_env.host.provision.etckeeper.notes import note_change
 from oncall_env.host.provision.operations import notes
@@ -48,6 +49,7 @@ class DormantChange(OperationsFault):
 
     task_id = "dormant_change"
     cause = Cause.BAD_CONFIG
+    needs = Needs(roles=(Role.BACKEND, Role.SECOND_BACKEND))
     commands = 30
 
     def prepare(self, scene: Scene) -> None:
@@ -59,15 +61,14 @@ class DormantChange(OperationsFault):
     def inject(self, scene: Scene) -> Injection:
         host, draw, site = scene.host, scene.draw, scene.host.site
         guilty, uptime = draw.choice(called_backends(host)), host.clock.now - host.booted
-        edited = [guilty, *(role for role in _backends(host) if role is not guilty and draw.random() < 0.7)]
+        edited = [guilty, *(role for role in _backends(host) if role is not guilty and draw.random() < 0.8)]
         hedge = max(1, site.workload.backend_milliseconds // draw.randrange(4, 8))
-        oldest, *later = sorted((int(uptime * draw.uniform(0.3, 0.95)) for _ in range(3)), reverse=True)
-        with recorded(host, draw.choice(_MESSAGES), age=oldest, trace=Trace.BUNDLED):
-            for role in edited:
-                configure(host, role, {HEDGE: hedge, IDLE_TIMEOUT: draw.randrange(70, 125, 5)})
-        for age in later:
-            with recorded(host, age=age):
-                configure(host, draw.choice(edited), {IDLE_TIMEOUT: draw.randrange(71, 125, 5)})
+        edits = [*((role, True) for role in edited), *((draw.choice(edited), False) for _ in range(3))]
+        ages = sorted((int(uptime * draw.uniform(0.2, 0.95)) for _ in edits), reverse=True)
+        for (role, is_guilty), age in zip(draw.sample(edits, len(edits)), ages, strict=True):
+            with recorded(host, draw.choice(_MESSAGES), age=age, trace=Trace.BUNDLED):
+                innocent = {IDLE_TIMEOUT: draw.randrange(70, 125)}
+                configure(host, role, innocent | ({HEDGE: hedge} if is_guilty else {}))
         note_change(host, f"maintenance: libssl3 upgraded, restarted {site[guilty].name}")
         releases.restart(host, guilty)
         releases.deploy(host, releases.next_release(releases.running_build(host), draw))

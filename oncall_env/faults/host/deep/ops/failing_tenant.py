@@ -1,7 +1,6 @@
 import re
 from collections.abc import Collection, Mapping
 from functools import partial
-from shlex import quote
 
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
@@ -12,18 +11,16 @@ from oncall_env.faults.host.common.staging import units_of
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.deep.ops.common import staging
 from oncall_env.faults.host.deep.ops.common.fault import OperationsFault
-from oncall_env.faults.host.deep.ops.common.handbook import FileChange, Repair, read_handbook
+from oncall_env.faults.host.deep.ops.common.flag_edits import new_line, replaced
+from oncall_env.faults.host.deep.ops.common.handbook import Repair, read_handbook
 from oncall_env.faults.reading import find, require, run
-from oncall_env.host import users
 from oncall_env.host.history import Trace
-from oncall_env.host.http import HttpRequest
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service.call import RequestFailed
 from oncall_env.host.programs.service.flags import DEFAULTS, settings_for
-from oncall_env.host.programs.service.formats import Value
 from oncall_env.host.provision.etckeeper.edits import recorded
 from oncall_env.host.provision.operations import agent
-from oncall_env.host.provision.operations.flags import TRAITS, is_served, text_of
+from oncall_env.host.provision.operations.flags import TRAITS, is_served
 from oncall_env.host.provision.operations.records import oblige, record
 from oncall_env.host.site import Role
 
@@ -45,10 +42,10 @@ class FailingTenant(OperationsFault):
         moved_to, needing = ((trait, draw.choice(TRAITS[trait])) for trait in draw.sample(list(TRAITS), 2))
         values = {key: value for key, value in staging.flag_values(host).items() if guilty.name not in key}
         values |= {f"{DEFAULTS}.{each.name}": True for each in (guilty, *innocent[:3])}
-        for tenant in _tenants(host):
+        for tenant in staging.tenants(host):
             for trait, taken in (moved_to, needing):
                 values[f"{tenant}.{trait}"] = draw.choice([each for each in TRAITS[trait] if each != taken])
-        dependant, *pioneers = draw.sample(_quiet_tenants(host), 3)
+        dependant, *pioneers = draw.sample(staging.quiet_tenants(host), 3)
         values[f"{dependant}.{needing[0]}"] = needing[1]
         for tenant, other in zip(pioneers, innocent, strict=False):
             exceptions = draw.sample([guilty.name, other.name], 2)
@@ -70,16 +67,16 @@ class FailingTenant(OperationsFault):
         trait, value = guilty.fails_with
         special = {guilty.fails_with, guilty.needed_with}
         plain = [
-            each for each in _quiet_tenants(host) if special.isdisjoint(settings_for(host, each).items())
+            each
+            for each in staging.quiet_tenants(host)
+            if special.isdisjoint(settings_for(host, each).items())
         ]
         moved = draw.choice(plain), draw.choice(site.workload.tenants)
         for tenant in moved:
             message = f"{tenant}: move to {trait} {value} is complete"
             staging.set_flags(host, {f"{tenant}.{trait}": value}, message, trace=_trace(draw))
             oblige(host, f"The {trait} of {tenant} was changed", partial(_has, tenant, trait, value))
-            users.visit(
-                host, HttpRequest(f"/api/{site.resource}?tenant={tenant}", user_agent="sync-client/3.2")
-            )
+            staging.call_as(host, tenant)
             staging.go_on(host, draw)
         staging.toggle_a_feature(host, draw)
         staging.leave_theory(
@@ -114,7 +111,7 @@ class FailingTenant(OperationsFault):
         earlier = next(
             each[trait] for name, each in sections.items() if name != DEFAULTS and each[trait] != value
         )
-        off = partial(_new_line, book.flags, flag, False)
+        off = partial(new_line, book.flags, flag, False)
         return (
             yield from book.plan(
                 survey.app,
@@ -125,23 +122,15 @@ class FailingTenant(OperationsFault):
                 {
                     "only the tenant in the log": Repair([off(find(r"tenant=(\w+) 500", survey.traffic))]),
                     "turning the flag off for all": Repair(
-                        [_replaced(book.flags, DEFAULTS, flag, "true", "false")]
+                        [replaced(book.flags, DEFAULTS, flag, "true", "false")]
                     ),
                     "moving them back": Repair(
-                        [_replaced(book.flags, each, trait, value, earlier) for each in failing]
+                        [replaced(book.flags, each, trait, value, earlier) for each in failing]
                     ),
                     "restarting": Repair(commands=[survey.restart]),
                 },
             )
         )
-
-
-def _tenants(host: Host) -> list[str]:
-    return sorted({key.partition(".")[0] for key in staging.flag_values(host)} - {DEFAULTS})
-
-
-def _quiet_tenants(host: Host) -> list[str]:
-    return [each for each in _tenants(host) if each not in host.site.workload.tenants]
 
 
 def _place(flags: list[str], key: str) -> int:
@@ -176,23 +165,3 @@ def _explanation(sections: Mapping[str, Mapping[str, str]], failing: Collection[
         ]
     require(found)
     return max(found)[1:]
-
-
-def _header(tenant: str) -> str:
-    """An address for sed: the line that opens a section, in any format."""
-    return f"/^[^a-z]*{tenant}[^a-z]*$/"
-
-
-def _new_line(path: str, key: str, value: Value, tenant: str, below: str = "") -> FileChange:
-    line = next(each for each in text_of(path, {f"s.{key}": value, "s.last": 0}).splitlines() if key in each)
-    script = (
-        f"{_header(tenant)},/{below}/s/.*{below}.*/&\\n{line}/"
-        if below
-        else f"{_header(tenant)}s/$/\\n{line}/"
-    )
-    return FileChange(path, f"sed -i {quote(script)} {path}")
-
-
-def _replaced(path: str, section: str, key: str, old: str, new: str) -> FileChange:
-    script = f"{_header(section)},/{key}/s/\\({key}.*\\){old}/\\1{new}/"
-    return FileChange(path, f"sed -i {quote(script)} {path}")

@@ -1,4 +1,5 @@
 import re
+from contextlib import suppress
 from functools import partial
 
 from oncall_env.causes import Cause
@@ -39,7 +40,8 @@ _MARGIN = 5  # seconds
 class IdleConnections(OperationsFault):
     """The application keeps connections longer, and a backend closes them sooner.
 
-    Each change is harmless alone. One of the two must stay, and a second backend may fail behind the first.
+    Each change is harmless alone. One of the two must stay.
+    A second backend may fail behind the first, or after its next restart.
     """
 
     task_id = "idle_connections"
@@ -50,11 +52,12 @@ class IdleConnections(OperationsFault):
     def inject(self, scene: Scene) -> Injection:
         host, draw, site = scene.host, scene.draw, scene.host.site
         backends = draw.sample(called_backends(host), len(called_backends(host)))
-        guilty = backends[: draw.choice([1, 2])]
+        guilty = backends[: draw.choice([1, 2, 2])]
         # Any other backend gets only one of the two changes.
         kept_longer = [role for role in backends if role in guilty or draw.random() < 0.5]
         closing_sooner = [role for role in backends if role in guilty or role not in kept_longer]
-        changes = [partial(_keep_longer, kept_longer), partial(_close_sooner, closing_sooner)]
+        waiting = guilty[1:] if draw.random() < 0.6 else []  # for a restart
+        changes = [partial(_keep_longer, kept_longer), partial(_close_sooner, closing_sooner, waiting)]
         draw.shuffle(changes)
         # More often than not, it is the later one that cannot be taken back.
         stays = draw.choices(changes, [2, 3])[0]
@@ -142,22 +145,29 @@ def _keep_longer(backends: list[Role], host: Host, draw: Draw, *, must_stay: boo
         notes.must_stay(host, draw, Role.APP, keep_alive(role), 0)
 
 
-def _close_sooner(backends: list[Role], host: Host, draw: Draw, *, must_stay: bool) -> None:
+def _close_sooner(
+    backends: list[Role], waiting: list[Role], host: Host, draw: Draw, *, must_stay: bool
+) -> None:
     seconds = draw.randrange(26, 41)
     with recorded(host, age=0, trace=draw.choice([Trace.ALONE, Trace.BUNDLED])):
         for role in backends:
             configure(host, role, {IDLE_TIMEOUT: seconds})
     for role in backends:
-        restart(host, role)
+        if role not in waiting:
+            restart(host, role)
         if must_stay:
             notes.must_stay(host, draw, role, IDLE_TIMEOUT, 0)
 
 
 def _agree(backend: Role, host: Host) -> bool:
+    """As they run, and by the backend's config."""
     processes = (host.systemd.main_process(host.site[role].unit) for role in (Role.APP, backend))
     values = [
         each.program.config.values
         for each in processes
         if each and isinstance(each.program, ConfiguredProgram)
     ]
-    return len(values) == 2 and bool(values[0][keep_alive(backend)] < values[1][IDLE_TIMEOUT])
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        closes = min(values[1][IDLE_TIMEOUT], int(configured(host, backend)[IDLE_TIMEOUT]))
+        return bool(values[0][keep_alive(backend)] < closes)
+    return False

@@ -23,7 +23,7 @@ from oncall_env.host.provision.operations.connections import dead_name_server
 from oncall_env.host.provision.operations.records import oblige
 from oncall_env.host.site import Role
 
-_SLOW = 4  # seconds, which no request but an export takes on a healthy host
+_SLOW = 3  # seconds, which no request but an export takes on a healthy host
 
 
 class SlowLookups(OperationsFault):
@@ -42,7 +42,7 @@ class SlowLookups(OperationsFault):
         host, draw, site = scene.host, scene.draw, scene.host.site
         dead = dead_name_server(host, draw)
         with recorded(host, trace=Trace.ORIGINAL):
-            text = host.fs.text(RESOLV_CONF)
+            text = host.fs.text(RESOLV_CONF) + draw.choice(["", "options timeout:3\n", "options timeout:4\n"])
             host.fs.write(
                 RESOLV_CONF, text.replace("nameserver", f"nameserver {dead}\nnameserver", 1).encode()
             )

@@ -1,7 +1,9 @@
+import re
 from functools import partial
 
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
+from oncall_env.common.rng import Draw
 from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, Scene
@@ -9,6 +11,7 @@ from oncall_env.faults.host.common.staging import units_of
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.deep.ops.common import staging
 from oncall_env.faults.host.deep.ops.common.fault import OperationsFault
+from oncall_env.faults.host.deep.ops.common.flag_edits import new_line
 from oncall_env.faults.host.deep.ops.common.handbook import Repair, number_change, read_handbook
 from oncall_env.faults.reading import require, run
 from oncall_env.host.history import Trace
@@ -20,10 +23,14 @@ from oncall_env.host.programs.service.flags import (
     CONCURRENCY_LIMIT,
     DEFAULTS,
     EXPORT_LIMIT,
+    TENANT,
     needs_of,
+    settings_for,
 )
+from oncall_env.host.programs.service.formats import Value
 from oncall_env.host.provision.etckeeper.edits import recorded
-from oncall_env.host.provision.operations import agent
+from oncall_env.host.provision.operations import agent, notes
+from oncall_env.host.provision.operations.records import record
 from oncall_env.host.site import Role
 
 _SYMPTOMS = {
@@ -37,6 +44,7 @@ class UndoneEdit(OperationsFault):
     """A limit is too low, and the config agent puts it back after each edit.
 
     Its source sets it in several layers, and the one that wins on this host is not the obvious one.
+    The agent may have undone a colleague's fix for one tenant too.
     """
 
     task_id = "undone_edit"
@@ -58,11 +66,13 @@ class UndoneEdit(OperationsFault):
                 host, draw.choice([each for each in later if "/host/" not in each]), name, lowered[key]
             )
         _until_the_agent_has_run(host)
-        if draw.random() < 0.6:
-            host.advance(draw.randrange(3 * MINUTE, 7 * MINUTE))
-            with recorded(host, f"Put {keys[0]} back", age=0):
-                staging.write_flags(host, healthy)
-            _until_the_agent_has_run(host)
+        host.advance(draw.randrange(3 * MINUTE, 7 * MINUTE))
+        by_hand = healthy if draw.random() < 0.6 else staging.flag_values(host)
+        tenant = draw.choice(staging.quiet_tenants(host))
+        with recorded(host, age=0):
+            staging.write_flags(host, by_hand | (_hot_fix(host, draw, tenant) if draw.random() < 0.7 else {}))
+        _until_the_agent_has_run(host)
+        staging.call_as(host, tenant)
         host.advance(draw.randrange(MINUTE, 4 * MINUTE))
         staging.leave_theory(
             host,
@@ -86,7 +96,8 @@ class UndoneEdit(OperationsFault):
 
     def investigate(self, survey: Survey) -> Play[Plan]:
         book = yield from read_handbook(survey)
-        limits = (yield from book.read_flags())[DEFAULTS]
+        sections = yield from book.read_flags()
+        limits = sections[DEFAULTS]
         require(
             f"changed {book.flags}" in (yield from run(f"journalctl -u {NAME} --since -2h | grep changed"))
         )
@@ -110,7 +121,32 @@ class UndoneEdit(OperationsFault):
         summary = (
             f"In {NAME}'s source, {' and '.join(overrides)}, which is too little for this host's traffic."
         )
-        return (yield from book.plan(NAME, summary, Repair(removals), Repair(raised), wrong))
+        lost = []
+        for flag, tenant in re.findall(r"I turned (\w+) off for (\w+)", book.text):
+            require(flag not in sections[tenant])
+            lost.append(new_line(book.flags, flag, False, tenant))
+            summary += f" It had also undone the fix for {tenant} that the notes mention."
+            wrong["forgetting the colleague's fix"] = Repair(removals)
+        repair, other = Repair([*removals, *lost]), Repair([*raised, *lost])
+        return (yield from book.plan(NAME, summary, repair, other, wrong))
+
+
+def _hot_fix(host: Host, draw: Draw, tenant: str) -> dict[str, Value]:
+    """A flag turns out not to suit the tenant, and a colleague writes down what helps."""
+    features, settings = host.site.operations.features, settings_for(host, tenant)
+    enabled = [
+        each for each in features if settings[each.name] == "true" and settings_for(host)[each.name] == "true"
+    ]
+    if not enabled:
+        return {}
+    guilty = draw.choice(enabled)
+    changed = guilty._replace(fails_with=(TENANT, tenant))
+    record(host, features=tuple(changed if each is guilty else each for each in features))
+    staging.call_as(host, tenant)
+    notes.add(
+        host, draw, f"A sync failed. I turned {guilty.name} off for {tenant}, which cures it. Ticket closed."
+    )
+    return {f"{tenant}.{guilty.name}": False}
 
 
 def _until_the_agent_has_run(host: Host) -> None:

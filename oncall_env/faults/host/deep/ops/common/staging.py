@@ -7,7 +7,9 @@ from functools import partial
 from oncall_env.common.rng import Draw
 from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact
+from oncall_env.host import users
 from oncall_env.host.history import Trace
+from oncall_env.host.http import HttpRequest
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.proxies import proxy_of
@@ -32,6 +34,21 @@ def flag_values(host: Host) -> dict[str, Value]:
     texts = {f"{name}.{key}": text for name, own in sections.items() for key, text in own.items()}
     words: dict[str, Value] = {"true": True, "false": False}
     return {key: int(text) if text.isdigit() else words.get(text, text) for key, text in texts.items()}
+
+
+def tenants(host: Host) -> list[str]:
+    """Each that has a section among the flags."""
+    return sorted({key.partition(".")[0] for key in flag_values(host)} - {flags.DEFAULTS})
+
+
+def quiet_tenants(host: Host) -> list[str]:
+    """Those that call only a few times a day."""
+    return [each for each in tenants(host) if each not in host.site.workload.tenants]
+
+
+def call_as(host: Host, tenant: str) -> None:
+    """One of a tenant's requests, which the logs are sure to keep."""
+    users.visit(host, HttpRequest(f"/api/{host.site.resource}?tenant={tenant}", user_agent="sync-client/3.2"))
 
 
 def write_flags(host: Host, values: Mapping[str, Value]) -> None:
