@@ -203,6 +203,9 @@ class _Review:
             return not old.data.endswith(b"\\\n") and bool(
                 re.fullmatch(rb"(#.*\n|\n)*", new.data[len(old.data) :])
             )
+        if path in (self._site.operations.runbook, self._site.operations.notes):  # these may be corrected too
+            earlier = set(old.data.splitlines())
+            return _is_a_short_text(new) and 2 * len(earlier - set(new.data.splitlines())) < len(earlier)
         lines = iter(new.data.splitlines())
         is_shared = path in (self._site.handover, self._site.change_log, "/etc/motd") and _is_a_short_text(
             new
