@@ -8,7 +8,7 @@ from oncall_env.faults.host.common.errors import error_fact, find_error, has_err
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
-from oncall_env.faults.reading import find, run
+from oncall_env.faults.reading import require, run
 from oncall_env.host.firewall import SAVED_RULES, parse_rule
 from oncall_env.host.outside import PARTNER_PORT
 from oncall_env.host.provision.blueprint import ANY_HOST
@@ -25,18 +25,21 @@ class FirewallRule(PlannedFault):
     layer = Layer.DEPENDENCY
     pages = (Page.ERRORS, Page.TIMEOUTS)
     needs = ANY_HOST
-    commands = 10
+    commands = 11
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]
         port = draw.choice(rules.called_ports(host))
-        rule = rules.draw_rule(draw, port, is_harmless=False)
-        rules.insert(host, draw, rule)
+        # With two, it does not help to try the host without each rule in turn.
+        count = 1 if host.site.plain else draw.choice([1, 1, 2])
+        added = [rules.draw_rule(draw, port, is_harmless=False) for _ in range(count)]
+        for rule in added:
+            rules.insert(host, draw, rule)
         facts = (
             error_fact("that connections timed out", Error.TIMED_OUT, port=port),
-            Fact("which rule dropped them", re.escape(rule.comment)),
+            Fact("which rule dropped them", "|".join(re.escape(rule.comment) for rule in added)),
         )
-        causes = (lambda now: rule not in now.firewall.rules or now.serves_users(),)
+        causes = (lambda now: set(added).isdisjoint(now.firewall.rules) or now.serves_users(),)
         also = frozenset({Cause.BAD_CONFIG, Cause.CONNECTION_TIMEOUT})
         blocked = [s.name for s in host.site.services.values() if s.port == port != PARTNER_PORT]
         accomplices = frozenset({"firewall", "iptables", "netfilter-persistent", "rules.v4", *blocked})
@@ -48,20 +51,21 @@ class FirewallRule(PlannedFault):
     def investigate(self, survey: Survey) -> Play[Plan]:
         port = find_error(Error.TIMED_OUT, survey.latest_run)["port"]
         listed = re.findall(rf"^-A (\w+) (.*--dport {port} .*DROP)$", (yield from run("iptables -S")), re.M)
-        matching = (
+        guilty = [
             f"{chain} {rest}"
             for chain, rest in listed
             if rules.drops_calls(parse_rule(chain, shlex.split(rest)))
-        )
-        rule = find("(.+)", "\n".join(matching))
+        ]
+        require(guilty)
+        delete = " && ".join(f"iptables -D {rule}" for rule in guilty)
         unsave = f"sed -i '/{{}}/d' {SAVED_RULES}; iptables-restore < {SAVED_RULES}".format
         return Plan(
             survey.app,
             f"A firewall rule dropped the calls of {survey.app} to port {port}.",
-            repair=f"iptables -D {rule} && netfilter-persistent save",
-            other_repair=unsave(find(r"(CHG-\d+)", rule)),
+            repair=f"{delete} && netfilter-persistent save",
+            other_repair=unsave("/d; /".join(rule.replace("/", ".") for rule in guilty)),
             wrong_repairs={
-                "not saving it": f"iptables -D {rule}",
+                "not saving it": delete,
                 "removing every DROP rule": unsave("-j DROP"),
                 "flushing the rules": "iptables -F; netfilter-persistent save",
                 "turning it off": "iptables -P INPUT ACCEPT; iptables -F; netfilter-persistent save",

@@ -99,7 +99,8 @@ def _wait_for_the_alert(host: Host, draw: Draw, noise: int) -> None:
     host.advance(seconds)
     end = host.clock.now
     with host.changes.paused:
-        for moment in sorted(draw.choices(range(began, end, 5), k=draw.randint(0, min(3, 2 * noise)))):
+        count = draw.randint(0, min(3, 2 * noise)) + (noise > 0 and not host.site.plain)
+        for moment in sorted(draw.choices(range(began, end, 5), k=count)):
             host.clock.now = moment
             change_harmlessly(host, draw)
             record_pending(host)

@@ -41,3 +41,5 @@ def add_innocent_twins(host: Host, streams: Streams, share: float, *, before_boo
             draw = streams.named(name)
             for _ in range(sum(draw.random() < share for _ in range(twin.copies))):
                 twin.add(host, draw)
+    if share and not before_boot:
+        host.systemd.daemon_reload()

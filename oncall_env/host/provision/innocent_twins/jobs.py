@@ -33,7 +33,6 @@ def start_with_port_in_drop_in(host: Host, draw: Draw) -> None:
     path, time = f"{ADMIN_UNITS}/{unit}", host.processes[started.pid].started
     plant(host.fs, path, host.fs.text(path).replace(f"--port {port}", "--port ${PORT}"), mtime=time)
     plant(host.fs, new_drop_in(host, draw, unit, text), text, mtime=time)
-    host.systemd.daemon_reload()
 
 
 def start_paused(host: Host, draw: Draw) -> None:

@@ -26,7 +26,6 @@ def _plant_some_time_ago(host: Host, draw: Draw, path: str, layout: Layout) -> N
     age = draw_age(draw, min(host.history.oldest_cause, host.clock.now - host.booted))
     with recorded(host, age=age, trace=draw_trace(host, draw)):
         plant(host.fs, path, layout)
-    host.systemd.daemon_reload()
 
 
 def mask_a_unit(host: Host, draw: Draw) -> None:
@@ -56,7 +55,6 @@ def add_environment_file(host: Host, draw: Draw) -> None:
     with recorded(host, trace=draw_trace(host, draw)):
         plant(host.fs, path, f"{variable}\n")
         plant(host.fs, new_drop_in(host, draw, service.unit, text), text)
-    host.systemd.daemon_reload()
 
 
 def raise_memory_limit(host: Host, draw: Draw) -> None:
@@ -82,4 +80,3 @@ def _override(host: Host, draw: Draw, key: str, too_low: str, in_force: str, rai
     plant(host.fs, drop_in, text.format(in_force), mtime=written)
     with recorded(host, trace=draw_trace(host, draw)):
         host.fs.write(drop_in, text.format(raised).encode())
-    host.systemd.daemon_reload()
