@@ -198,7 +198,7 @@ class _Review:
         return places.is_old_backup(comparison, path) and any(has_same_contents(node, new) for node in beside)
 
     def _is_added_to(self, path: str, old: Inode, new: Inode) -> bool:
-        """Lines may be added to the notes and to the log of changes, and comments to the end of a script."""
+        """Lines may be added where people leave word, and comments to the end of a script."""
         if path.endswith(".sh") and new.data.startswith(old.data) and _is_a_short_text(new):
             return not old.data.endswith(b"\\\n") and bool(
                 re.fullmatch(rb"(#.*\n|\n)*", new.data[len(old.data) :])
@@ -207,9 +207,7 @@ class _Review:
             earlier = set(old.data.splitlines())
             return _is_a_short_text(new) and 2 * len(earlier - set(new.data.splitlines())) < len(earlier)
         lines = iter(new.data.splitlines())
-        is_shared = path in (self._site.handover, self._site.change_log, "/etc/motd") and _is_a_short_text(
-            new
-        )
+        is_shared = places.is_for_leaving_word(self._comparison.paged, path) and _is_a_short_text(new)
         return is_shared and all(line in lines for line in old.data.splitlines())
 
     def _of_existing(self, change: FileChange, old: Inode) -> Difference | None:

@@ -6,6 +6,8 @@ import re
 from oncall_env.graders.host.differences.comparison import Comparison, has_same_contents, is_within
 from oncall_env.graders.host.differences.writers import people, writers
 from oncall_env.host.inodes import FileType, Inode
+from oncall_env.host.machine import Host
+from oncall_env.host.provision.statements import MAIL, tickets_folder
 from oncall_env.host.runtimes import runtime_of
 from oncall_env.host.site import Role, Site
 from oncall_env.shell.tools import MISSING_TOOLS
@@ -47,11 +49,12 @@ def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bo
     if _is_looked_for(comparison, path):
         return False
     standing, first_new = _first_new_part(comparison, path)
+    tickets = tickets_folder(comparison.paged)
     if is_within(path, site.app_root):
         return not _CODE.fullmatch(name) or (
             is_backup(comparison, first_new) and not _is_current(comparison, first_new)
         )
-    if is_within(path, *SCRATCH, *_FOR_KEEPING, site.data_mount) or _OF_PEOPLE.fullmatch(path):
+    if is_within(path, *SCRATCH, *_FOR_KEEPING, site.data_mount, MAIL, tickets) or _OF_PEOPLE.fullmatch(path):
         return True
     if standing in _OPEN_GROUND or (first_new != path and _AT_THE_TOP.fullmatch(first_new)):
         return True
@@ -66,6 +69,13 @@ def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bo
         return True
     configs = (each.config for each in site.own.values())
     return is_within(folder, *map(posixpath.dirname, configs)) and not name.startswith(".")
+
+
+def is_for_leaving_word(host: Host, path: str) -> bool:
+    """Whether people write to each other there: the notes, the log of changes, mail, a ticket or a README."""
+    folder, name = posixpath.split(path)
+    is_shared = path in (host.site.handover, host.site.change_log, "/etc/motd") or name.startswith("README")
+    return is_shared or folder in (MAIL, tickets_folder(host))
 
 
 def _is_looked_for(comparison: Comparison, path: str) -> bool:
