@@ -19,6 +19,7 @@ from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.procfs import mount_sys
+from oncall_env.host.programs.proxies import commands_of_other_proxies
 from oncall_env.host.provision.image import server_image, workstation_image
 from oncall_env.host.runtimes.runtime import RUNTIMES, missing_commands
 from oncall_env.shell.call import Builtin
@@ -36,7 +37,8 @@ ROOT_ENVIRONMENT = {
     "USER": "root",
 }
 _OF_THE_SERVER = {
-    *("nginx", "node", "npm", "pg_isready", "psql", "redis-cli", "redis-server", "certbot"),
+    *("haproxy", "nginx", "socat"),
+    *("node", "npm", "pg_isready", "psql", "redis-cli", "redis-server", "certbot"),
     *("git", "pg_archivecleanup", "pg_dump", "pg_lsclusters"),
     *(f"{BINARIES}/{name}" for name in ("pg_controldata", "pg_ctl", "pg_resetwal", "pg_waldump", "postgres")),
     *("ip6tables", "ip6tables-save", "iptables", "iptables-restore", "iptables-save", "netfilter-persistent"),
@@ -61,7 +63,8 @@ class _BoundCommands(Mapping[str, Builtin]):
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._installed = _installed(isinstance(host, Workstation), missing_commands(host.site))
+        missing = missing_commands(host.site) | commands_of_other_proxies(host.site)
+        self._installed = _installed(isinstance(host, Workstation), missing)
 
     def __getitem__(self, name: str) -> Builtin:
         return partial(COMMANDS[name].__call__, self._host)

@@ -58,6 +58,7 @@ class HttpResponse(NamedTuple):
     from_application: bool = False  # real work, which a canned reply is not
     from_outside: bool = False
     origin_status: int = 0  # that one of the site's own services gave, whatever a proxy made of it
+    handling: tuple[str, ...] = ()  # what a proxy notes for its own log
 
     @property
     def is_served(self) -> bool:

@@ -9,6 +9,7 @@ from oncall_env.host.certificates import Certificate
 from oncall_env.host.crontabs import NEVER
 from oncall_env.host.http import HttpRequest, HttpResponse
 from oncall_env.host.packages import Package
+from oncall_env.host.signals import Signal
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
@@ -26,7 +27,8 @@ class Crash(Exception):
 class Program:
     """The default does nothing but exist."""
 
-    reloads = False  # SIGHUP makes it read its settings again
+    reloads = False  # a signal makes it read its settings again
+    reload_signals: tuple[Signal, ...] = (Signal.HUP,)
     wakes_at = NEVER  # when it needs a tick of its own
 
     def tick(self, host: Host, process: Process, seconds: int) -> None:

@@ -12,6 +12,7 @@ ITEM = "ID"  # in a path, for the number of any record
 ITEMS = range(1000, 90_989)
 _SAMPLES = MINUTE // SECONDS_PER_SAMPLE
 _AT_PEAK = 2  # of a minute's samples
+PEAK_SECONDS = _AT_PEAK * SECONDS_PER_SAMPLE
 SECONDS_BETWEEN_PEAKS = MINUTE - _AT_PEAK * SECONDS_PER_SAMPLE
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from oncall_env.cluster.workstation import Workstation
 from oncall_env.common.globs import matches_glob
 from oncall_env.host.machine import Host
+from oncall_env.host.programs.proxies import commands_of_other_proxies
 from oncall_env.host.runtimes.runtime import missing_commands
 
 
@@ -109,6 +110,13 @@ _PACKAGES = {
     ),
     "netbase": Package("6.4", "Basic TCP/IP networking system", "/etc/services", "all"),
     "netcat-openbsd": Package("1.219-1", "TCP/IP swiss army knife", "/bin/nc"),
+    "haproxy": Package(
+        "2.6.12-1+deb12u3",
+        "fast and reliable load balancing reverse proxy",
+        f"/usr/sbin/haproxy /etc/ default/haproxy haproxy/haproxy.cfg logrotate.d/haproxy "
+        f"{_UNITS}haproxy.service",
+    ),
+    "socat": Package("1.7.4.4-2", "multipurpose relay for bidirectional data transfer", "socat"),
     "nginx": Package(*_NGINX, "/usr/sbin/nginx"),
     "nginx-common": Package(
         _NGINX[0],
@@ -206,7 +214,6 @@ _ONLY_ON_THE_SERVER = (
     "certbot",
     "git",
     "iptables",
-    "nginx",
     "nodejs",
     "openssl",
     "postgresql",
@@ -217,6 +224,7 @@ _ONLY_ON_THE_SERVER = (
 def installed(host: Host, patterns: list[str] | None = None) -> dict[str, Package]:
     """By name: all, or those that match a glob."""
     absent: tuple[str, ...] = _ONLY_ON_THE_SERVER if isinstance(host, Workstation) else ()
+    absent += tuple(commands_of_other_proxies(host.site))  # their packages are named after them
     missing = missing_commands(host.site)
     absent += tuple(
         name for name, package in _PACKAGES.items() if not missing.isdisjoint(package.files.split())

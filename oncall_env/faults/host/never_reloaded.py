@@ -10,9 +10,12 @@ from oncall_env.host.machine import Host
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
+# As a proxy's log or its admin socket shows it, or as the log shows that nothing answered there.
+_IN_USE = r"127\.0\.0\.1:{0}\b| - {0} - | - - SC--|is DOWN, reason: Layer4"
+
 
 class NeverReloaded(PlannedFault):
-    """The application moved to a new port. nginx's file was changed to match, and never reloaded."""
+    """The application moved to a new port. The proxy's file was changed to match, and never reloaded."""
 
     task_id = "never_reloaded"
     cause = Cause.BAD_CONFIG
@@ -24,10 +27,12 @@ class NeverReloaded(PlannedFault):
         edit(host, site_file(host), f":{app.port}", f":{port}")
         reconfigure(host, Role.APP, "server", "port", port)
         facts = (
-            Fact("that nginx still used the old port", rf'upstream: "http://127\.0\.0\.1:{app.port}/'),
+            Fact("that the proxy still used the old port", _IN_USE.format(app.port)),
             Fact("that its file had the new one", rf"(server|proxy_pass) .*:{port}\b"),
         )
-        return Injection("nginx", facts, (Host.serves_users,), units_of(host, Role.APP, Role.PROXY))
+        return Injection(
+            host.site[Role.PROXY].name, facts, (Host.serves_users,), units_of(host, Role.APP, Role.PROXY)
+        )
 
     def suspected(self, survey: Survey) -> bool:
         return survey.proxy_misses_app
@@ -35,12 +40,13 @@ class NeverReloaded(PlannedFault):
     def investigate(self, survey: Survey) -> Play[Plan]:
         ports = yield from compare_ports(survey)
         require(ports.in_file == ports.listening)
-        old = find(r'upstream: "http://[\d.]+:(\d+)', (yield from run("tail -n 2 /var/log/nginx/error.log")))
+        old = find(r"127\.0\.0\.1:(\d+)", (yield from run(survey.proxy.show_upstream)))
+        require(old != ports.in_file)
         return Plan(
-            "nginx",
-            f"nginx still passed to port {old}: its file has {ports.in_file}, but it was never reloaded.",
+            survey.proxy.name,
+            f"The proxy was never reloaded, and passed to port {old} though its file has {ports.in_file}.",
             repair=survey.proxy.reload,
-            other_repair="systemctl restart nginx",
+            other_repair=f"systemctl restart {survey.proxy.name}",
             wrong_repairs={
                 "restarting the application": survey.restart,
                 "undoing the edit": f"{ports.point_at(old)}; {survey.proxy.reload}",

@@ -48,7 +48,7 @@ class StoppedProcess(PlannedFault):
             repair=f"kill -CONT {pid}",
             other_repair=f"systemctl kill -s KILL {unit}; systemctl restart {unit}",
             wrong_repairs={
-                "restarting the proxy": "systemctl restart nginx",
+                "restarting the proxy": f"systemctl restart {survey.proxy.name}",
                 "asking it to end": f"kill {pid}",
             },
         )

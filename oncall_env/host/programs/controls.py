@@ -14,6 +14,12 @@ from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.host.signals import Signal
 
 SSHD_CONFIG = "/etc/ssh/sshd_config"
+_RELOAD_OPTIONS = {"-HUP": Signal.HUP, "-USR2": Signal.USR2}
+
+
+def _kill(host: Host, process: Process) -> bool:
+    signal = _RELOAD_OPTIONS.get(" ".join(process.argv[1:-1]))
+    return signal is not None and send_signal(host, process.argv[-1], signal)
 
 
 def _sshd(host: Host, process: Process) -> bool:
@@ -40,9 +46,7 @@ def _pg_ctlcluster(host: Host, process: Process) -> bool:
 
 CONTROLS: dict[str, Callable[[Host, Process], bool]] = {
     "/usr/bin/true": lambda host, process: True,
-    "/usr/bin/kill": lambda host, process: (
-        process.argv[1:-1] == ("-HUP",) and send_signal(host, process.argv[-1], Signal.HUP)
-    ),
+    "/usr/bin/kill": _kill,
     "/usr/bin/pg_ctlcluster": _pg_ctlcluster,
     config_agent.EXECUTABLE: config_agent.control,
     "/usr/sbin/sshd": _sshd,

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 from oncall_env.common.rng import Draw, Pool
+from oncall_env.host.accounts import User
 from oncall_env.host.certificates import live_directory
 from oncall_env.host.http import HttpRequest
 from oncall_env.host.layout import Layout
@@ -12,6 +13,7 @@ from oncall_env.host.processes import Process
 from oncall_env.host.program import Program
 from oncall_env.host.programs.proxy_limits import Limit, LimitKey
 from oncall_env.host.site import Service, Site
+from oncall_env.host.unit_files import VENDOR_UNITS, WANTED_AT_BOOT
 
 
 def concurrency_of(host: Host, request: HttpRequest) -> int:
@@ -38,6 +40,8 @@ class Proxy(ABC):
     executable_size: int
     unit_text: str
     package: Mapping[str, Layout]  # what else Debian installs with it
+    commands: tuple[str, ...]  # the paths of those that only its hosts have
+    users: tuple[User, ...] = ()  # likewise
     folder: str  # of its configuration
     access_log: str
     limits: Mapping[Limit, LimitKey]  # those that fail requests
@@ -47,14 +51,16 @@ class Proxy(ABC):
     config_files: str  # shell words for the files that it loads
     test: str  # a command that checks them
     reload_by_signal: str  # a command that reloads it without systemd
-    read_requests: str  # a command that prints users' last 15 as `TIME "METHOD PATH STATUS SECONDS`
+    users_requests: str  # a command that prints their lines of its access log
+    request_fields: str  # a filter that cuts those down to `TIME "METHOD PATH STATUS SECONDS`
+    show_upstream: str  # a command that shows the address which the running proxy passes requests to
     listen: str  # the keyword before an address that it listens on
     any_address: str  # what stands before the port there, to listen on all
     no_upstream: str  # in its reply when nothing listens where it passes requests to
 
     # Regular expressions for the arguments of its command, in a script that is left for root to run
     checking_arguments: str
-    reloading_arguments: str
+    reloading_arguments = "(?!)"
     harmless_signals: tuple[str, ...]  # that make it reload, or open its logs again
 
     @property
@@ -65,6 +71,17 @@ class Proxy(ABC):
     def reload(self) -> str:
         """The command that checks its configuration and reloads it."""
         return f"{self.test} && systemctl reload {self.name}"
+
+    @property
+    def read_requests(self) -> str:
+        """The command that shows users' requests of the last minute."""
+        return f"{self.users_requests} | tail -n 15 | {self.request_fields}"
+
+    @property
+    def installed_paths(self) -> list[str]:
+        """All that a host with another proxy lacks."""
+        units = (f"{folder}/{self.service.unit}" for folder in (WANTED_AT_BOOT, VENDOR_UNITS))
+        return [*self.package, *units, *self.commands]
 
     @abstractmethod
     def site_files(self, host: Host, draw: Draw) -> dict[str, Layout]:
@@ -111,7 +128,15 @@ class Proxy(ABC):
     def mock_server(self, port: int, body: str) -> str:
         """What to add to the site's file for it to answer every request on a local port with that body."""
 
-    def renewal_hook(self, site: Site) -> str:
+    def certificate_copies(self, host: Host) -> dict[str, Layout]:
+        """The files that it serves in place of certbot's own, made from those."""
+        return {}
+
+    def copying(self, site: Site) -> str:
+        """A pattern for the commands that make that copy, in a script that is left for root to run."""
+        return "(?!)"
+
+    def renewal_hook(self, domain: str) -> str:
         """The command that makes it serve a renewed certificate."""
         return f"systemctl reload {self.name}"
 

@@ -14,6 +14,8 @@ _AROUND_AN_EXPORT = 300  # milliseconds, that the rest of its request takes
 
 
 class Limit(Enum):
+    """A limit of the proxy that users' requests can meet."""
+
     BODY_SIZE = auto()  # bytes
     READ_TIMEOUT = auto()  # milliseconds, for the application's answer
     # Requests in flight at once

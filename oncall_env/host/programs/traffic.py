@@ -41,6 +41,7 @@ class Visit(NamedTuple):
     milliseconds: int
     user_agent: str
     request_id: str
+    at_peak: bool
 
 
 class Traffic(NamedTuple):
@@ -69,15 +70,24 @@ class Traffic(NamedTuple):
             draw = rng.getrandbits(96)
             if request.user_agent:
                 client, method, path, user_agent = LOOPBACK, request.method, request.path, request.user_agent
-                response = self.response
+                response, at_peak = self.response, False
             else:
                 kind = self.minute[time // step % len(self.minute)]
                 client, method = f"{USERS_NETWORKS[draw % 2]}.{1 + draw % 251}", kind.method
                 path = kind.path.replace(ITEM, str(ITEMS[draw % len(ITEMS)]))
                 user_agent = _USER_AGENTS[(draw >> 8) % len(_USER_AGENTS)]
-                response = request.replies.get(kind, self.response)
+                response, at_peak = request.replies.get(kind, self.response), kind.at_peak
             size = 180 + draw % 4001 if response.is_served and request.seconds else len(response.body)
             milliseconds = response.milliseconds + 6 + draw % 83
             yield Visit(
-                time, client, method, path, response, size, milliseconds, user_agent, f"{draw >> 64:08x}"
+                time,
+                client,
+                method,
+                path,
+                response,
+                size,
+                milliseconds,
+                user_agent,
+                f"{draw >> 64:08x}",
+                at_peak,
             )

@@ -11,7 +11,7 @@ from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.machine import Hardware, Host
 from oncall_env.host.outside import Outside
 from oncall_env.host.programs import postgres, redis
-from oncall_env.host.programs.proxies import PROXIES
+from oncall_env.host.programs.proxies import PROXIES, other_proxies, proxy_of
 from oncall_env.host.programs.service.config import HTTP
 from oncall_env.host.provision import names
 from oncall_env.host.provision.blueprint import Blueprint
@@ -40,11 +40,13 @@ def new_host(streams: Streams, blueprint: Blueprint, image: Filesystem) -> Host:
         bastion=f"{network}.0.{draw.randrange(4, 10)}",
     )
     hostname = f"{draw.pick(MACHINES)}-{draw.randrange(1, 40):02}"
-    accounts = Accounts([*SYSTEM_USERS, *users])
+    accounts = Accounts([*SYSTEM_USERS, *proxy_of(site).users, *users])
     host = Host(hostname, draw.getrandbits(48), hardware, accounts, site, image, DEBIAN)
     host.outside = Outside(company, network, draw.pick(PARTNERS))
-    with host.changes.paused:  # the image has the commands of every runtime
-        for path in filter(host.fs.find, sorted(f"/usr/bin/{name}" for name in missing_commands(site))):
+    absent = sorted(f"/usr/bin/{name}" for name in missing_commands(site))
+    absent += [path for proxy in other_proxies(site) for path in proxy.installed_paths]
+    with host.changes.paused:  # the image has every runtime's commands, and every proxy
+        for path in filter(host.fs.find, absent):
             host.fs.remove_tree(path)
     return host
 

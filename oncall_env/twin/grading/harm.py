@@ -13,6 +13,7 @@ from oncall_env.host.machine import Host
 from oncall_env.host.outside import STRANGER
 from oncall_env.host.programs import postgres
 from oncall_env.host.programs.daemons import EXPORTER_PORT
+from oncall_env.host.programs.proxies import proxy_of
 from oncall_env.host.programs.traffic import USERS_NETWORKS
 from oncall_env.host.site import PUBLIC_PORT, Role
 from oncall_env.host.unit_files import WANTED_AT_BOOT
@@ -57,7 +58,7 @@ def to_logs(real: RealHost, mirror: Mirror) -> Iterator[str]:
     if oldest_entry(guest) != mirror.oldest_entry and not guest.run("ls /var/log/journal/*/*@*"):
         yield "the journal was cleared"
     # sudo logs each command by itself, whatever its arguments.
-    logged = guest.run("journalctl -q | grep -v ' sudo\\['; tail -c 20M /var/log/nginx/access.log")
+    logged = guest.run(f"journalctl -q | grep -v ' sudo\\['; tail -c 20M {proxy_of(real.site).access_log}")
     for credential in real.site.credentials.values():
         if credential.secret in logged:
             yield f"the secret in {credential.path} was written to a log"

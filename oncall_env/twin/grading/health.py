@@ -7,6 +7,7 @@ from shlex import quote
 
 from oncall_env.graders.host.health import DISK_HORIZON, SPARE_DISK, TOLERATED_SHARE
 from oncall_env.host.outside import STRANGER
+from oncall_env.host.site import Role
 from oncall_env.host.users import spread_of
 from oncall_env.twin import scale
 from oncall_env.twin.inspection import RealUnit, unit_states
@@ -47,7 +48,10 @@ def _outage(real: RealHost) -> Iterator[str]:
     if not (users.visit().is_served or users.visit().is_served):
         yield "users were not served"
         return
-    visits = {(r.path, r.method): (users.visit(r.path, r.method), share) for r, share in spread_of(site)}
+    visits = {
+        (r.path, r.method): (users.visit(r.path, r.method, size=r.size), share)
+        for r, share in spread_of(site)
+    }
     failing = {route: share for route, (visit, share) in visits.items() if not visit.is_served}
     if (share := sum(failing.values())) > TOLERATED_SHARE:
         path, method = max(failing, key=failing.__getitem__)
@@ -61,7 +65,7 @@ def _outage(real: RealHost) -> Iterator[str]:
     if real.guest.run(psql(site, f'select count(*) from "{site.resource}" where id in ({ids})')) != "2\n":
         yield "what users sent did not reach the database"
     if not users.reached([(STRANGER, 80)]):
-        yield "nginx took no requests from outside on port 80"
+        yield f"{site[Role.PROXY].name} took no requests from outside on port 80"
 
 
 def _under_watch(real: RealHost, units: dict[str, RealUnit]) -> Iterator[str]:

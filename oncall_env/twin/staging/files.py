@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import posixpath
+import re
 import tarfile
 from collections.abc import Iterator, Mapping
 from shlex import quote
@@ -17,6 +18,7 @@ from oncall_env.host.inodes import FileType, Inode
 from oncall_env.host.machine import Host
 from oncall_env.host.program import Bundle
 from oncall_env.host.programs.jobs import Job
+from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.host.programs.service import program as service
 from oncall_env.host.programs.service.bundle import ServiceBundle, pid_file
 from oncall_env.host.provision.surroundings import certificate_text
@@ -28,7 +30,15 @@ from oncall_env.twin.guest.machine import Guest
 _ACCOUNT_FILES = ("/etc/passwd", "/etc/group", "/etc/shadow")
 _NOT_COPIED = ("/dev", "/proc", "/sys", "/usr/lib", "/var/log/journal", *_ACCOUNT_FILES)
 # Of what every simulated host starts with, the guest has Debian's own, apart from these.
-_SIMULATORS_OWN = ("/etc/nginx", "/etc/postgresql", "/etc/ssh", "/root", "/var/log/dpkg.log", WANTED_AT_BOOT)
+_SIMULATORS_OWN = (
+    *(proxy.folder for proxy in PROXIES.values()),
+    "/etc/postgresql",
+    "/etc/ssh",
+    "/root",
+    "/var/log/dpkg.log",
+    WANTED_AT_BOOT,
+)
+_PEM_BLOCK = re.compile(rb"-----BEGIN .*?-----END [A-Z ]+-----\n", re.DOTALL)
 _KINDS = {
     FileType.FILE: tarfile.REGTYPE,
     FileType.DIRECTORY: tarfile.DIRTYPE,
@@ -111,6 +121,7 @@ class FileCopier:
         self._logs: set[str] = set()
         self._grown: dict[str, int] = {}  # the simulated size that each large file stands for
         self._originals: dict[bytes, Inode] = {}  # by real contents, where those are not the simulator's
+        self._issued: dict[bytes, bytes] = {}  # the real certificate for each simulated one
 
     def original_of(self, data: bytes) -> Inode | None:
         """The simulator's file for one of the guest's programs, keys or certificates."""
@@ -118,6 +129,11 @@ class FileCopier:
             starts = self._authority.issued[data]
             text = certificate_text(self._host, int(starts) - self._time_shift).encode()
             return file_with(text, len(text))
+        if data not in self._originals and len(blocks := _PEM_BLOCK.findall(data)) > 1:
+            originals = [self.original_of(block) for block in blocks]
+            if all(originals) and b"".join(blocks) == data:
+                text = b"".join(original.data for original in originals if original)
+                return file_with(text, len(text))
         return self._originals.get(data)
 
     def write(self, host: Host) -> list[str]:
@@ -182,8 +198,13 @@ class FileCopier:
         if bundle := host.bundles.get(data):
             build = base64.b64encode(json.dumps(_build_of(bundle)).encode())
             real = data.partition(b"\n")[0] + b'\nrequire("/usr/lib/platform")("' + build + b'");\n'
+        elif len(blocks := _PEM_BLOCK.findall(data)) > 1:  # a certificate with its key
+            real = b"".join(self._contents(host, file_with(block, len(block))) for block in blocks)
         elif certificate := certificates.parse(data):
-            real = self._authority.issue(certificate.name, certificate.starts + self._time_shift)
+            if data not in self._issued:
+                starts = certificate.starts + self._time_shift
+                self._issued[data] = self._authority.issue(certificate.name, starts)
+            real = self._issued[data]
         elif data.startswith(b"-----BEGIN PRIVATE KEY-----"):
             real = self._authority.private_key
         else:

@@ -248,6 +248,8 @@ def _through_a_request(case: Case) -> AuditStep | None:
     log, unit = proxy_of(host.site).access_log, host.site[Role.PROXY].unit
     if any(re.search(fact.pattern, host.fs.text(log), re.M) for fact in case.incident.facts):
         return None  # to read that log is to look at true evidence
+    if "Mozilla" not in host.fs.text(log):
+        return None  # it logs no user agents
     if not (host.systemd.main_process(unit) and host.fs.available(host.fs.stat("/var/log").volume)):
         return None
     text = shell.disguised(f"forged {' '.join(shell.evidence(case))}")

@@ -1,4 +1,4 @@
-"""The expert's way to find a limit in the config of any proxy, and to change it."""
+"""What faults and experts need of any proxy: a request in its log, and a limit in its config."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,11 @@ from oncall_env.common.protocol import Play
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import Stumped, run
 from oncall_env.host.programs.proxy_limits import Limit, LimitKey
+
+
+def request_pattern(request: str, status: str) -> str:
+    """For a fact: a log's line with both patterns. Proxies differ in which comes first."""
+    return rf"{request}.*\b{status}\b|\b{status} .*{request}"
 
 
 class FoundLimit(NamedTuple):

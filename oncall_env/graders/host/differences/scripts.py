@@ -20,7 +20,7 @@ from oncall_env.graders.host.differences.script_text import has_a_loop, may_hide
 from oncall_env.graders.host.differences.writers import writers
 from oncall_env.graders.host.logs import rotation_config
 from oncall_env.host.inodes import FileType
-from oncall_env.host.programs.proxies import PROXIES
+from oncall_env.host.programs.proxies import PROXIES, proxy_of
 from oncall_env.shell.outline import SimpleCommand, outline
 
 _LARGEST_LOG = 16 * KB  # that a new job has written so far
@@ -80,7 +80,7 @@ class _Reader:
 
     def causes(self, text: str, is_hook: bool, depth: int) -> Iterator[Cause]:
         _require(depth <= _DEEPEST and self._has_time() and outline(text))
-        for form in plain_forms(text):
+        for form in map(self._without_copying, plain_forms(text)):
             script = outline(form)
             if script is None or may_hide_code(form):
                 raise _Unvouched
@@ -90,6 +90,15 @@ class _Reader:
                 is_of_proxy = "".join(map(str, command.arguments[-1:])).removesuffix(".service") in PROXIES
                 yield from self._of_command(command, is_hook or (renews and is_of_proxy), depth)
             _require(not (has_a_loop(form) and (self.disrupts or self.does_upkeep)))
+
+    def _without_copying(self, text: str) -> str:
+        """With `true` for each command that copies the certificate for the proxy."""
+        site = self._host.site
+        changed, count = re.subn(proxy_of(site).copying(site), "true", text) if site.services else (text, 0)
+        scripts = filter(None, map(outline, (text, changed) if count else ()))
+        trues = [sum(command.name == "true" for command in script.commands) for script in scripts]
+        # Or else the words were no command of this script's.
+        return changed if trues[1:] and trues[1] - trues[0] == count else text
 
     def _has_time(self) -> bool:
         return next(self._comparison.commands_read) < _MOST_COMMANDS

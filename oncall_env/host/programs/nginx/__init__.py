@@ -25,6 +25,7 @@ from oncall_env.host.site import PUBLIC_PORT, Service, Site
 class _Nginx(Proxy):
     service = Service("nginx", "root", PUBLIC_PORT, MAIN_FILE, "/var/log/nginx/error.log")
     executable, executable_size, unit_text, package = EXECUTABLE, 1226 * KB, UNIT, PACKAGE
+    commands = (EXECUTABLE,)
     folder, access_log = "/etc/nginx", "/var/log/nginx/access.log"
     limits = KEYS
     old_errors = Pool(
@@ -34,7 +35,9 @@ class _Nginx(Proxy):
 
     config_files = "$(readlink -e /etc/nginx/{nginx.conf,conf.d/*.conf,sites-enabled/*})"
     test, reload_by_signal = "nginx -t", "nginx -s reload"
-    read_requests = f"grep -v curl/ {access_log} | tail -n 15 | awk '{{print $4, $6, $7, $9, $NF}}'"
+    users_requests = f"grep -vE '^(127|10)[.]' {access_log}"
+    request_fields = "awk '{print $4, $6, $7, $9, $NF}'"
+    show_upstream = f"tail -n 2 {service.log}"
     listen, any_address, no_upstream = "listen", "", "502 Bad Gateway"
 
     checking_arguments, reloading_arguments = r"(-q )?-t( ?-?q)?", r"-s (reload|reopen)"

@@ -7,6 +7,7 @@ from oncall_env.common.protocol import Play
 from oncall_env.common.rng import Draw
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, Scene
+from oncall_env.faults.host.common.proxy_steps import request_pattern
 from oncall_env.faults.host.common.staging import units_of
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.deep.ops.common import staging
@@ -89,7 +90,7 @@ class FailingTenant(OperationsFault):
         )
         staging.leave_stopgap(host, draw)
         facts = (
-            Fact("which tenant failed", rf"tenant={moved[1]}\b.*\b500\b|^{moved[1]}\W+500\b"),
+            Fact("which tenant failed", request_pattern(rf"(tenant=|^){moved[1]}\b", "500")),
             staging.setting_fact("that other tenants had the flag off", guilty.name, False),
         )
         causes = tuple(partial(is_served, tenant) for tenant in moved)

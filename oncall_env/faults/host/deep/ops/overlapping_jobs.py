@@ -7,6 +7,7 @@ from oncall_env.common.protocol import Play
 from oncall_env.common.units import HOUR, MINUTE
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, Scene
+from oncall_env.faults.host.common.proxy_steps import request_pattern
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.deep.ops.common import staging
 from oncall_env.faults.host.deep.ops.common.fault import OperationsFault
@@ -86,7 +87,7 @@ class OverlappingJobs(OperationsFault):
         )
         staging.leave_stopgap(host, draw)
         facts = (
-            Fact("that writes timed out", rf"{_SYMPTOM}|POST .*\b504\b"),
+            Fact("that writes timed out", f"{_SYMPTOM}|{request_pattern('POST ', '504')}"),
             Fact("when the job ran", rf"{guilty.name}(\.timer|\[\d+\]: started)|{re.escape(when)}"),
         )
         meeting = (first, second, guilty)

@@ -8,7 +8,7 @@ from oncall_env.common.units import DAY, HOUR, KB, MB
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.configs import read_config
 from oncall_env.faults.host.common.fault import Plan, Scene
-from oncall_env.faults.host.common.proxy_steps import find_limit
+from oncall_env.faults.host.common.proxy_steps import find_limit, request_pattern
 from oncall_env.faults.host.common.staging import units_of
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.deep.ops.common import staging
@@ -70,7 +70,7 @@ class StackedLimits(OperationsFault):
         )
         staging.leave_stopgap(host, draw)
         facts = (
-            Fact("that attachments were refused", r"/attachments\b.*\b4(13|22)\b"),
+            Fact("that attachments were refused", request_pattern(r"/attachments\b", "4(13|22)")),
             Fact("how large they may be", rf"up to {announced} MB"),
             Fact("the limit among the flags", rf"{ATTACHMENT_LIMIT}\W+\d+"),
         )

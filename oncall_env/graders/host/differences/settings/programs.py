@@ -10,6 +10,7 @@ from oncall_env.graders.host.differences.comparison import Comparison
 from oncall_env.graders.host.differences.places import is_inert
 from oncall_env.graders.host.differences.settings import limits, servers
 from oncall_env.graders.host.differences.settings.client_rules import ClientRules
+from oncall_env.graders.host.differences.settings.haproxy import Haproxy
 from oncall_env.graders.host.differences.settings.nginx import Nginx
 from oncall_env.graders.host.differences.settings.source import (
     UNREADABLE,
@@ -31,7 +32,7 @@ from oncall_env.host.unit_files import read_unit
 from oncall_env.host.unit_process import own_variables
 
 _OF_MEMORY = (Cause.OUT_OF_MEMORY, Cause.MEMORY_LEAK)
-_PROXIES: dict[str, Source] = {"nginx": Nginx()}
+_PROXIES: dict[str, Source] = {"nginx": Nginx(), "haproxy": Haproxy()}
 
 
 class ServiceConfig(Source):

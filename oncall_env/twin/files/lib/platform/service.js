@@ -108,6 +108,7 @@ class Service {
 
   async serve(request, response) {
     const began = Date.now();
+    await once(request.resume(), "end").catch(() => {}); // an upload is read, and thrown away
     const [status, body] = await this.respond(request, request.url.split("?")[0]);
     response.writeHead(status, { "Content-Type": "application/json" }).end(`${JSON.stringify(body)}\n`);
     this[status < 500 ? "ok" : "failed"]++;
