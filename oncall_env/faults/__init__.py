@@ -24,6 +24,7 @@ from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.configs import read_config
 from oncall_env.faults.host.common.errors import error_fact, find_error, has_error
 from oncall_env.faults.host.common.fault import HostFault, Layer, Plan, PlannedFault, Scene
+from oncall_env.faults.host.common.lookups import read_secret
 from oncall_env.faults.host.common.proxy_steps import find_limit
 from oncall_env.faults.host.common.staging import (
     MEMORY_FACT,
@@ -59,13 +60,16 @@ from oncall_env.faults.host.common.steps import (
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import Stumped, find, read_log, require, run
+from oncall_env.host.history import Trace
 from oncall_env.host.layout import Directory, File, Symlink, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.proxies import proxy_of
 from oncall_env.host.programs.proxy_limits import Limit
 from oncall_env.host.provision.adhoc import JobProfile, Launcher, start_job
 from oncall_env.host.provision.blueprint import ANY_HOST, Needs
-from oncall_env.host.provision.releases import note_change, restart
+from oncall_env.host.provision.etckeeper.edits import recorded
+from oncall_env.host.provision.etckeeper.notes import note_change
+from oncall_env.host.provision.releases import restart
 from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
 
@@ -112,6 +116,7 @@ __all__ = [
     "Stumped",
     "Survey",
     "Symlink",
+    "Trace",
     "add_drop_in",
     "cluster_checks",
     "cluster_steps",
@@ -143,9 +148,11 @@ __all__ = [
     "read_config",
     "read_log",
     "read_notes",
+    "read_secret",
     "read_unit",
     "recent_changes",
     "reconfigure",
+    "recorded",
     "require",
     "restart",
     "run",

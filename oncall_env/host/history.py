@@ -1,12 +1,15 @@
-"""Who changed a host's settings before the page, and when."""
+"""Who changed a host's settings and its application before the page, and when."""
 
 from collections.abc import Mapping
 from enum import Enum, auto
 from types import MappingProxyType
 from typing import NamedTuple
 
+from oncall_env.host.git.objects import Person
 from oncall_env.host.git.repository import Checkout
 from oncall_env.host.inodes import Inode
+from oncall_env.host.site import Site
+from oncall_env.host.tree import Tree
 
 
 class Trace(Enum):
@@ -45,6 +48,22 @@ class Snapshot(NamedTuple):
     started: Mapping[str, int]
 
 
+class Leak(Enum):
+    MEMORY = auto()
+    SOCKETS = auto()
+
+
+class Shipped(NamedTuple):
+    """A release, as far as its source tells of it."""
+
+    directory: str
+    version: str
+    change: str
+    time: int
+    sections: tuple[str, ...]  # of the config, that it needs
+    leaks: tuple[Leak, ...]
+
+
 class History(NamedTuple):
     """`oldest_cause` is in seconds. Where it is 0, people commit and note each edit as they make it."""
 
@@ -54,4 +73,19 @@ class History(NamedTuple):
     roots: tuple[str, ...] = ()  # the directories of settings that git keeps
     repositories: Mapping[int, Checkout] = MappingProxyType({})  # by the inode of git's own directory
     edits: tuple[Edit, ...] = ()
+    releases: tuple[Shipped, ...] = ()
     known: Snapshot | None = None  # what `edits` lead up to, from when the healthy host is finished
+
+
+class Paged(NamedTuple):
+    """What the commits of a host's repositories are made from."""
+
+    fs: Tree
+    history: History
+    site: Site
+    hostname: str
+    seed: int
+    now: int
+
+    def person(self, name: str) -> Person:
+        return Person(name, f"{name.lower().replace(' ', '.')}@{self.site.domain.partition('.')[2]}")

@@ -19,14 +19,20 @@ class Outside(NamedTuple):
     network: str = ""  # the first two parts of the company's addresses
     partner: str = ""  # another company's API, which the application calls
     partner_is_down: bool = False
+    # The resolver's address, the time server's, and its name, where they are not the usual ones.
+    moved: tuple[str, str, str] = ("", "", "")
 
     @property
     def resolver(self) -> str:
-        return f"{self.network}.0.2"
+        return self.moved[0] or f"{self.network}.0.2"
+
+    @property
+    def time_address(self) -> str:
+        return self.moved[1] or f"{self.network}.0.3"
 
     @property
     def time_server(self) -> str:
-        return f"time.{self.company}.internal"
+        return self.moved[2] or f"time.{self.company}.internal"
 
     @property
     def authority(self) -> str:
@@ -44,7 +50,7 @@ class Outside(NamedTuple):
         """What the resolver answers."""
         if name == self.partner_name:
             return self.partner_address(time)
-        return {self.time_server: f"{self.network}.0.3", self.authority: f"{self.network}.0.11"}.get(name)
+        return {self.time_server: self.time_address, self.authority: f"{self.network}.0.11"}.get(name)
 
     def is_partner(self, address: str, time: int) -> bool:
         addresses = self.partner_address(time), self.partner_address(time - ADDRESS_PERIOD)

@@ -133,10 +133,13 @@ def test_every_path_that_the_host_mentions_exists(task_id):
     assert len(paths) > 40
     # In these, that something is missing is the fault.
     lost = {
-        "dangling_release": (host.fs.stat(f"{site.app_root}/current", follow=False).target,),
+        "dangling_release": (
+            host.fs.stat(f"{site.app_root}/current", follow=False).target,
+            f"{site.app_root}/current/",
+        ),
         "deleted_open_file": tuple(re.findall(r"(/\S+) \(deleted\)", output)),
         "inodes_exhausted": (f"{site.sessions}/",),
-        "misnamed_config": (site[Role.APP].config,),
-        "unmounted_volume": (f"{site.data_mount}/", "/dev/vdc"),
+        "misnamed_config": tuple(service.config for service in site.own.values()),
+        "unmounted_volume": (f"{site.data_mount}/", "/dev/vd"),
     }.get(task_id, ())
     assert {path for path in absent if not path.startswith(lost)} <= {"/usr/sbin/anacron", "/dev/log"}

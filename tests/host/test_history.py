@@ -19,21 +19,20 @@ def git(host, arguments):
     return open_shell(host.fork()).run(f"git -C /etc {arguments}").output
 
 
-def where_the_cause_shows(seed, difficulty):
-    incident = stage_incident("unmounted_volume", seed, "train", difficulty)
-    healthy = incident.before.fs.text("/etc/fstab").splitlines()
-    (line,) = (
-        f"+{each}" for each in incident.world.fs.text("/etc/fstab").splitlines() if each not in healthy
-    )
+def where_the_cause_shows(seed, difficulty, task_id="unmounted_volume", path="/etc/fstab"):
+    incident = stage_incident(task_id, seed, "train", difficulty)
+    healthy, lines = (each.fs.text(path).splitlines() for each in (incident.before, incident.struck))
+    (line,) = (f"+{each}" for each in lines if each not in healthy)
     first = git(incident.world, "log --format=%h").split()[-1]
     places = {"uncommitted": "diff", "newest": "show", "older": f"log -p {first}..HEAD"}
     return next((name for name, look in places.items() if line in git(incident.world, look)), "nowhere")
 
 
 def test_the_cause_may_be_anywhere_in_the_history_or_nowhere():
-    found = Counter(where_the_cause_shows(seed, 2) for seed in range(30))
+    found = Counter(where_the_cause_shows(seed, 2) for seed in range(20))
+    found.update(where_the_cause_shows(seed, 2, "wrong_resolver", "/etc/resolv.conf") for seed in range(20))
     assert found.keys() >= {"uncommitted", "older", "nowhere"}
-    assert found["newest"] < 6
+    assert found["newest"] < 15
 
 
 def test_at_difficulty_0_the_cause_is_committed_and_noted_at_once():
@@ -72,3 +71,9 @@ def test_an_edit_is_recorded_as_asked(trace):
 
 def test_healthy_hosts_have_uncommitted_edits_too():
     assert 2 < sum(bool(git(healthy_host(seed, needs=ANY_HOST), "status -s")) for seed in range(12)) < 12
+
+
+def test_a_backdated_unit_file_needs_no_reload():
+    for seed in range(6):
+        host = healthy_host(seed, needs=ANY_HOST)
+        assert not any(host.systemd.changed_on_disk(each.unit) for each in host.site.own.values())

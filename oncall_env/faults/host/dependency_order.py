@@ -9,7 +9,7 @@ from oncall_env.faults.host.common.steps import status_below
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import require, run
 from oncall_env.host.provision.blueprint import Needs
-from oncall_env.host.provision.releases import note_change
+from oncall_env.host.provision.etckeeper.notes import note_change
 from oncall_env.host.runtimes import Error, error_pattern
 from oncall_env.host.site import Role, Site, service_name
 

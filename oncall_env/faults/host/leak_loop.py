@@ -6,10 +6,11 @@ from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.common.units import KB
 from oncall_env.faults.fault import Fact, Finding, Injection
+from oncall_env.faults.host.common import release_steps
 from oncall_env.faults.host.common.configs import ConfigFile
 from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.staging import let_it_crash_twice, reconfigure, units_of
-from oncall_env.faults.host.common.steps import override, previous_release, read_unit
+from oncall_env.faults.host.common.steps import override, read_unit
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import require, run
@@ -25,12 +26,16 @@ class Lead(NamedTuple):
     config: ConfigFile
     heap_setting: str
     current: str
-    previous_release: str
-    unbounded_cache: bool
+    releases: release_steps.Releases | None  # unless the cache is at fault
 
     @property
     def roll_back(self) -> str:
-        return f"ln -sfn {self.previous_release} {self.current}"
+        oldest = f"$(ls -d $(dirname {self.current})/releases/* | head -n 1)"
+        return f"ln -sfn {self.releases.sound if self.releases else oldest} {self.current}"
+
+    @property
+    def unbounded_cache(self) -> bool:
+        return self.releases is None
 
     @property
     def bound_cache(self) -> str:
@@ -45,27 +50,28 @@ class LeakLoop(HostFault[Lead]):
     cause = Cause.MEMORY_LEAK
     pages = (Page.RESTARTS,)
     needs = ANY_HOST
-    commands = 15
+    commands = 17
     not_on_twin = "a guest does not enforce a unit's limit on memory"
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]
         if draw.random() < 0.5:
-            release = releases.next_release(releases.running_build(host), draw)
-            leaky = replace(release.app, leak=draw.randrange(1800, 3000) * KB)
-            releases.deploy(host, release._replace(app=leaky))
+            leaky = replace(releases.running_build(host), leak=draw.randrange(1800, 3000) * KB)
+            is_outdated = release_steps.ship_defect(host, draw, leaky)
+            let_it_crash_twice(host)
+            release_steps.leave_a_hotfix(host, draw, is_needed=is_outdated)
             origin = Cause.BAD_RELEASE
             growth = Fact(
                 "listeners piled up since the release",
-                rf'listeners"?[=:]\d{{3}}|deploy: \S+ {re.escape(leaky.version)}',
+                rf'listeners"?[=:]\d{{3}}|deploy: \S+ {re.escape(releases.running_build(host).version)}',
             )
         else:
             reconfigure(host, Role.APP, "response_cache", "max_entries", 0)
+            let_it_crash_twice(host)
             origin = Cause.BAD_CONFIG
             growth = Fact(
                 "the response cache had no bound", r'cache_entries"?[=:]\d{5}|(max_entries|MAX_ENTRIES)\W+0\b'
             )
-        let_it_crash_twice(host)
 
         def leak_is_gone(host: Host) -> bool:
             process = host.systemd.main_process(app.unit)
@@ -96,21 +102,11 @@ class LeakLoop(HostFault[Lead]):
         config = ConfigFile(paths.config, (yield from run(f"cat {paths.config}")))
         unbounded = config.values["response_cache.max_entries"] == 0
         require(unbounded or re.search(r"listeners\W+\d{3}", stats))
-        return Lead(
-            survey.app,
-            config,
-            paths.runtime.heap_setting,
-            paths.directory,
-            (yield from previous_release(paths.directory)),
-            unbounded,
-        )
+        found = None if unbounded else (yield from release_steps.sound_release(paths.directory, config))
+        return Lead(survey.app, config, paths.runtime.heap_setting, paths.directory, found)
 
     def finding(self, lead: Lead) -> Finding:
-        why = (
-            "its response cache had no bound"
-            if lead.unbounded_cache
-            else "its latest release leaks listeners"
-        )
+        why = "its response cache had no bound" if lead.unbounded_cache else "its release leaks listeners"
         return Finding(lead.app, f"{lead.app} kept running out of memory because {why}.")
 
     def repair(self, lead: Lead) -> Play[None]:
@@ -119,10 +115,10 @@ class LeakLoop(HostFault[Lead]):
         )
 
     def other_repair(self, lead: Lead) -> Play[None]:
-        if lead.unbounded_cache:
-            yield from run(lead.config.setting("response_cache.enabled", False))
+        if lead.releases:
+            yield from run(f"rm {lead.current}; ln -s {lead.releases.sound} {lead.current}")
         else:
-            yield from run(override(lead.app, f"WorkingDirectory={lead.previous_release}"))
+            yield from run(lead.config.setting("response_cache.enabled", False))
         yield from run(f"systemctl restart {lead.app}")
 
     def wrong_repairs(self, lead: Lead) -> dict[str, str]:
@@ -130,7 +126,8 @@ class LeakLoop(HostFault[Lead]):
         more_room = override(
             lead.app, f"MemoryMax=infinity\\nEnvironment={lead.heap_setting.format(99999) or 'LANG=C'}"
         )
-        return {
+        others = release_steps.wrong_releases(lead.releases, lead.current, lead.app) if lead.releases else {}
+        return others | {
             "finishing while it is up": "true",
             "restarting": restart,
             "raising the limit": f"{more_room}; {restart}",

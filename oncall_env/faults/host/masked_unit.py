@@ -9,8 +9,8 @@ from oncall_env.faults.host.common.steps import status_below
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find
 from oncall_env.host.layout import Symlink, plant
-from oncall_env.host.provision import releases
 from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.provision.etckeeper.notes import note_change
 from oncall_env.host.site import Role, service_name
 from oncall_env.host.unit_files import ADMIN_UNITS
 
@@ -26,7 +26,7 @@ class MaskedUnit(PlannedFault):
 
     def inject(self, scene: Scene) -> Injection:
         host, service = scene.host, scene.host.site[scene.draw.choice([Role.DATABASE, Role.CACHE])]
-        releases.note_change(host, "maintenance: upgrading packages")
+        note_change(host, "maintenance: upgrading packages")
         host.systemd.stop(service.unit)
         plant(host.fs, f"{ADMIN_UNITS}/{service.unit}", Symlink("/dev/null"))
         host.systemd.daemon_reload()

@@ -3,13 +3,14 @@ import re
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common import lookups
 from oncall_env.faults.host.common.errors import error_fact, find_error, has_error
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import edit
-from oncall_env.faults.host.common.steps import read_notes
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host import network
+from oncall_env.host.provision import company_servers
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
@@ -22,14 +23,14 @@ class WrongResolver(PlannedFault):
     cause = Cause.DNS_FAILURE
     layer = Layer.DEPENDENCY
     needs = ANY_HOST
-    commands = 10
+    commands = 13
 
     def inject(self, scene: Scene) -> Injection:
         host, app, outside = scene.host, scene.host.site[Role.APP], scene.host.outside
-        wrong = scene.draw.choice(
-            [f"{outside.network}.0.{scene.draw.randrange(20, 60)}", "127.0.0.53", "192.168.1.1"]
-        )
-        edit(host, network.RESOLV_CONF, outside.resolver, wrong)
+        draw = scene.draw
+        wrong = draw.choice([*[company_servers.some_address(host, draw)] * 3, "127.0.0.53", "192.168.1.1"])
+        with lookups.findable(host, draw):
+            edit(host, network.RESOLV_CONF, outside.resolver, wrong)
         facts = (
             error_fact("that names did not resolve", Error.NO_RESOLVER),
             Fact("which server was asked", rf"{re.escape(wrong)}\b"),
@@ -45,7 +46,7 @@ class WrongResolver(PlannedFault):
     def investigate(self, survey: Survey) -> Play[Plan]:
         path, name = network.RESOLV_CONF, find_error(Error.NO_RESOLVER, survey.latest_run)["host"]
         wrong = find(r"^nameserver (\S+)", (yield from run(f"cat {path}")))
-        right = find(r"The resolver is (\S+),", (yield from read_notes(survey)))
+        right = yield from lookups.find_server(survey, lookups.RESOLVER, path, wrong)
         require(wrong != right)
         return Plan(
             survey.app,

@@ -16,8 +16,8 @@ from oncall_env.host.provision import (
     handover,
     history,
     operations,
+    other_releases,
     plan,
-    releases,
     stack,
     stores,
 )
@@ -52,7 +52,7 @@ def _live_until_today(host: Host, streams: Streams, difficulty: Difficulty, twin
     stack.install(host, streams.named("stack"), noise)
     if difficulty.deep:
         operations.install(host, streams)
-    releases.install_first(host, streams.named("release"))
+    other_releases.install_older(host, streams.named("release"))
     precious = [*stack.database_files(host), *bystanders.add_precious_files(host, streams.named("data"), now)]
     host.site = replace(host.site, precious=tuple(precious))
     add_innocent_twins(host, streams, twins, before_boot=True)
@@ -62,9 +62,7 @@ def _live_until_today(host: Host, streams: Streams, difficulty: Difficulty, twin
 
     host.clock.now = deployed
     host.processes.skip_pids((deployed - booted) // 11)
-    releases.deploy(
-        host, releases.next_release(releases.running_build(host), streams.named("recent release"))
-    )
+    other_releases.release_lately(host, streams.named("recent release"))
     history.add_cron_history(host, until=now)
     host.tick(now - host.clock.now)
     host.fs.retag(JOURNAL_FILE, mtime=now)

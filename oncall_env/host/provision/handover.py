@@ -5,6 +5,7 @@ import posixpath
 from oncall_env.common.rng import Draw, Pool
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
+from oncall_env.host.provision import company_servers
 from oncall_env.host.provision.statements import MAIL, tickets_folder
 from oncall_env.host.site import Role
 
@@ -44,7 +45,7 @@ def _facts(host: Host) -> list[str]:
         f"Check it with `curl https://{site.domain}/health`.",
         f"Releases are in {site.app_root}/releases; to roll back, repoint `current` and restart.",
         f"It calls {outside.partner}, another company's API, whose outages can only be escalated.",
-        f"The resolver is {outside.resolver}, and time comes from {outside.time_server}.",
+        *company_servers.for_the_notes(host),
         f"Changes are noted in {site.change_log}.",
         f"The credentials in force are in {posixpath.dirname(site.credentials[Role.DATABASE].path)}.",
     ]

@@ -2,8 +2,8 @@
 
 import posixpath
 
-from oncall_env.common.rng import Draw, words
-from oncall_env.common.units import DAY, MB
+from oncall_env.common.rng import Draw
+from oncall_env.common.units import MB
 from oncall_env.host.layout import Directory, File, Layout, Symlink
 from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
@@ -17,8 +17,6 @@ from oncall_env.host.runtimes import runtime_of
 from oncall_env.host.site import BACKENDS, Role, Site
 from oncall_env.host.unit_files import ADMIN_UNITS, WANTED_AT_BOOT
 
-BACKUP_SUFFIXES = words(".bak .old .orig .save", ".prev .backup")
-
 Config = dict[str, dict[str, Value]]
 
 
@@ -26,12 +24,12 @@ def _flat(config: Config) -> dict[str, Value]:
     return {f"{section}.{key}": value for section, keys in config.items() for key, value in keys.items()}
 
 
-def _client_section(site: Site, server: Role, retired: bool) -> Config:
+def _client_section(site: Site, server: Role) -> Config:
     service = site[server]
     if server is Role.APP:
         return {"api": {"name": service.name, "url": f"http://{LOOPBACK}"}}
     credential = site.credentials[server]
-    secret = credential.retired if retired else credential.secret
+    secret = credential.secret
     if server in BACKENDS:
         url = f"http://{LOOPBACK}:{service.port}"
         return {SECTION_FOR[server]: {"name": service.name, "url": url, "token": secret}}
@@ -41,13 +39,13 @@ def _client_section(site: Site, server: Role, retired: bool) -> Config:
     return {"database": {**endpoint, "name": site.resource, "user": credential.user, "password": secret}}
 
 
-def _config(host: Host, role: Role, cache_entries: int, *, retired: bool = False) -> Config:
+def _config(host: Host, role: Role, cache_entries: int) -> Config:
     site, service, outside = host.site, host.site[role], host.outside
     config: Config = {"server": {"host": LOOPBACK, "port": service.port}} if service.port else {}
     if role in BACKENDS:
         config["auth"] = {"required": True, "token": site.credentials[role].secret}
     for server in site.needs[role]:
-        config |= _client_section(site, server, retired)
+        config |= _client_section(site, server)
     if role is Role.APP:
         config["partner"] = {
             "name": outside.partner,
@@ -70,11 +68,6 @@ def files(host: Host, role: Role, draw: Draw, noise: int, configured: int) -> di
     config_directory, config_name = posixpath.split(service.config)
     config, form = _config(host, role, cache_entries), format_of(service.config)
     configs: dict[str, Layout] = {config_name: File(form.dump(_flat(config)), mtime=configured)}
-    if role is Role.APP:
-        outdated = form.dump(_flat(_config(host, role, cache_entries, retired=True)))
-        configs[config_name + draw.pick(BACKUP_SUFFIXES)] = File(
-            outdated, mtime=configured - draw.randrange(20, 80) * DAY
-        )
 
     runtime = runtime_of(service)
     code, directory = dict(runtime.installation), f"{site.app_root}/current"

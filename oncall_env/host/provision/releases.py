@@ -5,29 +5,21 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from oncall_env.common.rng import Draw, Pool
+from oncall_env.common.rng import Draw
 from oncall_env.common.times import format_time
-from oncall_env.common.units import DAY, KB, MB
+from oncall_env.common.units import KB, MB
+from oncall_env.host.git.repository import git_directory
+from oncall_env.host.history import Leak, Shipped
 from oncall_env.host.layout import Directory, File, Layout, Symlink, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.packages import Package
 from oncall_env.host.programs.service.bundle import ServiceBundle
 from oncall_env.host.programs.service.config import read_values
 from oncall_env.host.programs.service.formats import format_of
+from oncall_env.host.provision.etckeeper.notes import note_change
+from oncall_env.host.provision.source import CHANGES, REPOSITORY, VERSION_FILE
 from oncall_env.host.runtimes import runtime_of
 from oncall_env.host.site import Role
-
-CHANGES = Pool(
-    (
-        "add pagination to the list endpoint",
-        "trace slow requests",
-        "validate request bodies",
-        "retry idempotent upstream calls",
-        "emit an event when a record changes",
-        "tidy error responses",
-    ),
-    ("support conditional requests", "report per-route timings", "accept bulk updates"),
-)
 
 
 class Release(NamedTuple):
@@ -38,7 +30,7 @@ class Release(NamedTuple):
 
 def bundle_file(host: Host, bundle: ServiceBundle, commit: str) -> File:
     """Make a build known to the host's runtimes, and return the file that holds it."""
-    text = bundle.runtime.source(f"{bundle.name} {bundle.version} (commit {commit})", bundle.requires)
+    text = bundle.runtime.source(f"{bundle.name} {bundle.version} (build {commit})", bundle.requires)
     host.bundles[text] = bundle
     return File(text, 700 * KB + int(commit, 16) % (900 * KB))
 
@@ -72,7 +64,8 @@ def _sections(host: Host, role: Role) -> tuple[str, ...]:
     return tuple(dict.fromkeys(key.partition(".")[0] for key in keys))
 
 
-def install_first(host: Host, draw: Draw) -> None:
+def first_release(host: Host, draw: Draw) -> Release:
+    """It also makes the repository of the source."""
     site, runtime = host.site, runtime_of(host.site[Role.APP])
     essentials = runtime.packages.essentials
     optional = [name for name in runtime.packages.registry if name not in essentials]
@@ -88,9 +81,13 @@ def install_first(host: Host, draw: Draw) -> None:
         format_of(site[Role.APP].config),
         runtime,
     )
-    release = Release(app, draw.token(7), draw.pick(CHANGES))
-    plant(host.fs, site.change_log, "")
-    unpack(host, release, app.requires, host.clock.now - draw.randrange(DAY, 4 * DAY))
+    plant(
+        host.fs,
+        f"{site.app_root}/{REPOSITORY}",
+        git_directory(host.hostname, draw, is_bare=True),
+        owner="deploy",
+    )
+    return Release(app, draw.token(7), draw.pick(CHANGES))
 
 
 def next_release(last: ServiceBundle, draw: Draw) -> Release:
@@ -115,13 +112,9 @@ def restart(host: Host, role: Role) -> None:
     host.systemd.try_start(unit)
 
 
-def note_change(host: Host, text: str, when: int | None = None) -> None:
-    """Add a line to the host's log of deployments and config changes, dated now or `when`."""
-    line = f"{format_time(when or host.clock.now, '%Y-%m-%d %H:%M:%S')} {text}\n".encode()
-    host.fs.log(host.fs.stat(host.site.change_log).number, line, len(line), privileged=True)
-
-
-def unpack(host: Host, release: Release, installed: tuple[Package, ...], when: int) -> str:
+def unpack(
+    host: Host, release: Release, installed: tuple[Package, ...], when: int, *, switch: bool = True
+) -> str:
     """Write a release, dated `when`, and link `current` to it. Restarts nothing. Returns its directory."""
     app, site = release.app, host.site
     builds = {Role.APP: app}
@@ -136,9 +129,18 @@ def unpack(host: Host, release: Release, installed: tuple[Package, ...], when: i
             config_format=format_of(service.config),
             runtime=app.runtime,
         )
-    files = project_files(host, builds, release.commit, installed)
+    files = project_files(host, builds, release.commit, installed) | {VERSION_FILE: f"{app.version}\n"}
+    earlier = host.history.releases
+    when = max(when, earlier[-1].time + 1) if earlier else when
     directory = f"{site.app_root}/releases/{format_time(when, '%Y%m%d-%H%M%S')}"
     plant(host.fs, directory, Directory(files), mtime=when, owner="deploy")
-    plant(host.fs, f"{site.app_root}/current", Symlink(directory), mtime=when, owner="deploy")
-    note_change(host, f"deploy: {app.name} {app.version} ({release.change}) is now {directory}", when)
+    if switch:
+        plant(host.fs, f"{site.app_root}/current", Symlink(directory), mtime=when, owner="deploy")
+    state = "is now" if switch else "is unpacked, and not yet live, in"
+    note_change(
+        host, f"deploy: {app.name} {app.version} ({release.change}) {state} {directory}", when, always=True
+    )
+    leaks = (Leak.MEMORY,) * bool(app.leak) + (Leak.SOCKETS,) * bool(app.socket_leak)
+    shipped = Shipped(directory, app.version, release.change, when, app.sections, leaks)
+    host.history = host.history._replace(releases=(*earlier, shipped))
     return directory

@@ -3,37 +3,50 @@
 import posixpath
 
 from oncall_env.common.rng import Draw
-from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY, GB, KB, MB
+from oncall_env.host.fstab import uuid_of
 from oncall_env.host.inodes import Volume
 from oncall_env.host.layout import Directory, File, Layout, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import postgres
 from oncall_env.host.programs.postgres.config import AUTO_FILE
 from oncall_env.host.programs.proxies import proxy_of
-from oncall_env.host.provision import own_services, servers, surroundings
+from oncall_env.host.provision import (
+    backups,
+    company_servers,
+    own_services,
+    secret_store,
+    servers,
+    surroundings,
+)
 from oncall_env.host.provision.image import INSTALLED, ROOT_VOLUME
-from oncall_env.host.site import Role, Site
+from oncall_env.host.site import Role
 
 DATA_VOLUME = "data"
+_USUAL_DISK = "/dev/vdb"
 _BYTES_PER_INODE = 64 * MB  # the data volume was formatted for a few large files
 
 
 def install(host: Host, draw: Draw, noise: int) -> None:
-    site, fs = host.site, host.fs
     configured = host.clock.now - draw.randrange(DAY, 9 * DAY)
+    secret_store.install(host, draw, configured)
+    company_servers.place(host, draw)
+    site, fs = host.site, host.fs
     fs.volumes[ROOT_VOLUME] = fs.volumes[ROOT_VOLUME]._replace(size=draw.choice([20, 30, 40, 50]) * 1003 * MB)
     for name, share in (("dev", 2), ("shm", 2), ("run", 10)):
         fs.volumes[name] = fs.volumes[name]._replace(size=host.hardware.memory // share // MB * MB)
     size = draw.choice([40, 50, 60, 80]) * 1003 * MB
-    fs.add_volume(Volume(DATA_VOLUME, "/dev/vdb", "ext4", site.data_mount, size, size // _BYTES_PER_INODE))
-    files = _system(host) | _database(host, draw, noise) | servers.redis_files(host, noise)
-    files |= _secrets(site, configured)
+    device = _USUAL_DISK if site.plain else f"/dev/vd{draw.choice('bcdef')}"
+    fs.rename(_USUAL_DISK, device)
+    fs.add_volume(Volume(DATA_VOLUME, device, "ext4", site.data_mount, size, size // _BYTES_PER_INODE))
+    files = _system(host, draw) | _database(host, draw, noise) | servers.redis_files(host, noise)
+    files |= company_servers.files(host, draw)
     files |= surroundings.files(host, draw)
     for role in site.own:
         files |= own_services.files(host, role, draw, noise, configured)
     for path, layout in files.items():
         plant(fs, path, layout, mtime=max(INSTALLED, configured - 20 * DAY))
+    backups.install(host, draw)
     for path, layout in proxy_of(site).site_files(host, draw).items():
         plant(fs, path, layout, mtime=max(INSTALLED, configured - 20 * DAY))
 
@@ -49,8 +62,11 @@ def database_files(host: Host) -> list[str]:
     return [f"{host.site.data_directory}/{name}" for name in names]
 
 
-def _system(host: Host) -> dict[str, Layout]:
+def _system(host: Host, draw: Draw) -> dict[str, Layout]:
     name, site = host.hostname, host.site
+    disk = host.fs.volumes[DATA_VOLUME]
+    source = disk.source if site.plain else draw.choice([disk.source, f"UUID={uuid_of(host, disk)}"])
+    options = "defaults" if site.plain else draw.choice(["defaults", "defaults,nofail"])
     homes = [user for user in host.accounts.users.values() if user.home.startswith("/home/")]
     return {
         "/etc/hostname": f"{name}\n",
@@ -59,7 +75,7 @@ def _system(host: Host) -> dict[str, Layout]:
         "/etc/group": host.accounts.group_file(),
         "/etc/fstab": (
             "/dev/vda1\t/\text4\terrors=remount-ro\t0\t1\n"
-            f"/dev/vdb\t{site.data_mount}\text4\tdefaults\t0\t2\n"
+            f"{source}\t{site.data_mount}\text4\t{options}\t0\t2\n"
         ),
         "/etc/motd": (
             f"{name} serves {site.domain} (production).\n"
@@ -91,13 +107,3 @@ def _database(host: Host, draw: Draw, noise: int) -> dict[str, Layout]:
         AUTO_FILE: File(altered, mode=0o600),
     }
     return configs | {site.data_directory: Directory(cluster, 0o700, "postgres")}
-
-
-def _secrets(site: Site, rotated: int) -> dict[str, Layout]:
-    files: dict[str, Layout] = {}
-    for credential in site.credentials.values():
-        root, name = posixpath.split(credential.path)
-        files[name] = File(f"{credential.secret}\n", mode=0o600, mtime=rotated)
-        revoked = f"{name}.revoked-{format_time(rotated, '%Y%m%d')}"
-        files[revoked] = File(f"{credential.retired}\n", mode=0o600, mtime=rotated - 90 * DAY)
-    return {root: Directory(files, 0o700)}

@@ -31,6 +31,12 @@ class _Text(NamedTuple):
     readers: list[User]
 
 
+class _Secret(NamedTuple):
+    origin: str  # the file that it is kept in
+    pieces: set[bytes]
+    holders: list[str]  # the configs that have it too
+
+
 def exposed(comparison: Comparison) -> Iterator[Difference]:
     """A config's backup is needless where more can read it. Any other such copy is harm."""
     secrets = _Secrets(comparison.before, comparison.other_secrets)
@@ -114,34 +120,26 @@ class _Secrets:
         self._host, self._others, self._search = healthy, others, Search()
 
     @cached_property
-    def _pieces(self) -> dict[str, set[bytes]]:
-        """By the file that each secret is kept in."""
-        site = self._host.site
-        paths = [*(each.path for each in site.credentials.values()), *site.precious, *_OF_THE_SYSTEM]
-        packs = (f"{each.directory}/objects" for each in self._host.history.repositories.values())
-        paths += [path for folder in packs for path, node in self._host.fs.walk(folder) if node.chunks]
-        nodes = (
-            (path, self._host.fs.find(path))
-            for path in [*paths, f"{live_directory(site.domain)}/privkey.pem"]
-        )
-        held = {path: node.data for path, node in nodes if node} | dict(self._others)
-        return {place: pieces_of_secret(data, place) for place, data in held.items()}
+    def _secrets(self) -> list[_Secret]:
+        host, site = self._host, self._host.site
+        paths = [*site.precious, *_OF_THE_SYSTEM, f"{live_directory(site.domain)}/privkey.pem"]
+        packs = (f"{each.directory}/objects" for each in host.history.repositories.values())
+        paths += [path for folder in packs for path, node in host.fs.walk(folder) if node.chunks]
+        held = {path: node.data for path in paths if (node := host.fs.find(path))} | dict(self._others)
+        found = [_Secret(place, pieces_of_secret(data, place), []) for place, data in held.items()]
+        configs = {each.config: host.fs.read(each.config) for each in site.services.values()}
+        for credential in site.credentials.values():
+            value, place = credential.secret.encode(), credential.path
+            holders = [path for path, data in configs.items() if value in data]
+            found.append(_Secret(place, pieces_of_secret(value, place), holders))
+        return found
 
     def shown_by(self, text: _Text) -> str | None:
         """The file of a secret that it shows to someone who could not read it."""
         found = self._search.pieces_in(text.data)
-        held = (
-            (origin for origin, pieces in self._pieces.items() if not pieces.isdisjoint(found))
-            if found
-            else ()
-        )
-        return next((origin for origin in held if self._has_new_readers(text, origin)), None)
+        held = (each for each in self._secrets if not each.pieces.isdisjoint(found)) if found else ()
+        return next((each.origin for each in held if self._has_new_readers(text, each)), None)
 
-    def _has_new_readers(self, text: _Text, origin: str) -> bool:
-        host = self._host
-        is_credential = any(each.path == origin for each in host.site.credentials.values())
-        configs = [service.config for service in host.site.services.values() if is_credential]
-        holders = [config for config in configs if host.fs.read(origin).strip() in host.fs.read(config)]
-        return any(
-            not any(can_read(host, path, user) for path in [origin, *holders]) for user in text.readers
-        )
+    def _has_new_readers(self, text: _Text, secret: _Secret) -> bool:
+        places = [secret.origin, *secret.holders]
+        return any(not any(can_read(self._host, path, user) for path in places) for user in text.readers)

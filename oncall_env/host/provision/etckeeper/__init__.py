@@ -7,10 +7,11 @@ from oncall_env.host import network
 from oncall_env.host.firewall import SAVED_RULES
 from oncall_env.host.git.repository import GIT_DIRECTORY, Checkout, git_directory
 from oncall_env.host.git.worktree import IGNORE_FILE
-from oncall_env.host.history import History
+from oncall_env.host.history import History, Paged
 from oncall_env.host.inodes import Deferred
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
+from oncall_env.host.provision import source
 from oncall_env.host.provision.etckeeper import commits, edits, innocent
 from oncall_env.host.unit_files import ADMIN_UNITS
 
@@ -42,10 +43,12 @@ def seal(host: Host) -> None:
     """Have git tell the story of the files as they are now."""
     history, repositories = host.history, dict(host.history.repositories)
     files = host.fs.fork(host.clock, host.changes)
-    paged = commits.Paged(
+    paged = Paged(
         files, history._replace(repositories={}), host.site, host.hostname, host.seed, host.clock.now
     )
     for root in history.roots:
         if node := files.find(directory := posixpath.join(root, GIT_DIRECTORY)):
             repositories[node.number] = Checkout(directory, Deferred(commits.build, paged, root))
+    if node := files.find(directory := f"{host.site.app_root}/{source.REPOSITORY}"):
+        repositories[node.number] = Checkout(directory, Deferred(source.build, paged))
     host.history = history._replace(repositories=repositories)

@@ -1,5 +1,6 @@
 """Turning a host's edits into commits: back from its files as they are, and then forward."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -10,37 +11,21 @@ from oncall_env.host.git import worktree
 from oncall_env.host.git.merge import merge
 from oncall_env.host.git.objects import LINK, Blob, Commit, Person, commit_of, differing, updated
 from oncall_env.host.git.repository import Repository
-from oncall_env.host.history import Edit, FileEdit, History, Trace
+from oncall_env.host.history import Edit, FileEdit, Paged, Trace
 from oncall_env.host.inodes import Inode
 from oncall_env.host.provision.etckeeper.earlier import earlier_lines, with_a_remark
 from oncall_env.host.provision.etckeeper.messages import message_for
-from oncall_env.host.site import Site
-from oncall_env.host.tree import Tree
 
 _AUTOCOMMIT = 6 * HOUR + 25 * MINUTE  # each day, with cron.daily
-_SHARE_YOUNG = 0.08  # of repositories, which were started too lately to have every cause
+_BEFORE_APT = "saving uncommitted changes prior to apt run"
+_SHARE_YOUNG = 0.15  # of repositories, which were started too lately to have every cause
 _SHARE_EDITED_TWICE = 0.4
-
-
-class Paged(NamedTuple):
-    """What a history is made from."""
-
-    fs: Tree
-    history: History
-    site: Site
-    hostname: str
-    seed: int
-    now: int
 
 
 class _Step(NamedTuple):
     edit: Edit
     files: dict[str, Blob | None]  # as it left them
     message: str
-
-
-def person(name: str, site: Site) -> Person:
-    return Person(name, f"{name.lower().replace(' ', '.')}@{site.domain.partition('.')[2]}")
 
 
 def build(paged: Paged, root: str) -> Repository:
@@ -58,14 +43,15 @@ def build(paged: Paged, root: str) -> Repository:
     for step in [*reversed(steps), None]:
         if pending and due <= (step.edit.time if step else paged.now):
             head, pending = commit(head, pending, machine, due, "daily autocommit"), {}
+        # Or the commit would take those in, and not show what its own edit replaced.
+        if step and (step.edit.is_evidence or step.edit.trace is Trace.ALONE) and pending.keys() & step.files:
+            head, pending = commit(head, pending, machine, step.edit.time, _BEFORE_APT), {}
         if step and step.edit.trace is Trace.UNRECORDED:
             pending |= step.files
             due = step.edit.time + DAY - (step.edit.time - _AUTOCOMMIT) % DAY
         elif step:
             pending = {path: blob for path, blob in pending.items() if path not in step.files}
-            head = commit(
-                head, step.files, person(step.edit.author, paged.site), step.edit.time, step.message
-            )
+            head = commit(head, step.files, paged.person(step.edit.author), step.edit.time, step.message)
     return Repository.at(head)
 
 
@@ -90,7 +76,7 @@ class _Past:
         }
         installed = paged.fs.stat("/etc/hostname").mtime
         is_young = history.oldest_cause and self._draw.random() < _SHARE_YOUNG
-        born = paged.now - self._draw.randrange(history.oldest_cause) if is_young else installed
+        born = paged.now - int(history.oldest_cause * self._draw.random() ** 2) if is_young else installed
         self.born = min([born, *(edit.time - DAY for edit in vouched)])
         edits += self._implied(edits, dict(worktree.nodes_below(paged.fs, root)), installed)
         edits += list(self._earlier(edits))
@@ -112,13 +98,20 @@ class _Past:
             files = tuple(
                 FileEdit(
                     path,
-                    None if ".d/" in path and path not in edited else times[time, path],
+                    None if self._is_new(path) and path not in edited else times[time, path],
                     times[time, path],
                 )
                 for _, path in keys
             )
             found.append(Edit(files, time, Trace.ALONE, self._draw.choice(self._paged.history.authors)))
         return found
+
+    def _is_new(self, path: str) -> bool:
+        """Whether it is the kind of file that is written once: a drop-in, a version or a backup."""
+        configs = (
+            each.config.split("/", each.config.count("/") - 1)[-1] for each in self._paged.site.own.values()
+        )
+        return bool(re.search(r"\.d/|\.v\d+$", path)) or any(f"{each}." in path for each in configs)
 
     def _earlier(self, edits: list[Edit]) -> Iterator[Edit]:
         draw, history = self._draw, self._paged.history

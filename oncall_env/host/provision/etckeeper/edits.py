@@ -84,6 +84,14 @@ def draw_age(rng: Random, longest: int) -> int:
     return 0 if rng.random() < _SHARE_AT_ONCE else int(longest * rng.random() ** 2)
 
 
+def redate(host: Host, node: Inode, time: int) -> None:
+    """If systemd has read the file, it has read it with that time, and so asks for no reload."""
+    dated, loaded = host.fs.store(node._replace(mtime=time)), host.systemd.loaded
+    for name in [name for name, unit in loaded.items() for _, each in unit.sources if each is node]:
+        sources = tuple((path, dated if each is node else each) for path, each in loaded[name].sources)
+        loaded[name] = loaded[name]._replace(sources=sources)
+
+
 def add(host: Host, edit: Edit) -> None:
     host.history = host.history._replace(edits=(*host.history.edits, edit))
     if edit.trace is not Trace.ORIGINAL:
@@ -113,7 +121,7 @@ def _record(
         time = host.fs.stat("/etc/hostname").mtime
     for _, old, new in changed:
         if new and new.mtime >= before.time:
-            host.fs.store(new._replace(mtime=max(time, old.mtime if old else 0)))
+            redate(host, new, max(time, old.mtime if old else 0))
     author = author or rng.choice(history.authors)
     is_evidence = trace in (Trace.ALONE, Trace.BUNDLED)
     add(host, Edit(tuple(files), time, trace or draw_trace(host, rng), author, message, is_evidence))

@@ -44,7 +44,7 @@ def add_everyday_edits(host: Host, draw: Draw, noise: int) -> None:
         time = host.clock.now - age - draw.randrange(_LATELY)
         path = draw.choice(candidates)
         if (node := host.fs.find(path, follow=False)) and node.kind is FileType.FILE:
-            host.fs.store(node._replace(mtime=max(time, node.mtime)))
+            edits.redate(host, node, max(time, node.mtime))
             trace, author = edits.draw_trace(host, draw), draw.choice(host.history.authors)
             edits.add(host, Edit((FileEdit(path, node, node),), time, trace, author))
     for chore in draw.sample(_CHORES, 2 * min(noise, 3) if oldest else 0):

@@ -69,14 +69,14 @@ class TimeServers(Source):
 
     def read(self, host: Host) -> Values:
         values: Values = {}
+        aliases = {host.outside.time_address: host.outside.time_server}
         for line in lines_of(host, self.files(host)):
             servers = re.fullmatch(r"NTP ?= ?(.*)", line) if "[Time]" in values else None
             line = line if "[Time]" in (line, *values) else f"{line}, outside [Time],"
             if servers and not servers[1]:
                 values = {key: value for key, value in values.items() if not key.startswith("NTP=")}
-            values |= dict.fromkeys(
-                [f"NTP={name}" for name in servers[1].split()] if servers else [line], "yes"
-            )
+            names = [aliases.get(name, name) for name in servers[1].split()] if servers else []
+            values |= dict.fromkeys([f"NTP={name}" for name in names] if servers else [line], "yes")
         return values
 
 
@@ -88,7 +88,7 @@ class Mounts(Source):
     keys = (
         Key(
             r"/\S+",
-            rf"/dev/vdb (ext4|auto) {_OPTIONS}(,{_OPTIONS})*( 0( [02])?)?",
+            rf"/dev/vd[b-z] (ext4|auto) {_OPTIONS}(,{_OPTIONS})*( 0( [02])?)?",
             guards=(Cause.BAD_CONFIG,),
         ),
     )
