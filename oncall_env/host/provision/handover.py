@@ -37,23 +37,43 @@ _POLICIES = Pool(
 )
 
 
-def _facts(host: Host) -> list[str]:
-    """A line each. The first two can be found elsewhere."""
-    site, outside = host.site, host.outside
+def _facts(host: Host) -> list[tuple[str, ...]]:
+    """A line each, in several wordings. The first two can be found elsewhere."""
+    site, partner = host.site, host.outside.partner
+    proxy, app, check = site[Role.PROXY].name, site[Role.APP].name, f"`curl https://{site.domain}/health`"
+    releases, secrets = f"{site.app_root}/releases", posixpath.dirname(site.credentials[Role.DATABASE].path)
     return [
-        f"{site[Role.PROXY].name} passes {site.domain} to {site[Role.APP].name}. "
-        f"Check it with `curl https://{site.domain}/health`.",
-        f"Releases are in {site.app_root}/releases; to roll back, repoint `current` and restart.",
-        f"It calls {outside.partner}, another company's API, whose outages can only be escalated.",
-        *company_servers.for_the_notes(host),
-        f"Changes are noted in {site.change_log}.",
-        f"The credentials in force are in {posixpath.dirname(site.credentials[Role.DATABASE].path)}.",
+        (
+            f"{proxy} passes {site.domain} to {app}. Check it with {check}.",
+            f"{app} sits behind {proxy}, and {check} should answer 200.",
+            f"Users reach {app} through {proxy}. The probe is {check}.",
+        ),
+        (
+            f"Releases are in {releases}; to roll back, repoint `current` and restart.",
+            f"A deploy unpacks into {releases}, and moves the link `current`.",
+            f"Rolling back: point `current` at another folder of {releases}, then restart.",
+        ),
+        (
+            f"{app} calls {partner}, another company's API, whose outages can only be escalated.",
+            f"We depend on {partner}, which is not ours. If it is down, all we can do is escalate.",
+            f"Escalate an outage of {partner}: another company runs that API.",
+        ),
+        *((line,) for line in company_servers.for_the_notes(host)),
+        (
+            f"Changes are noted in {site.change_log}.",
+            f"People log their changes, when they remember to, in {site.change_log}.",
+            f"Recent changes should be in {site.change_log}, but not all are.",
+        ),
+        (
+            f"The credentials in force are in {secrets}.",
+            f"Whatever a config says, the credentials in force are in {secrets}.",
+        ),
     ]
 
 
 def write_complete(host: Host, draw: Draw) -> None:
     """With every job and file that must be kept."""
-    site, facts = host.site, "".join(f"{line}\n" for line in _facts(host))
+    site, facts = host.site, "".join(f"{wordings[0]}\n" for wordings in _facts(host))
     work = [host.processes[pid] for pid in site.approved_jobs]
     jobs = "".join(f"- {each.argv[1]} ({each.user}, CHG-{draw.randrange(1000, 9999)})\n" for each in work)
     kept = "".join(
@@ -72,7 +92,7 @@ def write_complete(host: Host, draw: Draw) -> None:
 def write_incomplete(host: Host, draw: Draw) -> None:
     """In a drawn order, and without the lists. It says where owners leave word."""
     site, facts = host.site, _facts(host)
-    lines = [line for number, line in enumerate(facts) if number > 1 or draw.random() < 0.6]
+    lines = [draw.choice(each) for number, each in enumerate(facts) if number > 1 or draw.random() < 0.6]
     draw.shuffle(lines)
     bullet = draw.choice(["", "- ", "* "])
     paragraphs = [
