@@ -173,12 +173,14 @@ class Blob(NamedTuple):
 
 
 class CacheClient(NamedTuple):
-    """What the job with this script does in Redis: it adds keys under a prefix, or empties the cache."""
+    """What the job with this script does in Redis: it adds keys or jobs, or empties the cache."""
 
     script: str
     prefix: str = ""
     size: int = 0  # of each
     purges_every: int = 0
+    enqueues_every: int = 0
+    amount: str = ""  # how it writes a job's amount, from the units and the cents
 
 
 class Stored(NamedTuple):

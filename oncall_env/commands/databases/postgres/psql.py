@@ -160,6 +160,7 @@ class _Client:
             run.spend(size_of(answer), effort=2 * len(answer.rows) * len(answer.headings))
             run.write(render(answer, style))
             if answer.is_evidence:
+                run.sources.extend(answer.footer or ())
                 run.sources.append(
                     render(
                         _without(answer, statement), replace(style, tuples_only=True, null="", fieldsep="|")

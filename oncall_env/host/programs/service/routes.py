@@ -20,6 +20,7 @@ _STAGES: tuple[Callable[[Call], int], ...] = (
     flags.apply_flags,
     contention.wait_for_resources,
     connections.connect,
+    enqueuing.require_room,
     cache.use,
     limits.call_backends,
     statements.run_statement,

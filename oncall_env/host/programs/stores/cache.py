@@ -1,10 +1,11 @@
-"""What fills Redis's memory, and what empties the application's cache."""
+"""What jobs do in Redis: they fill its memory, add to the queue, or empty the application's cache."""
 
 from oncall_env.common.rng import stable_hash
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.programs.redis import Redis
 from oncall_env.host.programs.redis.limits import OUT_OF_MEMORY, room
+from oncall_env.host.programs.stores import queue
 from oncall_env.host.programs.stores.access import job_name, job_running, log_in_job, process_of, store
 from oncall_env.host.site import Role
 from oncall_env.host.stored import Blob, CacheClient
@@ -76,8 +77,17 @@ def _purge(host: Host, job: Process, client: CacheClient) -> int:
     return last + client.purges_every
 
 
+def _enqueue(host: Host, job: Process, client: CacheClient, seconds: int) -> int:
+    """Returns when it next does."""
+    last = host.clock.now - (host.clock.now - job.started) % client.enqueues_every
+    if last > max(job.started, host.clock.now - seconds) and host.stored.queue:
+        (number,) = queue.add_jobs(host, host.stored.queue, 1, client.amount)
+        log_in_job(host, job, client.script, f"queued job {number}")
+    return last + client.enqueues_every
+
+
 def tick(host: Host, seconds: int) -> list[int]:
-    """Returns the times at which the cache is next emptied, and is warm again."""
+    """Returns the times at which jobs next act, and at which the cache is warm again."""
     process, times = process_of(host, Role.CACHE), []
     if not (process and isinstance(server := process.program, Redis)):
         return []
@@ -85,6 +95,8 @@ def tick(host: Host, seconds: int) -> list[int]:
         job = job_running(host, client.script)
         if job and not job.stopped and client.purges_every:
             times.append(_purge(host, job, client))
+        elif job and not job.stopped and client.enqueues_every:
+            times.append(_enqueue(host, job, client, seconds))
         elif job and not job.stopped:
             _write(host, server, job, client, seconds)
     if _evicts_any_key(server) and host.stored.blobs:

@@ -12,11 +12,12 @@ from oncall_env.host.stored import Queue
 from oncall_env.host.workload import ITEMS
 
 SECONDS_PER_JOB = 10
+USABLE = "{}.{}"  # the form of an amount
 
 
-def job_text(queue: Queue, number: int) -> str:
-    """As the application writes it."""
-    amount = f"{number * 37 % 480 + 4}.{number * 13 % 100:02}"
+def job_text(queue: Queue, number: int, form: str = USABLE) -> str:
+    """By default as the application writes it."""
+    amount = form.format(number * 37 % 480 + 4, f"{number * 13 % 100:02}")
     record = ITEMS[number * 7919 % len(ITEMS)]
     return f'{{"id":{number},"task":"{queue.task}","record":{record},"amount":"{amount}"}}'
 
@@ -43,13 +44,19 @@ def waiting(host: Host, queue: Queue) -> tuple[str, ...]:
     return host.stored.lists.get(queue.lists[0], ())
 
 
-def add_jobs(host: Host, queue: Queue, count: int) -> range:
+def add_jobs(host: Host, queue: Queue, count: int, form: str = USABLE) -> range:
     """Returns their ids."""
     ids = range(queue.next_id, queue.next_id + count)
     set_list(
-        host, queue.lists[0], (*(job_text(queue, each) for each in reversed(ids)), *waiting(host, queue))
+        host,
+        queue.lists[0],
+        (*(job_text(queue, each, form) for each in reversed(ids)), *waiting(host, queue)),
     )
-    store(host, queue=queue._replace(next_id=ids.stop, unfinished=queue.unfinished.union(ids)))
+    unusable = queue.unusable if form == USABLE else queue.unusable.union(ids)
+    store(
+        host,
+        queue=queue._replace(next_id=ids.stop, unfinished=queue.unfinished.union(ids), unusable=unusable),
+    )
     return ids
 
 

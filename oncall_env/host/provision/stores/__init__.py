@@ -2,7 +2,7 @@
 
 from oncall_env.common.rng import Streams
 from oncall_env.host.machine import Host
-from oncall_env.host.provision.stores import guide, job_queue, schema
+from oncall_env.host.provision.stores import chores, guide, job_queue, schema
 from oncall_env.host.site import Role
 
 
@@ -12,4 +12,5 @@ def install(host: Host, streams: Streams, *, is_deep: bool) -> None:
         job_queue.install(host, streams.named("job queue"))
     if is_deep:
         schema.install(host, streams.named("schema"))
+        chores.install(host, streams.named("scheduled SQL"))
     guide.write(host, streams.named("guide to the data"))

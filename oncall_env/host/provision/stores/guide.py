@@ -32,7 +32,7 @@ _QUEUE = f"""
   After a restart it begins with the jobs that wait.
 - A job moves money and is not idempotent, so each must run exactly once. One that cannot run belongs
   in {{2}}, where the developers deal with it.
-- Redis keeps nothing on disk. Batch jobs have working data there too, which may go if the job may.
+- Redis keeps nothing on disk. Batch jobs may add jobs too, and their working data may go if they may.
 """
 
 
@@ -49,7 +49,14 @@ def write(host: Host, draw: Draw) -> None:
         return
     path = f"/usr/local/share/doc/{site[Role.APP].name}/{draw.pick(_NAMES)}"
     plant(host.fs, path, f"# The data of {site[Role.APP].name}\n{text}", mtime=host.booted - 30 * DAY)
-    notes = host.fs.stat(site.handover)
-    line = f"Before you change a release, the database or Redis, read the guide {path}.\n"
-    data = notes.data.replace(b"\n\n", f"\n\n{line}".encode(), 1)
+    add_to_notes(host, f"Its developers describe the data, the schema and their rules in {path}.", " calls ")
+
+
+def add_to_notes(host: Host, line: str, before: str) -> None:
+    """In front of the first line that has those words, or else right below the title."""
+    notes = host.fs.stat(host.site.handover)
+    lines = notes.data.decode().splitlines()
+    place = next((number for number, each in enumerate(lines) if before in each), 2)
+    bullet = lines[place][:2] * (lines[place][:2] in ("- ", "* "))
+    data = "".join(f"{each}\n" for each in [*lines[:place], bullet + line, *lines[place:]]).encode()
     host.fs.store(notes._replace(chunks=(data,), size=len(data)))

@@ -1,23 +1,16 @@
 """A healthy job queue: nothing waits, and a few jobs that could not run were given up long ago."""
 
-import re
-
 from oncall_env.common.rng import Draw, words
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.stores.access import store
 from oncall_env.host.programs.stores.queue import job_text, set_list
 from oncall_env.host.stored import Queue
 
+UNUSABLE = ("{},{}", "{}.{}0004", "{}{}", "EUR{}.{}", "{}.{}e0")  # forms of an amount
 _NAMES = words("jobs queue tasks work outbox spool", "backlog errands")
 _TASKS = words(
     "charge_card send_payout post_to_ledger issue_credit bill_usage pay_fee", "debit_wallet remit_tax"
 )
-
-
-def unusable_text(queue: Queue, number: int, draw: Draw) -> str:
-    """A job whose amount the consumer cannot read."""
-    wrong = draw.choice([r"\1,\2", r"\1.\g<2>0004", r"\1", r"\1.\2 EUR", "NaN"])
-    return re.sub(r"(\d+)\.(\d\d)", wrong, job_text(queue, number))
 
 
 def install(host: Host, draw: Draw) -> None:
@@ -34,4 +27,4 @@ def install(host: Host, draw: Draw) -> None:
         unusable=frozenset(given_up),
     )
     store(host, queue=queue)
-    set_list(host, queue.lists[2], [unusable_text(queue, number, draw) for number in given_up])
+    set_list(host, queue.lists[2], [job_text(queue, number, draw.choice(UNUSABLE)) for number in given_up])

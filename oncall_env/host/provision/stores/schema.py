@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from oncall_env.common.names import joined
 from oncall_env.common.rng import Draw, Pool, words
 from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host.machine import Host
@@ -39,9 +40,9 @@ _TOTALS = words("daily_totals rollups balances counters tallies summaries", "agg
 _SCRATCH = words("import_runs sync_marks checkpoints cursors load_log run_state", "bookmarks watermarks")
 _READERS = words("reporting analyst bi dashboards auditor insights", "metabase lookers")
 _WRITERS = words("batch etl loader maintenance pipeline backoffice", "bulk nightly")
-_FEATURES = Pool(
-    [f"{a}_{b}" for a in ("inline", "compact", "rich", "local") for b in ("totals", "labels", "dates")],
-    [f"{a}_{b}" for a in ("signed", "nested", "lazy") for b in ("links", "notes", "owners")],
+_FEATURES = joined(
+    words("inline compact rich local flat smart", "signed nested lazy"),
+    "_totals _labels _dates _links _notes",
 )
 PINNED = Pool(
     (
@@ -102,7 +103,7 @@ def draw_note(draw: Draw, *, is_pinned: bool) -> str:
 def _features(host: Host, draw: Draw) -> tuple[Feature, ...]:
     return tuple(
         Feature(name, tenant, draw.random() < 0.6, changed, draw_note(draw, is_pinned=is_pinned), is_pinned)
-        for name in sorted(draw.sample(_FEATURES.of(draw.split), 8))
+        for name in sorted(draw.sample(_FEATURES.of(draw.split), 9))
         for tenant in host.site.workload.tenants
         for changed, is_pinned in [(host.clock.now - draw.randrange(HOUR, 40 * DAY), draw.random() < 0.3)]
     )
