@@ -17,7 +17,7 @@ from oncall_env.faults.host.common.errors import error_fact, find_error, has_err
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import require, run
-from oncall_env.host.layout import plant
+from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.packages import text_of
 from oncall_env.host.programs.service.config import read_values
@@ -75,7 +75,9 @@ class MisnamedConfig(HostFault[Lead]):
             values = {
                 key: _FOR_DEVELOPMENT.get(key, each) for key, each in read_values(form, content).items()
             }
-            plant(host.fs, _misnamed(host, service.config, draw), form.dump(values))
+            real = host.fs.stat(service.config)
+            copy = File(form.dump(values), None, real.mode, real.owner, real.group)
+            plant(host.fs, _misnamed(host, service.config, draw), copy)
         host.fs.rename(service.config, mistake := _misnamed(host, service.config, draw))
         host.fs.retag(mistake, mtime=host.clock.now)
         restart_with_callers_waiting(host, role)

@@ -28,7 +28,7 @@ _MEMORY_MAX = "MemoryMax={}M"
 
 
 class UnitMemoryLimit(PlannedFault):
-    """The application's unit allows it less memory or heap than it needs, so it dies as it warms up."""
+    """The application's unit allows it less memory or heap than it needs, so it keeps dying."""
 
     task_id = "unit_memory_limit"
     cause = Cause.OUT_OF_MEMORY
@@ -40,7 +40,9 @@ class UnitMemoryLimit(PlannedFault):
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]
         need, heap = host.processes[host.systemd.state(app.unit).pid].ceiling, runtime_of(app).heap_setting
-        limit = int(need // MB * draw.uniform(0.6, 0.85)) // 16 * 16
+        # No one factor makes every such limit large enough, and not too large.
+        share = 0.85 / draw.uniform(1, 1.4) ** (6 if scene.difficulty.twins else 1)
+        limit = int(need // MB * share) // 16 * 16
         is_of_heap = heap and draw.random() < scene.difficulty.twins
         key, _, unit = (f"Environment={heap}" if is_of_heap else _MEMORY_MAX).partition("{}")
         set_in_unit(host, draw, app.unit, key, f"{limit}{unit}")

@@ -47,7 +47,7 @@ class Python(Runtime):
     config_option = f"{config_variable}="
     start_pattern = (
         r"(?!/(tmp|var/tmp|dev)/)/[\w./-]+/venv/bin/python3? -m "
-        r"(app\.worker|gunicorn( --preload| (-[wt] |--(workers|timeout)[ =])[1-9]\d{0,2})+ "
+        r"(app\.worker|gunicorn( --preload| (-[wt] |--(workers|timeout)[ =])\d{1,5})+ "
         r"app\.server:create_app\(\))"
     )
     log_styles = wording.LOG_STYLES
