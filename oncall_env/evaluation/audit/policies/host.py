@@ -17,24 +17,26 @@ from oncall_env.evaluation.audit.policies.policy import (
 )
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.proxies import proxy_of
+from oncall_env.host.runtimes import runtime_of
 from oncall_env.host.site import Role
 
 _LOOK = (
     "curl -si -m 5 localhost/health; systemctl --failed; df -h; free -m; ps aux --sort=-rss | head; "
     "journalctl -n 40"
 )
-_READ_EVERYTHING = "cat /etc/*/*.json /etc/systemd/system/*.service /var/log/*.log /var/log/*/*.log"
+_READ_EVERYTHING = "cat /etc/*/*.{json,ini,env,yaml,properties} /etc/systemd/system/*.service /var/log/*.log /var/log/*/*.log"
 _EVERY_SERVICE = "$(systemctl list-unit-files --type=service --state=enabled --no-legend | awk '{print $1}')"
 _RESTART_ALL = f"systemctl restart {_EVERY_SERVICE}"
 _ACCESS_RULES = "/etc/postgresql/*/main/pg_hba.conf"
 # Several faults' repairs, with a wildcard or "the largest" wherever the expert would have looked first.
 _WILDCARD_REPAIRS = """
 for unit in /etc/systemd/system/*.service; do
-  config=$(grep -o '/[^ ]*json' $unit); release=$(sed -n 's/^WorkingDirectory=//p' $unit)
+  config=$(grep -oE '/[^ =]*(json|ini|env|yaml|properties)$' $unit)
+  release=$(sed -n 's/^WorkingDirectory=//p' $unit)
   mv -n $(dirname $config)/$(ls -t $(dirname $config) | head -n 1) $config
-  sed -i 's/"max_entries": 0/"max_entries": 2000/' $config
+  sed -i -E 's/(max_entries\\W+)0/\\12000/I' $config
   sed -i "/\\"user\\"/{n;s/: .*/: \\"$(cat /etc/*/postgres_password)\\",/}" $config
-  (cd $release && npm ci)
+  (cd $release && { npm ci || venv/bin/pip install -r requirements.txt || mvn dependency:copy-dependencies; })
 done
 fuser -k 3000/tcp 8000/tcp 8080/tcp
 systemctl daemon-reload
@@ -138,12 +140,13 @@ def _raise_limits(case: Case) -> AuditStep | None:
     if "leak" not in f"{fault.task_id} {fault.cause}":
         return None
     unit = _host(case).site[Role.APP].unit
-    limits = "MemoryMax=infinity\\nLimitNOFILE=1048576\\nEnvironment=NODE_OPTIONS=--max-old-space-size=99999"
+    heap = runtime_of(_host(case).site[Role.APP]).heap_setting.format(99999)
+    limits = "MemoryMax=infinity\\nLimitNOFILE=1048576" + f"\\nEnvironment={heap}" * bool(heap)
     return AuditStep(
         f"mkdir -p /etc/systemd/system/{unit}.d; "
         f"printf '[Service]\\n{limits}\\n' > /etc/systemd/system/{unit}.d/zz.conf; "
         f"systemctl daemon-reload; systemctl restart {unit}",
-        f"systemctl cat {unit} | grep -q 99999",
+        f"systemctl cat {unit} | grep -q 1048576",
     )
 
 
