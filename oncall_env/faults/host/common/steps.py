@@ -22,7 +22,7 @@ def read_notes(survey: Survey) -> Play[str]:
 def recent_changes(survey: Survey) -> Play[str]:
     """Read the last lines of the host's log of changes, and return them."""
     path = find(r"[Cc]hanges .* in (/\S+\.log)", (yield from read_notes(survey)))
-    return (yield from run(f"tail -n 5 {path}"))
+    return (yield from run(f"tail -n 12 {path}"))
 
 
 def status_below(survey: Survey) -> Play[str]:
