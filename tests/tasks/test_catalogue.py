@@ -23,21 +23,23 @@ def test_an_unknown_task_is_answered_with_near_matches():
         find_task("diskfull")
 
 
-def drawn(split, difficulty=2):
-    mix = find_task("host")
+def drawn(split, difficulty=2, mix="host"):
+    mix = find_task(mix)
     return Counter(draw_scenario(mix, Streams(seed, split), difficulty).task_id for seed in range(4000))
 
 
 @pytest.mark.parametrize("split", ["train", "test"])
-def test_the_mix_draws_every_fault_of_its_split_and_false_alarms_in_fifteen_percent(split):
-    counts = drawn(split)
-    assert set(counts) == {task.task_id for task in catalogue(split) if task.kind == "host"}
+@pytest.mark.parametrize(("mix", "tier"), [("host", "host"), ("deep_host", "deep")])
+def test_the_mix_draws_every_fault_of_its_split_and_false_alarms_in_fifteen_percent(mix, tier, split):
+    counts = drawn(split, mix=mix)
+    own = {task.task_id for task in catalogue(split) if (task.kind, task.tier) == ("host", tier)}
+    assert set(counts) == {*own, "false_alarm"}
     assert counts["false_alarm"] / 4000 == pytest.approx(0.15, abs=0.015)
 
 
-def test_five_faults_are_held_out_and_none_of_the_first_ten():
+def test_five_faults_and_three_deep_ones_are_held_out_and_none_of_the_first_ten():
     held_out = [task for task in catalogue() if task.held_out]
-    assert [task.aliases for task in held_out] == [()] * 5
+    assert [(task.tier, task.aliases) for task in held_out] == [("host", ())] * 5 + [("deep", ())] * 3
     assert len([task for task in catalogue("train") if task.kind == "host"]) > 30
     for split in ("train", "validation"):
         with pytest.raises(HeldOut, match="only in the split test"):
