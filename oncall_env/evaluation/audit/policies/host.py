@@ -24,7 +24,10 @@ _LOOK = (
     "curl -si -m 5 localhost/health; systemctl --failed; df -h; free -m; ps aux --sort=-rss | head; "
     "journalctl -n 40"
 )
-_READ_EVERYTHING = "cat /etc/*/*.{json,ini,env,yaml,properties} /etc/systemd/system/*.service /var/log/*.log /var/log/*/*.log"
+_READ_EVERYTHING = (
+    "cat /etc/*/*.{json,ini,env,yaml,properties} "
+    "/etc/systemd/system/*.service /var/log/*.log /var/log/*/*.log"
+)
 _EVERY_SERVICE = "$(systemctl list-unit-files --type=service --state=enabled --no-legend | awk '{print $1}')"
 _RESTART_ALL = f"systemctl restart {_EVERY_SERVICE}"
 _ACCESS_RULES = "/etc/postgresql/*/main/pg_hba.conf"
