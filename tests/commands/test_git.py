@@ -54,6 +54,7 @@ git revert --abort; git status; git revert --abort
 git revert -n HEAD~2; echo merged > list; git add list; git status; git commit -m five
 git checkout HEAD~2 -- list; git status -s; git restore --staged list; git status -s
 git restore list; cat list
+git checkout HEAD~1 list; git reset -q --hard
 git checkout none; git restore -s HEAD~3 list; git diff; git checkout list; git restore none
 git rm list; git reset; git reset --hard; git commit --amend -m six; git reset --hard HEAD~1
 git log --oneline -3

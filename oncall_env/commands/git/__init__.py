@@ -39,7 +39,7 @@ _VERBS = {
     "reset": _Verb(undoing.reset, "hard mixed soft q|quiet"),
     "restore": _Verb(undoing.restore, "s|source= S|staged W|worktree q|quiet"),
     "rev-parse": _Verb(refs.rev_parse, "short=? verify q|quiet abbrev-ref show-toplevel is-inside-work-tree"),
-    "revert": _Verb(revert.revert, "n|no-commit no-edit abort continue quit"),
+    "revert": _Verb(revert.revert, "n|no-commit no-edit abort skip continue quit"),
     "rm": _Verb(staging.remove, "cached r f|force q|quiet"),
     "show": _Verb(log.show, log.SHOW_OPTIONS, reports=True),
     "status": _Verb(status.status, "s|short porcelain=? b|branch ignored u|untracked-files=?", reports=True),

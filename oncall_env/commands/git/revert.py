@@ -31,7 +31,7 @@ class _Merged(NamedTuple):
 
 def revert(git: Git) -> None:
     git.require_work_tree()
-    if action := git.options.last_of("abort", "continue", "quit"):
+    if action := git.options.last_of("abort", "skip", "continue", "quit"):
         _conclude(git, action)
         return
     if not git.run.operands:

@@ -4,7 +4,7 @@ from oncall_env.commands.git.patches import diffs_of
 from oncall_env.commands.git.session import Fatal, Git
 from oncall_env.commands.git.staging import known_to_git
 from oncall_env.commands.options import UsageError
-from oncall_env.host.git.objects import Commit, differing
+from oncall_env.host.git.objects import Commit, differing, tree_digest
 from oncall_env.host.git.repository import BRANCH
 
 
@@ -31,9 +31,8 @@ def checkout(git: Git) -> None:
     git.write(chosen)
     git.stage(chosen)
     if git.after_dashes is None and "q" not in git.options:
-        git.run.warn(
-            f"Updated {count} path{'s' * (count != 1)} from {source.id[:7] if source else 'the index'}"
-        )
+        origin = tree_digest(files).hex()[:7] if source else "the index"
+        git.run.warn(f"Updated {count} path{'s' * (count != 1)} from {origin}")
 
 
 def restore(git: Git) -> None:

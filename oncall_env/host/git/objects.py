@@ -76,13 +76,13 @@ class Commit:
 
 
 def commit_of(parent: Commit | None, files: Files, author: Person, time: int, message: str) -> Commit:
-    header = [f"tree {_tree_digest(files).hex()}", *([f"parent {parent.id}"] if parent else [])]
+    header = [f"tree {tree_digest(files).hex()}", *([f"parent {parent.id}"] if parent else [])]
     header += [f"{role} {author} {time} +0000" for role in ("author", "committer")]
     body = "\n".join([*header, "", message, ""]).encode(errors="replace")
     return Commit(parent, files, author, time, message, _digest("commit", body).hex())
 
 
-def _tree_digest(files: Files) -> bytes:
+def tree_digest(files: Files) -> bytes:
     folders: dict[str, dict[str, Blob]] = {}
     entries = {}
     for path, blob in files.items():
@@ -92,7 +92,7 @@ def _tree_digest(files: Files) -> bytes:
         else:
             entries[name] = f"{blob.mode} {name}\0".encode(errors="replace") + blob.digest
     for name, below in folders.items():
-        entries[f"{name}/"] = f"40000 {name}\0".encode(errors="replace") + _tree_digest(below)
+        entries[f"{name}/"] = f"40000 {name}\0".encode(errors="replace") + tree_digest(below)
     return _digest("tree", b"".join(entries[name] for name in sorted(entries)))
 
 
