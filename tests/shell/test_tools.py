@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from oncall_env.commands import executables
+from oncall_env.commands import executables, system_image
+from oncall_env.host.runtimes import RUNTIMES
 
 
 def test_a_commands_file_looks_like_a_binary(host, sh):
-    assert all(host.fs.read(path).startswith(b"\x7fELF") for path in executables())
+    assert all(system_image().read(path).startswith(b"\x7fELF") for path in executables())
     assert sh("file -b /bin/ls").output.startswith("ELF 64-bit")
     assert len({host.fs.stat(f"/usr/bin/{name}").size for name in ("ls", "ps", "cat")}) == 3
 
@@ -50,4 +51,6 @@ def test_every_command_in_the_docs_table_exists(sh):
     table = (Path(__file__).parents[2] / "docs/shell.md").read_text().partition("|---|---|\n")[2]
     names = [name for row in table.partition("\n\n")[0].splitlines() for name in row.split("|")[2].split()]
     assert names
-    assert [name for name in names if sh(f"which {name}").exit_code] == []
+    of_other_runtimes = [name for runtime in RUNTIMES.values() for name in runtime.commands]
+    assert {name for name in names if sh(f"which {name}").exit_code} == set(of_other_runtimes)
+    assert all(f"/usr/bin/{name}" in executables() for name in of_other_runtimes)
