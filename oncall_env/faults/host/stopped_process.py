@@ -9,6 +9,7 @@ from oncall_env.faults.host.common.staging import is_up, units_of
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
+from oncall_env.host.machine import Host
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.runtimes import Error
 from oncall_env.host.signals import Signal
@@ -28,10 +29,19 @@ class StoppedProcess(PlannedFault):
         host = scene.host
         service = host.site[scene.draw.choice([Role.APP, *host.site.needs[Role.APP]])]
         pid = host.systemd.state(service.unit).pid
-        host.processes.signal(pid, Signal.STOP)
+        # Where a service has workers, those would serve on without their master.
+        for process in host.processes.of_unit(service.unit):
+            if process.pid == pid or service.runtime:
+                host.processes.signal(process.pid, Signal.STOP)
+
+        def runs(now: Host) -> bool:
+            return is_up(service)(now) and not any(
+                each.stopped for each in now.processes.of_unit(service.unit)
+            )
+
         facts = (Fact(f"that {service.name} was stopped", rf"\b{pid} .*\bT[sl<N+]* |State:\s+T "),)
         involved, also = units_of(host, Role.APP) | {service.unit}, frozenset({Cause.CONNECTION_TIMEOUT})
-        return Injection(service.name, facts, (is_up(service),), involved, other_causes=also)
+        return Injection(service.name, facts, (runs,), involved, other_causes=also)
 
     def suspected(self, survey: Survey) -> bool:
         has_room = not (survey.full_disks or survey.short_of_memory)
@@ -41,14 +51,15 @@ class StoppedProcess(PlannedFault):
     def investigate(self, survey: Survey) -> Play[Plan]:
         stopped = yield from run("ps -eo pid,stat,unit:40,args | grep ' T'")
         stopped = re.sub(r"(?m)^.*/([\w-]+)/\1\.js.*", "", stopped)  # users do not wait for a team's job
-        pid, unit = find(r"^ *(\d+) +T", stopped), find(r"^ *\d+ +T\S* +(\S+)\.service", stopped)
+        unit = find(r"^ *\d+ +T\S* +(\S+)\.service", stopped)
+        pids = " ".join(re.findall(rf"(?m)^ *(\d+) +T\S* +{re.escape(unit)}\.service", stopped))
         return Plan(
             service_name(unit),
-            f"{unit} (pid {pid}) had been stopped by a signal.",
-            repair=f"kill -CONT {pid}",
+            f"{unit} (pid {pids}) had been stopped by a signal.",
+            repair=f"kill -CONT {pids}",
             other_repair=f"systemctl kill -s KILL {unit}; systemctl restart {unit}",
             wrong_repairs={
                 "restarting the proxy": f"systemctl restart {survey.proxy.name}",
-                "asking it to end": f"kill {pid}",
+                "asking it to end": f"kill {pids}",
             },
         )
