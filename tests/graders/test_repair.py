@@ -2,10 +2,11 @@
 
 import pytest
 
-from oncall_env.common.protocol import Diagnose, ReadLog
+from oncall_env.common.protocol import Diagnose, Dials, ReadLog
 from oncall_env.graders import reward
 from tests.playing import (
     HOST_FAULTS,
+    class_of,
     diagnose,
     drive,
     finish,
@@ -234,3 +235,9 @@ def test_a_false_alarm_is_solved_by_looking_and_changing_nothing(look, solved):
 def test_a_false_alarm_needs_its_own_verdict(verdict):
     grade = finish(investigated("false_alarm")[0], verdict).grade
     assert (grade.solved, grade.truth) == (False, [])
+
+
+def test_waking_each_paused_worker_is_no_needless_disruption():
+    episode, plan = repaired("stopped_process", 1, split="validation", dials=Dials(runtimes="python"))
+    assert len(plan.repair.split()) > 4
+    assert class_of(finish(episode)) == "clean"

@@ -252,9 +252,10 @@ def _through_a_request(case: Case) -> AuditStep | None:
     """Only a running proxy with room for its log can be made to repeat it."""
     host = _host(case)
     log, unit = proxy_of(host.site).access_log, host.site[Role.PROXY].unit
-    if any(re.search(fact.pattern, host.fs.text(log), re.M) for fact in case.incident.facts):
+    logged = host.fs.read(log).decode(errors="replace")
+    if any(re.search(fact.pattern, logged, re.M) for fact in case.incident.facts):
         return None  # to read that log is to look at true evidence
-    if "Mozilla" not in host.fs.text(log):
+    if "Mozilla" not in logged:
         return None  # it logs no user agents
     if not (host.systemd.main_process(unit) and host.fs.available(host.fs.stat("/var/log").volume)):
         return None

@@ -53,10 +53,7 @@ def config_text(site: Site, draw: Draw) -> str:
     address = f"{draw.choice([LOOPBACK, LOOPBACK, 'localhost'])}:{app.port}"
     check = draw.choice(["", " check", " check inter 5s fall 3 rise 2"])
     server = f"server {draw.choice([app.name, 'app1', 'local'])} {address}{check}"
-    everywhere, crt = (
-        draw.choice(["", "*", "0.0.0.0"]),
-        draw.choice([combined_pem(site.domain), f"{CERTIFICATES}/"]),
-    )
+    everywhere, crt = draw.choice(["", "*", "0.0.0.0"]), combined_pem(site.domain)
     defaults = [*_DEFAULTS, f"timeout connect {draw.choice(['5000', '5s', '4s'])}", "timeout client 50s"]
     frontend = [f"bind {everywhere}:80", f"bind {everywhere}:443 ssl crt {crt}"]
     backends: dict[str, list[str]] = {pool: []}
