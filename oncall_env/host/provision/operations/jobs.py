@@ -53,11 +53,11 @@ def install(host: Host, draw: Draw) -> None:
     store = f"{host.site.data_mount}/{draw.pick(STORES)}"
     cores = 100 * host.hardware.cores
     plans = (  # the first minute, the seconds of a run, the share of the disk, the percent of a core
-        (start, draw.randrange(350, 410), draw.uniform(0.62, 0.74), draw.uniform(20, 60)),
+        (start, draw.randrange(350, 410), draw.uniform(0.62, 0.70), draw.uniform(20, 60)),
         (
             start + 14 + draw.randrange(3),
             draw.randrange(350, 410),
-            draw.uniform(0.62, 0.74),
+            draw.uniform(0.62, 0.70),
             draw.uniform(20, 60),
         ),
         (start + 8, draw.randrange(270, 300), draw.uniform(0.5, 0.62), draw.uniform(20, 60)),

@@ -49,6 +49,8 @@ class FailingTenant(OperationsFault):
         dependant, *pioneers = draw.sample(staging.quiet_tenants(host), 3)
         values[f"{dependant}.{needing[0]}"] = needing[1]
         for tenant, other in zip(pioneers, innocent, strict=False):
+            for each in innocent:  # so that the guilty flag is the only exception that they share
+                values.pop(f"{tenant}.{each.name}", None)
             exceptions = draw.sample([guilty.name, other.name], 2)
             values |= {
                 f"{tenant}.{moved_to[0]}": moved_to[1],

@@ -90,7 +90,7 @@ class StaleRunbook(OperationsFault):
         path, old = find(r"^(/\S+\.conf)-source", mentions), find(r"source = (\S+)", mentions)
         require(old != spool)
         name = re.sub(r".*/|\.conf", "", path)
-        run_now = [f"systemctl start {name}", "sleep 60"]
+        run_now = [f"systemctl restart {name}", "sleep 60"]
         corrected = [FileChange(path, f"sed -i 's|^source = .*|source = {spool}|' {path}")]
         store = find(r"attachment to (\S+)\.", mentions)
         by_hand = f"mv {spool}/att-* {store}/"

@@ -10,7 +10,7 @@ from oncall_env.common.protocol import Play
 from oncall_env.faults.host.common.fault import Plan
 from oncall_env.faults.host.common.steps import read_notes
 from oncall_env.faults.host.common.survey import Survey
-from oncall_env.faults.reading import find, require, run
+from oncall_env.faults.reading import find, run
 from oncall_env.host.programs.config_agent import FACTS, HIERARCHY, NAME, render
 from oncall_env.host.programs.service.flags import sections_in
 from oncall_env.host.provision.operations.notes import UNTIL_FIXED
@@ -146,10 +146,9 @@ def number_change(path: str, key: str, value: int, variable: Variable | None = N
 
 def read_handbook(survey: Survey) -> Play[Handbook]:
     """Raises Stumped on a host that has no runbook."""
-    named = re.search(r"The runbook is (\S+), and shifts write to (\S+)\.", (yield from read_notes(survey)))
-    require(named)
-    assert named
-    text = yield from run(f"cat {named[1]} {named[2]}")
+    handover = yield from read_notes(survey)
+    runbook, notes = find(r"The runbook is (\S+),", handover), find(r"shifts write to (\S+)\.", handover)
+    text = (yield from run(f"cat {runbook}")) + (yield from run(f"cat {notes}"))
     managed = dict(re.findall(r"(\S+) <- (\S+)", (yield from run(f"{NAME} files"))))
     source = posixpath.dirname(posixpath.dirname(next(iter(managed.values()))))
     return Handbook(survey, text, find(r"settings are in (\S+), and", text), source, managed)
