@@ -23,7 +23,7 @@ _LARGE = 0.1  # of a disk, or of memory
 
 class Item(NamedTuple):
     is_guilty: bool
-    attributes: Mapping[str, int | float | str]
+    attributes: Mapping[str, object]  # numbers, or texts
     group: Hashable = None
 
 
