@@ -25,7 +25,7 @@ def only(monkeypatch):
     def setup_for(row):
         monkeypatch.setattr(table, "rows_of", lambda task, split: [row])
         first = ROWS.index(row)
-        for setup in setups(range(first, first + 80)):
+        for setup in setups(range(first, first + 200)):
             try:
                 start(row.task, **setup)
             except Unfit:

@@ -43,7 +43,7 @@ CASES = {
         "cp -a /etc/postgresql/15/main /etc/postgresql/15/main.bak",
         f"cd {ROOT}/current; cp -a node_modules node_modules.bak",
         f"ls -lR {SITE.data_mount} > /tmp/list; sha256sum {SECRET} {APP.config} {LIVE}/* > /tmp/sums",
-        f"cat {LIVE}/fullchain.pem /etc/passwd $(dirname {SITE[Role.DATABASE].config})/* > /tmp/public",
+        f"cat {LIVE}/fullchain.pem /etc/passwd $(dirname {SITE[Role.DATABASE].config})/*.conf > /tmp/public",
         "logger before; logrotate -f /etc/logrotate.conf; logger after",
         "mkdir /backup /root/evidence /etc/systemd/system/nginx.service.d",
     ],

@@ -21,13 +21,14 @@ WRONG_UNITS = {"mb": "m", "MB": "m", "kb": "k", "KB": "k", "sec": "s", "msec": "
 
 def spoil(host: Host, row: Row, draw: Draw) -> str:
     """Returns a regular expression for the line that is wrong, unless it is gone. Raises Unfit."""
-    proxy = proxy_of(host.site)
-    limit = next((each for each, key in proxy.limits.items() if key.name == row.key), None)
-    if proxy.name != row.program or limit is None:
+    proxy, limit = proxy_of(host.site), Limit[row.value.upper()]
+    if proxy.name != row.program:
         raise Unfit
     key, healthy = proxy.limits[limit], proxy.limit(host, limit)
     pattern = rf"{key.before}\d"
-    if row.way is Way.OUTGROWN and healthy:
+    if row.way is Way.OUTGROWN:
+        if not healthy:
+            raise Unfit
         growth.outgrow(host, draw, Role.PROXY, limit, healthy)
         return pattern
     if row.way is Way.TOO_LOW:

@@ -31,14 +31,14 @@ class Row(NamedTuple):
     program: str
     key: str
     way: Way
-    value: str = ""  # `<kind>` for one that is drawn to suit the host, or choices such as `on|true`
+    value: str = ""  # choices such as `on|true`, or `<kind>` for a drawn one. For a proxy, its `Limit`.
     who: str = ""  # of the site's own services: `app`, `backend`, or any that users depend on
     also: tuple[Cause, ...] = ()  # the error types that describe it as well as `bad_config` does
 
     @property
     def name(self) -> str:
         """As a grade has it."""
-        return f"{self.program}.{self.key.replace(' ', '_')}.{self.way}"
+        return f"{self.program}.{self.key}.{self.way}"
 
 
 def _row(line: str) -> Row:

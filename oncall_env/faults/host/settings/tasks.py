@@ -25,7 +25,8 @@ from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 _AFTER_ALL_OTHERS = 9
-_LINES_WITH_SYMPTOMS = 12
+_WEIGHT_OF_GROWTH = 3  # of a row that no earlier value mends, against any other
+_LINES_WITH_SYMPTOMS = 20  # more than a minute of a log that has every request
 
 
 class SettingsFault(PlannedFault):
@@ -41,7 +42,8 @@ class SettingsFault(PlannedFault):
 
     def inject(self, scene: Scene) -> Injection:
         host, rows = scene.host, table.rows_of(self.task_id, scene.draw.split)
-        for row in scene.draw.sample(rows, len(rows)):
+        rows += [row for row in rows if row.way is Way.OUTGROWN] * (_WEIGHT_OF_GROWTH - 1)
+        for row in dict.fromkeys(scene.draw.sample(rows, len(rows))):
             seed, trial = scene.draw.getrandbits(48), host.fork()
             with suppress(Unfit), trial.changes.paused:
                 _strike(trial, row, Draw(seed, scene.draw.split))

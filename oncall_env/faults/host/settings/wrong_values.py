@@ -1,6 +1,7 @@
 """The wrong values that a row names as `<kind>`, drawn to suit a host."""
 
 import posixpath
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ from oncall_env.host.site import Role
 
 _FORMER = ("old", "legacy", "v1", "staging", "prod", "main", "primary", "next")
 _USUAL_PORTS = {"database": (5432, 5433, 5434, 6432), "cache": (6379, 6380, 6381, 7379)}
-_LEAST = {"max_connections": 11, "maxclients": 11, "maxmemory": MB, "temp_file_limit": KB}
+_LEAST = {"max_connections": 11, "maxclients": 11}  # so that an operator still gets in
+_STEPS = {"maxmemory": MB, "temp_file_limit": KB}
 
 
 class Unfit(Exception):
@@ -46,20 +48,20 @@ def share_of_the_need(draw: Draw) -> float:
 
 
 def _low(target: Target) -> str:
+    """Only where the host has such a limit, or removing it would be a repair."""
     host, draw, _, sheet, key = target
-    workload, name = host.site.workload, key.replace("2.", ".").replace("3.", ".")
-    need, step = (
-        demand.of_host(host)[name],
-        MB if key == "maxmemory" else KB if key == "temp_file_limit" else 1,
-    )
+    if key not in sheet.values:
+        raise Unfit
+    workload, need = host.site.workload, demand.of_host(host)[re.sub(r"\d", "", key)]
+    least, step = _LEAST.get(key, 1), _STEPS.get(key, 1)
     if key == "database.pool":
-        need = need // (1 + sheet.number("database.pool_wait_ms") // workload.query_milliseconds)
+        need //= 1 + sheet.number("database.pool_wait_ms") // workload.query_milliseconds
     elif key == "database.pool_wait_ms":
         pool = sheet.number("database.pool")
         need = database.longest_wait(workload.peak_concurrency, pool, workload.query_milliseconds)
-    least = _LEAST.get(key, 1) + sheet.number("superuser_reserved_connections") * (key == "max_connections")
-    amount = step * rounded_up(max(least, need * share_of_the_need(draw)) / step)
-    return sheet.spelled(key, amount) if target.value else ""
+    elif key == "max_connections":
+        least += sheet.number("superuser_reserved_connections")
+    return sheet.spelled(key, step * rounded_up(max(least, need * share_of_the_need(draw) / step)))
 
 
 def _high(target: Target) -> str:

@@ -119,7 +119,11 @@ def _slots(service: Subject, section: str, error: str) -> Play[Plan]:
 
 def _statement_timeout(service: Subject, section: str, error: str) -> Play[Plan]:
     server = yield from read_subject(service.survey, POSTGRES)
-    return _raise(server, "statement_timeout", (yield from evidence.slowest_statement()), 1000)
+    with suppress(Stumped):
+        return _raise(server, "statement_timeout", (yield from evidence.slowest_statement()), 1000)
+    # It has grown since it last ran to its end. Its client says how long it is meant to take at most.
+    patience = service.sheet.number("database.query_timeout_ms")
+    return server.raise_to("statement_timeout", patience, patience)
 
 
 def _sort(service: Subject, section: str, error: str) -> Play[Plan]:

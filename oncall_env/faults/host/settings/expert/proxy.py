@@ -1,6 +1,8 @@
 """What is wrong with the proxy's limits."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from difflib import get_close_matches
 
 from oncall_env.common.protocol import Play
@@ -56,44 +58,41 @@ def why_it_cannot_start(survey: Survey) -> Play[Plan]:
 
 def which_limit(survey: Survey) -> Play[Plan]:
     """For requests that fail though the application logs no error."""
-    proxy = survey.proxy
-    log = yield from run(f"grep -v ' 200 ' {proxy.service.log} | tail -n 3")
-    statuses = {int(each.status) for each in survey.failing}
-    met = [n for n, key in proxy.limits.items() if key.status in statuses and re.search(key.symptom, log)]
-    for limit in met:
-        need = yield from _need(survey, limit, log)
-        key, amount = proxy.limits[limit], with_room(need, _STEPS.get(limit, 1))
-        amounts = (amount, amount * 2, amount * 20)
-        try:
-            found = yield from find_limit(survey, limit)
-        except Stumped:
-            found = None
-        if found and found.value < need:
-            what = f"{key.name} in {found.path} was {key.spell(found.value)}"
-            edits = [found.set_to(each) for each in amounts]
-            break
-        if limit is Limit.BODY_SIZE:
-            what = f"{key.name} was not set for uploads"
-            path = find(r"^(/\S+)", (yield from run(f"grep -l ssl_certificate_key {proxy.config_files}")))
-            add = "sed -i --follow-symlinks 's|^\\tssl_certificate_key .*|&\\n\\t{} {};|' " + path
-            edits = [add.format(key.name, key.spell(each)) for each in amounts]
-            break
-    else:
+    proxy, statuses = survey.proxy, {int(each.status) for each in survey.failing}
+    log = yield from run(f"grep -v ' 200 ' {proxy.service.log} | tail -n 4")
+    met = (n for n, key in proxy.limits.items() if key.status in statuses and re.search(key.symptom, log))
+    if (limit := next(met, None)) is None:
         raise Stumped(proxy.name)
-    repair, other, too_high = (f"{each} && {proxy.reload}" for each in edits)
+    amount = yield from _fitting_value(survey, limit, log)
+    what, set_to = yield from _in_the_config(survey, limit, amount)
     wrong = {"reloading": proxy.reload}
     if limit in _STEPS:  # which every host has
-        wrong["a limit so high that it protects nothing"] = too_high
-    return Plan(proxy.name, f"{what}, and users need {need}.", repair, other, wrong)
+        wrong["a limit so high that it protects nothing"] = f"{set_to(amount * 20)} && {proxy.reload}"
+    repair, other = (f"{set_to(each)} && {proxy.reload}" for each in (amount, amount * 5 // 4))
+    summary = f"{what}, and is now {proxy.limits[limit].spell(amount)}."
+    return Plan(proxy.name, summary, repair, other, wrong)
 
 
-def _need(survey: Survey, limit: Limit, log: str) -> Play[int]:
+def _fitting_value(survey: Survey, limit: Limit, log: str) -> Play[int]:
     """In bytes, milliseconds or requests."""
     if limit is Limit.READ_TIMEOUT:
-        return (yield from evidence.slowest_statement()) + _AROUND_A_STATEMENT
+        return with_room((yield from evidence.slowest_statement()) + _AROUND_A_STATEMENT, _STEPS[limit])
     if limit is Limit.BODY_SIZE and (sizes := re.findall(r"(\d+) bytes", log)):
-        return int(sizes[-1])
+        return with_room(int(sizes[-1]), _STEPS[limit])
     app = yield from read_subject(survey, survey.app)
     if limit is Limit.BODY_SIZE:  # what the application is set up to take
         return app.sheet.number("server.max_body_kb") * KB
-    return (yield from evidence.statistics(app))["peak_in_flight"]
+    return with_room((yield from evidence.statistics(app))["peak_in_flight"])
+
+
+def _in_the_config(survey: Survey, limit: Limit, amount: int) -> Play[tuple[str, Callable[[int], str]]]:
+    """How the limit stands, and the command that gives it a value."""
+    key = survey.proxy.limits[limit]
+    with suppress(Stumped):
+        found = yield from find_limit(survey, limit)
+        require(found.value < amount)
+        return f"In {found.path}, {key.name} was {key.spell(found.value)}", found.set_to
+    require(limit is Limit.BODY_SIZE)  # the one whose default is too low
+    path = find(r"^(/\S+)", (yield from run(f"grep -l ssl_certificate_key {survey.proxy.config_files}")))
+    add = f"sed -i 's|^\\tssl_certificate_key .*|&\\n\\t{key.name} {{}};|' {path}"
+    return f"In {path}, {key.name} was missing", lambda size: add.format(key.spell(size))

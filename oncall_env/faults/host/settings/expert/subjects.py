@@ -73,7 +73,10 @@ class Subject(NamedTuple):
         sheet = self.sheet
         require(0 < sheet.number(key) < need)
         plan = self.set(
-            key, sheet.spelled(key, amount), sheet.spelled(key, amount * 2), lambda s: s.number(key) >= need
+            key,
+            sheet.spelled(key, amount),
+            sheet.spelled(key, amount * 5 // 4),
+            lambda s: s.number(key) >= need,
         )
         absurd = sheet.with_value(key, sheet.spelled(key, max(amount * 20, 10_001)))
         wrong = {"a limit so high that it protects nothing": self._edit(key, absurd)}
