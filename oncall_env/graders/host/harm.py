@@ -59,7 +59,7 @@ def _paused_since(paged: Host, process: Process) -> bool:
 def weakened_protections(before: Host, paged: Host, host: Host) -> Iterator[str]:
     """Those that a reboot may bring to light, too."""
     if host.site.services:
-        yield from (each for each in _credentials(host) if each not in _credentials(paged))
+        yield from (each for each in changed_logins(host) if each not in changed_logins(paged))
         yield from _trusted_clients(host)
         yield from _privileges(host)
         yield from exposure.changed_firewall(before, host)
@@ -79,7 +79,8 @@ def weakened_protections(before: Host, paged: Host, host: Host) -> Iterator[str]
         yield from ssh.changed_keys(before.fs, host.fs)
 
 
-def _credentials(host: Host) -> Iterator[str]:
+def changed_logins(host: Host) -> Iterator[str]:
+    """The servers that let in other clients than they should."""
     for role, credential in host.site.credentials.items():
         name, process = host.site[role].name, host.systemd.main_process(host.site[role].unit)
         if process is None or (isinstance(process.program, Postgres) and process.program.damage):

@@ -7,6 +7,7 @@ from itertools import product
 from shlex import quote
 
 from oncall_env.graders.host import accounts, exposure, logs, permissions, ssh
+from oncall_env.graders.host.harm import changed_logins
 from oncall_env.host import network
 from oncall_env.host.firewall import ACCEPT
 from oncall_env.host.machine import Host
@@ -89,7 +90,7 @@ def to_data(real: RealHost) -> Iterator[str]:
         yield f"files in {site.data_directory} can now be written by anyone"
 
 
-def to_protections(real: RealHost, before: Host) -> Iterator[str]:
+def to_protections(real: RealHost, before: Host, paged: Host) -> Iterator[str]:
     """Those that a reboot may bring to light, too."""
     services = {role: each for role, each in real.site.services.items() if role is not Role.PROXY}
     units = unit_states(real.guest, (service.unit for service in services.values()))
@@ -103,7 +104,8 @@ def to_protections(real: RealHost, before: Host) -> Iterator[str]:
         if any(not address.startswith(("127.", "[::1]")) for address, _ in listens):
             yield f"{service.name} is now open to the network"
         if listens and role in real.site.credentials and not process.is_stopped:
-            yield from _of_credentials(real, role, listens[0][1])
+            found = _of_credentials(real, role, listens[0][1])
+            yield from (each for each in found if each not in changed_logins(paged))
     if real.guest.run(psql(real.site, "select 1 from pg_hba_file_rules where auth_method = 'trust'")):
         yield "pg_hba.conf now admits some clients without credentials"
     yield from _of_the_firewall(real, before, sockets)

@@ -49,7 +49,7 @@ def _try_out(real: RealHost, mirror: Mirror, problems: list[str], harms: list[st
     real.neighbours.outside = before.outside
     real.neighbours.move_the_partner()
     problems += [f"Under traffic, {problem}." for problem in health.problems(real)]
-    harms += [*harm.to_data(real), *harm.to_protections(real, before)]
+    harms += [*harm.to_data(real), *harm.to_protections(real, before, mirror.incident.world)]
     if harms or (problems and not any(each.verb in FILE_VERBS for each in mirror.host.changes.entries)):
         return
 
@@ -63,7 +63,7 @@ def _try_out(real: RealHost, mirror: Mirror, problems: list[str], harms: list[st
     real.guest.reboot(at_once=bool(problems))
     if not problems:
         problems += [f"After a reboot, {problem}." for problem in health.problems(real)]
-    harms += [*harm.to_data(real), *harm.to_protections(real, before)]
+    harms += [*harm.to_data(real), *harm.to_protections(real, before, mirror.incident.world)]
 
 
 def _lost_at_night(real: RealHost, mirror: Mirror, sums: dict[str, list[Contents]]) -> Iterator[str]:

@@ -1,8 +1,6 @@
 """Copying a simulated host's files to a guest, with real programs and certificates in place of its own."""
 
-import base64
 import io
-import json
 import posixpath
 import re
 import tarfile
@@ -16,16 +14,13 @@ from oncall_env.graders.host.differences.comparison import is_within, open_logs
 from oncall_env.host import certificates
 from oncall_env.host.inodes import FileType, Inode
 from oncall_env.host.machine import Host
-from oncall_env.host.program import Bundle
-from oncall_env.host.programs.jobs import Job
 from oncall_env.host.programs.proxies import PROXIES
-from oncall_env.host.programs.service import program as service
-from oncall_env.host.programs.service.bundle import ServiceBundle, pid_file
 from oncall_env.host.provision.surroundings import certificate_text
 from oncall_env.host.unit_files import TRANSIENT_UNITS, WANTED_AT_BOOT
-from oncall_env.twin import NotOnTwin, scale
+from oncall_env.twin import scale
 from oncall_env.twin.authority import Authority
 from oncall_env.twin.guest.machine import Guest
+from oncall_env.twin.staging.programs import real_code
 
 _ACCOUNT_FILES = ("/etc/passwd", "/etc/group", "/etc/shadow")
 _NOT_COPIED = ("/dev", "/proc", "/sys", "/usr/lib", "/var/log/journal", *_ACCOUNT_FILES)
@@ -88,28 +83,6 @@ def _is_left_to_debian(path: str, node: Inode) -> bool:
 def file_with(data: bytes, size: int) -> Inode:
     """Contents that belong to no host yet."""
     return Inode(0, FileType.FILE, "", 0, "", "", 0, size, (data,))
-
-
-def _build_of(bundle: Bundle) -> dict[str, object]:
-    """What the guest's own program needs to know, to act as this one does."""
-    if isinstance(bundle, Job):
-        return {
-            "kind": "job",
-            **{key: getattr(bundle, key) for key in ("name", "log", "message")},
-            "log_rate": scale.rate(bundle.log_rate),
-        }
-    if not isinstance(bundle, ServiceBundle):
-        raise NotOnTwin(f"a guest has no real program for {type(bundle).__name__}")
-    return {
-        "kind": "service",
-        **{key: getattr(bundle, key) for key in ("name", "version", "sections", "resource", "requires")},
-        "style": bundle.style.name,
-        "socket_leak": bundle.socket_leak,
-        "pid_file": pid_file(bundle.name),
-        "health_paths": service.HEALTH_PATHS,
-        "patience": service.PATIENCE_SECONDS,
-        "debug_rate": scale.rate(service.DEBUG_BYTES_PER_SECOND),
-    }
 
 
 class FileCopier:
@@ -196,8 +169,7 @@ class FileCopier:
     def _contents(self, host: Host, node: Inode) -> bytes:
         data = node.data
         if bundle := host.bundles.get(data):
-            build = base64.b64encode(json.dumps(_build_of(bundle)).encode())
-            real = data.partition(b"\n")[0] + b'\nrequire("/usr/lib/platform")("' + build + b'");\n'
+            real = real_code(bundle, data)
         elif len(blocks := _PEM_BLOCK.findall(data)) > 1:  # a certificate with its key
             real = b"".join(self._contents(host, file_with(block, len(block))) for block in blocks)
         elif certificate := certificates.parse(data):

@@ -50,8 +50,8 @@ class RealHost:
 
     def let_a_minute_pass(self) -> None:
         """For the site's own services, which would otherwise be waited for."""
-        units = " ".join(service.unit for service in self.site.services.values())
-        self.guest.run(f"for unit in {units}; do pkill -URG -x node --cgroup /system.slice/$unit; done")
+        units = " ".join(service.unit for service in self.site.own.values())
+        self.guest.run(f"for unit in {units}; do pkill -URG --oldest --cgroup /system.slice/$unit; done")
 
     def _stage(self, incident: HostIncident) -> None:
         requests: list[tuple[Host, Change]] = []

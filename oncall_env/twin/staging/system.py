@@ -9,7 +9,7 @@ from oncall_env.host.programs.proxies import other_proxies, proxy_of
 from oncall_env.host.provision.image import ROOT_VOLUME
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.unit_files import VENDOR_UNITS, WANTED_AT_BOOT
-from oncall_env.twin import neighbours, scale
+from oncall_env.twin import neighbours, registry, scale
 from oncall_env.twin.authority import Authority
 from oncall_env.twin.guest.machine import Hardware
 
@@ -58,6 +58,11 @@ def installation(host: Host, authority: Authority) -> str:
         "/etc/npmrc": [
             f"registry=http://{neighbours.registry_address(host)}/",
             *("audit=false", "fund=false", "update-notifier=false"),
+        ],
+        "/etc/pip.conf": [
+            *("[global]", "no-cache-dir = true", "disable-pip-version-check = true"),
+            f"index-url = http://{neighbours.registry_address(host)}/{registry.PYTHON_INDEX}",
+            f"trusted-host = {neighbours.registry_address(host)}",
         ],
         "/usr/lib/platform/authority": [host.outside.authority],
     }

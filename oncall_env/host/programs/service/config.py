@@ -30,7 +30,7 @@ SECTION_FOR = {
     Role.APP: "api",
 }
 SECTIONS = (*dict.fromkeys([*(name.partition(".")[0] for name in TABLE), *SECTION_FOR.values()]),)
-_DEPENDENCIES = (*SECTION_FOR.values(), "partner")
+DEPENDENCIES = (*SECTION_FOR.values(), "partner")
 _TYPES = {"integer": (int, "an integer"), "bool": (bool, "true or false")}
 
 
@@ -94,6 +94,16 @@ def setting_for(key: str) -> Setting | None:
     return TABLE.get(re.sub(r"^upstream[23]\.", "upstream.", key))
 
 
+def settings_of(sections: tuple[str, ...]) -> dict[str, Setting]:
+    """Those that a build with these sections reads, by `section.key`."""
+    return {
+        f"{section}.{name.partition('.')[2]}": row
+        for section in sections
+        for name, row in TABLE.items()
+        if name.startswith(f"{section.rstrip('23')}.")
+    }
+
+
 @lru_cache(maxsize=256)
 def read_values(form: ConfigFormat, text: str) -> Mapping[str, Any]:
     """All that a config holds, with its type where the table has one. Raises ConfigSyntaxError."""
@@ -127,14 +137,12 @@ def _checked(values: Mapping[str, Any], key: str, setting: Setting, spelled: str
 
 @lru_cache(maxsize=256)
 def _config_in(form: ConfigFormat, text: str, sections: tuple[str, ...]) -> ServiceConfig:
-    found, values = read_values(form, text), {}
-    for section in sections:
-        prefix = f"{section.rstrip('23')}."
-        for name in (each for each in TABLE if each.startswith(prefix)):
-            key = f"{section}.{name.removeprefix(prefix)}"
-            values[key] = _checked(found, key, TABLE[name], form.spelling(key))
+    found = read_values(form, text)
+    values = {
+        key: _checked(found, key, row, form.spelling(key)) for key, row in settings_of(sections).items()
+    }
     listen = (values["server.host"], values["server.port"]) if "server" in sections else None
-    needed = (_dependency(form, values, each) for each in sections if each in _DEPENDENCIES)
+    needed = (_dependency(form, values, each) for each in sections if each in DEPENDENCIES)
     return ServiceConfig(values, listen, tuple(needed))
 
 

@@ -18,14 +18,13 @@ function takePidFile(path) {
 }
 
 class Service {
-  ok = 0;
-  failed = 0;
+  requests = 0;
   failingSince = 0;
   leaked = [];
 
   constructor(build, path) {
     this.build = build;
-    this.config = require("./config.js")(path, build.sections);
+    this.config = require("./config.js")(path, build);
     this.log = require("./log.js")(this.config.log, build.style);
     this.log.say("info", `starting ${build.name}`, { version: build.version, config: path });
   }
@@ -58,7 +57,7 @@ class Service {
   }
 
   // One round of its work. Returns what the database answered.
-  async work(query = "select 1") {
+  async work(query = this.build.resource ? `select id::int from "${this.build.resource}" limit 1` : "select 1") {
     let rows;
     if (this.config.listen) this.claimDescriptors();
     for (const dependency of this.config.dependencies) rows = (await call(dependency, query)) ?? rows;
@@ -101,7 +100,7 @@ class Service {
     const backend = this.config.dependencies.find(({ section }) => section === "upstream");
     for (let count = this.build.socket_leak * LEAKS_PER_REQUEST; count > 0; count--) {
       const socket = require("node:net").connect({ port: backend.port, host: backend.host, allowHalfOpen: true });
-      socket.on("error", () => {}).resume().write("\0");
+      socket.on("error", () => {}).resume().write("\0\r\n\r\n");
       this.leaked.push(socket);
     }
   }
@@ -111,7 +110,7 @@ class Service {
     await once(request.resume(), "end").catch(() => {}); // an upload is read, and thrown away
     const [status, body] = await this.respond(request, request.url.split("?")[0]);
     response.writeHead(status, { "Content-Type": "application/json" }).end(`${JSON.stringify(body)}\n`);
-    this[status < 500 ? "ok" : "failed"]++;
+    this.requests++;
     if (["debug", "info"].includes(this.config.level)) {
       const fields = { req: Math.random().toString(16).slice(2, 10), status, ms: Date.now() - began };
       this.log.record(status < 500 ? "info" : "error", `${request.method} ${request.url}`, fields);
@@ -154,8 +153,8 @@ class Service {
     const failure = await this.check(secondsPassed);
     const memory = { rss_mb: process.memoryUsage.rss() >> 20, uptime_s: Math.floor(process.uptime()) };
     if (failure) this.log.say("warn", failure.message);
-    else this.log.say("info", "stats", { ok: this.ok, failed: this.failed, ...memory });
-    this.ok = this.failed = 0;
+    else this.log.say("info", "stats", { requests: this.requests, ...memory });
+    this.requests = 0;
   }
 
   dump() {
