@@ -20,12 +20,14 @@ from oncall_env.twin.authority import Authority
 from oncall_env.twin.guest.machine import Guest, GuestLost
 
 _PATIENCE = 3  # seconds; the application itself waits two for a dependency
+_LONGEST_RISE = 12  # seconds: two checks, five apart
 _USER_AGENT = "Mozilla/5.0 (X11; Linux x86_64) Firefox/133.0"
 
 
 class Visit(NamedTuple):
     is_served: bool
     certificate: bytes | None = None
+    is_held_back: bool = False  # by a proxy whose own checks have found no server
 
 
 class Users:
@@ -82,8 +84,15 @@ class Users:
                 is_served = response.status == 200 and f'"service":"{site[Role.APP].name}"' in body
                 if is_served and method == "POST":
                     self.written += map(int, re.findall(r'"id":(\d{1,15})', body)[:1])
-                return Visit(is_served, certificate)
+                return Visit(is_served, certificate, response.status == 503 and "<html>" in body)
         return Visit(False)
+
+    def once_the_proxy_knows(self) -> Visit:
+        """A visit, after the proxy has had time to notice a server that is back."""
+        deadline = time.monotonic() + _LONGEST_RISE
+        while (visit := self.visit()).is_held_back and time.monotonic() < deadline:
+            time.sleep(0.3)
+        return visit
 
     def reached(self, doors: Iterable[tuple[str, int]]) -> set[tuple[str, int]]:
         """Those of the sources and ports from and at which the guest accepts a connection."""

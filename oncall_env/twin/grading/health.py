@@ -45,7 +45,7 @@ def _settled(real: RealHost) -> dict[str, RealUnit]:
 
 def _outage(real: RealHost) -> Iterator[str]:
     site, users = real.site, real.users
-    if not (users.visit().is_served or users.visit().is_served):
+    if not (users.once_the_proxy_knows().is_served or users.visit().is_served):
         yield "users were not served"
         return
     visits = {

@@ -87,7 +87,7 @@ class RealHost:
         self._start_jobs(host)
         self.files.grow(host)
         self.cluster_files = database.files(self.guest, self.site)
-        if not any(self.users.visit().is_served for _ in range(3)):
+        if not any(self.users.once_the_proxy_knows().is_served for _ in range(3)):
             raise GuestLost(f"the healthy host served nobody\n{self.guest.run('journalctl -n 30 -o cat')}")
 
     def _catch_up(self, host: Host) -> None:
@@ -130,7 +130,7 @@ class RealHost:
 
     def _point_at_real_pids(self, host: Host) -> None:
         """Pause what is paused, and write each pid file that names another program's process."""
-        paused = [process.pid for process in host.processes if process.stopped]
+        paused = [process for process in host.processes if process.stopped]
         named = {
             f"/run/{name}": int(node.data)
             for name, node in host.fs.listdir("/run")
@@ -139,7 +139,12 @@ class RealHost:
         stale = {path: pid for path, pid in named.items() if pid in host.site.approved_jobs}
         if paused or stale:
             self._match_pids(host)
-            lines = [f"kill -STOP {self.pids[pid]}" for pid in paused]
+            lines = [
+                f"kill -STOP {self.pids[each.pid]}"
+                if each.pid in self.pids
+                else f"pkill -STOP --parent {self.pids[each.ppid]}"
+                for each in paused
+            ]
             self.guest.must(
                 "\n".join([*lines, *(f"echo {self.pids[p]} > {path}" for path, p in stale.items())])
             )
