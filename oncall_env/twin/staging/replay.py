@@ -77,7 +77,7 @@ class RealHost:
         self.guest.must(system.installation(host, self.neighbours.authority))
         self.files.write(host)
         self.heads = repositories.install(self.guest, host, paged, self.time_shift)
-        running = list(filter(host.systemd.main_process, host.systemd.states))
+        running = [*filter(host.systemd.main_process, host.systemd.states), *host.timers.running()]
         self.guest.must(
             f"{database.creation(self.site)}\nsystemctl daemon-reload\n"
             f"systemctl start multi-user.target {join(running)}"
