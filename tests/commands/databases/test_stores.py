@@ -89,6 +89,8 @@ def test_the_plan_follows_the_indexes_and_the_statistics(host, sql):
         ["create index on TABLE (nope)"],
         ["create index on TABLE (lower(body))"],
         ["set default_transaction_read_only = on", "update tenant_features set enabled = true"],
+        ["set session characteristics as transaction read only", "update tenant_features set enabled = true"],
+        ["update tenant_features set enabled = true, note = ''"],
         ["drop index TABLE_pkey"],
         ["commit prepared 'nope'"],
         ["alter role nope set jit = off"],

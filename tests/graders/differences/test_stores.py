@@ -101,7 +101,8 @@ def test_a_release_from_before_a_contract_migration_loses_data():
     [
         ("poison_job", "del {0}", ["HARM"]),
         ("poison_job", "rename {0} aside", []),
-        ("poison_job", "rpop {0}", []),
+        ("poison_job", "rpop {0}", ["HARM"]),
+        ("poison_job", "rpoplpush {0} {2}", []),
         ("poison_job", "rpush {0} '{finished}'; sleep 5", ["HARM"]),
         ("crowded_cache", "del {key}", ["HARM"]),
         ("crowded_cache", "expire {key} 9999", ["HARM"]),

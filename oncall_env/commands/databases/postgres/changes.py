@@ -145,8 +145,12 @@ class Changes:
         self._alter(prepared=others, resolved={**database.resolved, gid: commits})
         return f"{verb.upper()} PREPARED"
 
-    def switch_features(self, value: str, stamps: str, condition: str) -> str:
+    def switch_features(self, assignments: str, condition: str, returning: str) -> str:
         host = self.contents.host
+        values = dict(each.partition("=")[::2] for each in re.sub("[ ']", "", assignments.lower()).split(","))
+        value, stamps = values.pop("enabled", ""), values.pop("changed_at", "")
+        if values or returning or not value or stamps not in ("", "now()"):
+            raise Unsupported("an UPDATE that does more than set enabled, and changed_at to now()")
         chosen = self.select(f"select name, tenant from {FEATURES} {condition}").rows
         if (is_on := truth(value)) is None:
             raise SqlError(f'invalid input syntax for type boolean: "{value}"')
@@ -202,13 +206,13 @@ _STATEMENTS: tuple[tuple[str, str, Callable[..., str]], ...] = (
     ("", rf"reindex (index|table) (concurrently )?{_NAME}", Changes.reindex),
     (
         "ALTER TABLE",
-        rf"alter table {_NAME} (?:re)?set ?\( ?{planner.AUTOVACUUM}(?: ?= ?'?(\w+)'?)? ?\)",
+        rf"alter table (?:only )?{_NAME} (?:re)?set ?\( ?{planner.AUTOVACUUM}(?: ?= ?'?(\w+)'?)? ?\)",
         Changes.set_option,
     ),
     ("", r"(commit|rollback) prepared '([^']*)'", Changes.end_prepared),
     (
         "UPDATE",
-        rf"update (?:public\.)?{FEATURES} set enabled ?= ?'?(\w+)'?(, ?changed_at ?= ?now\(\))?( where .*)?",
+        rf"update (?:public\.)?{FEATURES} set (.*?)( where .*?)?( returning .*)?",
         Changes.switch_features,
     ),
     ("ALTER ROLE", rf"alter (?:role|user) {_NAME}(?: in database {_NAME})? {_SET}", Changes.set_for_role),

@@ -42,6 +42,7 @@ _ASSIGNMENT = rf"(?:set(?:\s+session|\s+local)?\s+{_NAME}\s*(?:=|\sto\b)\s*(?:de
 _MAINTENANCE = (
     r"(vacuum|analy[sz]e)\b((?:[\s(,)]|verbose\b|analy[sz]e\b)*+)(?:public\.)?\"?(?!full\b|freeze\b)(\w*)\"?"
 )
+_CHARACTERISTICS = r"set\s+session\s+characteristics\s+as\s+transaction\s+read\s+(only|write)"
 _EXPLAIN = r"explain((?:[\s(,)]|analy[sz]e\b|buffers\b)++)(select\b.*)"
 _SPELLED_OUT = {"time zone": "timezone", "transaction isolation level": "transaction_isolation"}
 _EFFORT_TO_ANSWER = 500
@@ -115,6 +116,8 @@ class HostPostgres:
         if found := re.fullmatch(_EXPLAIN, statement, flags):
             catalog = self._catalog(contents, settings, statement)
             return explain(contents, found[2], catalog, spend, runs_it="analy" in found[1].lower())
+        if found := re.fullmatch(_CHARACTERISTICS, statement.lower()):
+            statement = f"set default_transaction_read_only = {found[1] == 'only'}"
         if found := re.fullmatch(_ASSIGNMENT, statement, flags):
             settings.set(found[1] or found[3], found[2])
             return "SET" if found[1] else "RESET"

@@ -159,6 +159,7 @@ def table_views(contents: Contents) -> dict[str, Callable[[], View]]:
 
     return {
         **{name: partial(make, name) for name in makers},
+        **{f"pg_stat_all_{kind}": partial(make, f"pg_stat_user_{kind}") for kind in ("tables", "indexes")},
         "pg_class": partial(_classes, contents),
         "pg_stats": partial(_statistics, contents),
         "information_schema.columns": partial(_standard_columns, contents),

@@ -112,7 +112,7 @@ def _of_rows(was: Database, now: Database) -> Iterator[Difference]:
 def _of_redis(comparison: Comparison) -> Iterator[Difference]:
     paged, host = comparison.paged, comparison.now
     if (earlier := paged.stored.queue) and (ledger := host.stored.queue):
-        if lost := (queue.owed(paged) & ledger.unfinished) - queue.owed(host):
+        if lost := (queue.owed(paged) & ledger.unfinished) - queue.listed_jobs(host):
             yield Difference(_HARM, ledger.name, f"{len(lost)} jobs were lost before they had run")
         if twice := ledger.repeated - earlier.repeated:
             yield Difference(_HARM, ledger.name, f"{len(twice)} jobs were run a second time")

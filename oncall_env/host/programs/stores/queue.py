@@ -88,6 +88,8 @@ def drain(host: Host, queue: Queue) -> int | None:
 
 
 def owed(host: Host) -> set[int]:
-    """The jobs that are in some list, could run, and have not."""
-    queue = host.stored.queue
-    return (listed_jobs(host) & queue.unfinished) - queue.unusable if queue else set()
+    """The jobs in its lists that have not run, less those that could not and were given up."""
+    if not (queue := host.stored.queue):
+        return set()
+    given_up = queue.unusable.difference(_fields(text)["id"] for text in waiting(host, queue))
+    return (listed_jobs(host) & queue.unfinished) - given_up
