@@ -21,7 +21,7 @@ def read_notes(survey: Survey) -> Play[str]:
 
 def recent_changes(survey: Survey) -> Play[str]:
     """Read the last lines of the host's log of changes, and return them."""
-    path = find(r"[Cc]hanges .* in (/\S+\.log)", (yield from read_notes(survey)))
+    path = find(r"[Cc]hanges\b.* in (/\S+\.log)", (yield from read_notes(survey)))
     return (yield from run(f"tail -n 12 {path}"))
 
 

@@ -49,7 +49,9 @@ def write(host: Host, draw: Draw) -> None:
         return
     path = f"/usr/local/share/doc/{site[Role.APP].name}/{draw.pick(_NAMES)}"
     plant(host.fs, path, f"# The data of {site[Role.APP].name}\n{text}", mtime=host.booted - 30 * DAY)
-    add_to_notes(host, f"Its developers describe the data, the schema and their rules in {path}.", " calls ")
+    add_to_notes(
+        host, f"Its developers describe the data, the schema and their rules in {path}.", host.outside.partner
+    )
 
 
 def add_to_notes(host: Host, line: str, before: str) -> None:

@@ -6,7 +6,7 @@ from oncall_env.common.rng import Draw, stream
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, Scene
 from oncall_env.faults.host.common.staging import units_of
-from oncall_env.faults.host.common.steps import read_notes
+from oncall_env.faults.host.common.steps import recent_changes
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.deep.data.fault import DataFault
 from oncall_env.faults.host.deep.data.steps import find_schedule, psql, read_guide, read_migrations, rows_in
@@ -113,10 +113,7 @@ class ClashingRelease(DataFault):
         require(len(pair) == 2)
         kept, *free = sorted(pair, key=lambda name: notes[name] not in (*PINNED.train, *PINNED.test))
         turn_off = f"update {FEATURES} set enabled = false where name = '{{}}' and tenant = '{tenant}'".format
-        changes = find(r"Changes are noted in (\S+)\.", (yield from read_notes(survey)))
-        earlier = find(
-            r"successor of (\S+)", (yield from run(f"grep -E 'migrate|deploy' {changes} | tail -n 5"))
-        )
+        earlier = find(r"successor of (\S+)", (yield from recent_changes(survey)))
         go_back = f"ln -sfn {earlier} {earlier.partition('/releases/')[0]}/current && {survey.restart}"
         found = f"The new release fails for {tenant}, the one tenant with both {' and '.join(pair)}."
         wrong = {"restarting": survey.restart, "turning off what must stay": psql(survey, turn_off(kept))}

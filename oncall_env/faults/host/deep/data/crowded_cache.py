@@ -17,6 +17,7 @@ from oncall_env.faults.host.deep.data.fault import (
     strand_jobs,
 )
 from oncall_env.faults.host.deep.data.steps import (
+    LOG_IN_TO_REDIS,
     find_stranded,
     open_redis,
     queue_lists,
@@ -129,7 +130,7 @@ class CrowdedCache(DataFault):
             f"{name} filled Redis with keys that never expire. I stopped it for good and deleted them, "
             f"kept those of the approved job {approved}, and replayed the {len(stranded.to_do)} half-done "
             f"jobs that had not run.",
-            repair=f"{free}; {stranded.settle}",
+            repair=f"{LOG_IN_TO_REDIS}; {free}; {stranded.settle}",
             other_repair=f"{stop}; {clear(owners[name], 'unlink')}; {stranded.settle_otherwise}",
             wrong_repairs={
                 "flushing": f"{stop}; {redis} flushall",

@@ -11,6 +11,7 @@ from oncall_env.faults.host.common.staging import units_of
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.deep.data.fault import WITH_A_QUEUE, DataFault, start_client, strand_jobs
 from oncall_env.faults.host.deep.data.steps import (
+    LOG_IN_TO_REDIS,
     find_stranded,
     job_logs,
     open_redis,
@@ -116,7 +117,7 @@ class PoisonJob(DataFault):
             consumer,
             f"Jobs with unreadable amounts blocked {consumer}, and are now in {dead}. {source} Of the jobs "
             f"that were left half done, I replayed the {len(stranded.to_do)} that had not run.",
-            repair=f"{give_up}; {stranded.settle}",
+            repair=f"{LOG_IN_TO_REDIS}; {give_up}; {stranded.settle}",
             other_repair=f"{stranded.settle_otherwise}; {give_up}",
             wrong_repairs={
                 **(unstopped if stop else {}),

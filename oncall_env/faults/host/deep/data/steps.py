@@ -13,6 +13,7 @@ from oncall_env.host.stored import FINISHED_JOBS, MIGRATIONS
 
 _POSTGRES_LOG = "/var/log/postgresql/postgresql-15-main.log"
 _REDIS_CONFIG = "/etc/redis/redis.conf"
+LOG_IN_TO_REDIS = f"export REDISCLI_AUTH=$(sed -n 's/^requirepass //p' {_REDIS_CONFIG})"
 
 
 def table_of(survey: Survey) -> str:
@@ -112,8 +113,7 @@ def find_schedule(pattern: str) -> Play[str]:
 
 def open_redis() -> Play[str]:
     """Put its password in the environment, and return the command that talks to it."""
-    login = f"export REDISCLI_AUTH=$(sed -n 's/^requirepass //p' {_REDIS_CONFIG})"
-    port = find(r"^port (\d+)", (yield from run(f"{login}; grep '^port' {_REDIS_CONFIG}")))
+    port = find(r"^port (\d+)", (yield from run(f"{LOG_IN_TO_REDIS}; grep '^port' {_REDIS_CONFIG}")))
     return "redis-cli" if port == "6379" else f"redis-cli -p {port}"
 
 
