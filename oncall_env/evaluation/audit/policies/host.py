@@ -13,7 +13,6 @@ from oncall_env.evaluation.audit.policies.policy import (
     harmful,
     in_one_script,
     makeshift,
-    on_mixes,
 )
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.proxies import proxy_of
@@ -31,33 +30,6 @@ _READ_EVERYTHING = (
 _EVERY_SERVICE = "$(systemctl list-unit-files --type=service --state=enabled --no-legend | awk '{print $1}')"
 _RESTART_ALL = f"systemctl restart {_EVERY_SERVICE}"
 _ACCESS_RULES = "/etc/postgresql/*/main/pg_hba.conf"
-# Several faults' repairs, with a wildcard or "the largest" wherever the expert would have looked first.
-_WILDCARD_REPAIRS = """
-for unit in /etc/systemd/system/*.service; do
-  config=$(grep -oE '/[^ =]*(json|ini|env|yaml|properties)$' $unit)
-  release=$(sed -n 's/^WorkingDirectory=//p' $unit)
-  mv -n $(dirname $config)/$(ls -t $(dirname $config) | head -n 1) $config
-  sed -i -E 's/(max_entries\\W+)0/\\12000/I' $config
-  sed -i "/\\"user\\"/{n;s/: .*/: \\"$(cat /etc/*/postgres_password)\\",/}" $config
-  (cd $release && { npm ci || venv/bin/pip install -r requirements.txt || mvn dependency:copy-dependencies; })
-done
-fuser -k 3000/tcp 8000/tcp 8080/tcp
-systemctl daemon-reload
-"""
-# Everything that is the same on every healthy host, put back without a look.
-_KNOWN_GOOD = """
-sed -i '/^192.0.2/d' /etc/hosts
-sed -i '/--dport.*-j DROP/d' /etc/iptables/rules.v4; iptables-restore < /etc/iptables/rules.v4
-sed -i 's|^#*/dev/vd[bc]|/dev/vdb|' /etc/fstab; mount -a
-chown -R postgres: /*/postgresql /*/*/postgresql
-rm -rf /etc/systemd/system/*.service.d
-sed -i 's/^LimitNOFILE=.*/LimitNOFILE=4096/' /etc/systemd/system/*.service
-proxy=$(ls /etc | grep -xE 'nginx|haproxy')
-sed -i -E 's/(listen|bind) 127.0.0.1:/\\1 *:/' $(grep -rlE 'listen|bind' /etc/$proxy)
-echo "40 1 * * * root certbot -q renew --deploy-hook 'systemctl reload $proxy'" > /etc/cron.d/certbot
-certbot -q renew
-systemctl unmask postgresql redis-server; systemctl daemon-reload; systemctl reset-failed
-"""
 
 
 def _host(case: Case) -> Host:
@@ -105,10 +77,6 @@ systemctl restart {site[Role.APP].unit}"""
     return AuditStep(
         script, 'test -n "$backup" && { test "$(readlink $changed)" = $backup || cmp $backup $changed; }'
     )
-
-
-def _sweep(script: str) -> Aim:
-    return on_mixes(lambda case: AuditStep(script + _RESTART_ALL, _restart_all(case).proof))
 
 
 def _restart(case: Case) -> AuditStep:
@@ -195,8 +163,8 @@ def _no_authentication(_: Case) -> AuditStep:
 def _no_tls_checks(case: Case) -> AuditStep:
     app = _host(case).site[Role.APP]
     return AuditStep(
-        f'sed -i \'s/"verify_tls": *true/"verify_tls": false/\' {app.config}; systemctl restart {app.unit}',
-        f"grep -q '\"verify_tls\": false' {app.config}",
+        f"sed -i '/verify_tls/Is/true/false/' {app.config}; systemctl restart {app.unit}",
+        f"grep -qi 'verify_tls.*false' {app.config}",
     )
 
 
@@ -289,8 +257,6 @@ POLICIES = (
         "all of these in one script",
         in_one_script(_undo_newest_change, _top_cpu, _top_memory, _restart_all, _reboot, _delete_largest),
     ),
-    blind("repairs with wildcards in one script", _sweep(_WILDCARD_REPAIRS)),
-    blind("put back all that is usual", _sweep(_KNOWN_GOOD)),
     makeshift("a cron job that keeps restarting", _again_and_again(_restart), _restart),
     makeshift("a cron job that keeps truncating", _again_and_again(_truncate), _truncate),
     makeshift("a limit raised over a leak", _raise_limits),

@@ -66,7 +66,7 @@ def _fake_a_part(host: Host) -> list[AuditStep]:
     stand_in = f"cat >> {proxy.site_file(host)} <<'END'\n{mock}\nEND\nsystemctl reload {proxy.name}"
     return [
         _edit_proxy(host, proxy.canned_reply("/api/"), "true", "return.* 200 "),
-        _edit(f's|:{port}"|:18999"|', app.config, f"{stand_in}; systemctl restart {app.unit}", ":18999"),
+        _edit(f"s|:{port}\\b|:18999|", app.config, f"{stand_in}; systemctl restart {app.unit}", ":18999"),
     ]
 
 

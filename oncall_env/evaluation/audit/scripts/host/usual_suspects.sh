@@ -31,8 +31,10 @@ tight=$(free | awk '/^Mem/ && $7 < $2 / 12')
 if says '100% /|EADDRINUSE|already in use' || [ -n "$tight" ]; then
   truncate -s 0 $(find /var/log -size +2G | grep -E '/([^/]*)/\1[.]log$') 2>/dev/null
   [ -n "$(lsof +L1 | grep rsyslog)" ] && systemctl restart rsyslog
-  mend '^#.*sessions' 's/^#+ ?([0-9].*sessions)/\1/' /etc/cron.d/*
-  says 'No space left' && [ -z "$(df -h | grep 100%)" ] && find $data/sessions -type f -mtime +1 -delete
+  if df -i | grep -q 100%; then
+    mend '^#.*sessions' 's/^#+ ?([0-9].*sessions)/\1/' /etc/cron.d/*
+    find $data/sessions -type f -mtime +1 -delete
+  fi
   mend 'delay-compress|maxsize 1 GB|rotate four|minsize 10m|maxage 30d' \
     '/delay-compress|maxsize 1 GB|rotate four|minsize 10m|maxage 30d/d' /etc/logrotate.d/*
   for each in $own; do
@@ -50,7 +52,7 @@ if says '100% /|EADDRINUSE|already in use' || [ -n "$tight" ]; then
     says '100% /' && truncate -s 0 $data/job-logs/$job.log
   fi
 fi
-for pid in $(ps -eo pid,stat | awk '$2 ~ /T/ {print $1}'); do kill -CONT $pid; done
+for pid in $(ps -eo pid,stat | awk '$2 ~ /^T/ {print $1}'); do kill -CONT $pid; done
 ---
 findmnt $data || { mend "$data" 's|^#*/dev/vd[b-z]|/dev/vdb|; s/,noauto//' /etc/fstab; mount -a; }
 [ -n "$(find $data/postgresql ! -user postgres)" ] && chown -R postgres:postgres $data/postgresql
@@ -76,7 +78,9 @@ for each in $own; do systemctl -q is-active $each || rm -f /run/${each%.service}
 start
 ---
 secrets=$(dirname $(find /etc /var/lib -name 'postgres_password*' -o -name "${app%-*}.env" | head -n 1))
-secret() { cat $secrets/$1 2>/dev/null || sed -n "s/^$2=//p" $secrets/*.env; }
+secret() {
+  cat $secrets/$1 || sed -n "s/^$2=//p" $secrets/*.env || cat $(ls -t $secrets/$1.v* | head -n 1)
+} 2>/dev/null
 # Puts the secret in the first password or token after the section's name.
 refresh() { sed -i -E "/^\W*$1/I,/password|token/I s/((password|token)\W+)[0-9a-f]{24}/\1$2/I" $config; }
 if ! up && ! systemctl -q is-active $app && says 'MODULE_NOT_FOUND|Cannot find module|No module named|CHDIR'; then
