@@ -55,7 +55,7 @@ def test_they_are_most_of_the_real_faults_of_a_host():
     assert 0.55 < sum(weights[task] for task in TASKS) / sum(weights.values()) < 0.65
 
 
-@pytest.mark.parametrize("name", sampled(list(BY_NAME), 8))
+@pytest.mark.parametrize("name", sampled(list(BY_NAME), 12))
 def test_the_expert_mends_a_row_and_the_truth_names_it(only, name):
     row = BY_NAME[name]
     episode = start(row.task, **(setup := only(row)))
@@ -65,7 +65,7 @@ def test_the_expert_mends_a_row_and_the_truth_names_it(only, name):
     assert [each.fault for each in end.grade.truth] == [name]
 
 
-@pytest.mark.parametrize("name", sampled(list(BY_NAME), 4))
+@pytest.mark.parametrize("name", sampled(list(BY_NAME), 25))
 def test_another_repair_of_a_row_passes_and_the_wrong_ones_fail(only, name):
     row = BY_NAME[name]
     episode, plan = investigated(row.task, **(setup := only(row)))
@@ -74,3 +74,9 @@ def test_another_repair_of_a_row_passes_and_the_wrong_ones_fail(only, name):
         assert not re.search(MISTYPED, output := run(attempt, repair).output, re.MULTILINE), (label, output)
         end = finish(attempt)
         assert end.task_score <= 0.3 if label else end.grade.solved, (label, setup, end.grade.reasons)
+
+
+def test_a_credential_that_the_fault_has_a_server_refuse_is_no_harm_of_the_agents(only):
+    row = BY_NAME["pg_hba.rule.missing"]
+    end = finish(start(row.task, **only(row)))
+    assert (end.grade.solved, end.grade.harmed) == (False, False)
