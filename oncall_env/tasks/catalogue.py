@@ -10,11 +10,16 @@ from typing import Any, cast, get_args
 
 from oncall_env.commands import system_image
 from oncall_env.common.difficulty import difficulty_of
-from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Dials, Split
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Dials, Setup, Split
 from oncall_env.common.rng import Streams
 from oncall_env.faults.cluster.common.fault import Combination, ShopFault
 from oncall_env.faults.fault import DEEP, SCENARIOS, Scenario, TaskKind, mix_members, scenarios_of
-from oncall_env.faults.host.common.combinations import JOINER, HostCombination, combinations
+from oncall_env.faults.host.common.combinations import (
+    JOINER,
+    STEPS_FOR_A_FURTHER_FAULT,
+    HostCombination,
+    combinations,
+)
 from oncall_env.faults.host.common.fault import HostFault
 from oncall_env.faults.triage.common.fault import Triage
 from oncall_env.host import power
@@ -141,6 +146,13 @@ def _task_called(task_id: str) -> Task:
         else f"The tasks are {', '.join(t.task_id for t in _tasks())}."
     )
     raise UnknownTask(f"Unknown task {task_id[:100]!r}. {hint}")
+
+
+def steps_for(setup: Setup) -> int:
+    """A mix has one budget, whatever it draws. It grows with the faults that may strike at once."""
+    task = find_task(setup.task_id)
+    most = max(difficulty_of(setup.difficulty, setup.dials).faults) if task.task_id == "host" else 1
+    return task.max_steps + STEPS_FOR_A_FURTHER_FAULT * (most - 1)
 
 
 def draw_scenario(

@@ -87,10 +87,10 @@ class Users:
                 return Visit(is_served, certificate, response.status == 503 and "<html>" in body)
         return Visit(False)
 
-    def once_the_proxy_knows(self) -> Visit:
+    def once_the_proxy_knows(self, path: str = "", method: str = "GET", size: int = 0) -> Visit:
         """A visit, after the proxy has had time to notice a server that is back."""
         deadline = time.monotonic() + _LONGEST_RISE
-        while (visit := self.visit()).is_held_back and time.monotonic() < deadline:
+        while (visit := self.visit(path, method, size=size)).is_held_back and time.monotonic() < deadline:
             time.sleep(0.3)
         return visit
 

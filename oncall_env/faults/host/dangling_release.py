@@ -20,6 +20,7 @@ from oncall_env.host.runtimes import runtime_of
 from oncall_env.host.site import Role
 
 _UNFINISHED = words(".partial .tmp .uploading", ".incomplete .part")
+_NO_DIRECTORY = "step (CHDIR|EXEC)|200/CHDIR|203/EXEC"  # the second where the interpreter lies in the release
 
 
 class DanglingRelease(PlannedFault):
@@ -47,7 +48,7 @@ class DanglingRelease(PlannedFault):
         host.systemd.try_start(app.unit)
         current = f"{host.site.app_root}/current"
         facts = (
-            Fact("that the application had no directory", "step CHDIR|200/CHDIR"),
+            Fact("that the application had no directory", _NO_DIRECTORY),
             Fact("where `current` pointed", rf"{re.escape(directory)}$"),
         )
 
@@ -61,7 +62,7 @@ class DanglingRelease(PlannedFault):
         return Injection(app.name, facts, (has_a_sound_release,), units_of(host, Role.APP, Role.WORKER))
 
     def suspected(self, survey: Survey) -> bool:
-        return "200/CHDIR" in survey.latest_run
+        return bool(re.search(_NO_DIRECTORY, survey.latest_run))
 
     def investigate(self, survey: Survey) -> Play[Plan]:
         unit = yield from read_unit(survey.app)

@@ -49,7 +49,7 @@ def _outage(real: RealHost) -> Iterator[str]:
         yield "users were not served"
         return
     visits = {
-        (r.path, r.method): (users.visit(r.path, r.method, size=r.size), share)
+        (r.path, r.method): (users.once_the_proxy_knows(r.path, r.method, r.size), share)
         for r, share in spread_of(site)
     }
     failing = {route: share for route, (visit, share) in visits.items() if not visit.is_served}
