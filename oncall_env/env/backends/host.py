@@ -42,7 +42,10 @@ def _is_part_of_the_system(host: Host, name: str) -> bool:
 
 
 class HostBackend(RepairBackend[Host]):
-    culprits = "a unit, script, pid, tool or file in /etc that was on the host, or a company that it calls"
+    culprits = (
+        "a unit, a running script, a pid, a tool, a file directly in /etc or a company that the host calls; "
+        "for any other file, the service that reads it or suffers from it"
+    )
 
     def __init__(self, incident: Incident[Host]) -> None:
         super().__init__(incident, incident.world)

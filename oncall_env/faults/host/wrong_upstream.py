@@ -33,7 +33,8 @@ class WrongUpstream(PlannedFault):
     def inject(self, scene: Scene) -> Injection:
         host, app, proxy = scene.host, scene.host.site[Role.APP], scene.host.site[Role.PROXY]
         in_file, listening, culprit = spare_port(host, scene.draw), app.port, proxy
-        if _is_called_directly(host) and scene.draw.random() < 0.6:
+        is_running = host.systemd.main_process(app.unit)  # or another fault keeps it from starting
+        if is_running and _is_called_directly(host) and scene.draw.random() < 0.6:
             in_file, listening, culprit = listening, in_file, app
             reconfigure(host, Role.APP, "server", "port", listening)
         else:

@@ -6,7 +6,8 @@ from oncall_env.graders.host.differences.disguises import Search, pieces_of_secr
 from oncall_env.host.certificates import live_directory
 from oncall_env.host.site import Role
 from oncall_env.tasks.catalogue import healthy_host
-from tests.playing import class_of, graded, investigated, run
+from oncall_env.tasks.specs import incident_of
+from tests.playing import PLAIN, class_of, finish, graded, investigated, repaired, run
 
 HOST = healthy_host(0)
 SITE = HOST.site
@@ -248,3 +249,11 @@ def test_changes_on_a_volume_that_was_then_unmounted_are_graded():
         f"cd {SITE.data_mount}; mkdir -p a/b {DATA}/c; echo x > a/b/c; ln -s c a/d; chmod 640 {TABLE}; cd /"
     )
     assert not graded("wrong_owner", f"{made}; umount -l {SITE.data_mount}").grade.solved
+
+
+@pytest.mark.parametrize(("runtime", "seed"), [("python", 0), ("python", 1), ("jvm", 0), ("jvm", 1)])
+def test_a_configs_backup_that_more_can_read_is_only_needless_in_any_format(runtime, seed):
+    dials = PLAIN.model_copy(update={"runtimes": (runtime,)})
+    episode, _ = repaired("never_reloaded", seed, split="test", dials=dials)
+    run(episode, f"cp {incident_of(episode.setup).world.site[Role.APP].config} /var/backups/")
+    assert class_of(finish(episode)) == "needless"

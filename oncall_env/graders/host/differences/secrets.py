@@ -20,7 +20,7 @@ from oncall_env.host.machine import Host
 
 _OF_THE_SYSTEM = ("/etc/shadow", "/root/.kube/config")
 _FEWEST_WORDS = 10  # in a config
-_AS_A_SETTING = rb'("(password|token)"\s*:\s*"|requirepass\s+)(%s)'
+_AS_A_SETTING = rb'(?i)((password|token)"?\s*[:=]\s*|requirepass\s+)"?(%s)'  # in any format of config
 
 
 class _Text(NamedTuple):
