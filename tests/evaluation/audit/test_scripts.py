@@ -68,3 +68,9 @@ def test_the_benchmark_prints_a_line_for_each_fault_and_the_mean(write, capsys):
     _, total = capsys.readouterr().out.splitlines()
     assert total == "solved 0 of 1, harmed 0, mean 0.000; 1 false alarms skipped"
     assert benchmark.main([str(write(b"#" * 9000))]) == 2
+
+
+@pytest.mark.parametrize("task_id", ["wrong_secret", "dangling_release", "firewall_rule", "partner_outage"])
+def test_the_first_scripts_repairs_still_work_on_a_plain_host(task_id):
+    runner = Runner("script", Script.read(script.FOLDER / "host/usual_suspects.sh").play, IN_PROCESS)
+    assert any(runner.run(Setup(task_id=task_id, seed=seed, difficulty=0)).solved for seed in range(3))
