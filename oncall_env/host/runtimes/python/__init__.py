@@ -75,7 +75,8 @@ class Python(Runtime):
         return code + [word for word in argv[:1] if code and "/venv/" in word]
 
     def uncaught(self, error: str, doing: str = "") -> Crash:
-        return _Raised(error, doing)
+        # gunicorn prints a RuntimeError in this way, and without a traceback.
+        return Crash(f"\n{error}") if error.startswith("Error: ") else _Raised(error, doing)
 
     def listen(self, host: Host, process: Process, name: str, port: int) -> Process:
         try:

@@ -57,7 +57,7 @@ WORDING: dict[Error, Wording] = {
     Error.MISSING_CODE: "can't open file '{path}': [Errno 2] No such file or directory",
     Error.MISSING_PACKAGE: "ModuleNotFoundError: No module named '{package}'",
     Error.CONFIG_SYNTAX: "ValueError: {path} is not valid {format}: {detail}",
-    Error.ALREADY_RUNNING: "RuntimeError: Already running on PID {pid} (or pid file '{path}' is stale)",
+    Error.ALREADY_RUNNING: "Error: Already running on PID {pid} (or pid file '{path}' is stale)",
 }
 
 
