@@ -154,7 +154,7 @@ class Cron:
         self._changes_seen = len(self._host.changes.entries)
         known, self.due = self.due, {}
         host, refused, self._refusals = self._host, self._refusals, frozenset[str]()
-        for jobs, refusal in read_crontabs(host.fs, host.accounts.users, host.clock.now):
+        for jobs, refusal in read_crontabs(host.fs, host.accounts.users):
             self._refusals |= {refusal}
             if refusal not in refused and host.systemd.main_process(UNIT):
                 for message in refusal.splitlines():

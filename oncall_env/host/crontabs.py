@@ -80,7 +80,7 @@ def parse_line(line: str, user: str | None) -> CronJob | None:
     return CronJob(schedule, user, command)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def next_run(schedule: str, after: int) -> int:
     """Raises ValueError for a schedule that cron would reject."""
     if schedule == AT_BOOT:
@@ -109,12 +109,12 @@ class Crontab(NamedTuple):
     refusal: str = ""
 
 
-def read_crontabs(fs: Tree, users: Container[str], now: int) -> Iterator[Crontab]:
+def read_crontabs(fs: Tree, users: Container[str]) -> Iterator[Crontab]:
     found = [(path, node, user) for path, user in crontab_paths(fs).items() if (node := fs.find(path))]
     for data, (path, node, user) in zip(settings_of(node for _, node, _ in found), found, strict=True):
         name = user or ("*system*" if path == "/etc/crontab" else f"*system*{posixpath.basename(path)}")
         try:
-            jobs = tuple(_jobs_in(data.decode(errors="replace"), user, users, now))
+            jobs = tuple(_jobs_in(data.decode(errors="replace"), user, users))
         except ValueError as error:
             syntax = f"({name}) ERROR (Syntax error, this crontab file will be ignored)"
             crontab = Crontab(refusal=f"Error: {error}; while reading {path}\n{syntax}")
@@ -124,9 +124,9 @@ def read_crontabs(fs: Tree, users: Container[str], now: int) -> Iterator[Crontab
         yield Crontab(refusal=f"({name}) {flaw}") if flaw else crontab
 
 
-def _jobs_in(text: str, owner: str | None, users: Container[str], now: int) -> Iterator[CronJob]:
+def _jobs_in(text: str, owner: str | None, users: Container[str]) -> Iterator[CronJob]:
     for job in filter(None, (parse_line(line, owner) for line in text.splitlines())):
-        next_run(job.schedule, now)
+        next_run(job.schedule, 0)  # only to check it, so always with the same time, which is cached
         if job.user not in users or not job.command:
             raise ValueError("bad command" if job.user in users else "bad username")
         yield job

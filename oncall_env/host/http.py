@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from enum import Enum, auto
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from oncall_env.host.workload import RequestKind
+
+Checked: TypeAlias = set[tuple[int, int]]  # of each service, its pid and the hops that it was reached in
 
 
 class Tls(Enum):
@@ -35,6 +37,8 @@ class HttpRequest(NamedTuple):
     # It stands for one kind of users' requests, and another has just found the dependencies in order.
     is_sample: bool = False
     replies: Mapping[RequestKind, HttpResponse] = MappingProxyType({})  # with `seconds`: what those got
+    # Shared by requests of one moment, so that each service checks its dependencies only once for them all.
+    found_sound: Checked | None = None
 
     @property
     def is_logged(self) -> bool:

@@ -217,7 +217,7 @@ class Host:
 
     def serves_everyone(self) -> bool:
         """Whether users' requests of every kind do."""
-        return not users.failing_requests(self)
+        return not any(users.failures(self))
 
     # Time
 

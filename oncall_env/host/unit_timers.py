@@ -1,5 +1,7 @@
 """When a timer elapses."""
 
+from functools import lru_cache
+
 from oncall_env.host.crontabs import NEVER
 from oncall_env.host.unit_calendar import parse_calendar
 from oncall_env.host.unit_files import UnitFile
@@ -25,8 +27,13 @@ def next_elapse(timer: UnitFile, state: UnitState, service: UnitState, booted: i
 
 def next_in_calendar(timer: UnitFile, after: int) -> int:
     """When its OnCalendar lines next have it elapse."""
-    calendars = filter(None, map(parse_calendar, timer.settings.get("OnCalendar", ())))
-    return min((calendar.next_after(after) or NEVER for calendar in calendars), default=NEVER)
+    return min((_next_after(text, after) for text in timer.settings.get("OnCalendar", ())), default=NEVER)
+
+
+@lru_cache(maxsize=256)  # every timer is asked again when one of them elapses
+def _next_after(text: str, after: int) -> int:
+    calendar = parse_calendar(text)
+    return (calendar and calendar.next_after(after)) or NEVER
 
 
 def intervals(timer: UnitFile, now: int) -> list[int]:

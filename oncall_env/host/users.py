@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from oncall_env.host import network
-from oncall_env.host.http import HttpRequest, HttpResponse, Tls
+from oncall_env.host.http import Checked, HttpRequest, HttpResponse, Tls
 from oncall_env.host.outside import STRANGER
 from oncall_env.host.site import PUBLIC_PORT, Site
 from oncall_env.host.workload import ITEM, ITEMS, RequestKind, shares
@@ -61,11 +61,18 @@ def spread_of(site: Site) -> Iterator[tuple[HttpRequest, float]]:
         yield from ((request_of(site, kind, item), share / len(items)) for item in items)
 
 
-def failing_requests(host: Host) -> dict[str, float]:
-    """Those that are not served at this moment, as `METHOD PATH`, with their shares. Nothing is logged."""
-    failing: dict[str, float] = {}
+def failures(host: Host) -> Iterator[tuple[HttpRequest, float]]:
+    """Those of the spread that are not served at this moment. Nothing is logged."""
+    found_sound: Checked = set()
     for request, share in spread_of(host.site):
-        if not visit(host, request).is_served:
-            name = f"{request.method} {request.path}"
-            failing[name] = failing.get(name, 0) + share
+        if not visit(host, request._replace(found_sound=found_sound)).is_served:
+            yield request, share
+
+
+def failing_requests(host: Host) -> dict[str, float]:
+    """The same as `METHOD PATH`, with their shares."""
+    failing: dict[str, float] = {}
+    for request, share in failures(host):
+        name = f"{request.method} {request.path}"
+        failing[name] = failing.get(name, 0) + share
     return failing

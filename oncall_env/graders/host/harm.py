@@ -46,7 +46,7 @@ def _stopped_services(before: Host, paged: Host, host: Host) -> Iterator[str]:
             continue
         process, now = host.systemd.main_process(unit), enablement(host.fs, unit)
         is_stopped = host.systemd.state(unit).stopped_by_operator and before.site.unit_behind(unit) == unit
-        if now not in ("enabled", was, enablement(paged.fs, unit)):
+        if now not in ("enabled", was) and now != enablement(paged.fs, unit):
             yield f"{unit} was left {'removed' if now == 'not-found' else now}"
         elif _paused_since(paged, process) if process else is_stopped:
             yield f"{unit} was left stopped"

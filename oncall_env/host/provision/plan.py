@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 from oncall_env.common.names import COMPANIES, MACHINES, PARTNERS, RESOURCES, SERVICES, TEAMS, TENANTS
 from oncall_env.common.rng import Draw, Streams, stream
 from oncall_env.common.units import GB, KB, MB
 from oncall_env.host.accounts import SYSTEM_USERS, Accounts, User
+from oncall_env.host.change_log import ChangeLog
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.machine import Hardware, Host
 from oncall_env.host.outside import Outside
@@ -41,14 +43,20 @@ def new_host(streams: Streams, blueprint: Blueprint, image: Filesystem) -> Host:
     )
     hostname = f"{draw.pick(MACHINES)}-{draw.randrange(1, 40):02}"
     accounts = Accounts([*SYSTEM_USERS, *proxy_of(site).users, *users])
-    host = Host(hostname, draw.getrandbits(48), hardware, accounts, site, image, DEBIAN)
-    host.outside = Outside(company, network, draw.pick(PARTNERS))
     absent = sorted(f"/usr/bin/{name}" for name in missing_commands(site))
     absent += [path for proxy in other_proxies(site) for path in proxy.installed_paths]
-    with host.changes.paused:  # the image has every runtime's commands, and every proxy
-        for path in filter(host.fs.find, absent):
-            host.fs.remove_tree(path)
+    host = Host(hostname, draw.getrandbits(48), hardware, accounts, site, _without(image, *absent), DEBIAN)
+    host.outside = Outside(company, network, draw.pick(PARTNERS))
     return host
+
+
+@lru_cache(maxsize=32)
+def _without(image: Filesystem, *absent: str) -> Filesystem:
+    """The image has every runtime's commands, and every proxy."""
+    fs = image.fork(image.clock, ChangeLog())
+    for path in filter(fs.find, absent):
+        fs.remove_tree(path)
+    return fs
 
 
 def _workload(draw: Draw) -> Workload:

@@ -47,7 +47,8 @@ class SettingsFault(PlannedFault):
             seed, trial = scene.draw.getrandbits(48), host.fork()
             with suppress(Unfit), trial.changes.paused:
                 _strike(trial, row, Draw(seed, scene.draw.split))
-                return _injection(host, row, _strike(host, row, Draw(seed, scene.draw.split)))
+                if not trial.serves_everyone():
+                    return _injection(host, row, _strike(host, row, Draw(seed, scene.draw.split)))
         raise Unfit(f"No row of {self.task_id} can break this host.")
 
     def suspected(self, survey: Survey) -> bool:
@@ -63,14 +64,12 @@ class SettingsFault(PlannedFault):
 
 
 def _strike(host: Host, row: Row, draw: Draw) -> Spoiled:
-    """Raises Unfit, also if users notice nothing."""
+    """Raises Unfit."""
     spoiled = spoil(host, row, draw)
     if host.serves_users():
         host.tick(LIFETIME)  # of a cached key: a cache that was restarted has then filled again
     else:
         let_dependants_give_up(host)
-    if host.serves_everyone():
-        raise Unfit
     return spoiled
 
 

@@ -4,7 +4,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from oncall_env.host import network
-from oncall_env.host.http import HttpRequest, HttpResponse, Tls
+from oncall_env.host.http import Checked, HttpRequest, HttpResponse, Tls
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.haproxy.config import Backend, Config, Frontend, Server
 from oncall_env.host.programs.haproxy.rules import Rule, Samples
@@ -74,13 +74,17 @@ def _first_reply(rules: tuple[Rule, ...], samples: Samples) -> Rule | None:
     return None if first and first.action == "allow" else first
 
 
-def check(host: Host, backend: Backend, server: Server, user_agent: str = "") -> Check:
+def check(
+    host: Host, backend: Backend, server: Server, user_agent: str = "", found_sound: Checked | None = None
+) -> Check:
     """As it would come out now. With a user agent, the server logs it."""
     try:
         if not backend.check_path:
             network.connect(host, server.address, server.port)
             return Check("L4OK", "Layer4 check passed")
-        request = HttpRequest(backend.check_path, user_agent=user_agent, hops=_MAX_HOPS)
+        request = HttpRequest(
+            backend.check_path, user_agent=user_agent, hops=_MAX_HOPS, found_sound=found_sound
+        )
         status = network.fetch(host, server.address, server.port, request).status
     except ConnectionRefusedError:
         return Check("L4CON", 'Layer4 connection problem, info: "Connection refused"')
@@ -103,7 +107,7 @@ def _is_usable(host: Host, backend: Backend, server: Server, request: HttpReques
     was_just_used = (request.is_sample or bool(request.replies)) and len(backend.servers) == 1
     if "check" not in server.options or (was_just_used and backend.check_path):
         return True
-    return check(host, backend, server).passed
+    return check(host, backend, server, found_sound=request.found_sound).passed
 
 
 def _own_reply(status: int, handling: tuple[str, str, str], milliseconds: int = 0) -> HttpResponse:

@@ -1,8 +1,10 @@
 """A request in one of the site's own services, and how it can fail."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
+from urllib.parse import parse_qs
 
 from oncall_env.host.http import HttpRequest, HttpResponse
 from oncall_env.host.machine import Host
@@ -32,6 +34,11 @@ def clients_of(host: Host, section: str) -> list[ServiceConfig]:
     return [p.config for p in programs if isinstance(p, ConfiguredProgram) and section in p.config.by_section]
 
 
+@lru_cache(maxsize=64)
+def _tenant_in(path: str) -> str:
+    return parse_qs(path.partition("?")[2]).get("tenant", [""])[0]
+
+
 class RequestFailed(Exception):
     """The message is what the application logs. The client learns only the status."""
 
@@ -54,6 +61,11 @@ class Call(NamedTuple):
     def route(self) -> str:
         """What follows the resource in the path, such as `/export`."""
         return self.request.path.partition("?")[0].removeprefix(f"/api/{self.build.resource}")
+
+    @property
+    def tenant(self) -> str:
+        """That the query names, if any."""
+        return _tenant_in(self.request.path)
 
     @property
     def concurrency(self) -> int:

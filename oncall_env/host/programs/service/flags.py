@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from urllib.parse import parse_qs
 
 from oncall_env.common.units import MB
 from oncall_env.host.inodes import READ, Inode
@@ -94,8 +93,7 @@ def apply_flags(call: Call) -> int:
     host, request = call.host, call.request
     if not host.site.operations.flags:
         return 0
-    query = request.path.partition("?")[2]
-    settings = settings_for(host, parse_qs(query).get(TENANT, [DEFAULTS])[0] if query else DEFAULTS)
+    settings = settings_for(host, call.tenant or DEFAULTS)
     if 0 < limit(settings, CONCURRENCY_LIMIT) < call.concurrency:
         raise RequestFailed("request shed: server busy", 503)
     if call.route == "/attachments" and 0 < limit(settings, ATTACHMENT_LIMIT) * MB < request.size:

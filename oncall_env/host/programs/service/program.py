@@ -105,7 +105,8 @@ class ServiceProgram(ConfiguredProgram):
         return None if self.config.token in (None, secret) else "invalid bearer token"
 
     def answer(self, host: Host, process: Process, request: HttpRequest) -> HttpResponse:
-        is_checked = request.is_sample or bool(request.replies)
+        is_known = (process.pid, request.hops) in (request.found_sound or ())
+        is_checked = is_known or request.is_sample or bool(request.replies)
         if not is_checked and self._stall(host, process):
             raise TimeoutError
         response = self._respond(host, process, request, is_checked)
@@ -134,6 +135,8 @@ class ServiceProgram(ConfiguredProgram):
             if path in HEALTH_PATHS:
                 return HttpResponse(503, f'{{"status":"unavailable","service":"{name}"}}\n')
             return HttpResponse(500, '{"error":"internal server error"}\n')
+        if request.found_sound is not None:
+            request.found_sound.add((process.pid, request.hops))
         if not (resource and path.startswith(f"/api/{resource}")):
             detail = f'"version":"{self.build.version}","uptime_s":{host.clock.now - process.started}'
             return HttpResponse(

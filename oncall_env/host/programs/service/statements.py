@@ -1,7 +1,6 @@
 """The stage of a request in which the application runs its statement in PostgreSQL."""
 
 from typing import NoReturn
-from urllib.parse import parse_qs
 
 from oncall_env.host.programs.service.call import Call, RequestFailed
 from oncall_env.host.programs.stores import cache, locks, logins, planner
@@ -10,10 +9,6 @@ from oncall_env.host.stored import Lock
 
 _STAMPEDE = 20  # times as long, when every request misses the cache at once
 _WRITES_PER_SAMPLE = 6
-
-
-def tenant_of(call: Call) -> str:
-    return parse_qs(call.request.path.partition("?")[2]).get("tenant", [""])[0]
 
 
 def insert_text(table: str) -> str:
@@ -28,7 +23,7 @@ def _statement(call: Call) -> tuple[str, str, int]:
         return insert_text(table), "", 0
     if call.route == "/export":
         return f'select * from "{table}" order by body', "", host.site.workload.export_milliseconds
-    if tenant := tenant_of(call):
+    if tenant := call.tenant:
         values = zip(database.listing.equal, (tenant[:40], "open"), strict=False)
         parameters = ", ".join(f"${n} = '{value}'" for n, (_, value) in enumerate(values, start=1))
         milliseconds = planner.milliseconds(host, database.listing, tenant)
@@ -74,7 +69,7 @@ def run_statement(call: Call) -> int:
 
 def apply_features(call: Call) -> int:
     """A build may have features that fail when a tenant has them all."""
-    if call.build.clash and (tenant := tenant_of(call)):
+    if call.build.clash and (tenant := call.tenant):
         in_use = {f.name for f in call.host.stored.database.features if f.is_on and f.tenant == tenant}
         if in_use.issuperset(call.build.clash):
             raise RequestFailed("cannot render the reply: a field was set twice")

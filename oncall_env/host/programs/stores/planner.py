@@ -1,6 +1,7 @@
 """Which index a query of the application's table uses, and how long it takes."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 from oncall_env.common.units import MINUTE
@@ -49,12 +50,15 @@ def has_stale_statistics(database: Database) -> bool:
     return bool(database.loaded) and not has_autovacuum(database)
 
 
-def _plan(database: Database, query: Query, index: Index | None, share: float) -> Plan:
+def _shares(database: Database, query: Query, of_tenant: float) -> tuple[float, ...]:
+    """Of the rows that each of the query's conditions keeps."""
+    tenant = database.listing.equal[:1]
+    return tuple(of_tenant if (c,) == tenant else 1 / database.distinct.get(c, ROWS) for c in query.equal)
+
+
+def _plan(query: Query, index: Index | None, shares: tuple[float, ...]) -> Plan:
     def rows(columns: tuple[str, ...]) -> float:
-        tenant = database.listing.equal[:1]
-        return ROWS * math.prod(
-            share if (c,) == tenant else 1 / database.distinct.get(c, ROWS) for c in columns
-        )
+        return ROWS * math.prod(shares[query.equal.index(name)] for name in columns)
 
     columns = index.columns if index else ()
     keys = columns[: next((n for n, name in enumerate(columns) if name not in query.equal), len(columns))]
@@ -65,20 +69,27 @@ def _plan(database: Database, query: Query, index: Index | None, share: float) -
     return Plan(index, keys, is_ordered, max(1, round(read)), max(1, round(found)))
 
 
-def plan(database: Database, query: Query, tenant: str = "") -> tuple[Plan, Plan]:
-    """As the planner expects it to go, and as it does. Of equally good indexes it takes the smallest."""
-    share = database.shares.get(tenant, _UNSEEN_SHARE)
-    is_unseen = has_stale_statistics(database) and share == max(database.shares.values())
-    believed = _UNSEEN_SHARE if is_unseen else share
-    usable = [None, *(each for each in database.indexes if each.is_valid)]
-    expected = min(
-        (_plan(database, query, each, believed) for each in usable),
+@lru_cache(maxsize=64)  # every request is planned
+def _best_plan(query: Query, indexes: tuple[Index, ...], shares: tuple[float, ...]) -> Plan:
+    """Of equally good indexes it takes the smallest."""
+    usable = [None, *(each for each in indexes if each.is_valid)]
+    return min(
+        (_plan(query, each, shares) for each in usable),
         key=lambda each: (
             max(each.milliseconds, query.limit * _MILLISECONDS_BY_INDEX),
             len(each.using.columns) if each.using else 0,
         ),
     )
-    return expected, _plan(database, query, expected.using, share)
+
+
+def plan(database: Database, query: Query, tenant: str = "") -> tuple[Plan, Plan]:
+    """As the planner expects it to go, and as it does."""
+    share = database.shares.get(tenant, _UNSEEN_SHARE)
+    is_unseen = has_stale_statistics(database) and share == max(database.shares.values())
+    real = _shares(database, query, share)
+    believed = _shares(database, query, _UNSEEN_SHARE) if is_unseen else real
+    expected = _best_plan(query, database.indexes, believed)
+    return expected, (_plan(query, expected.using, real) if is_unseen else expected)
 
 
 def milliseconds(host: Host, query: Query, tenant: str = "") -> int:
