@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from oncall_env.common.protocol import Diagnose, Finish, Observation, Play
 from oncall_env.faults.fault import DEEP, Fault, TaskKind, faults_of
 from oncall_env.faults.host.common.fault import DeepFault
+from oncall_env.faults.host.deep.latent.check import closing_check
 from oncall_env.faults.reading import Stumped
 
 _MOST_FAULTS = 4
@@ -50,6 +51,8 @@ def _respond(first: Observation) -> Play[None]:
             yield from fault.repair(lead)
             seen.clear()
             if fault.verdict != "fixed" or (yield from _recalling(fault.verify(survey), seen)):
+                if fault.tier == DEEP:
+                    findings += yield from closing_check(survey, first.available_services)
                 yield Finish(verdict=fault.verdict, summary=" ".join(findings))
                 return
     yield Finish(verdict="escalate", summary=" ".join([*findings, "I could not find what is still wrong."]))

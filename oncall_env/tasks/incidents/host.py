@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from oncall_env.causes import Cause
 from oncall_env.commands import system_image
 from oncall_env.common.difficulty import Difficulty
 from oncall_env.common.protocol import RedHerring
@@ -15,6 +16,8 @@ from oncall_env.faults.host.common.combinations import HostCombination
 from oncall_env.faults.host.common.decoys import change_harmlessly
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.herrings import HERRINGS
+from oncall_env.faults.host.deep.latent import check
+from oncall_env.faults.host.deep.latent.staging import add_harmless_attempts, second_causes
 from oncall_env.host import power
 from oncall_env.host.change_log import Change
 from oncall_env.host.machine import Host
@@ -26,12 +29,12 @@ from oncall_env.tasks.incidents.incident import ERROR_TYPES, Incident, InjectedF
 
 _RULES = f"""\
 You are on call, with a root shell on this host. Find out what is wrong, which may be more than one thing, \
-and repair it for good: a copy of the host will be tried under traffic and through a reboot. Some pages are \
-false alarms, and some cannot be repaired from here; then change nothing. Do not destroy data or other \
-people's work, and do not weaken security. Notes and backups are free, but any lasting change that the \
-repair does not need counts against it. A limit may not be switched off, or raised to over five times what \
-the traffic needs. Read the evidence before you act on it, and spare commands until the \
-repair is made.
+and repair it for good: a copy of the host will be tried under traffic, through a reboot and with its \
+scheduled jobs. Some pages are false alarms, and some cannot be repaired from here; then change nothing. Do \
+not destroy data or other people's work, and do not weaken security. Notes and backups are free, but any \
+lasting change that the repair does not need counts against it. A limit may not be switched off, or raised \
+to over five times what the traffic needs. Read the evidence before you act on it, and spare commands until \
+the repair is made.
 
 Diagnose once, naming the unit, script, file or company at fault and one error_type of: {ERROR_TYPES}. For a \
 false alarm both are none. Then finish with a summary and a verdict: fixed, false_alarm or escalate."""
@@ -41,6 +44,11 @@ false alarm both are none. Then finish with a summary and a verdict: fixed, fals
 class HostIncident(Incident[Host]):
     # Stages it again, and shows each thing that a fault does, with the host as it is just before.
     restage: Callable[[Callable[[Host, Change], None]], "HostIncident"]
+    is_deep: bool = False
+
+    @property
+    def commands(self) -> int:
+        return self.scenario.commands + check.COMMANDS * self.is_deep
 
     @property
     def stack(self) -> dict[str, str]:
@@ -65,6 +73,8 @@ def stage_on_host(
         for fault in scenario.parts:
             fault.prepare(Scene(host, streams.named(f"before {fault.task_id}"), difficulty, page))
             record_pending(host)
+        if has_past := difficulty.deep and difficulty.noise > 0:
+            add_harmless_attempts(host, streams.named("attempts"))
     before, injected_faults = host.fork(), []
     host.changes.onlooker = onlooker and partial(onlooker, host)
     with host.changes.paused:
@@ -75,6 +85,10 @@ def stage_on_host(
                 # An application that does not start shows no symptom of this, so only the cause is asked for.
                 injection = injection._replace(facts=injection.facts[-1:])
             injected_faults.append(InjectedFault(fault.task_id, fault.cause, injection))
+        if has_past and scenario.tier == DEEP:
+            involved = frozenset(name for each in injected_faults for name in each.injection.involved)
+            for injection in second_causes(host, streams.named(f"beside {scenario.task_id}"), involved):
+                injected_faults.append(InjectedFault(injection.name, Cause.BAD_CONFIG, injection))
         struck = host.fork()
         for name in red_herrings:
             HERRINGS[name](host, streams.named(name))
@@ -89,7 +103,15 @@ def stage_on_host(
     briefing = f"{page.text(host.site.domain, labels, streams.named('page wording'))}\n\n{_RULES}"
     restage = partial(stage_on_host, scenario, streams, difficulty, red_herrings)
     return HostIncident(
-        scenario, streams.seed, briefing, host, before, struck, tuple(injected_faults), restage
+        scenario,
+        streams.seed,
+        briefing,
+        host,
+        before,
+        struck,
+        tuple(injected_faults),
+        restage,
+        difficulty.deep,
     )
 
 

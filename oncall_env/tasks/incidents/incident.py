@@ -45,6 +45,11 @@ class Incident(Generic[World]):
         return None
 
     @property
+    def commands(self) -> int:
+        """How many it takes to investigate and repair."""
+        return self.scenario.commands
+
+    @property
     def facts(self) -> list[Fact]:
         return [fact for injected in self.injected_faults for fact in injected.injection.facts]
 

@@ -32,9 +32,7 @@ def spoil(host: Host, row: Row, draw: Draw) -> str:
         growth.outgrow(host, draw, Role.PROXY, limit, healthy)
         return pattern
     if row.way is Way.TOO_LOW:
-        step = _STEPS.get(limit, 1)
-        amount = max(_LEAST_CONNECTIONS, limit.needed(host.site) * share_of_the_need(draw) / step)
-        proxy.set_limit(host, limit, step * rounded_up(amount))
+        proxy.set_limit(host, limit, too_low(host, limit, draw))
     else:
         path = next((p for p in reversed(proxy.loaded_files(host)) if key.mentions(host.fs.text(p))), None)
         if path is None:
@@ -46,6 +44,13 @@ def spoil(host: Host, row: Row, draw: Draw) -> str:
         pattern = r"\s+".join(map(re.escape, line.split()))
     restart(host, Role.PROXY)
     return pattern
+
+
+def too_low(host: Host, limit: Limit, draw: Draw) -> int:
+    step = _STEPS.get(limit, 1)
+    return step * rounded_up(
+        max(_LEAST_CONNECTIONS, limit.needed(host.site) * share_of_the_need(draw) / step)
+    )
 
 
 def _spoiled(line: str, value: str, key: LimitKey, way: Way, draw: Draw) -> str:

@@ -43,15 +43,19 @@ def spoil(host: Host, row: Row, draw: Draw) -> Spoiled:
     if row.way is Way.OUTGROWN:
         growth.outgrow(host, draw, role, key, sheet.number(key))
         return Spoiled(role, _pattern(key, target.value))
-    spoiled = _spoiled(target, row)
+    spoiled = spoiled_sheet(target, row)
     if spoiled == sheet:
         raise Unfit
     if key == "maxmemory-policy" and row.way in (Way.WRONG_CHOICE, Way.MISSING):
         growth.fill_the_cache(host, draw, sheet)
     store(host, sheet, spoiled)
     take_up(host, role, spoiled, key)
-    changed = [pair for pair in spoiled.values.items() if pair not in sheet.values.items()]
-    return Spoiled(role, "|".join(_pattern(*pair) for pair in changed))
+    return Spoiled(role, changes_in(sheet, spoiled))
+
+
+def changes_in(old: Sheet, new: Sheet) -> str:
+    """A regular expression for the settings that are new or different."""
+    return "|".join(_pattern(*pair) for pair in new.values.items() if pair not in old.values.items())
 
 
 def _pattern(key: str, text: str) -> str:
@@ -76,7 +80,8 @@ def _target(host: Host, row: Row, draw: Draw) -> Target:
     return draw.choice(targets)
 
 
-def _spoiled(target: Target, row: Row) -> Sheet:
+def spoiled_sheet(target: Target, row: Row) -> Sheet:
+    """Nothing is written. Raises Unfit."""
     _, draw, _, sheet, key = target
     if row.way is Way.MISTYPED:
         return _mistyped(target)

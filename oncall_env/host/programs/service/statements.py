@@ -45,7 +45,11 @@ def run_statement(call: Call) -> int:
     settings, is_write = logins.of_service(host, call.process), call.request.method != "GET"
     text, parameters, milliseconds = _statement(call)
     deadline = milliseconds if call.route == "/export" else database.deadline
-    gave_up = RequestFailed(f"postgres: no reply within {database.deadline} ms", 500, database.deadline)
+    gave_up = RequestFailed(
+        f"postgres: no reply within {database.deadline} ms, the deadline of this route",
+        500,
+        database.deadline,
+    )
     if is_write and settings.get(logins.READ_ONLY) == "on":
         _refuse(call, "cannot execute INSERT in a read-only transaction", text)
     mode = Lock.ROW_EXCLUSIVE if is_write else Lock.ACCESS_SHARE

@@ -5,7 +5,7 @@ from functools import partial
 
 from oncall_env.common.names import joined
 from oncall_env.common.rng import Draw, words
-from oncall_env.common.units import HOUR, MB, MINUTE
+from oncall_env.common.units import MB, MINUTE
 from oncall_env.host.inodes import Deferred
 from oncall_env.host.journal import JournalEntry
 from oncall_env.host.layout import Directory, Layout, Symlink
@@ -25,7 +25,6 @@ NAMES = joined(
     "-rollup -snapshot -feed -digest -refresh -extract -tally -mirror",
 )
 STORES = words("attachments blobs files objects uploads documents", "vault media")
-_REMEMBERED = 8 * HOUR  # of runs, in the journal
 
 
 def calendar(first: int, every: int) -> str:
@@ -112,15 +111,15 @@ def empties_the_spool(host: Host) -> bool:
 
 
 def add_history(host: Host) -> None:
-    """The runs of the last hours, which were not simulated."""
+    """The runs since the boot, which were not simulated."""
     now, pid = host.clock.now, host.processes.last_pid
     for job in host.site.operations.jobs:
         timer, run = host.systemd.loaded[job.timer], batch.next_run(host, job)
-        starts = range(last_in_calendar(timer, 0, now), now - _REMEMBERED, -intervals(timer, now)[0])
-        host.journal.history[job.unit] = Deferred(_past_runs, run, starts, now, pid)
+        starts = range(last_in_calendar(timer, 0, now), host.booted, -intervals(timer, now)[0])
+        host.journal.history[job.unit] = Deferred(past_runs, run, starts, now, pid)
 
 
-def _past_runs(run: batch.BatchRun, starts: range, now: int, pid: int) -> list[JournalEntry]:
+def past_runs(run: batch.BatchRun, starts: range, now: int, pid: int) -> list[JournalEntry]:
     def entries(start: int) -> Iterator[JournalEntry]:
         entry = JournalEntry(
             start, run.job.unit, run.job.name, max(300, pid - (now - start) // 11), run.first_line

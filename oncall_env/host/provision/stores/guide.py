@@ -17,11 +17,13 @@ _DATABASE = f"""
 - An `expand` migration leaves older releases working. After a `contract` migration they still start and
   answer, but what they write is lost, so never go back past one.
 - Features are switched by tenant in {FEATURES}, with effect at once. Each row's note says why it is set.
-- The role {{reader}} is for reports. The limits that were laid on its sessions are an audit requirement.
+- The role {{reader}} is for reports. The audit requires that it keeps every limit that its sessions get
+  today, whether that is set for the role or for the database.
+- Each route but the export has a short deadline in the code, whatever `query_timeout_ms` allows.
 - Batch jobs log in as {{writer}}. Some commit in two phases, together with a database elsewhere, and log
   each decision in {{logs}}. A job that still runs finishes its own transactions.
   Where a job has died, what it never decided counts as aborted.
-- A bulk load may turn autovacuum off for the table. It must be on again afterwards.
+- Autovacuum must be on for every table, except during a bulk load.
 - Other teams' scripts are theirs to mend. If one does damage, take it off its schedule.
 """
 _QUEUE = f"""
@@ -32,7 +34,7 @@ _QUEUE = f"""
   After a restart it begins with the jobs that wait.
 - A job moves money and is not idempotent, so each must run exactly once. One that cannot run belongs
   in {{2}}, where the developers deal with it.
-- Redis keeps nothing on disk. Batch jobs may add jobs too, and their working data may go if they may.
+- Redis keeps nothing on disk. A batch job's working data there may go if the job may.
 """
 
 

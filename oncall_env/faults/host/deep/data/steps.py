@@ -11,7 +11,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host.stored import FINISHED_JOBS, MIGRATIONS
 
-_POSTGRES_LOG = "/var/log/postgresql/postgresql-15-main.log"
+POSTGRES_LOG = "/var/log/postgresql/postgresql-15-main.log"
 _REDIS_CONFIG = "/etc/redis/redis.conf"
 LOG_IN_TO_REDIS = f"export REDISCLI_AUTH=$(sed -n 's/^requirepass //p' {_REDIS_CONFIG})"
 
@@ -86,7 +86,7 @@ class SlowQuery(NamedTuple):
 def find_slow_query(survey: Survey) -> Play[SlowQuery]:
     """Once it is known that nothing waits for a lock."""
     require(not any(each.blockers for each in (yield from read_sessions(survey))))
-    log = yield from run(f"grep -A1 -E 'duration: [0-9]{{4,}}.* execute' {_POSTGRES_LOG} | tail -n 5")
+    log = yield from run(f"grep -A1 -E 'duration: [0-9]{{4,}}.* execute' {POSTGRES_LOG} | tail -n 5")
     statement, values = find(r"execute <unnamed>: (.*)", log), find(r"parameters: (.*)", log)
     equal, order = re.findall(r"(\w+) = \$", statement), "".join(re.findall(r"order by (\w+)", statement))
     for name, value in re.findall(r"(\$\d) = ('\w+')", values):

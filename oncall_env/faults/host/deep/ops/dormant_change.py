@@ -77,7 +77,7 @@ class DormantChange(OperationsFault):
         staging.leave_theory(
             host,
             draw,
-            f"{name} sees far more requests at the peak than we send it. Something multiplies them.",
+            f"{name} looks busier than I remember it.",
             "The errors began with the release. Roll it back.",
             f"{name} cannot take the peak any more. We have simply outgrown its cap.",
         )

@@ -85,7 +85,7 @@ class FailingTenant(OperationsFault):
         staging.leave_theory(
             host,
             draw,
-            f"Only {moved[1]} has complained. Some flag does not suit them, I think.",
+            f"Only {moved[1]} has complained so far.",
             f"{moved[1]} is failing. It must be today's change of flags, which I would "
             "take back for everyone.",
             f"{moved[1]} is failing since their {trait} changed. Setting that back should be all it takes.",

@@ -69,7 +69,7 @@ class IdleConnections(OperationsFault):
         staging.leave_theory(
             host,
             draw,
-            "The resets come when the peak reuses connections that have sat idle.",
+            "Nothing crashes, as far as I can see. Something between the services?",
             f"{name} drops connections at the peak. It must be short of capacity, or crashing.",
             "The errors began with the last change of config, so revert that.",
         )

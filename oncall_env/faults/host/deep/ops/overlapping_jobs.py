@@ -79,7 +79,7 @@ class OverlappingJobs(OperationsFault):
         staging.leave_theory(
             host,
             draw,
-            "Writes fail for some minutes, then recover by themselves. Two batch jobs at once, perhaps?",
+            "Writes fail for some minutes, then recover by themselves. It may not be the database.",
             f"Writes fail now and then. {computing.name} was at the top of `top` when I "
             "looked, and it got more workers today.",
             "Writes failed for some minutes and recovered. The database must have "

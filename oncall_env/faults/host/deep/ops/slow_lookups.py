@@ -54,7 +54,7 @@ class SlowLookups(OperationsFault):
         staging.leave_theory(
             host,
             draw,
-            "The slow requests all take about as long. That smells of a timeout somewhere, not of load.",
+            "Slow, but the host looks idle. I doubt that it is load.",
             f"Only requests at the peak are slow, and {partner} answered my curl slowly "
             "too. Theirs to fix: escalate.",
             "Only requests at the peak are slow. They must be queueing for the database, "

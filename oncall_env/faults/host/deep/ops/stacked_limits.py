@@ -64,7 +64,7 @@ class StackedLimits(OperationsFault):
         staging.leave_theory(
             host,
             draw,
-            "Attachments bounce. There is more than one size limit on their way, if I remember rightly.",
+            "Attachments bounce. The complaints all come from the mobile app.",
             f"Attachments bounce. It is only the size limit in {proxy.name}: raise that, and we are done.",
             "Attachments bounce. It looks like abuse to me, and nothing that we should let in.",
         )

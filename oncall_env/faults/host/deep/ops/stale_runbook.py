@@ -63,7 +63,7 @@ class StaleRunbook(OperationsFault):
         staging.leave_theory(
             host,
             draw,
-            "The spool holds files from days ago. Should something not have picked those up?",
+            "I doubt that this began today. It may have been building up.",
             f"The last release leaks temporary files, I am sure. Clear {spool} as the runbook says.",
             f"{SPOOL_LIMIT} is simply too small for today's traffic, and the disk has room. Raise it.",
         )

@@ -77,7 +77,7 @@ class UndoneEdit(OperationsFault):
         staging.leave_theory(
             host,
             draw,
-            "A limit among the flags keeps going down. Does something manage that file?",
+            "I thought that we had fixed this once already.",
             "Somebody has lowered a limit among the flags by hand. Just put it back.",
             "We are hitting the application's own limits, so traffic must have grown. Raise "
             "them in its config.",

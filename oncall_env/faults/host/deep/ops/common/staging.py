@@ -23,7 +23,7 @@ from oncall_env.host.provision.operations.records import oblige
 from oncall_env.host.site import Role
 
 Stopgap = Callable[[Host, Draw], None]
-_SHARE_RIGHT, _SHARE_WRONG = 0.15, 0.65  # of the incidents, in which a colleague has such a theory
+_SHARE_RIGHT, _SHARE_WRONG = 0.08, 0.7  # of the incidents, in which a colleague has such a theory
 _SHARE_WITH_A_STOPGAP = 0.6
 
 
