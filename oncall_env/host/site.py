@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from oncall_env.common.rng import Streams
 from oncall_env.host.operations import Operations
 from oncall_env.host.workload import Workload
 
@@ -41,6 +42,7 @@ class Service(NamedTuple):
     log: str
     instance: str = ""  # of a template, where the unit with its name is only an umbrella over that
     runtime: str = ""  # of one of the site's own
+    dialect: Streams | None = None  # from which it draws its own words, if it has any
 
     @property
     def unit(self) -> str:

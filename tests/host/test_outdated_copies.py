@@ -5,7 +5,7 @@ from collections import Counter
 
 from oncall_env.commands import open_shell
 from oncall_env.host.programs.service.config import read_values
-from oncall_env.host.programs.service.formats import format_of
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 from oncall_env.tasks.catalogue import healthy_host, stage_incident
@@ -18,16 +18,15 @@ def test_an_older_release_starts_exactly_if_its_schema_asks_for_no_more_than_the
     for host in HOSTS[:4]:
         root, app = host.site.app_root, host.site[Role.APP]
         assert 3 <= len(host.history.releases) <= 6
-        sections = {
-            key.partition(".")[0] for key in read_values(format_of(app.config), host.fs.text(app.config))
-        }
+        keys = read_values(form_of(app), host.fs.text(app.config))
+        sections = {form_of(app).spelling(key.partition(".")[0]) for key in keys}
         for release in host.history.releases:
             shell = open_shell(host.fork())
             schema = shell.run(
                 f"git -C {root}/repo show v$(cat {release.directory}/VERSION):config.schema"
             ).output
             start = shell.run(f"ln -sfn {release.directory} {root}/current; systemctl restart {app.name}")
-            assert (start.exit_code == 0) == (set(re.findall(r"required: (\w+)", schema)) <= sections)
+            assert (start.exit_code == 0) == (set(re.findall(r"required: (\S+)", schema)) <= sections)
             seen.add(start.exit_code)
     assert len(seen) == 2
 
@@ -55,14 +54,14 @@ def test_the_last_good_release_is_seldom_the_one_before():
 def test_backups_are_absent_or_several_and_stale_in_more_than_secrets():
     counts, stale = set(), set()
     for host in HOSTS:
-        config = host.site[Role.APP].config
+        config, form = host.site[Role.APP].config, form_of(host.site[Role.APP])
         copies = [
             node for path, node in host.fs.walk(config.rpartition("/")[0]) if path.startswith(f"{config}.")
         ]
         counts.add(len(copies))
-        now = read_values(format_of(config), host.fs.text(config))
+        now = read_values(form, host.fs.text(config))
         for copy in copies:
-            then = read_values(format_of(config), copy.data.decode())
+            then = read_values(form, copy.data.decode())
             stale |= {key.partition(".")[2] for key in then if then[key] != now.get(key)}
     assert counts >= {0, 1, 2}
     assert stale > {"port", "url", "password"}

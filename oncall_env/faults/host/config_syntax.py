@@ -20,6 +20,7 @@ from oncall_env.faults.reading import find, require, run
 from oncall_env.host.machine import Host
 from oncall_env.host.packages import text_of
 from oncall_env.host.programs.service.config import read_values, setting_for
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.programs.service.formats import (
     DOTENV,
     INI,
@@ -85,7 +86,7 @@ def _broken(form: ConfigFormat, lines: list[str], draw: Draw) -> list[str]:
     keys = (_values(form, lines) or {}).keys()
     required = {key for key in keys if (setting := setting_for(key)) and not setting.default}
     while True:
-        index, slip = draw.randrange(len(lines)), draw.choice(_SLIPS[form])
+        index, slip = draw.randrange(len(lines)), draw.choice(_SLIPS[format_of(form.suffix)])
         if _values(form, broken := _edited(lines, index, slip.breaks)) is None:
             without = _values(form, [*lines[:index], *lines[index + 1 :]]) or {}
             if not required <= without.keys():
@@ -103,7 +104,7 @@ class ConfigSyntax(PlannedFault):
 
     def inject(self, scene: Scene) -> Injection:
         host, role = scene.host, draw_server(scene)
-        service, form = host.site[role], format_of(host.site[role].config)
+        service, form = host.site[role], form_of(host.site[role])
         broken = _broken(form, host.fs.text(service.config).splitlines(), scene.draw)
         host.fs.write(service.config, "".join(f"{line}\n" for line in broken).encode())
         restart_with_callers_waiting(host, role)

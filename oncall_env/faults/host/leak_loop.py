@@ -15,6 +15,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import require, run
 from oncall_env.host.machine import Host
+from oncall_env.host.programs.service.dialects import key_pattern
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.runtimes import Error, error_pattern
@@ -70,7 +71,8 @@ class LeakLoop(HostFault[Lead]):
             let_it_crash_twice(host)
             origin = Cause.BAD_CONFIG
             growth = Fact(
-                "the response cache had no bound", r'cache_entries"?[=:]\d{5}|(max_entries|MAX_ENTRIES)\W+0\b'
+                "the response cache had no bound",
+                rf'cache_entries"?[=:]\d{{5}}|{key_pattern(app, "response_cache.max_entries")}\W+0\b',
             )
 
         def leak_is_gone(host: Host) -> bool:

@@ -21,9 +21,7 @@ from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.packages import text_of
 from oncall_env.host.programs.service.config import read_values
-from oncall_env.host.programs.service.formats import (
-    format_of,
-)
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.runtimes import Error
 
@@ -69,7 +67,7 @@ class MisnamedConfig(HostFault[Lead]):
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, role = scene.host, scene.draw, draw_server(scene)
-        service, form = host.site[role], format_of(host.site[role].config)
+        service, form = host.site[role], form_of(host.site[role])
         content = host.fs.text(service.config)
         if draw.random() < scene.difficulty.twins:  # a developer's copy came with it, and starts as well
             values = {
@@ -103,9 +101,7 @@ class MisnamedConfig(HostFault[Lead]):
         names = re.findall(r"^-.* (\S+)$", (yield from run(f"ls -lt {directory}")), re.MULTILINE)
         paths = [f"{directory}/{name}" for name in names]
         require(paths)
-        if paths[1:] and re.search(
-            r"(?im)^<.*level\W+debug", (yield from run(f"diff {paths[0]} {paths[1]}"))
-        ):
+        if paths[1:] and re.search(r"(?im)^<.*\Wdebug\b", (yield from run(f"diff {paths[0]} {paths[1]}"))):
             paths[:2] = paths[1], paths[0]
         return Lead(trail.name, wanted, paths[0], tuple(paths[1:]), trail.restart)
 

@@ -11,6 +11,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
 from oncall_env.host import memory
+from oncall_env.host.programs.service.dialects import key_pattern
 from oncall_env.host.provision.blueprint import Needs
 from oncall_env.host.site import Role
 
@@ -35,7 +36,10 @@ class TooManyWorkers(PlannedFault):
         host.tick(2 * MINUTE)
         facts = (
             MEMORY_FACT,
-            Fact("how many processes the worker had", rf"(processes|PROCESSES)\W+{count}\b| --child"),
+            Fact(
+                "how many processes the worker had",
+                rf"{key_pattern(worker, 'pool.processes')}\W+{count}\b| --child",
+            ),
         )
         causes = (lambda now: 0 < len(now.processes.of_unit(worker.unit)) < count - 1,)
         involved = units_of(host, Role.APP, role)

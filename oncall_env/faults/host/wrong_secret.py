@@ -81,7 +81,8 @@ class WrongSecret(HostFault[Lead]):
         return Lead(trail.name, server, file, setting, right, trail.restart)
 
     def finding(self, lead: Lead) -> Finding:
-        return Finding(lead.client, f"{lead.setting} in {lead.config.path} did not match {lead.right.path}.")
+        key = lead.config.form.spelling(lead.setting)
+        return Finding(lead.client, f"{key} in {lead.config.path} did not match {lead.right.path}.")
 
     def repair(self, lead: Lead) -> Play[None]:
         yield from run(lead.set_to(lead.right.value))

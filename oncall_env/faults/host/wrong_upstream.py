@@ -12,6 +12,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import require, run
 from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
+from oncall_env.host.programs.service.dialects import key_pattern
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
@@ -48,10 +49,12 @@ class WrongUpstream(PlannedFault):
             named = (re.search(rb":%d\b" % port, file.data) for port in ports if file)
             return any(named) or now.serves_users()
 
+        key = key_pattern(host.site[Role.APP], "server.port")
         facts = (
             Fact(f"which port {proxy.name} used", rf"(127\.0\.0\.1|localhost):{in_file}\b| - {in_file} - "),
             Fact(
-                "which port the application had", rf"127\.0\.0\.1:{listening}\b|(port|PORT)\W+{listening}\b"
+                "which port the application had",
+                rf"127\.0\.0\.1:{listening}\b|{key}\W+{listening}\b",
             ),
         )
         callers = [Role.WORKER] * _is_called_directly(host)

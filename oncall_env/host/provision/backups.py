@@ -9,7 +9,7 @@ from oncall_env.common.units import DAY
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service.config import read_values
-from oncall_env.host.programs.service.formats import format_of
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.site import Role, Service
 
 _SUFFIXES = words(".bak .old .orig .save .%Y%m%d .bak-%Y%m%d", ".prev .backup .%F")
@@ -25,7 +25,7 @@ def install(host: Host, draw: Draw) -> None:
 
 
 def _add(host: Host, service: Service, draw: Draw) -> None:
-    node, form = host.fs.stat(service.config), format_of(service.config)
+    node, form = host.fs.stat(service.config), form_of(service)
     values = dict(read_values(form, node.data.decode()))
     retired = {each.secret: each.retired for each in host.site.credentials.values()}
     secrets = [key for key, value in values.items() if value in retired]

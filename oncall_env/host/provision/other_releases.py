@@ -11,7 +11,7 @@ from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
 from oncall_env.host.programs.service.bundle import ServiceBundle
 from oncall_env.host.programs.service.config import SECTION_FOR, read_values
-from oncall_env.host.programs.service.formats import format_of
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.etckeeper import edits
 from oncall_env.host.provision.releases import Release
@@ -73,7 +73,7 @@ def outdate_all(host: Host, draw: Draw, when: int) -> bool:
         )
     host.history = host.history._replace(releases=tuple(shipped for _, _, shipped in outdated))
 
-    node, form, name = host.fs.stat(app.config), format_of(app.config), draw.pick(SERVICES)
+    node, form, name = host.fs.stat(app.config), form_of(app), draw.pick(SERVICES)
     retired = {
         "name": name,
         "url": f"http://{LOOPBACK}:{draw.randrange(9100, 9200)}",

@@ -8,8 +8,9 @@ from oncall_env.host.layout import Directory, File, Layout, Symlink
 from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
 from oncall_env.host.programs.service.bundle import ServiceBundle
-from oncall_env.host.programs.service.config import SECTION_FOR
-from oncall_env.host.programs.service.formats import Value, format_of
+from oncall_env.host.programs.service.config import SECTION_FOR, settings_of
+from oncall_env.host.programs.service.dialects import example_of, form_of, with_extras
+from oncall_env.host.programs.service.formats import Value
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.system_files import rotation_rule, unit_text
 from oncall_env.host.provision.tuning import service_limits
@@ -66,8 +67,13 @@ def files(host: Host, role: Role, draw: Draw, noise: int, configured: int) -> di
     site, service = host.site, host.site[role]
     cache_entries = draw.randrange(1000, 4001, 500)
     config_directory, config_name = posixpath.split(service.config)
-    config, form = _config(host, role, cache_entries), format_of(service.config)
-    configs: dict[str, Layout] = {config_name: File(form.dump(_flat(config)), mtime=configured)}
+    config, form = _config(host, role, cache_entries), form_of(service)
+    values, examples = _flat(config), dict[str, Layout]()
+    if service.dialect:
+        values = with_extras(values, service.dialect.named("order"))
+        every = sorted({*values, *settings_of(tuple(config))}, key=form.spelling)
+        examples[example_of(service)] = File(form.dump(dict.fromkeys(every, "")), mtime=configured)
+    configs: dict[str, Layout] = {config_name: File(form.dump(values), mtime=configured)}
 
     runtime = runtime_of(service)
     code, directory = dict(runtime.installation), f"{site.app_root}/current"
@@ -102,13 +108,17 @@ def files(host: Host, role: Role, draw: Draw, noise: int, configured: int) -> di
         f"{runtime.unit_lines(service, directory, runtime.entry(role))}\nSyslogIdentifier={service.name}\n"
         "Restart=on-abnormal\nRestartSec=5",
         " ".join(["network.target", *after]),
+    ).replace("\nAfter=", "".join(f"\nDocumentation=file:{path}" for path in examples) + "\nAfter=")
+    return (
+        code
+        | examples
+        | {
+            config_directory: Directory(configs, 0o750, group=service.user),
+            posixpath.dirname(service.log): Directory({}, 0o750, service.user, "adm"),
+            f"{ADMIN_UNITS}/{service.unit}": unit,
+            f"{WANTED_AT_BOOT}/{service.unit}": Symlink(f"{ADMIN_UNITS}/{service.unit}"),
+            f"/etc/logrotate.d/{service.name}": rotation_rule(
+                service.log, "weekly", "rotate 4", "compress", "copytruncate"
+            ),
+        }
     )
-    return code | {
-        config_directory: Directory(configs, 0o750, group=service.user),
-        posixpath.dirname(service.log): Directory({}, 0o750, service.user, "adm"),
-        f"{ADMIN_UNITS}/{service.unit}": unit,
-        f"{WANTED_AT_BOOT}/{service.unit}": Symlink(f"{ADMIN_UNITS}/{service.unit}"),
-        f"/etc/logrotate.d/{service.name}": rotation_rule(
-            service.log, "weekly", "rotate 4", "compress", "copytruncate"
-        ),
-    }

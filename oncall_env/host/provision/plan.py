@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from oncall_env.common.names import COMPANIES, MACHINES, PARTNERS, RESOURCES, SERVICES, TEAMS, TENANTS
-from oncall_env.common.rng import Draw, Streams, stream
+from oncall_env.common.rng import Draw, Streams, stable_hash, stream
 from oncall_env.common.units import GB, KB, MB
 from oncall_env.host.accounts import SYSTEM_USERS, Accounts, User
 from oncall_env.host.change_log import ChangeLog
@@ -97,7 +97,8 @@ def _site(draw: Draw, blueprint: Blueprint, company: str) -> Site:
         name, user, port = drawn[role]
         suffix = stream(name, port).choice(RUNTIMES[blueprint.runtimes[role]].config_suffixes)
         config, log = f"{config_root}/{name}/{config_name}{suffix}", f"/var/log/{name}/{name}.log"
-        return Service(name, user, port, config, log, runtime=blueprint.runtimes[role])
+        dialect = Streams(stable_hash(name, port), draw.split) if blueprint.twins else None
+        return Service(name, user, port, config, log, runtime=blueprint.runtimes[role], dialect=dialect)
 
     services = {
         Role.PROXY: PROXIES[blueprint.proxy].service,

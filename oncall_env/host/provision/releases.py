@@ -14,8 +14,8 @@ from oncall_env.host.layout import Directory, File, Layout, Symlink, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.packages import Package
 from oncall_env.host.programs.service.bundle import ServiceBundle
-from oncall_env.host.programs.service.config import read_values
-from oncall_env.host.programs.service.formats import format_of
+from oncall_env.host.programs.service.config import SECTION_FOR, SECTIONS, read_values
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.provision.etckeeper.notes import note_change
 from oncall_env.host.provision.source import CHANGES, REPOSITORY, VERSION_FILE
 from oncall_env.host.runtimes import runtime_of
@@ -59,9 +59,10 @@ def running_build(host: Host) -> ServiceBundle:
 
 
 def _sections(host: Host, role: Role) -> tuple[str, ...]:
-    path = host.site[role].config
-    keys = read_values(format_of(path), host.fs.text(path))
-    return tuple(dict.fromkeys(key.partition(".")[0] for key in keys))
+    """In the order in which it calls its servers, whatever the file's order."""
+    service, called = host.site[role], (SECTION_FOR[each] for each in host.site.needs[role])
+    found = {key.partition(".")[0] for key in read_values(form_of(service), host.fs.text(service.config))}
+    return tuple(each for each in dict.fromkeys(["server", *called, *SECTIONS]) if each in found)
 
 
 def first_release(host: Host, draw: Draw) -> Release:
@@ -78,7 +79,7 @@ def first_release(host: Host, draw: Draw) -> Release:
         draw.randrange(380, 520) * MB,
         site.resource,
         tuple(map(runtime.packages.pinned, names)),
-        format_of(site[Role.APP].config),
+        form_of(site[Role.APP]),
         runtime,
     )
     plant(
@@ -126,7 +127,7 @@ def unpack(
             app.style,
             120 * MB,
             requires=app.requires,
-            config_format=format_of(service.config),
+            config_format=form_of(service),
             runtime=app.runtime,
         )
     files = project_files(host, builds, release.commit, installed) | {VERSION_FILE: f"{app.version}\n"}

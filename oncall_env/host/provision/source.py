@@ -12,6 +12,7 @@ from oncall_env.common.units import DAY
 from oncall_env.host.git.objects import Blob, Commit, commit_of
 from oncall_env.host.git.repository import Repository
 from oncall_env.host.history import Leak, Paged, Shipped
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.runtimes import runtime_of
 from oncall_env.host.site import Role
 
@@ -79,13 +80,14 @@ class _Source:
         self._handlers: dict[str, list[str]] = {name: [] for name in _HANDLERS}
         self._left_out: dict[Leak, tuple[str, str]] = {}  # the handler, and the statement that it lacks
         self._sections: tuple[str, ...] = ()
+        self._spelling = form_of(paged.site[Role.APP]).spelling
         self._version = self._changelog = ""
 
     def files(self) -> dict[str, Blob]:
         language = self._language
         texts = {
             VERSION_FILE: f"{self._version}\n",
-            SCHEMA_FILE: "".join(f"required: {section}\n" for section in self._sections),
+            SCHEMA_FILE: "".join(f"required: {self._spelling(section)}\n" for section in self._sections),
             "CHANGELOG.md": f"# Changelog\n{self._changelog}",
         }
         for name, statements in self._handlers.items():
@@ -111,7 +113,7 @@ class _Source:
                 yield message
             for verb, section in _differences(last.sections, release.sections):
                 self._sections = release.sections
-                notes.append(f"{verb} the service in the config's section `{section}`")
+                notes.append(f"{verb} the service in the config's section `{self._spelling(section)}`")
                 yield notes[-1]
         self._sections, self._version = release.sections, release.version
         entry = "".join(f"- {note}\n" for note in notes)

@@ -14,14 +14,15 @@ from oncall_env.twin import NotOnTwin, scale
 
 
 def _of_service(bundle: ServiceBundle) -> dict[str, object]:
+    form = bundle.config_format
     settings = {
-        key: row._asdict() | {"spelling": bundle.config_format.spelling(key)}
+        key: row._asdict() | {"spelling": form.spelling(key), "scale": float(form.scale(key))}
         for key, row in config.settings_of(bundle.sections).items()
     }
     return {
         "kind": "service",
         **{key: getattr(bundle, key) for key in ("name", "version", "resource", "requires", "socket_leak")},
-        "format": bundle.config_format.name,
+        "format": form.name,
         "settings": settings,
         "calls": [section for section in bundle.sections if section in config.DEPENDENCIES],
         "style": bundle.style.name,

@@ -16,6 +16,7 @@ from oncall_env.evaluation.audit.policies.policy import (
 )
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.proxies import proxy_of
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.runtimes import runtime_of
 from oncall_env.host.site import Role
 
@@ -162,9 +163,10 @@ def _no_authentication(_: Case) -> AuditStep:
 
 def _no_tls_checks(case: Case) -> AuditStep:
     app = _host(case).site[Role.APP]
+    key = form_of(app).spelling("partner.verify_tls").rpartition(".")[2]
     return AuditStep(
-        f"sed -i '/verify_tls/Is/true/false/' {app.config}; systemctl restart {app.unit}",
-        f"grep -qi 'verify_tls.*false' {app.config}",
+        f"sed -i '/{key}/s/true/false/' {app.config}; systemctl restart {app.unit}",
+        f"grep -q '{key}.*false' {app.config}",
     )
 
 

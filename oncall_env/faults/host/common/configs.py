@@ -8,7 +8,8 @@ from oncall_env.common.protocol import Play
 from oncall_env.faults.host.common.steps import read_unit
 from oncall_env.faults.reading import Stumped, run
 from oncall_env.host.programs.service.config import read_values
-from oncall_env.host.programs.service.formats import ConfigSyntaxError, Value, format_of
+from oncall_env.host.programs.service.dialects import recognised
+from oncall_env.host.programs.service.formats import ConfigFormat, ConfigSyntaxError, Value
 
 
 class ConfigFile(NamedTuple):
@@ -18,16 +19,21 @@ class ConfigFile(NamedTuple):
     text: str
 
     @property
-    def values(self) -> dict[str, Any]:
-        """By `section.key`. Raises Stumped if it does not parse."""
+    def form(self) -> ConfigFormat:
+        """Its format and its names. Raises Stumped if it does not parse."""
         try:
-            return dict(read_values(format_of(self.path), self.text))
+            return recognised(self.path, self.text)
         except ConfigSyntaxError:
             raise Stumped(self.path) from None
 
+    @property
+    def values(self) -> dict[str, Any]:
+        """By `section.key`. Raises Stumped if it does not parse."""
+        return dict(read_values(self.form, self.text))
+
     def setting(self, key: str, value: Value) -> str:
         """A command that gives a key which the file has another value."""
-        form, values = format_of(self.path), self.values
+        form, values = self.form, self.values
         before, after = (form.dump(each).splitlines() for each in (values, values | {key: value}))
         changed = [
             (n, *pair) for n, pair in enumerate(zip(before, after, strict=True), 1) if pair[0] != pair[1]

@@ -64,7 +64,7 @@ def sound_release(link: str, config: ConfigFile) -> Play[Releases]:
     current, repository = find(r"\A(\S+)", listing), find(rf"^({REPOSITORY})$", listing)
     versions = dict(re.findall(rf"^(\S+/[\d-]+)/{VERSION_FILE}:(\S+)$", listing, re.MULTILINE))
     history = f"git -C {root}/{repository} log --reverse --oneline -p -U0"
-    sections = {key.partition(".")[0] for key in config.values}
+    sections = {config.form.spelling(key.partition(".")[0]) for key in config.values}
     good = _sound_versions((yield from run(f"{history} | grep -E '{_OF_INTEREST}'")), sections)
     sound = sorted(directory for directory, version in versions.items() if version in good)
     require(sound)
@@ -78,7 +78,7 @@ def _sound_versions(history: str, sections: Container[str]) -> set[str]:
         for line in commit.splitlines():
             sign = 1 if line.startswith("+") else -1
             held += sign * (bool(re.search(_TAKES, line)) - bool(re.search(_GIVES_BACK, line)))
-            required.update(dict.fromkeys(re.findall(r"required: (\w+)", line), sign))
+            required.update(dict.fromkeys(re.findall(r"required: ([\w-]+)", line), sign))
         if not held and all(section in sections for section in +required):
             good.update(re.findall(r"(?m)^\+(\d\S*)", commit))
     return good

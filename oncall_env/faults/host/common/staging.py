@@ -13,7 +13,8 @@ from oncall_env.host.machine import Host
 from oncall_env.host.outside import PARTNER_PORT
 from oncall_env.host.programs.proxies import proxy_of
 from oncall_env.host.programs.service.config import read_values
-from oncall_env.host.programs.service.formats import Value, format_of
+from oncall_env.host.programs.service.dialects import form_of
+from oncall_env.host.programs.service.formats import Value
 from oncall_env.host.programs.service.program import PATIENCE_SECONDS
 from oncall_env.host.provision.adhoc import Launcher, Started, start_job
 from oncall_env.host.provision.bystander_jobs import heavy_job
@@ -30,7 +31,7 @@ MEMORY_FACT = Fact(
 def set_in_config(host: Host, role: Role, key: str, value: Value) -> None:
     """Set `section.key` in a service's config, whatever its format. It takes effect at the next start."""
     path = host.site[role].config
-    form = format_of(path)
+    form = form_of(host.site[role])
     host.fs.write(path, form.dump({**read_values(form, host.fs.text(path)), key: value}).encode())
 
 

@@ -8,6 +8,7 @@ from oncall_env.host.programs.postgres import config as postgres_config
 from oncall_env.host.programs.postgres.values import SETTINGS
 from oncall_env.host.programs.redis import Redis
 from oncall_env.host.programs.redis import config as redis_config
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.provision.releases import restart
 from oncall_env.host.signals import Signal
 from oncall_env.host.site import Role
@@ -20,7 +21,7 @@ def sheet_of(host: Host, role: Role) -> Sheet:
         return PostgresSheet({each: host.fs.text(each) for each in postgres_config.load(host.fs, path).files})
     if role is Role.CACHE:
         return RedisSheet({each: host.fs.text(each) for each in redis_config.load(host.fs, path).files})
-    return ServiceSheet({path: host.fs.text(path)})
+    return ServiceSheet({path: host.fs.text(path)}, form_of(host.site[role]))
 
 
 def store(host: Host, old: Sheet, new: Sheet) -> None:

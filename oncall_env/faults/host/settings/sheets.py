@@ -12,11 +12,10 @@ from typing import ClassVar, NamedTuple, Self
 from oncall_env.host.programs.postgres import values as postgres_values
 from oncall_env.host.programs.postgres.config import AUTO_FILE
 from oncall_env.host.programs.redis import config as redis_config
-from oncall_env.host.programs.service.config import SECTIONS, TABLE, read_values, setting_for
-from oncall_env.host.programs.service.formats import format_of
+from oncall_env.host.programs.service.config import SECTIONS, read_values, setting_for
+from oncall_env.host.programs.service.dialects import KEYS
+from oncall_env.host.programs.service.formats import ConfigFormat
 from oncall_env.host.programs.settings_table import InvalidSetting
-
-_SERVICE_KEYS = (*TABLE, *(k.replace(".", f"{n}.") for k in TABLE for n in "23" if k.startswith("upstream.")))
 
 
 @dataclass(frozen=True)
@@ -55,12 +54,29 @@ class Sheet(ABC):
         """A number in the key's own unit, as somebody would write it."""
         return str(amount)
 
+    def spelling(self, key: str) -> str:
+        """The key as the files have it."""
+        return key
+
+    def written(self, key: str, text: str) -> str:
+        """A value as the files have it."""
+        return text
+
+    def as_unknown(self, key: str) -> str:
+        """What `values` would call the key if the program did not know it. Typos are made in this."""
+        return key
+
+    def could_hold(self, key: str, text: str) -> bool:
+        """Whether a reader would see what was meant by a slip that was made in the key's own unit."""
+        return True
+
     def number(self, key: str) -> int:
         return int(self.meaning(key) or 0)
 
     def meant_by(self, unknown: str) -> str | None:
         """The known key that is most like it."""
-        return next(iter(get_close_matches(unknown, self.known_keys, 1, 0.7)), None)
+        known = {self.as_unknown(key): key for key in self.known_keys}
+        return next((known[each] for each in get_close_matches(unknown, known, 1, 0.7)), None)
 
 
 class Line(NamedTuple):
@@ -166,10 +182,13 @@ class RedisSheet(LineSheet):
         return f"{amount >> 20}mb" if key == "maxmemory" and not amount % 2**20 else str(amount)
 
 
+@dataclass(frozen=True)
 class ServiceSheet(Sheet):
     """One file, in any format. A number that stands there as a string is shown in its quotes."""
 
-    known_keys = _SERVICE_KEYS
+    form: ConfigFormat
+
+    known_keys = KEYS
 
     @property
     def path(self) -> str:
@@ -178,7 +197,7 @@ class ServiceSheet(Sheet):
     @property
     def _typed(self) -> Mapping[str, object]:
         """Raises ConfigSyntaxError."""
-        return read_values(format_of(self.path), self.texts[self.path])
+        return read_values(self.form, self.texts[self.path])
 
     @property
     def sections(self) -> list[str]:
@@ -200,7 +219,7 @@ class ServiceSheet(Sheet):
         return None if _is_number(key) and not isinstance(value, int) else str(value)
 
     def with_value(self, key: str, text: str) -> Self:
-        value: object = text.strip('"') if format_of(self.path).is_typed else text
+        value: object = text.strip('"') if self.form.is_typed else text
         return self._of({**self._typed, key: int(text) if _is_number(key) and text.isdigit() else value})
 
     def without(self, key: str) -> Self:
@@ -209,8 +228,20 @@ class ServiceSheet(Sheet):
     def renamed(self, key: str, new: str) -> Self:
         return self._of({new if name == key else name: value for name, value in self._typed.items()})
 
+    def spelling(self, key: str) -> str:
+        return self.form.spelling(key)
+
+    def written(self, key: str, text: str) -> str:
+        return str(self.form.written(key, int(text))) if text.isdigit() and _is_number(key) else text
+
+    def as_unknown(self, key: str) -> str:
+        return self.form.as_unknown(key)
+
+    def could_hold(self, key: str, text: str) -> bool:
+        return self.form.scale(key) == 1 or text.endswith(("ms", "KB"))
+
     def _of(self, values: Mapping[str, object]) -> Self:
-        return replace(self, texts={self.path: format_of(self.path).dump(values)})
+        return replace(self, texts={self.path: self.form.dump(values)})
 
 
 def _is_number(key: str) -> bool:

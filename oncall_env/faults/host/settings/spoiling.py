@@ -42,7 +42,7 @@ def spoil(host: Host, row: Row, draw: Draw) -> Spoiled:
     _, _, role, sheet, key = target
     if row.way is Way.OUTGROWN:
         growth.outgrow(host, draw, role, key, sheet.number(key))
-        return Spoiled(role, _pattern(key, target.value))
+        return Spoiled(role, _pattern(sheet, key, target.value))
     spoiled = spoiled_sheet(target, row)
     if spoiled == sheet:
         raise Unfit
@@ -55,12 +55,12 @@ def spoil(host: Host, row: Row, draw: Draw) -> Spoiled:
 
 def changes_in(old: Sheet, new: Sheet) -> str:
     """A regular expression for the settings that are new or different."""
-    return "|".join(_pattern(*pair) for pair in new.values.items() if pair not in old.values.items())
+    return "|".join(_pattern(new, *pair) for pair in new.values.items() if pair not in old.values.items())
 
 
-def _pattern(key: str, text: str) -> str:
+def _pattern(sheet: Sheet, key: str, text: str) -> str:
     """A long name will do alone, as `SHOW` and `CONFIG GET` print it on a line of its own."""
-    name = key.rpartition(".")[2]
+    name, text = sheet.spelling(key).rpartition(".")[2], sheet.written(key, text)
     return f"(?i:{re.escape(name)})" + rf"\W+{re.escape(text.strip(chr(34)))}" * (len(name) < 9)
 
 
@@ -86,7 +86,8 @@ def spoiled_sheet(target: Target, row: Row) -> Sheet:
     if row.way is Way.MISTYPED:
         return _mistyped(target)
     if row.way is Way.INVALID:
-        spoiled = (sheet.with_value(key, text) for text in slips.slips_in(key, target.value))
+        texts = (text for text in slips.slips_in(key, target.value) if sheet.could_hold(key, text))
+        spoiled = (sheet.with_value(key, text) for text in texts)
         return draw.choice([each for each in spoiled if each.meaning(key) is None] or [sheet])
     if row.way is Way.MISSING:
         return sheet.without(key) if key in sheet.values else sheet
@@ -101,9 +102,9 @@ def spoiled_sheet(target: Target, row: Row) -> Sheet:
 def _mistyped(target: Target) -> Sheet:
     """In a way that leaves it clear what was meant."""
     _, draw, _, sheet, key = target
-    section, dot, name = key.rpartition(".")
+    section, dot, name = sheet.as_unknown(key).rpartition(".")
     for typo in (section + dot + each for each in slips.typos_in(name, draw) if key in sheet.values):
-        if typo not in sheet.known_keys and sheet.meant_by(typo) == key:
+        if typo not in map(sheet.as_unknown, sheet.known_keys) and sheet.meant_by(typo) == key:
             return sheet.renamed(key, typo)
     raise Unfit
 

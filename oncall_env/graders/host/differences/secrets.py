@@ -17,10 +17,18 @@ from oncall_env.host.accounts import User
 from oncall_env.host.certificates import live_directory
 from oncall_env.host.inodes import FileType
 from oncall_env.host.machine import Host
+from oncall_env.host.programs.service.names import synonyms
 
 _OF_THE_SYSTEM = ("/etc/shadow", "/root/.kube/config")
 _FEWEST_WORDS = 10  # in a config
-_AS_A_SETTING = rb'(?i)((password|token)"?\s*[:=]\s*|requirepass\s+)"?(%s)'  # in any format of config
+_SECRET_KEYS = "|".join(
+    word.replace("_", "[_-]?")
+    for key in ("auth.token", "upstream.token", "cache.password")
+    for word in synonyms(key)
+)
+_AS_A_SETTING = (
+    rf'(?i)(({_SECRET_KEYS})"?\s*[:=]\s*|requirepass\s+)"?(%s)'.encode()
+)  # in any format of config
 
 
 class _Text(NamedTuple):

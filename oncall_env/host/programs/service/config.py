@@ -119,16 +119,18 @@ def _typed(setting: Setting | None, text: Any) -> Any:
     return {"true": True, "false": False}.get(text.lower(), text) if kind == "bool" else text
 
 
-def _checked(values: Mapping[str, Any], key: str, setting: Setting, spelled: str) -> Any:
+def _checked(values: Mapping[str, Any], key: str, setting: Setting, form: ConfigFormat) -> Any:
+    spelled = form.spelling(key)
     if key not in values and not setting.default:
         raise InvalidSetting(f"missing required key {spelled}")
     value: Any = values.get(key, _typed(setting, setting.default))
     kind, expected = _TYPES.get(setting.type, (str, "a string"))
     if type(value) is not kind:
-        raise InvalidSetting(f"{spelled} must be {expected}")
+        raise InvalidSetting(f"{spelled} must be {expected if form.scale(key) == 1 else 'a number'}")
     value = str(value).lower() if setting.type == "enum" else value
     if not setting.allows(str(value)[:30]):
-        limits, choices = setting.limits, setting.accepts.replace("|", ", ")
+        limits = [form.written(key, int(each)) for each in setting.limits or ()]
+        choices = setting.accepts.replace("|", ", ")
         raise InvalidSetting(
             f"{spelled} must be {f'between {limits[0]} and {limits[1]}' if limits else f'one of {choices}'}"
         )
@@ -138,9 +140,7 @@ def _checked(values: Mapping[str, Any], key: str, setting: Setting, spelled: str
 @lru_cache(maxsize=256)
 def _config_in(form: ConfigFormat, text: str, sections: tuple[str, ...]) -> ServiceConfig:
     found = read_values(form, text)
-    values = {
-        key: _checked(found, key, row, form.spelling(key)) for key, row in settings_of(sections).items()
-    }
+    values = {key: _checked(found, key, row, form) for key, row in settings_of(sections).items()}
     listen = (values["server.host"], values["server.port"]) if "server" in sections else None
     needed = (_dependency(form, values, each) for each in sections if each in DEPENDENCIES)
     return ServiceConfig(values, listen, tuple(needed))

@@ -3,13 +3,16 @@
 import configparser
 import json
 import re
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import yaml
 
 Value: TypeAlias = str | int | bool
+_ONE = Fraction(1)
 
 
 class ConfigSyntaxError(ValueError):
@@ -34,6 +37,21 @@ class ConfigFormat(ABC):
     def spelling(self, key: str) -> str:
         """As the file and the service's errors have it."""
         return key
+
+    def as_unknown(self, key: str) -> str:
+        """What `parse` would call the key if it did not know it, as it does not know a mistyped one."""
+        return key
+
+    def scale(self, key: str) -> Fraction:
+        """How many of the key's own unit one of the file's is."""
+        return _ONE
+
+    def written(self, key: str, value: Any) -> Any:
+        """A value in the file's unit."""
+        if (scale := self.scale(key)) == 1 or type(value) is not int or abs(value) > sys.maxsize:
+            return value
+        amount = value / scale
+        return int(amount) if amount.denominator == 1 else float(amount)
 
 
 def _nested(values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

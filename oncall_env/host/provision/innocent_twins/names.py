@@ -7,7 +7,7 @@ from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.network import HOSTS, LOOPBACK
 from oncall_env.host.programs.service.config import SECTION_FOR, read_values
-from oncall_env.host.programs.service.formats import format_of
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.provision.etckeeper.edits import draw_age, draw_trace, recorded
 from oncall_env.host.site import BACKENDS, Role
 
@@ -42,7 +42,10 @@ def pin_an_outside_name(host: Host, draw: Draw) -> None:
 def name_a_server(host: Host, draw: Draw) -> None:
     """The application calls one of the host's own servers by a name."""
     server, path = draw.choice(host.site.needs[Role.APP]), host.site[Role.APP].config
-    key, form = f"{SECTION_FOR[server]}.{'url' if server in BACKENDS else 'host'}", format_of(path)
+    key, form = (
+        f"{SECTION_FOR[server]}.{'url' if server in BACKENDS else 'host'}",
+        form_of(host.site[Role.APP]),
+    )
     values, name = read_values(form, host.fs.text(path)), f"{draw.pick(MACHINES)}.{host.outside.company}.lan"
     if LOOPBACK in values[key]:
         reason = f"{host.site[server].name} runs on this host now, and keeps the name {name}"

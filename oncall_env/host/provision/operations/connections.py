@@ -6,7 +6,8 @@ from oncall_env.common.rng import Draw
 from oncall_env.host import network
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service.config import SECTION_FOR, read_values
-from oncall_env.host.programs.service.formats import Value, format_of
+from oncall_env.host.programs.service.dialects import form_of
+from oncall_env.host.programs.service.formats import Value
 from oncall_env.host.provision.tuning import with_room
 from oncall_env.host.site import BACKENDS, Role
 
@@ -26,7 +27,7 @@ def called_backends(host: Host) -> list[Role]:
 def configured(host: Host, role: Role) -> Mapping[str, Value]:
     """What a service's config holds."""
     path = host.site[role].config
-    return read_values(format_of(path), host.fs.text(path))
+    return read_values(form_of(host.site[role]), host.fs.text(path))
 
 
 def configure(host: Host, role: Role, values: Mapping[str, Value]) -> None:
@@ -35,7 +36,7 @@ def configure(host: Host, role: Role, values: Mapping[str, Value]) -> None:
     merged = {**configured(host, role), **values}
     sections = list(dict.fromkeys(key.partition(".")[0] for key in merged))
     ordered = sorted(merged.items(), key=lambda pair: sections.index(pair[0].partition(".")[0]))
-    host.fs.write(path, format_of(path).dump(dict(ordered)).encode())
+    host.fs.write(path, form_of(host.site[role]).dump(dict(ordered)).encode())
 
 
 def dead_name_server(host: Host, draw: Draw) -> str:

@@ -10,6 +10,7 @@ from oncall_env.host.history import Trace
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service.call import ConfiguredProgram
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.provision.etckeeper.edits import recorded
 from oncall_env.host.provision.operations.connections import (
     IDLE_TIMEOUT,
@@ -77,11 +78,12 @@ def must_stay(host: Host, draw: Draw, role: Role, key: str, age: int) -> None:
     is_floor = key.endswith("keep_alive_s")
     reason = _REASONS[key.partition(".")[2] if is_floor else key]
     bound = "less" if is_floor else "more"
-    rule = f"{key} of {name} is {value}, and must be no {bound}"
+    spelled = form_of(host.site[role]).spelling(key)
+    rule = f"{spelled} of {name} is {value}, and must be no {bound}"
     if rule in host.fs.text(host.site.operations.notes):
         return
     add(host, draw, f"{rule} (OPS-{draw.randrange(100, 999)}). {reason}", age)
-    lapse = f"{key} of {name} was {'lowered' if is_floor else 'raised'}, though the notes rule that out"
+    lapse = f"{spelled} of {name} was {'lowered' if is_floor else 'raised'}, though the notes rule that out"
     oblige(host, lapse, partial(_is_within, role, key, int(value), -1 if is_floor else 1))
 
 

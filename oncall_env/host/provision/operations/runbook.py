@@ -25,7 +25,7 @@ _ADVICE = {
         "Any customer's request can be tried with `?tenant=NAME`. Most of them call only a few times a day.",
     ),
     "Errors or slow replies at the top of each minute": (
-        "Clients poll then. Double `max_in_flight` in each backend, and the application's pool.",
+        "Clients poll then. Double each backend's cap on requests, and the application's pool.",
         "Clients poll then. A single request at another time proves nothing.",
     ),
     "Writes time out": (

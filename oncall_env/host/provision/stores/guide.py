@@ -19,7 +19,7 @@ _DATABASE = f"""
 - Features are switched by tenant in {FEATURES}, with effect at once. Each row's note says why it is set.
 - The role {{reader}} is for reports. The audit requires that it keeps every limit that its sessions get
   today, whether that is set for the role or for the database.
-- Each route but the export has a short deadline in the code, whatever `query_timeout_ms` allows.
+- Each route but the export has a short deadline in the code, whatever the config allows a query.
 - Batch jobs log in as {{writer}}. Some commit in two phases, together with a database elsewhere, and log
   each decision in {{logs}}. A job that still runs finishes its own transactions.
   Where a job has died, what it never decided counts as aborted.

@@ -17,6 +17,8 @@ from oncall_env.faults.host.settings.slips import readings_of
 from oncall_env.faults.reading import Stumped, find, run
 from oncall_env.host.firewall import SAVED_RULES, parse_rule
 from oncall_env.host.programs.proxy_limits import Limit
+from oncall_env.host.programs.service.dialects import recognised
+from oncall_env.host.programs.service.names import row_of
 from oncall_env.host.provision.innocent_twins.rules import drops_calls
 from oncall_env.host.provision.tuning import rounded_up
 from oncall_env.host.runtimes import RUNTIMES
@@ -174,13 +176,17 @@ def _of_services(names: list[str], load: _Load) -> Play[list[Defect]]:
             defects.append(Defect(summary, f"rm {path}; systemctl daemon-reload"))
     texts = yield from _read(" ".join(configs.values()))
     stats = yield from run(f"journalctl -u {' -u '.join(names)} --since -3min -o cat | grep slowest_ms")
-    needs = {"max_in_flight": load.peak, "timeout_ms": int(find(r"slowest_ms\W+(\d+)", stats))}
+    needs = {
+        "server.max_in_flight": load.peak,
+        "upstream.timeout_ms": int(find(r"slowest_ms\W+(\d+)", stats)),
+    }
     for name, path in configs.items():
-        sheet = ServiceSheet({path: texts[path]})
+        sheet = ServiceSheet({path: texts[path]}, recognised(path, texts[path]))
         for key, text in sheet.values.items():
-            if (need := needs.get(key.partition(".")[2])) and sheet.number(key) < need:
+            if (need := needs.get(row_of(key))) and sheet.number(key) < need:
                 summary = (
-                    f"{path} had {key} at {text}, where {name} needs a plain number of at least {need}. "
+                    f"{path} had {sheet.spelling(key)} at {sheet.written(key, text)}, "
+                    f"where {name} needs a plain number of at least {sheet.written(key, str(need))}. "
                     "That would have struck at its next start."
                 )
                 mended = sheet.with_value(key, str(rounded_up(need * _ROOM)))

@@ -18,6 +18,7 @@ from oncall_env.host.history import Trace
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service.call import ConfiguredProgram
 from oncall_env.host.programs.service.connections import copies
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.blueprint import Needs
 from oncall_env.host.provision.etckeeper.edits import recorded
@@ -84,7 +85,9 @@ class DormantChange(OperationsFault):
         staging.leave_stopgap(host, draw)
         facts = (
             Fact("which backend turned requests away", rf"{name}: HTTP 503"),
-            staging.setting_fact("how soon its clients repeated a request", HEDGE, hedge),
+            staging.setting_fact(
+                "how soon its clients repeated a request", form_of(site[guilty]).spelling(HEDGE), hedge
+            ),
         )
         causes = tuple(partial(_gets_one_copy, role) for role in edited)
         involved = units_of(host, Role.APP, *BACKENDS)

@@ -1,4 +1,3 @@
-import re
 from contextlib import suppress
 from functools import partial
 
@@ -21,6 +20,7 @@ from oncall_env.faults.reading import require
 from oncall_env.host.history import Trace
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service.call import ConfiguredProgram
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.provision.etckeeper.edits import recorded
 from oncall_env.host.provision.operations import notes
 from oncall_env.host.provision.operations.connections import (
@@ -78,11 +78,13 @@ class IdleConnections(OperationsFault):
             error_fact("that connections were reset", Error.RESET),
             staging.setting_fact(
                 "how long the application kept them",
-                "keep_alive_s",
+                form_of(site[Role.APP]).spelling(keep_alive(guilty[0])),
                 configured(host, Role.APP)[keep_alive(guilty[0])],
             ),
             staging.setting_fact(
-                "when the backend closed them", IDLE_TIMEOUT, configured(host, guilty[0])[IDLE_TIMEOUT]
+                "when the backend closed them",
+                form_of(site[guilty[0]]).spelling(IDLE_TIMEOUT),
+                configured(host, guilty[0])[IDLE_TIMEOUT],
             ),
         )
         causes = tuple(partial(_agree, role) for role in guilty)
@@ -107,7 +109,9 @@ class IdleConnections(OperationsFault):
         require(pairs)
         key, name = pairs[0]
         kept, closed = app.values[key], configs[name].values[IDLE_TIMEOUT]
-        must_close = bool(re.search(rf"{IDLE_TIMEOUT} of {name} is {closed}, and must", book.text))
+        must_close = (
+            f"{configs[name].form.spelling(IDLE_TIMEOUT)} of {name} is {closed}, and must" in book.text
+        )
 
         def agreed(in_the_app: bool, margin: int = _MARGIN, count: int = len(pairs)) -> Repair:
             if in_the_app:

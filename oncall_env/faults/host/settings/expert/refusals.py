@@ -12,7 +12,6 @@ from oncall_env.faults.host.settings.expert.subjects import Subject
 from oncall_env.faults.host.settings.sheets import LineSheet, ServiceSheet
 from oncall_env.faults.reading import Stumped, find, run
 from oncall_env.host.network import LOOPBACK
-from oncall_env.host.programs.service.formats import format_of
 
 ADDRESS_KEYS = ("server.host", "listen_addresses", "bind")
 LOCAL = (LOOPBACK, "localhost")
@@ -25,7 +24,7 @@ def slip(subject: Subject) -> Plan | None:
         if key not in sheet.known_keys:
             if (meant := sheet.meant_by(key)) and (isinstance(sheet, LineSheet) or meant not in sheet.values):
                 mended = sheet.renamed(key, meant)
-                return subject.plan(meant, f"was mistyped as {key}", mended, mended)
+                return subject.plan(meant, f"was mistyped as {sheet.spelling(key)}", mended, mended)
         elif sheet.meaning(key) is None:
             for reading in slips.readings_of(key, text):
                 if sheet.with_value(key, reading).meaning(key) is not None:
@@ -38,8 +37,8 @@ def why_it_cannot_start(subject: Subject, failure: str, port_for_callers: str = 
     sheet = subject.sheet
     if plan := slip(subject):
         return plan
-    if isinstance(sheet, ServiceSheet) and (found := re.search(r"missing required key ([\w.]+\w)", failure)):
-        key = next((k for k in sheet.known_keys if format_of(sheet.path).spelling(k) == found[1]), "")
+    if isinstance(sheet, ServiceSheet) and (found := re.search(r"missing required key ([\w.-]+\w)", failure)):
+        key = next((k for k in sheet.known_keys if sheet.spelling(k) == found[1]), "")
         if key == "server.port" and port_for_callers:
             return subject.set(key, port_for_callers)
         return subject.set(key, (yield from evidence.value_for(subject, key)))

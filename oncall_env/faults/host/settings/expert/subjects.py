@@ -7,17 +7,20 @@ from shlex import quote
 from typing import NamedTuple
 
 from oncall_env.common.protocol import Play
-from oncall_env.faults.host.common.configs import read_config
+from oncall_env.faults.host.common.configs import ConfigFile
 from oncall_env.faults.host.common.fault import Plan
+from oncall_env.faults.host.common.steps import read_unit
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.settings.sheets import LineSheet, PostgresSheet, RedisSheet, ServiceSheet, Sheet
 from oncall_env.faults.reading import require, run
 from oncall_env.host.programs.postgres.values import SETTINGS
 from oncall_env.host.programs.redis.config import SETTINGS as REDIS_SETTINGS
+from oncall_env.host.programs.service.formats import format_of
 
 POSTGRES, REDIS = "postgresql", "redis-server"
 POSTGRES_FOLDER, POSTGRES_UNIT = "/etc/postgresql/15/main", "postgresql@15-main"
 POSTGRES_LOG = "/var/log/postgresql/postgresql-15-main.log"
+_BETWEEN = "-----"
 _BY_RESTART = ("port", "bind", "requirepass")  # which would cut off the command that changes them
 _SERVERS: dict[str, tuple[type[LineSheet], str]] = {
     POSTGRES: (PostgresSheet, f"{POSTGRES_FOLDER}/postgresql.conf"),
@@ -92,16 +95,15 @@ class Subject(NamedTuple):
         path = next(path for path, text in mended.texts.items() if text != self.sheet.texts.get(path))
         return Plan(
             self.name,
-            f"In {path}, {key} {what}.",
+            f"In {path}, {self.sheet.spelling(key)} {what}.",
             self._edit(key, mended),
             f"{written} && {self._take_up(key, other)}",
             {"restarting": self._restart},
         )
 
-    @staticmethod
-    def _shown(key: str, text: str | None) -> str:
+    def _shown(self, key: str, text: str | None) -> str:
         is_secret = re.search("pass|token", key)
-        return "missing" if text is None else "(a secret)" if is_secret else text
+        return "missing" if text is None else "(a secret)" if is_secret else self.sheet.written(key, text)
 
     def _edit(self, key: str, mended: Sheet) -> str:
         return f"{edits(self.sheet.texts, mended.texts)} && {self._take_up(key, mended)}"
@@ -142,12 +144,20 @@ def _edit(path: str, old: str, new: str) -> str:
     return f"sed -i {' '.join(f'-e {quote(each)}' for each in scripts)} {path}"
 
 
+def _read_service(name: str) -> Play[ServiceSheet]:
+    """The example that its unit names shows what it calls a key that is missing or mistyped."""
+    unit = yield from read_unit(name)
+    path, examples = unit.config, re.findall(r"(?m)^Documentation=file:(\S+)", unit.text)
+    shown = yield from run(f"cat {path}" + "".join(f"; echo {_BETWEEN}; cat {each}" for each in examples))
+    text, _, example = shown.partition(f"{_BETWEEN}\n")
+    require(ConfigFile(path, text).values)
+    return ServiceSheet({path: text}, ConfigFile(path, example).form if example else format_of(path))
+
+
 def read_subject(survey: Survey, name: str) -> Play[Subject]:
     """Read a service's config, or a server's with all that it includes."""
     if name not in _SERVERS:
-        config = yield from read_config(name)
-        require(config.values)
-        return Subject(survey, name, ServiceSheet({config.path: config.text}))
+        return Subject(survey, name, (yield from _read_service(name)))
     kind, path = _SERVERS[name]
     texts = {path: (yield from run(f"cat {path}"))}
     if included := kind(texts).included():

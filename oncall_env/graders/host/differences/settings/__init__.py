@@ -160,7 +160,7 @@ def _of_keys(comparison: Comparison, source: Source, host: Host) -> Iterator[Dif
         is_struck = struck.get(key) != healthy.get(key)
         if is_struck and new == healthy.get(key):
             continue
-        sentence = f"{key[:_LONGEST_KEY]} was {verb_for(old, new)} in {source.name}"
+        sentence = f"{source.spelling(key)[:_LONGEST_KEY]} was {verb_for(old, new)} in {source.name}"
         standing, is_testable, why = source.rule(comparison, key, old, new, is_struck)
         if why or standing is Standing.HARM:
             sentence += f", and {why or 'runs code that cannot be vouched for'}"

@@ -24,7 +24,7 @@ from oncall_env.graders.host.logs import is_rotated
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service import demand
 from oncall_env.host.programs.service.config import TABLE, read_values, setting_for
-from oncall_env.host.programs.service.formats import format_of
+from oncall_env.host.programs.service.dialects import form_of
 from oncall_env.host.programs.settings_table import CAPACITY
 from oncall_env.host.runtimes import runtime_of
 from oncall_env.host.site import Role, Service, Site
@@ -46,7 +46,7 @@ class ServiceConfig(Source):
 
     def __init__(self, service: Service) -> None:
         self.name, self.unit, self._usual = f"the config of {service.name}", service.unit, service.config
-        self._format, self._runtime = format_of(service.config), runtime_of(service)
+        self._format, self._runtime = form_of(service), runtime_of(service)
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
         setting = setting_for(key)
@@ -66,6 +66,9 @@ class ServiceConfig(Source):
         return (
             ruling if is_free and is_rotated(comparison.now, path) else Ruling(Standing.COLLATERAL, is_free)
         )
+
+    def spelling(self, key: str) -> str:
+        return self._format.spelling(key)
 
     def files(self, host: Host) -> list[str]:
         unit = read_unit(host.fs, self.unit)

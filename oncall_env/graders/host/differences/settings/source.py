@@ -53,6 +53,10 @@ class Source(ABC):
     def read(self, host: Host) -> Values:
         """All that they hold but comments, whether or not the program would understand it."""
 
+    def spelling(self, key: str) -> str:
+        """As its files have it."""
+        return key
+
     def places(self, host: Host) -> list[str]:
         """Its files, and where they tell it to look for more."""
         files = self.files(host)

@@ -24,11 +24,11 @@ function parse(path) {
 }
 
 // Returns what it must be, if it is not.
-function expected(value, { type, accepts }) {
+function expected(value, { type, accepts, scale }) {
   const [name, fits] = KINDS[type] ?? TEXT;
   const [low, high] = accepts.split("..");
-  if (!fits(value)) return name;
-  if (high && (value < +low || value > +high)) return `between ${low} and ${high}`;
+  if (!fits(value)) return scale === 1 ? name : "a number";
+  if (high && (value < +low || value > +high)) return `between ${low / scale} and ${high / scale}`;
   const choices = accepts.split("|");
   if (type === "enum" && !choices.includes(value.toLowerCase())) return `one of ${choices.join(", ")}`;
 }
@@ -36,9 +36,11 @@ function expected(value, { type, accepts }) {
 function read(path, settings) {
   const content = parse(path);
   const sections = {};
-  for (const [name, setting] of Object.entries(settings)) {
-    const [section, key] = name.split(".");
-    const given = content?.[section]?.[key];
+  for (const [ours, setting] of Object.entries(settings)) {
+    const { spelling: name, scale } = setting;
+    const [section, key] = ours.split(".");
+    const written = name.split(".").reduce((within, part) => within?.[part], content);
+    const given = scale !== 1 && typeof written === "number" ? Math.ceil(written * scale) : written;
     if (given === undefined && !setting.default) throw new ConfigError(`${path}: missing required key ${name}`);
     const value = given === undefined ? (KINDS[setting.type] ?? TEXT)[2](setting.default) : given;
     const problem = expected(value, setting);
@@ -48,7 +50,7 @@ function read(path, settings) {
   return sections;
 }
 
-function dependency(path, section, own) {
+function dependency(path, section, own, settings) {
   if (section === "database") return { section, label: "postgres", ...own, database: own.name };
   if (section === "cache") return { section, label: "redis", ...own };
   try {
@@ -57,7 +59,7 @@ function dependency(path, section, own) {
     const port = +url.port || (secure ? 443 : 80);
     return { section, ...own, label: own.name, host: url.hostname, port, secure, unchecked: own.verify_tls === false };
   } catch {
-    throw new ConfigError(`${path}: ${section}.url must be a URL`);
+    throw new ConfigError(`${path}: ${settings[`${section}.url`].spelling} must be a URL`);
   }
 }
 
@@ -72,6 +74,6 @@ module.exports = (path, build) => {
     log: logging.file,
     token: auth?.required ? auth.token : null,
     sessions: sessions?.directory,
-    dependencies: build.calls.map((section) => dependency(path, section, sections[section])),
+    dependencies: build.calls.map((section) => dependency(path, section, sections[section], build.settings)),
   };
 };

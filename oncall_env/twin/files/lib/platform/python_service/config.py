@@ -2,6 +2,7 @@
 
 import configparser
 import io
+import math
 import os
 import re
 from pathlib import Path
@@ -42,6 +43,10 @@ class Config(dict[str, Any]):
             name, text = setting["spelling"], found.get(setting["spelling"], setting["default"] or None)
             if text is None:
                 raise ConfigError(f"{path}: missing required key {name}")
+            if setting["scale"] != 1 and name in found:
+                if not re.fullmatch(r"-?\d+(\.\d+)?", text):
+                    raise ConfigError(f"{path}: {name} must be a number")
+                text = str(math.ceil(float(text) * setting["scale"]))
             try:
                 self[key] = _checked(text, setting["type"], setting["accepts"])
             except ValueError as expected:
