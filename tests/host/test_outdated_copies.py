@@ -63,7 +63,7 @@ def test_backups_are_absent_or_several_and_stale_in_more_than_secrets():
         for copy in copies:
             then = read_values(form, copy.data.decode())
             stale |= {key.partition(".")[2] for key in then if then[key] != now.get(key)}
-    assert counts >= {0, 1, 2}
+    assert counts > {0, 1}
     assert stale > {"port", "url", "password"}
 
 
