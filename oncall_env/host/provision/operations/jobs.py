@@ -70,8 +70,10 @@ def install(host: Host, draw: Draw) -> None:
     jobs = []
     for name, (first, seconds, disk, cpu) in zip(names, plans, strict=True):
         workers = draw.randrange(8, 17)
+        # The shortest may run twice as often, so that a short period marks no job as the one at fault.
+        every = PERIOD // draw.choice([1, 2, 2]) if name == names[-1] else PERIOD
         job = BatchJob(
-            name, PERIOD, seconds * workers, disk / workers, cpu / workers, store * (name == names[-1])
+            name, every, seconds * workers, disk / workers, cpu / workers, store * (name == names[-1])
         )
         jobs.append(job)
         files |= _files(host, job, draw.choice(host.site.teams), workers, first)

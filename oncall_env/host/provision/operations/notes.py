@@ -5,7 +5,7 @@ from functools import partial
 
 from oncall_env.common.rng import Draw, Pool
 from oncall_env.common.times import format_time
-from oncall_env.common.units import DAY, HOUR, MINUTE
+from oncall_env.common.units import DAY, HOUR, MB, MINUTE
 from oncall_env.host.history import Trace
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
@@ -41,6 +41,7 @@ _FOR_NOW = Pool(
     ),
     ("Keep it for as long as we run this version.",),
 )
+ANNOUNCEMENT = "The next mobile release sends attachments of up to {} MB, which we must take."
 _CHATTER = (
     "Quiet shift. One page for latency, which cleared before I had logged in.",
     "{partner} announced maintenance for next month. Nothing to do yet.",
@@ -102,6 +103,9 @@ def write(host: Host, draw: Draw) -> None:
         add(host, draw, text.format(**names), draw.randrange(5 * HOUR, 12 * DAY))
     if draw.random() < 0.4:
         add(host, draw, draw.choice(_HUNCHES).format(**names), draw.randrange(MINUTE, 9 * MINUTE))
+    if draw.random() < 0.5:  # and the limits allow it
+        size = -(-host.site.workload.upload_size // MB)
+        add(host, draw, ANNOUNCEMENT.format(size), draw.randrange(9 * DAY, 12 * DAY))
     backend = draw.choice(called_backends(host))
     if draw.random() < 0.4:
         must_stay(host, draw, Role.APP, keep_alive(backend), draw.randrange(DAY, 12 * DAY))

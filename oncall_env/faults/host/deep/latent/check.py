@@ -24,7 +24,7 @@ from oncall_env.host.provision.tuning import rounded_up
 from oncall_env.host.runtimes import RUNTIMES
 from oncall_env.host.unit_files import ADMIN_UNITS
 
-COMMANDS = 22  # that it takes, with its repairs
+COMMANDS = 34  # that it takes on the largest host, with its repairs
 _FEWEST_FILES = 256
 _OTHER_CLIENTS = 4  # of Redis, than the peak's requests
 _ROOM = 1.1

@@ -46,8 +46,7 @@ class StackedLimits(OperationsFault):
         host, draw, site = scene.host, scene.draw, scene.host.site
         proxy, size = proxy_of(site), int(site.workload.upload_size * draw.uniform(3.4, 4.5)) + 3 * MB
         announced = rounded_up(size / MB * draw.uniform(1.3, 1.75))
-        text = f"The next mobile release sends attachments of up to {announced} MB, which we must take."
-        notes.add(host, draw, text, draw.randrange(DAY, 9 * DAY))
+        notes.add(host, draw, notes.ANNOUNCEMENT.format(announced), draw.randrange(DAY, 9 * DAY))
         # Somebody got one limit ready, or nearly.
         ready = draw.choice([announced + 1, math.ceil(size / MB * 1.1)]) * MB
         with recorded(host, "Get ready for larger attachments", age=draw.randrange(4 * HOUR + 50 * 60, DAY)):
