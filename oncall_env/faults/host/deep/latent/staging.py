@@ -26,7 +26,7 @@ _WEIGHTS: dict[SecondCause, int] = {
     nightly.crowded_night: 4,
 }
 _COUNTS = {0: 3, 1: 12, 2: 5}  # with their weights
-_TUNING = {
+_TUNING: dict[Role, dict[str, tuple[str, ...]]] = {
     Role.DATABASE: {
         "effective_cache_size": ("2GB", "3GB", "6GB"),
         "maintenance_work_mem": ("96MB", "128MB", "256MB"),
