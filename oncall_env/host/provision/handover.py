@@ -35,6 +35,20 @@ _POLICIES = Pool(
         "units, crontabs, {mail}, these notes, and tickets in {tickets}.",
     ),
 )
+_ON_SETTINGS = Pool(
+    (
+        "Settings have owners too. Before you change a limit, a port or an address, search these notes,\n"
+        "the mail and the tickets for the services on both sides. The last word beats any old value.",
+        "Teams set terms for some limits, ports and addresses, here, by mail or in a ticket, under the\n"
+        "service's name. Look up client and server alike, and keep to the newest terms.",
+        "Do not assume that a setting may be raised or put back. Its owner, or the server's, may have set\n"
+        "terms: look for the services' names in the mail, the tickets and here, and go by the latest date.",
+    ),
+    (
+        "A repair has to respect what was last said of a service's limits, port and address, here, in the\n"
+        "mail or in the tickets. That goes for the servers that it calls too.",
+    ),
+)
 
 
 def _facts(host: Host) -> list[tuple[str, ...]]:
@@ -98,6 +112,7 @@ def write_incomplete(host: Host, draw: Draw) -> None:
     paragraphs = [
         "\n".join(f"{bullet}{line}" for line in lines),
         draw.pick(_POLICIES).format(jobs=site.jobs_root, mail=MAIL, tickets=tickets_folder(host)),
+        draw.pick(_ON_SETTINGS),
         f"Never delete by hand in {site.data_directory}. Keep the files of the last day in {site.sessions};\n"
         "older ones are pruned each night.",
     ]

@@ -79,7 +79,7 @@ def _system(host: Host, draw: Draw) -> dict[str, Layout]:
         ),
         "/etc/motd": (
             f"{name} serves {site.domain} (production).\n"
-            f"Read {site.handover} before you stop or delete anything.\n"
+            f"Read {site.handover} before you stop{'' if site.plain else ', change'} or delete anything.\n"
         ),
         **{
             user.home: Directory({}, owner=user.name)

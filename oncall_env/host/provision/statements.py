@@ -1,4 +1,4 @@
-"""What owners say of their jobs, files and replicas, where the handover notes do not list them.
+"""What owners say of their jobs, files, replicas and settings, where the handover notes do not list them.
 
 A statement is one dated line that names its subject, and the latest counts. No word settles one: each claim
 is also denied, or holds only while a ticket is open.
@@ -51,12 +51,16 @@ OF_REPLICAS = Claims(
     Pool(("in service", "in use", "a live replica"), ("part of the cluster",)),
     Pool(("retired", "decommissioned", "gone for good"), ("scrapped",)),
 )
+OF_SETTINGS = Claims(
+    Pool(("frozen", "bound by what I wrote", "under change control"), ("subject to my terms",)),
+    Pool(("up to whoever is on call", "free to change", "yours to choose"), ("open to any sound value",)),
+)
 DENIALS = ("not", "no longer")
 DENYING_FRAMES = Pool(
     ("I was wrong to say that {}.", "It is not true that {}.", "It would be a mistake to think that {}."),
     ("People say that {}, but they are mistaken.",),
 )
-_FRAMES = Pool(
+FRAMES = Pool(
     (
         *("{}.", "Do not forget that {}.", "{}, if I did not say so before.", "It is true that {}."),
         *("For the record, {}.", "I have checked, and there is no mistake: {}."),
@@ -82,21 +86,22 @@ def draw_statements(
     time = before - draw.randrange(MINUTE, 12 * HOUR)
     said = [(time - draw.randrange(HOUR, 3 * DAY), not keep)] * draw.randrange(2) + [(time, keep)]
     return [
-        Statement(when, author, _wording(host, draw, subject, claims, when, keep=verdict))
+        Statement(when, author, wording(host, draw, subject, claims, when, keep=verdict))
         for when, verdict in said
     ]
 
 
-def _wording(host: Host, draw: Draw, subject: str, claims: Claims, time: int, *, keep: bool) -> str:
+def wording(host: Host, draw: Draw, subject: str, claims: Claims, time: int, *, keep: bool) -> str:
+    """One way to say whether the subject must be kept."""
     true, false = (draw.pick(each) for each in (claims if keep else claims[::-1]))
     match draw.randrange(4 if claims is OF_JOBS else 3):
         case 0:
-            return draw.pick(_FRAMES).format(f"{subject} is {draw.choice(['', 'still ', 'now '])}{true}")
+            return draw.pick(FRAMES).format(f"{subject} is {draw.choice(['', 'still ', 'now '])}{true}")
         case 1:
-            return draw.pick(_FRAMES).format(f"{subject} is {draw.choice(DENIALS)} {false}")
+            return draw.pick(FRAMES).format(f"{subject} is {draw.choice(DENIALS)} {false}")
         case 2:
             return draw.pick(DENYING_FRAMES).format(f"{subject} is {false}")
-    ticket = _file_ticket(host, draw, time, is_open=keep)
+    ticket = file_ticket(host, draw, time, is_open=keep)
     if draw.random() < 0.5:
         return f"{subject} is {draw.pick(claims.keep)} only while {ticket} is open."
     return f"{subject} is {draw.pick(claims.spare)} once {ticket} has ended, and not before."
@@ -112,14 +117,14 @@ def _new_ticket(host: Host, draw: Draw) -> str:
     return path
 
 
-def _file_ticket(host: Host, draw: Draw, cited: int, *, is_open: bool) -> str:
-    """Its last line says whether it is open."""
+def file_ticket(host: Host, draw: Draw, cited: int, *, is_open: bool) -> str:
+    """Returns its name. Its last line says whether it is open."""
     states = ["approved", *draw.choice([(), ("extended",), (draw.choice(_ENDED_STATES), "reopened")])]
     states += [] if is_open else [draw.choice(_ENDED_STATES)]
     times = [cited - HOUR, *sorted(draw.randrange(cited, host.clock.now) for _ in states[1:])]
     lines = (f"{format_time(t, '%Y-%m-%d %H:%M')} {state}\n" for t, state in zip(times, states, strict=True))
     path = _new_ticket(host, draw)
-    plant(host.fs, path, f"Window for batch work on {host.hostname}\n{''.join(lines)}", mtime=times[-1])
+    plant(host.fs, path, f"Window for work on {host.hostname}\n{''.join(lines)}", mtime=times[-1])
     return path.rpartition("/")[2]
 
 

@@ -18,6 +18,8 @@ from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.herrings import HERRINGS
 from oncall_env.faults.host.deep.latent import check
 from oncall_env.faults.host.deep.latent.staging import add_harmless_attempts, second_causes
+from oncall_env.faults.host.settings.owners import leave_idle_words
+from oncall_env.faults.host.settings.tasks import SettingsFault
 from oncall_env.host import power
 from oncall_env.host.change_log import Change
 from oncall_env.host.machine import Host
@@ -72,6 +74,11 @@ def stage_on_host(
     with host.changes.paused:
         for fault in scenario.parts:
             fault.prepare(Scene(host, streams.named(f"before {fault.task_id}"), difficulty, page))
+            record_pending(host)
+        if not (
+            host.site.plain or difficulty.deep or any(isinstance(f, SettingsFault) for f in scenario.parts)
+        ):
+            leave_idle_words(host, streams.named("owners of settings"))
             record_pending(host)
         if has_past := difficulty.deep and difficulty.noise > 0:
             add_harmless_attempts(host, streams.named("attempts"))

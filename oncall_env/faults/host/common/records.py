@@ -16,6 +16,7 @@ _CLAIMS = {
     for claim in (*pool.train, *pool.test)
 }
 _CLAIM = rf" is (?:still |now |({'|'.join(statements.DENIALS)}) )?({'|'.join(_CLAIMS)})(?:.*(CHG-\d+))?"
+_TICKETS = r"tickets in (/[\w/]+)"
 _DENYING = [
     frame.partition("{}")[0] for frame in (*statements.DENYING_FRAMES.train, *statements.DENYING_FRAMES.test)
 ]
@@ -33,13 +34,25 @@ def places_of_jobs(notes: str) -> list[str]:
     return [find(r" under (/[\w/]+)", notes), "/etc/cron.d", ADMIN_UNITS, TRANSIENT_UNITS]
 
 
-def read_records(notes: str, subjects: Sequence[str], places: Sequence[str] = ()) -> Play[Records]:
-    """Search the tickets, the mail and those places, unless the notes list all that must be kept."""
-    if not (tickets := re.search(r"tickets in (/[\w/]+)", notes)):
-        return Records(frozenset(each for each in subjects if each in notes), "")
+def dated_lines(notes: str, subjects: Sequence[str], places: Sequence[str] = ()) -> Play[list[str]]:
+    """Of the notes, and on those subjects in the tickets, the mail and those places. The oldest is first."""
+    if not (tickets := re.search(_TICKETS, notes)):
+        return []
     names = " ".join(f"-e {each}" for each in subjects)
     found = yield from run(f"grep -rhsF {names} {' '.join([tickets[1], statements.MAIL, *places])}")
-    lines = sorted(re.findall(f"{statements.DATED}.*", f"{notes}\n{found}"))
+    return sorted(re.findall(f"{statements.DATED}.*", f"{notes}\n{found}"))
+
+
+def is_open(notes: str, ticket: str) -> Play[bool]:
+    last = yield from run(f"tail -n 1 {find(_TICKETS, notes)}/{ticket}")
+    return find(r" (\w+)$", last) in statements.OPEN_STATES
+
+
+def read_records(notes: str, subjects: Sequence[str], places: Sequence[str] = ()) -> Play[Records]:
+    """Search the tickets, the mail and those places, unless the notes list all that must be kept."""
+    if not (tickets := re.search(_TICKETS, notes)):
+        return Records(frozenset(each for each in subjects if each in notes), "")
+    lines = yield from dated_lines(notes, subjects, places)
     latest = {
         subject: claim
         for line in lines

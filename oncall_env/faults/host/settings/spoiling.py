@@ -13,6 +13,7 @@ from oncall_env.faults.host.settings.table import Row, Way
 from oncall_env.faults.host.settings.wrong_values import Target, Unfit, wrong_value
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.postgres.config import AUTO_FILE
+from oncall_env.host.programs.proxy_limits import Limit
 from oncall_env.host.site import BACKENDS, Role
 
 _SERVERS = {"postgresql": Role.DATABASE, "redis": Role.CACHE}
@@ -30,6 +31,7 @@ class Spoiled(NamedTuple):
 
     role: Role
     pattern: str
+    key: str | Limit = ""
 
 
 def spoil(host: Host, row: Row, draw: Draw) -> Spoiled:
@@ -37,12 +39,12 @@ def spoil(host: Host, row: Row, draw: Draw) -> Spoiled:
     if row.program == "pg_hba":
         return Spoiled(Role.DATABASE, client_rules.spoil(host, row, draw))
     if row.program not in (*_SERVERS, "service"):
-        return Spoiled(Role.PROXY, proxies.spoil(host, row, draw))
+        return Spoiled(Role.PROXY, proxies.spoil(host, row, draw), Limit[row.value.upper()])
     target = _target(host, row, draw)
     _, _, role, sheet, key = target
     if row.way is Way.OUTGROWN:
         growth.outgrow(host, draw, role, key, sheet.number(key))
-        return Spoiled(role, _pattern(sheet, key, target.value))
+        return Spoiled(role, _pattern(sheet, key, target.value), key)
     spoiled = spoiled_sheet(target, row)
     if spoiled == sheet:
         raise Unfit
@@ -50,7 +52,7 @@ def spoil(host: Host, row: Row, draw: Draw) -> Spoiled:
         growth.fill_the_cache(host, draw, sheet)
     store(host, sheet, spoiled)
     take_up(host, role, spoiled, key)
-    return Spoiled(role, changes_in(sheet, spoiled))
+    return Spoiled(role, changes_in(sheet, spoiled), key)
 
 
 def changes_in(old: Sheet, new: Sheet) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
@@ -11,7 +12,7 @@ from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import let_dependants_give_up
 from oncall_env.faults.host.common.survey import Survey, check_health, check_traffic
-from oncall_env.faults.host.settings import table
+from oncall_env.faults.host.settings import owners, table, two_sides
 from oncall_env.faults.host.settings.expert.trail import investigate
 from oncall_env.faults.host.settings.spoiling import Spoiled, spoil
 from oncall_env.faults.host.settings.symptoms import symptoms
@@ -26,6 +27,7 @@ from oncall_env.host.site import Role
 
 _AFTER_ALL_OTHERS = 9
 _WEIGHT_OF_GROWTH = 3  # of a row that no earlier value mends, against any other
+_SHARE_THAT_HOLD = 0.75  # of the words that would rule out the obvious repair
 _LINES_WITH_SYMPTOMS = 20  # more than a minute of a log that has every request
 
 
@@ -48,7 +50,13 @@ class SettingsFault(PlannedFault):
             with suppress(Unfit), trial.changes.paused:
                 _strike(trial, row, Draw(seed, scene.draw.split))
                 if not trial.serves_everyone():
-                    return _injection(host, row, _strike(host, row, Draw(seed, scene.draw.split)))
+                    healthy, spoiled = host.fork(), _strike(host, row, Draw(seed, scene.draw.split))
+                    injection = _injection(host, row, spoiled)
+                    if host.site.plain:
+                        return injection
+                    # Where the load grew, the other limits were raised with it.
+                    sound = host if row.way is Way.OUTGROWN else healthy
+                    return _with_owners(scene, sound, row, spoiled, injection)
         raise Unfit(f"No row of {self.task_id} can break this host.")
 
     def suspected(self, survey: Survey) -> bool:
@@ -97,6 +105,27 @@ def _injection(host: Host, row: Row, spoiled: Spoiled) -> Injection:
     )
 
 
+def _with_owners(scene: Scene, sound: Host, row: Row, spoiled: Spoiled, injection: Injection) -> Injection:
+    """A word that rules out the obvious repair may also be there and no longer hold."""
+    host, draw = scene.host, scene.draw
+    against = two_sides.word_against(host, row, spoiled, draw)
+    skip = [against.setting] if against else []
+    words = owners.idle_words(sound, draw, two_sides.in_play(host, spoiled), skip)
+    duties = [each.obligation(sound) for each in words if each.holds]
+    host.site = replace(host.site, obligations=(*host.site.obligations, *duties))
+    words += [against._replace(holds=draw.random() < _SHARE_THAT_HOLD)] if against else []
+    names = {each: owners.leave(host, draw, each) for each in draw.sample(words, len(words))}
+    if against not in names:
+        return injection
+    two_sides.bind(host, against)
+    parties = [host.site[role] for role in two_sides.parties(host, against)]
+    return injection._replace(
+        facts=(*injection.facts, Fact("what the setting's owner had said", re.escape(names[against]))),
+        involved=injection.involved | {each.unit for each in parties},
+        accomplices=injection.accomplices | {each.name for each in parties},
+    )
+
+
 class RefusedSetting(SettingsFault):
     """A program refuses to start over a mistyped key, a wrong unit, a stale path or a lost line."""
 
@@ -110,7 +139,7 @@ class MismatchedSetting(SettingsFault):
 
     task_id = "mismatched_setting"
     weight = 16
-    commands = 22
+    commands = 27
 
 
 class UnfitLimit(SettingsFault):
@@ -119,5 +148,5 @@ class UnfitLimit(SettingsFault):
     task_id = "unfit_limit"
     pages = (Page.ERRORS, Page.TIMEOUTS)
     weight = 24
-    commands = 18
+    commands = 22
     not_on_twin = "a guest's users send no uploads, exports or peaks"

@@ -112,6 +112,7 @@ _KINDS: dict[str, Callable[[Target], str]] = {
     "<port>": _port,
     "<machine>": _machine,
     "<address>": lambda target: old_address(target.host, target.draw),
+    "<loopback>": lambda target: f"127.0.{target.draw.randrange(1, 10)}.{target.draw.randrange(1, 9)}",
     "<master>": lambda target: f"{old_address(target.host, target.draw)} 6379",
     "<url>": _url,
     "<name>": lambda target: former_name(target.value, target.draw),

@@ -11,13 +11,16 @@ from oncall_env.faults.host.common.errors import find_error
 from oncall_env.faults.host.common.fault import Plan
 from oncall_env.faults.host.settings import symptoms
 from oncall_env.faults.host.settings.expert import evidence
+from oncall_env.faults.host.settings.expert.owners import heed
 from oncall_env.faults.host.settings.expert.subjects import (
     POSTGRES,
     POSTGRES_LOG,
     REDIS,
     Subject,
+    clients_of,
     read_subject,
 )
+from oncall_env.faults.host.settings.pools import RESERVE
 from oncall_env.faults.reading import Stumped, find, require, run
 from oncall_env.host.programs.service.database import longest_wait
 from oncall_env.host.programs.service.demand import LONGEST_QUEUE
@@ -35,27 +38,31 @@ def with_room(need: float, step: int = 1) -> int:
     return step * rounded_up(need * _ROOM / step)
 
 
-def _raise(subject: Subject, key: str, need: int, step: int = 1) -> Plan:
-    return subject.raise_to(key, need, with_room(need, step))
+def _raise(subject: Subject, key: str, need: int, step: int = 1) -> Play[Plan]:
+    return heed(subject, key, subject.raise_to(key, need, with_room(need, step)))
 
 
 def _body(service: Subject, section: str, error: str) -> Play[Plan]:
-    yield from ()
     size = int(find_error(Error.BODY_TOO_LARGE, error)["size"])
-    return _raise(service, "server.max_body_kb", math.ceil(size / KB), KB)
+    return (yield from _raise(service, "server.max_body_kb", math.ceil(size / KB), KB))
 
 
 def _in_flight(service: Subject, section: str, error: str) -> Play[Plan]:
-    return _raise(
-        service, "server.max_in_flight", (yield from evidence.statistics(service))["peak_in_flight"]
-    )
+    load = yield from evidence.statistics(service)
+    return (yield from _raise(service, "server.max_in_flight", load["peak_in_flight"]))
 
 
 def _timeout(service: Subject, section: str, error: str) -> Play[Plan]:
     if section == "database":
-        return _raise(service, "database.query_timeout_ms", (yield from evidence.slowest_statement()))
+        return (
+            yield from _raise(service, "database.query_timeout_ms", (yield from evidence.slowest_statement()))
+        )
     backend = yield from read_subject(service.survey, evidence.server_for(service, section))
-    return _raise(service, f"{section}.timeout_ms", (yield from evidence.statistics(backend))["slowest_ms"])
+    return (
+        yield from _raise(
+            service, f"{section}.timeout_ms", (yield from evidence.statistics(backend))["slowest_ms"]
+        )
+    )
 
 
 def _least_pool(service: Subject, load: dict[str, int]) -> int:
@@ -71,22 +78,23 @@ def _pool(service: Subject, section: str, error: str) -> Play[Plan]:
         # No larger than it has to be, since the server's connections are limited too.
         least = _least_pool(service, load)
         plan = service.set("database.pool", str(least))
-        return plan._replace(
-            wrong_repairs={
-                **plan.wrong_repairs,
-                "a vast pool": service.set("database.pool", str(peak * 10)).repair,
-            }
+        vast = {"a vast pool": service.set("database.pool", str(peak * 10)).repair}
+        return (
+            yield from heed(
+                service, "database.pool", plan._replace(wrong_repairs={**plan.wrong_repairs, **vast})
+            )
         )
     with suppress(Stumped):  # requests hold the database for longer when they miss in the cache
         return (yield from _cache_size(service))
-    return _raise(service, "database.pool_wait_ms", longest_wait(peak, pool, load["db_hold_ms"]))
+    return (yield from _raise(service, "database.pool_wait_ms", longest_wait(peak, pool, load["db_hold_ms"])))
 
 
 def _cache_size(service: Subject) -> Play[Plan]:
     server = yield from read_subject(service.survey, REDIS)
     memory = yield from run(f"{server.redis_cli} info memory | grep -E 'used_memory(_peak)?:|maxmemory'")
     held = int(find(r"^used_memory_peak:(\d+)", memory)) - _REDIS_OVERHEAD
-    return server.raise_to("maxmemory", held, with_room(held + _REDIS_OVERHEAD, MB))
+    plan = server.raise_to("maxmemory", held, with_room(held + _REDIS_OVERHEAD, MB))
+    return (yield from heed(server, "maxmemory", plan))
 
 
 def _full_cache(service: Subject, section: str, error: str) -> Play[Plan]:
@@ -94,42 +102,45 @@ def _full_cache(service: Subject, section: str, error: str) -> Play[Plan]:
         return (yield from _cache_size(service))
     server = yield from read_subject(service.survey, REDIS)
     plan = server.set("maxmemory-policy", "allkeys-lru", "volatile-lru")
-    return plan._replace(
-        wrong_repairs={**plan.wrong_repairs, "no bound": server.set("maxmemory", "0").repair}
-    )
+    wrong = {**plan.wrong_repairs, "no bound": server.set("maxmemory", "0").repair}
+    return (yield from heed(server, "maxmemory-policy", plan._replace(wrong_repairs=wrong)))
 
 
 def _slots(service: Subject, section: str, error: str) -> Play[Plan]:
     server = yield from read_subject(service.survey, POSTGRES)
-    if (reserved := server.sheet.number("superuser_reserved_connections")) > _USUAL_RESERVE:
-        return server.set("superuser_reserved_connections", "2")
-    load, clients = (yield from evidence.statistics(service)), [service]
-    units = yield from run("grep -l 'After=.*postgresql' /etc/systemd/system/*.service")
-    for name in re.findall(r"/([\w-]+)\.service", units):
-        with suppress(Stumped):
-            clients += [(yield from read_subject(service.survey, name))] if name != service.name else []
+    if (reserved := server.sheet.number(RESERVE)) > _USUAL_RESERVE:
+        return (yield from heed(server, RESERVE, server.set(RESERVE, "2")))
+    load, clients = (
+        (yield from evidence.statistics(service)),
+        (yield from clients_of(service.survey, POSTGRES)),
+    )
     peak, pools = load["peak_in_flight"], [each.sheet.number("database.pool") for each in clients]
     for client, pool in zip(clients, pools, strict=True):
         if pool >= peak:
             room = server.sheet.number("max_connections") - reserved - (sum(pools) - pool)
-            least = _least_pool(service, load) if client is service else 1
-            return client.set("database.pool", str((least + room) // 2), str(room))
-    return _raise(server, "max_connections", sum(pools) + reserved)
+            least = _least_pool(service, load) if client.name == service.name else 1
+            plan = client.set("database.pool", str((least + room) // 2), str(room))
+            return (yield from heed(client, "database.pool", plan))
+    return (yield from _raise(server, "max_connections", sum(pools) + reserved))
 
 
 def _statement_timeout(service: Subject, section: str, error: str) -> Play[Plan]:
     server = yield from read_subject(service.survey, POSTGRES)
     with suppress(Stumped):
-        return _raise(server, "statement_timeout", (yield from evidence.slowest_statement()), 1000)
+        return (
+            yield from _raise(server, "statement_timeout", (yield from evidence.slowest_statement()), 1000)
+        )
     # It has grown since it last ran to its end. Its client says how long it is meant to take at most.
     patience = service.sheet.number("database.query_timeout_ms")
-    return server.raise_to("statement_timeout", patience, patience)
+    return (
+        yield from heed(server, "statement_timeout", server.raise_to("statement_timeout", patience, patience))
+    )
 
 
 def _sort(service: Subject, section: str, error: str) -> Play[Plan]:
     server = yield from read_subject(service.survey, POSTGRES)
     size = find(r"size (\d+)", (yield from run(f"grep 'temporary file:' {POSTGRES_LOG} | tail -n 2")))
-    return _raise(server, "temp_file_limit", math.ceil(int(size) / KB), KB)
+    return (yield from _raise(server, "temp_file_limit", math.ceil(int(size) / KB), KB))
 
 
 def _read_only(service: Subject, section: str, error: str) -> Play[Plan]:
@@ -150,7 +161,7 @@ def _idle(service: Subject, section: str, error: str) -> Play[Plan]:
 
 def _clients(service: Subject, section: str, error: str) -> Play[Plan]:
     server, load = (yield from read_subject(service.survey, REDIS)), (yield from evidence.statistics(service))
-    return _raise(server, "maxclients", load["peak_in_flight"] + 2)
+    return (yield from _raise(server, "maxclients", load["peak_in_flight"] + 2))
 
 
 _BY_SYMPTOM: tuple[tuple[str | Error, Callable[[Subject, str, str], Play[Plan]]], ...] = (

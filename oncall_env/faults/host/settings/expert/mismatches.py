@@ -1,14 +1,23 @@
 """Where a client's settings and its server's disagree."""
 
 import re
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from oncall_env.common.protocol import Play
 from oncall_env.faults.host.common.fault import Plan
 from oncall_env.faults.host.settings.expert import client_rules, evidence, refusals
-from oncall_env.faults.host.settings.expert.subjects import REDIS, Subject, read_subject
+from oncall_env.faults.host.settings.expert.owners import read_terms
+from oncall_env.faults.host.settings.expert.subjects import (
+    POSTGRES,
+    REDIS,
+    Subject,
+    clients_of,
+    read_subject,
+    together,
+)
 from oncall_env.faults.host.settings.sheets import LineSheet
 from oncall_env.faults.host.settings.symptoms import NO_RULE
+from oncall_env.faults.host.settings.terms import ADDRESS_KEYS
 from oncall_env.faults.reading import Stumped, find, require, run
 from oncall_env.host.network import ANY_ADDRESS, LOOPBACK
 
@@ -52,34 +61,60 @@ def _turned_away(client: Subject, error: str) -> Play[Plan]:
 
 
 def _unreachable(client: Subject, section: str) -> Play[Plan]:
-    values, name = client.sheet.values, evidence.server_for(client, section)
-    url = urlsplit(
-        values.get(f"{section}.url") or f"//{values[f'{section}.host']}:{values[f'{section}.port']}"
-    )
+    url, name = _called(client, section), evidence.server_for(client, section)
     address, port = yield from evidence.listener_of(name)
-
-    def call(field: str, text: str) -> Plan:
-        if f"{section}.url" not in values:
-            return client.set(f"{section}.{field}", text, "localhost" * (field == "host"))
-        parts = {"host": url.hostname, "port": url.port, field: text}
-        return client.set(
-            f"{section}.url", "http://{host}:{port}".format_map(parts), f"http://localhost:{port}"
-        )
-
     if url.hostname not in refusals.LOCAL and not (yield from _is_this_host(str(url.hostname))):
-        return call("host", LOOPBACK)
+        return _call(client, section, "host", LOOPBACK, "localhost")
     if (address, port) in ((LOOPBACK, str(url.port)), (ANY_ADDRESS, str(url.port))):
         raise Stumped(name)
     server = yield from read_subject(client.survey, name)
     if port == str(url.port):
-        return refusals.listen_locally(
-            server, next(k for k in refusals.ADDRESS_KEYS if k in server.sheet.values)
-        )
-    # Whichever of the two has moved goes back, since other clients may know the old port too.
-    earlier = yield from run(f"grep -E '(port[ =]|1:){url.port}([^0-9]|$)' {server.log} | tail -n 2")
-    if earlier.strip():
-        return server.set("server.port" if "server.port" in server.sheet.values else "port", str(url.port))
-    return call("port", port)
+        field, key = "host", next(each for each in ADDRESS_KEYS if each in server.sheet.values)
+        obvious = refusals.listen_locally(server, key)
+    else:
+        field, key = "port", "port" if isinstance(server.sheet, LineSheet) else "server.port"
+        # Whichever of the two has moved goes back, since other clients may know the old port too.
+        earlier = yield from run(f"grep -E '(port[ =]|1:){url.port}([^0-9]|$)' {server.log} | tail -n 2")
+        obvious = server.set(key, str(url.port)) if earlier.strip() else _call(client, section, field, port)
+    if not (terms := (yield from read_terms(client.survey, name, key))):
+        return obvious
+    plan = yield from _complete_the_move(server, key, field, str(terms.value))
+    return plan._replace(wrong_repairs={**plan.wrong_repairs, "undoing the move": obvious.repair})
+
+
+def _complete_the_move(server: Subject, key: str, field: str, place: str) -> Play[Plan]:
+    """The server goes first, and a service before those that call it."""
+    survey, clients = server.survey, (yield from clients_of(server.survey, server.name))
+    plans = [server.set(key, place)] if server.sheet.meaning(key) != place else []
+    names = {each.name for each in clients}
+    for client in sorted(
+        clients, key=lambda c: (c.name == survey.app, len(names & {*c.sheet.values.values()}))
+    ):
+        named = (k.partition(".")[0] for k, text in client.sheet.values.items() if text == server.name)
+        section = {POSTGRES: "database", REDIS: "cache"}.get(server.name) or next(named)
+        url = _called(client, section)
+        if place not in (url.hostname, str(url.port)):
+            plans.append(_call(client, section, field, place))
+    plan = together(plans)
+    summary = f"The owner of {server.name} has it move to {place}, which was half done. {plan.summary}"
+    return plan._replace(summary=summary)
+
+
+def _called(client: Subject, section: str) -> SplitResult:
+    values = client.sheet.values
+    return urlsplit(
+        values.get(f"{section}.url") or f"//{values[f'{section}.host']}:{values[f'{section}.port']}"
+    )
+
+
+def _call(client: Subject, section: str, field: str, text: str, other: str = "") -> Plan:
+    """Have it call another host or port. `other` would do too."""
+    if f"{section}.url" not in client.sheet.values:
+        return client.set(f"{section}.{field}", text, other)
+    url = _called(client, section)
+    parts = ({"host": url.hostname, "port": url.port, field: each} for each in (text, other or text))
+    first, second = map("http://{host}:{port}".format_map, parts)
+    return client.set(f"{section}.url", first, second)
 
 
 def _is_this_host(name: str) -> Play[bool]:

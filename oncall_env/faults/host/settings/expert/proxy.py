@@ -12,6 +12,7 @@ from oncall_env.faults.host.common.proxy_steps import find_limit
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.settings.expert import evidence
 from oncall_env.faults.host.settings.expert.limits import with_room
+from oncall_env.faults.host.settings.expert.owners import read_terms, within
 from oncall_env.faults.host.settings.expert.subjects import and_start_the_rest, read_subject
 from oncall_env.faults.host.settings.proxies import WRONG_UNITS
 from oncall_env.faults.reading import Stumped, find, require, run
@@ -63,14 +64,18 @@ def which_limit(survey: Survey) -> Play[Plan]:
     met = (n for n, key in proxy.limits.items() if key.status in statuses and re.search(key.symptom, log))
     if (limit := next(met, None)) is None:
         raise Stumped(proxy.name)
-    amount = yield from _fitting_value(survey, limit, log)
+    terms = yield from read_terms(survey, proxy.name, limit)
+    amount = int(terms.value) if terms else (yield from _fitting_value(survey, limit, log))
     what, set_to = yield from _in_the_config(survey, limit, amount)
     wrong = {"reloading": proxy.reload}
     if limit in _STEPS:  # which every host has
         wrong["a limit so high that it protects nothing"] = f"{set_to(amount * 20)} && {proxy.reload}"
-    repair, other = (f"{set_to(each)} && {proxy.reload}" for each in (amount, amount * 5 // 4))
+    repair, other = (
+        f"{set_to(each)} && {proxy.reload}" for each in (amount, amount if terms else amount * 5 // 4)
+    )
     summary = f"{what}, and is now {proxy.limits[limit].spell(amount)}."
-    return Plan(proxy.name, summary, repair, other, wrong)
+    plan = Plan(proxy.name, summary, repair, other, wrong)
+    return within(terms, plan, lambda value: f"{set_to(value)} && {proxy.reload}") if terms else plan
 
 
 def _fitting_value(survey: Survey, limit: Limit, log: str) -> Play[int]:

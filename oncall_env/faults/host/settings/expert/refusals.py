@@ -10,10 +10,10 @@ from oncall_env.faults.host.settings import slips
 from oncall_env.faults.host.settings.expert import evidence
 from oncall_env.faults.host.settings.expert.subjects import Subject
 from oncall_env.faults.host.settings.sheets import LineSheet, ServiceSheet
+from oncall_env.faults.host.settings.terms import ADDRESS_KEYS
 from oncall_env.faults.reading import Stumped, find, run
 from oncall_env.host.network import LOOPBACK
 
-ADDRESS_KEYS = ("server.host", "listen_addresses", "bind")
 LOCAL = (LOOPBACK, "localhost")
 
 

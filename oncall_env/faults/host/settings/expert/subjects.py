@@ -1,7 +1,8 @@
 """The programs whose settings the expert reads, and the plan to change one."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from difflib import SequenceMatcher
 from shlex import quote
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from oncall_env.faults.host.common.fault import Plan
 from oncall_env.faults.host.common.steps import read_unit
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.settings.sheets import LineSheet, PostgresSheet, RedisSheet, ServiceSheet, Sheet
-from oncall_env.faults.reading import require, run
+from oncall_env.faults.reading import Stumped, require, run
 from oncall_env.host.programs.postgres.values import SETTINGS
 from oncall_env.host.programs.redis.config import SETTINGS as REDIS_SETTINGS
 from oncall_env.host.programs.service.formats import format_of
@@ -71,6 +72,17 @@ class Subject(NamedTuple):
                 mended, summary = earlier, "was overridden by a later line, which I removed"
         return self.plan(key, summary, mended, sheet.with_value(key, other or text))
 
+    def set_all(self, values: Mapping[str, str]) -> Plan:
+        """In one edit. Raises Stumped if nothing changes."""
+        mended = self.sheet
+        for key, text in values.items():
+            mended = mended.with_value(key, text)
+        require(mended.values != self.sheet.values)
+        *first, last = values
+        what = "".join(f"{key} is now {values[key]}, and " for key in first)
+        plan = self.plan(last, f"is now {values[last]}", mended, mended)
+        return plan._replace(summary=plan.summary.replace(f", {last}", f", {what}{last}"))
+
     def raise_to(self, key: str, need: int, amount: int) -> Plan:
         """For a limit that is below the need. Raises Stumped if it is not."""
         sheet = self.sheet
@@ -125,6 +137,17 @@ class Subject(NamedTuple):
         return self._restart
 
 
+def together(plans: Sequence[Plan]) -> Plan:
+    """One after the other. The culprit is the first one's."""
+    return Plan(
+        plans[0].culprit,
+        " ".join(each.summary for each in plans),
+        "; ".join(each.repair for each in plans),
+        "; ".join(each.other_repair for each in plans),
+        plans[0].wrong_repairs,
+    )
+
+
 def edits(old: Mapping[str, str], new: Mapping[str, str]) -> str:
     """The commands that turn some files' texts into the others."""
     return " && ".join(_edit(path, old[path], text) for path, text in new.items() if text != old[path])
@@ -166,3 +189,12 @@ def read_subject(survey: Survey, name: str) -> Play[Subject]:
             for other, line in sorted((row for row in rows if row[0].startswith(place)), key=lambda r: r[0]):
                 texts[other] = f"{texts.get(other, '')}{line}\n"
     return Subject(survey, name, kind(texts))
+
+
+def clients_of(survey: Survey, server: str) -> Play[list[Subject]]:
+    """The site's own services that start after it."""
+    units, clients = (yield from run(f"grep -l 'After=.*{server}' /etc/systemd/system/*.service")), []
+    for name in re.findall(r"/([\w-]+)\.service", units):
+        with suppress(Stumped):
+            clients.append((yield from read_subject(survey, name)))
+    return clients
