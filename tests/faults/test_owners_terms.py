@@ -12,8 +12,13 @@ from tests.playing import PLAIN, finish, investigated, run
 
 @pytest.mark.parametrize(
     ("key", "value", "other"),
-    [("port", 5433, 5432), ("bind", "127.0.3.1", "127.0.12.4"), ("statement_timeout", 4500, 900)]
-    + [("server.max_body_kb", 12_288, 2048), ("maxmemory-policy", "allkeys-lru", "noeviction")],
+    [
+        ("port", 5433, 5432),
+        ("bind", "127.0.3.1", "127.0.12.4"),
+        ("statement_timeout", 4500, 900),
+        ("server.max_body_kb", 12_288, 2048),
+        ("maxmemory-policy", "allkeys-lru", "noeviction"),
+    ],
 )
 def test_every_wording_is_read_as_it_was_meant(key, value, other):
     topic, draw = topic_of(key), Draw(0, "train")
