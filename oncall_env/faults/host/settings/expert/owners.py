@@ -61,7 +61,7 @@ def heed(subject: Subject, key: str, obvious: Plan) -> Play[Plan]:
     plan = yield from _way_round(subject, key)
     return plan._replace(
         culprit=obvious.culprit,
-        summary=f"{key} of {subject.name} does not suit the load, but its owner has it stay. {plan.summary}",
+        summary=f"{sheet.spelling(key)} of {subject.name} has to stay, by its owner's word. {plan.summary}",
         wrong_repairs={"changing what has to stay": obvious.repair},
     )
 

@@ -78,10 +78,10 @@ class Subject(NamedTuple):
         for key, text in values.items():
             mended = mended.with_value(key, text)
         require(mended.values != self.sheet.values)
-        *first, last = values
-        what = "".join(f"{key} is now {values[key]}, and " for key in first)
-        plan = self.plan(last, f"is now {values[last]}", mended, mended)
-        return plan._replace(summary=plan.summary.replace(f", {last}", f", {what}{last}"))
+        first, *others = values
+        what = f"is now {self._shown(first, values[first])}"
+        what += "".join(f", and {mended.spelling(key)} is {self._shown(key, values[key])}" for key in others)
+        return self.plan(first, what, mended, mended)
 
     def raise_to(self, key: str, need: int, amount: int) -> Plan:
         """For a limit that is below the need. Raises Stumped if it is not."""
