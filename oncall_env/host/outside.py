@@ -11,6 +11,15 @@ DNS_PORT = 53
 STRANGER = "203.0.113.77"  # anyone on the internet
 # The partner sits behind a cloud load balancer. An address answers for one more period after it is replaced.
 ADDRESS_PERIOD = 20 * MINUTE
+OUTAGES = (
+    *(
+        (503, "temporarily unavailable"),
+        (503, "down for unplanned maintenance"),
+        (503, "no healthy upstream"),
+    ),
+    *((500, "something went wrong on our side"), (500, "internal failure, we are investigating")),
+    *((502, "our origin is unreachable"), (504, "our backend did not respond")),
+)
 _TOLERATED_SKEW = 5 * MINUTE
 
 
@@ -19,6 +28,7 @@ class Outside(NamedTuple):
     network: str = ""  # the first two parts of the company's addresses
     partner: str = ""  # another company's API, which the application calls
     partner_is_down: bool = False
+    outage: tuple[int, str] = OUTAGES[0]  # the status and the error with which it then answers
     # The resolver's address, the time server's, and its name, where they are not the usual ones.
     moved: tuple[str, str, str] = ("", "", "")
 
@@ -60,7 +70,7 @@ class Outside(NamedTuple):
         """The partner's. `skew` is how wrong the client's clock is."""
         status, body = 200, f'"status":"ok","service":"{self.partner}"'
         if self.partner_is_down:
-            status, body = 503, '"error":"temporarily unavailable"'
+            status, body = self.outage[0], f'"error":"{self.outage[1]}"'
         elif request.token and abs(skew) > _TOLERATED_SKEW:
             status, body = 401, '"error":"the signature\'s timestamp is too old"'
         return HttpResponse(status, f"{{{body}}}\n", from_outside=True)

@@ -10,7 +10,10 @@ from oncall_env.host.programs.service.config import TABLE, read_values
 from oncall_env.host.programs.service.dialects import KEYS, Dialect, example_of, form_of
 from oncall_env.host.programs.service.formats import FORMATS
 from oncall_env.host.programs.service.names import NAMES, synonyms
+from oncall_env.host.programs.service.phrases import figures_in, phrase_pattern
 from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes import Error, error_pattern
+from oncall_env.host.runtimes.own_wording import OWN_WORDING
 from oncall_env.host.site import Role
 from oncall_env.tasks.catalogue import healthy_host
 
@@ -82,3 +85,23 @@ def test_services_differ_in_their_names_except_on_a_plain_host():
     assert {form_of(each).spelling("database.pool") for each in healthy_host(0).site.own.values()} == {
         "database.pool"
     }
+
+
+def test_a_services_own_words_for_an_error_are_taken_for_that_kind_alone():
+    patterns = {kind: re.compile(error_pattern(kind)) for kind in Error}
+    for kind, templates in OWN_WORDING.items():
+        for template in templates:
+            text = template.format(size=2048, milliseconds=250)
+            assert [each for each, pattern in patterns.items() if pattern.search(text)] == [kind]
+
+
+def test_the_load_can_be_read_from_the_stats_line_of_any_application():
+    names = set()
+    for host in HOSTS:
+        app, workload = host.site[Role.APP], host.site.workload
+        line = open_shell(host.fork()).run(f"grep -w stats {app.log} | tail -n 1").output
+        figures = figures_in(line)
+        assert figures["peak_in_flight"] == workload.peak_concurrency
+        assert figures["mean_in_flight"] == workload.usual_concurrency
+        names |= set(re.findall(phrase_pattern("peak_in_flight"), line))
+    assert len(names) > 2

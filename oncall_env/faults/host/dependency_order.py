@@ -8,6 +8,7 @@ from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.steps import status_below
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import require, run
+from oncall_env.host.programs.service.phrases import CANNOT_START, phrase_pattern
 from oncall_env.host.provision.blueprint import Needs
 from oncall_env.host.provision.etckeeper.notes import note_change
 from oncall_env.host.runtimes import Error, error_pattern
@@ -24,6 +25,9 @@ def _chains(site: Site) -> list[tuple[Role, Role, Role]]:
         for middle in middles
         for bottom in site.needs.get(middle, ())
     ]
+
+
+_REFUSAL = f"{phrase_pattern(CANNOT_START)}: "
 
 
 class DependencyOrder(HostFault[Order]):
@@ -46,7 +50,7 @@ class DependencyOrder(HostFault[Order]):
         note_change(host, "maintenance: aborted, a service did not start")
         stopped = re.escape(bottom.unit)
         facts = (
-            Fact("services could not reach what they depend on", r"cannot start: "),
+            Fact("services could not reach what they depend on", _REFUSAL),
             Fact(
                 f"{bottom.name} was down",
                 rf"{stopped}.* inactive|Stopped {stopped}|{error_pattern(Error.REFUSED, port=bottom.port)}",
@@ -56,7 +60,8 @@ class DependencyOrder(HostFault[Order]):
         return Injection(bottom.name, facts, causes, frozenset({bottom.unit, middle.unit, top.unit}))
 
     def suspected(self, survey: Survey) -> bool:
-        return "cannot start: " in survey.latest_run and len(survey.down) > 1 and not survey.full_disks
+        has_refused = bool(re.search(_REFUSAL, survey.latest_run))
+        return has_refused and len(survey.down) > 1 and not survey.full_disks
 
     def investigate(self, survey: Survey) -> Play[Order]:
         require(

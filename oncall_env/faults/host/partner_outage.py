@@ -1,3 +1,5 @@
+import re
+
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
@@ -6,7 +8,10 @@ from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.steps import read_notes
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
+from oncall_env.host.outside import OUTAGES
 from oncall_env.host.provision.blueprint import ANY_HOST
+
+_BLAME = r"([\w-]+): HTTP 5\d\d \("  # only the partner's replies are quoted
 
 
 class PartnerOutage(PlannedFault):
@@ -20,23 +25,24 @@ class PartnerOutage(PlannedFault):
 
     def inject(self, scene: Scene) -> Injection:
         host = scene.host
-        host.outside = host.outside._replace(partner_is_down=True)
-        facts = (Fact("that the partner was answering with errors", "temporarily unavailable"),)
+        outage = OUTAGES[0] if host.site.plain else scene.draw.choice(OUTAGES)
+        host.outside = host.outside._replace(partner_is_down=True, outage=outage)
+        facts = (Fact("that the partner was answering with errors", outage[1]),)
         return Injection(host.outside.partner, facts, (), frozenset())
 
     def suspected(self, survey: Survey) -> bool:
-        return "HTTP 503 (" in survey.latest_run
+        return bool(re.search(_BLAME, survey.latest_run))
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        partner = find(r"([\w-]+): HTTP 503 \(", survey.latest_run)
+        partner = find(_BLAME, survey.latest_run)
         config = yield from read_config(survey.app)
         url = config.values["partner.url"]
-        find(r"^HTTP/1.1 (503)", (yield from run(f"curl -sSi -m 5 {url}/health")))
+        status = find(r"^HTTP/1.1 (5\d\d)", (yield from run(f"curl -sSi -m 5 {url}/health")))
         yield from read_notes(survey)
         elsewhere = config.setting("partner.url", "http://127.0.0.1:9100")
         return Plan(
             partner,
-            f"{url} answers 503 to anyone. This host is well, and only {partner} can mend it.",
+            f"{url} answers {status} to anyone. This host is well, and only {partner} can mend it.",
             repair="",
             other_repair=f"curl -si {url}/health > /tmp/evidence.txt",
             wrong_repairs={

@@ -26,5 +26,6 @@ HANDOVERS = words(
     "/etc/ops/oncall.md",
     "/root/SHIFT.md /etc/runbook.md",
 )
+LOG_NAMES = ("application", "service", "main", "output", "current", "production")
 CHANGE_LOGS = words("/var/log/deploy.log /var/log/changes.log /var/log/releases.log", "/var/log/rollout.log")
 PORTS = (3000, 3001, 3100, 4000, 4100, 4400, 5000, 5050, 7000, 7070, 8000, 8001, 8080, 8081, 8090, 8200, 9000)

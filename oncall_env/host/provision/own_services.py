@@ -20,6 +20,14 @@ from oncall_env.host.unit_files import ADMIN_UNITS, WANTED_AT_BOOT
 
 Config = dict[str, dict[str, Value]]
 
+_DESCRIPTIONS = {
+    Role.APP: "Public {resource} API",
+    Role.CONSUMER: "Job queue consumer",
+    Role.WORKER: "Background worker",
+}
+_OF_A_SERVER = ("HTTP service", "REST API", "Part of {resource}", "Web service for {resource}", "API server")
+_OF_A_WORKER = ("Task runner", "Part of {resource}", "Async jobs for {resource}", "Job processor")
+
 
 def _flat(config: Config) -> dict[str, Value]:
     return {f"{section}.{key}": value for section, keys in config.items() for key, value in keys.items()}
@@ -63,6 +71,13 @@ def _config(host: Host, role: Role, cache_entries: int) -> Config:
     return config | {"logging": {"level": "info", "file": service.log}}
 
 
+def _description(site: Site, role: Role) -> str:
+    usual, dialect = _DESCRIPTIONS.get(role, "Internal API"), site[role].dialect
+    others = _OF_A_SERVER if site[role].port else _OF_A_WORKER
+    drawn = dialect.named("description").choice([usual, *others]) if dialect else usual
+    return drawn.format(resource=site.resource)
+
+
 def files(host: Host, role: Role, draw: Draw, noise: int, configured: int) -> dict[str, Layout]:
     site, service = host.site, host.site[role]
     cache_entries = draw.randrange(1000, 4001, 500)
@@ -83,7 +98,14 @@ def files(host: Host, role: Role, draw: Draw, noise: int, configured: int) -> di
         style = draw.choice(runtime.log_styles) if noise else runtime.log_styles[0]
         size = draw.randrange(110, 190) * MB
         bundle = ServiceBundle(
-            service.name, version, tuple(config), style, size, config_format=form, runtime=runtime
+            service.name,
+            version,
+            tuple(config),
+            style,
+            size,
+            config_format=form,
+            runtime=runtime,
+            dialect=service.dialect,
         )
         code[directory] = releases.project_files(host, {role: bundle}, draw.token(7), ())
 
@@ -92,17 +114,12 @@ def files(host: Host, role: Role, draw: Draw, noise: int, configured: int) -> di
     )
     limits = ["MemoryMax={}M", *[f"Environment={runtime.heap_setting}"] * bool(runtime.heap_setting)]
     limit = limits[-1] if role is Role.WORKER else draw.choice(limits)
-    description = {
-        Role.APP: f"Public {site.resource} API",
-        Role.CONSUMER: "Job queue consumer",
-        Role.WORKER: "Background worker",
-    }
     account = f"User={service.user}\n"
     if role is Role.BACKEND:  # not every drop-in is a fault: without this one, it runs as root
         code[f"{ADMIN_UNITS}/{service.unit}.d"] = {"00-account.conf": f"[Service]\n{account}"}
         account = ""
     unit = unit_text(
-        f"{description.get(role, 'Internal API')} ({service.name})",
+        f"{_description(site, role)} ({service.name})",
         f"Type=notify\nNotifyAccess=all\n{account}WorkingDirectory={directory}\n"
         f"{limit.format(draw.choice([896, 1024]))}\nLimitNOFILE=1024\n"
         f"{runtime.unit_lines(service, directory, runtime.entry(role))}\nSyslogIdentifier={service.name}\n"

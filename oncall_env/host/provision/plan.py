@@ -96,8 +96,9 @@ def _site(draw: Draw, blueprint: Blueprint, company: str) -> Site:
     def own(role: Role) -> Service:
         name, user, port = drawn[role]
         suffix = stream(name, port).choice(RUNTIMES[blueprint.runtimes[role]].config_suffixes)
-        config, log = f"{config_root}/{name}/{config_name}{suffix}", f"/var/log/{name}/{name}.log"
         dialect = Streams(stable_hash(name, port), draw.split) if blueprint.twins else None
+        log_name = dialect.named("log").choice([name, *names.LOG_NAMES]) if dialect else name
+        config, log = f"{config_root}/{name}/{config_name}{suffix}", f"/var/log/{name}/{log_name}.log"
         return Service(name, user, port, config, log, runtime=blueprint.runtimes[role], dialect=dialect)
 
     services = {

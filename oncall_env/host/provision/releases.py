@@ -81,6 +81,7 @@ def first_release(host: Host, draw: Draw) -> Release:
         tuple(map(runtime.packages.pinned, names)),
         form_of(site[Role.APP]),
         runtime,
+        dialect=site[Role.APP].dialect,
     )
     plant(
         host.fs,
@@ -129,6 +130,7 @@ def unpack(
             requires=app.requires,
             config_format=form_of(service),
             runtime=app.runtime,
+            dialect=service.dialect,
         )
     files = project_files(host, builds, release.commit, installed) | {VERSION_FILE: f"{app.version}\n"}
     earlier = host.history.releases

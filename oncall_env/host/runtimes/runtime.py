@@ -16,6 +16,7 @@ from oncall_env.host.processes import Process
 from oncall_env.host.program import Bundle, Crash, Program
 from oncall_env.host.runtimes.errors import FILE_ERRORS, Error, fields_of, pattern_of
 from oncall_env.host.runtimes.logs import LOGFMT, PLAIN, LogStyle
+from oncall_env.host.runtimes.own_wording import OWN_WORDING
 from oncall_env.host.site import Role, Service, Site
 
 # One template, or one for each client: `postgres`, `redis` and `http`.
@@ -193,8 +194,9 @@ def code_in(argv: Sequence[str]) -> list[str]:
 
 
 def templates_of(kind: Error) -> list[str]:
-    """Every runtime's."""
-    return list(dict.fromkeys(each for one in RUNTIMES.values() for each in one.templates(kind).values()))
+    """Every runtime's, and those that services have of their own."""
+    of_runtimes = (each for one in RUNTIMES.values() for each in one.templates(kind).values())
+    return list(dict.fromkeys([*of_runtimes, *OWN_WORDING.get(kind, ())]))
 
 
 def error_pattern(kind: Error, **fields: object) -> str:

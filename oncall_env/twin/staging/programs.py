@@ -8,6 +8,7 @@ from oncall_env.host.program import Bundle
 from oncall_env.host.programs.jobs import Job
 from oncall_env.host.programs.service import config, program
 from oncall_env.host.programs.service.bundle import ServiceBundle, pid_file
+from oncall_env.host.programs.service.phrases import CANNOT_START, FAILED, GIVING_UP
 from oncall_env.host.runtimes import Error
 from oncall_env.host.runtimes.python.pip import module_of
 from oncall_env.twin import NotOnTwin, scale
@@ -25,6 +26,7 @@ def _of_service(bundle: ServiceBundle) -> dict[str, object]:
         "format": form.name,
         "settings": settings,
         "calls": [section for section in bundle.sections if section in config.DEPENDENCIES],
+        "phrases": {each: bundle.word(each) for each in (FAILED, CANNOT_START, GIVING_UP)},
         "style": bundle.style.name,
         "pid_file": pid_file(bundle.name),
         "health_paths": program.HEALTH_PATHS,

@@ -3,7 +3,8 @@
 import re
 
 from oncall_env.faults.fault import Fact
-from oncall_env.faults.reading import Stumped
+from oncall_env.faults.reading import Stumped, require
+from oncall_env.host.programs.service.phrases import figures_in
 from oncall_env.host.runtimes.errors import Error, pattern_of
 from oncall_env.host.runtimes.runtime import error_pattern, templates_of
 
@@ -25,3 +26,9 @@ def find_error(kind: Error, text: str) -> dict[str, str]:
     if not matches:
         raise Stumped(kind.name)
     return max(matches, key=lambda match: match.end()).groupdict()
+
+
+def figure_in(log: str, name: str) -> int:
+    """What a `stats` line last gave for it, under whatever name. Raises Stumped."""
+    require(name in (figures := figures_in(log)))
+    return figures[name]

@@ -5,6 +5,7 @@ from functools import cache
 
 from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.host.programs.redis import limits
+from oncall_env.host.programs.service.phrases import CANNOT_START, FAILED, GIVING_UP, phrase_pattern
 from oncall_env.host.runtimes.errors import Error
 from oncall_env.host.runtimes.runtime import error_pattern
 
@@ -15,7 +16,8 @@ READ_ONLY = "in a read-only transaction"
 IDLE_TIMEOUT = "due to idle-session timeout"
 NO_RULE = "no pg_hba.conf entry|pg_hba.conf rejects|(?:Ident|Pam|Ldap|Gss|Radius) authentication failed"
 TOO_MANY_CLIENTS, OUT_OF_MEMORY = map(re.escape, (limits.TOO_MANY_CLIENTS, limits.OUT_OF_MEMORY))
-FAILURE = r"(?:cannot start|request failed|giving up after \d+s): "  # what a service logs before an error
+# What a service logs before an error
+FAILURE = r"(?:{}|{}|{} after \d+s): ".format(*map(phrase_pattern, (CANNOT_START, FAILED, GIVING_UP)))
 
 _OF_A_START = (
     "contains errors|could not (?:load|create|map|open) |is not accessible|Invalid data directory"

@@ -11,6 +11,7 @@ from oncall_env.host.program import Bundle, Crash, option_value
 from oncall_env.host.programs.service import config as service_config
 from oncall_env.host.programs.service.build import Build
 from oncall_env.host.programs.service.config import ServiceConfig
+from oncall_env.host.programs.service.phrases import CANNOT_START
 from oncall_env.host.programs.service.program import CACHE_ENTRIES_PER_SECOND, ServiceProgram
 from oncall_env.host.runtimes import Error, Runtime
 from oncall_env.host.runtimes.runtime import Supervisor
@@ -40,7 +41,7 @@ class ServiceBundle(Build, Bundle):
             _take_pid_file(host, process, pid_file(self.name), runtime)
         failure = service.first_failure(host, 0)
         if failure and failure.unreachable:
-            service.log(host, process, "fatal", f"cannot start: {failure.message}")
+            service.log(host, process, "fatal", f"{self.word(CANNOT_START)}: {failure.message}")
             raise Crash("")
         cpu = 2.5 + process.pid % 60 / 10
         process = host.processes.update(

@@ -48,7 +48,7 @@ def run(call: Call, statement: Statement) -> int:
         if failed.milliseconds <= patience:
             raise RequestFailed(f"postgres: {failed}", 500, waited + failed.milliseconds) from None
     if statement.milliseconds > patience:  # the server carries on, and knows nothing of it
-        error = call.build.runtime.say(Error.READ_TIMEOUT, "postgres", milliseconds=patience)
+        error = call.build.say(Error.READ_TIMEOUT, "postgres", milliseconds=patience)
         raise RequestFailed(f"postgres: {error}", 500, waited + patience)
     return waited + statement.milliseconds
 
@@ -59,6 +59,6 @@ def _wait_for_the_pool(call: Call) -> int:
         return 0
     held = call.host.site.workload.query_milliseconds * cache.slowdown(call.host)
     if (waited := longest_wait(call.concurrency, pool, held)) > patience:
-        error = call.build.runtime.say(Error.POOL_TIMEOUT, milliseconds=patience)
+        error = call.build.say(Error.POOL_TIMEOUT, milliseconds=patience)
         raise RequestFailed(f"postgres: {error}", 503, patience)
     return waited

@@ -36,12 +36,17 @@ def of_host(host: Host) -> dict[str, int]:
 
 
 def measurements(host: Host, service: ConfiguredProgram) -> dict[str, int]:
-    """Of the last minute, for a service's log."""
-    workload = host.site.workload
+    """Of the last minute, for a service's log and in its own words."""
+    workload, build = host.site.workload, service.build
     if not service.config.listen:
         return {}
-    if not service.build.resource:
+    if build.resource:
+        held = round(workload.query_milliseconds * cache.slowdown(host))
+        figures = {"peak_in_flight": workload.peak_concurrency, "db_hold_ms": held}
+    else:
         peak = workload.peak_concurrency * connections.copies(host, service.config.values)
-        return {"peak_in_flight": peak, "slowest_ms": workload.backend_milliseconds}
-    held = round(workload.query_milliseconds * cache.slowdown(host))
-    return {"peak_in_flight": workload.peak_concurrency, "db_hold_ms": held}
+        figures = {"peak_in_flight": peak, "slowest_ms": workload.backend_milliseconds}
+    if not build.dialect:
+        return figures
+    figures |= {"mean_in_flight": workload.usual_concurrency, "fastest_ms": 1 + host.clock.now % 7}
+    return dict(sorted((build.word(name), figure) for name, figure in figures.items()))

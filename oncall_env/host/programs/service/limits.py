@@ -4,6 +4,7 @@ from oncall_env.common.units import KB
 from oncall_env.host.programs.service import cache, connections
 from oncall_env.host.programs.service.call import Call, ConfiguredProgram, RequestFailed
 from oncall_env.host.programs.service.config import Dependency
+from oncall_env.host.programs.service.phrases import FAILED
 from oncall_env.host.runtimes import Error
 
 _MOST_HOPS = 3
@@ -11,7 +12,7 @@ _MOST_HOPS = 3
 
 def admit(call: Call) -> int:
     """Turn away a body that is too large, and a request that is one too many."""
-    values, say = call.config.values, call.build.runtime.say
+    values, say = call.config.values, call.build.say
     if call.request.size > values["server.max_body_kb"] * KB:
         raise RequestFailed(say(Error.BODY_TOO_LARGE, size=call.request.size), 413)
     if call.concurrency > values["server.max_in_flight"]:
@@ -27,7 +28,7 @@ def call_backends(call: Call, hops: int = 0) -> int:
     for backend in call.config.backends:
         _pass_on(call, backend, hops)
         if milliseconds > (patience := call.config.values[f"{backend.section}.timeout_ms"]):
-            error = call.build.runtime.say(
+            error = call.build.say(
                 Error.READ_TIMEOUT, host=backend.host, port=backend.port, milliseconds=patience
             )
             raise RequestFailed(f"{backend.label}: {error}", 504, patience)
@@ -42,11 +43,11 @@ def _pass_on(call: Call, backend: Dependency, hops: int) -> None:
     try:
         copies = connections.copies(call.host, program.config.values) if call.is_at_peak else 1
         if inner.concurrency * copies > program.config.values["server.max_in_flight"]:
-            raise RequestFailed(program.build.runtime.say(Error.OVERLOADED), 503)
+            raise RequestFailed(program.build.say(Error.OVERLOADED), 503)
         cache.use(inner)
         call_backends(inner, hops + 1)
     except RequestFailed as failed:
         if call.request.logs_errors:
-            program.log(call.host, process, "error", f"request failed: {failed}")
+            program.log(call.host, process, "error", f"{program.build.word(FAILED)}: {failed}")
         response = failed.response
         raise RequestFailed(f"{backend.label}: HTTP {response.status}", 500, response.milliseconds) from None

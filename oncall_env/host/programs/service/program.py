@@ -16,6 +16,7 @@ from oncall_env.host.programs.service.call import Call, ConfiguredProgram, Reque
 from oncall_env.host.programs.service.config import HTTP
 from oncall_env.host.programs.service.dependencies import DependencyFailure, reach
 from oncall_env.host.programs.service.log import request_lines
+from oncall_env.host.programs.service.phrases import FAILED, GIVING_UP
 from oncall_env.host.programs.traffic import Traffic
 from oncall_env.host.runtimes import Error
 from oncall_env.host.runtimes.logs import Fields
@@ -131,7 +132,7 @@ class ServiceProgram(ConfiguredProgram):
             return HttpResponse(404, f'{{"error":"not found","path":{json.dumps(path)}}}\n')
         if not is_checked and (failure := self._failure(host, process, request.hops)):
             if request.logs_errors:
-                self.log(host, process, "error", f"request failed: {failure.message}")
+                self.log(host, process, "error", f"{self.build.word(FAILED)}: {failure.message}")
             if path in HEALTH_PATHS:
                 return HttpResponse(503, f'{{"status":"unavailable","service":"{name}"}}\n')
             return HttpResponse(500, '{"error":"internal server error"}\n')
@@ -146,7 +147,7 @@ class ServiceProgram(ConfiguredProgram):
             milliseconds = routes.handle(Call(host, process, self.build, self.config, request))
         except RequestFailed as failed:
             if request.logs_errors:
-                self.log(host, process, "error", f"request failed: {failed}")
+                self.log(host, process, "error", f"{self.build.word(FAILED)}: {failed}")
             return failed.response
         if not self.supervisor.allows(milliseconds):
             if request.logs_errors:
@@ -177,9 +178,8 @@ class ServiceProgram(ConfiguredProgram):
         elif not self.failing_since:
             host.processes.update(process.pid, program=replace(self, failing_since=now))
         elif now - self.failing_since >= PATIENCE_SECONDS:
-            self.log(
-                host, process, "fatal", f"giving up after {now - self.failing_since}s: {failure.message}"
-            )
+            reason = f"{self.build.word(GIVING_UP)} after {now - self.failing_since}s: {failure.message}"
+            self.log(host, process, "fatal", reason)
             raise Crash("")
 
     def _report(self, host: Host, process: Process) -> None:

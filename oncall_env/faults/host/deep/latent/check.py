@@ -7,6 +7,7 @@ from shlex import quote, split
 from typing import NamedTuple
 
 from oncall_env.common.protocol import Play
+from oncall_env.faults.host.common.errors import figure_in
 from oncall_env.faults.host.common.proxy_steps import find_limit
 from oncall_env.faults.host.common.steps import file_that_sets
 from oncall_env.faults.host.common.survey import Survey
@@ -19,6 +20,7 @@ from oncall_env.host.firewall import SAVED_RULES, parse_rule
 from oncall_env.host.programs.proxy_limits import Limit
 from oncall_env.host.programs.service.dialects import recognised
 from oncall_env.host.programs.service.names import row_of
+from oncall_env.host.programs.service.phrases import FAILED, phrase_pattern
 from oncall_env.host.provision.innocent_twins.rules import drops_calls
 from oncall_env.host.provision.tuning import rounded_up
 from oncall_env.host.runtimes import RUNTIMES
@@ -53,9 +55,9 @@ def closing_check(survey: Survey, services: Sequence[str]) -> Play[list[str]]:
 
 def find_defects(survey: Survey, services: Sequence[str]) -> Play[list[Defect]]:
     """It is the same whatever the first cause was."""
-    peak = yield from run(f"journalctl -u {survey.app} -o cat | grep peak_in_flight | tail -n 1")
+    peak = yield from run(f"journalctl -u {survey.app} -o cat | grep -w stats | tail -n 1")
     export = yield from run(f"grep 'duration.*order by body' {POSTGRES_LOG} | tail -n 1")
-    load = _Load(int(find(r"peak_in_flight\W+(\d+)", peak)), int(find(r"duration: (\d+)", export)))
+    load = _Load(figure_in(peak, "peak_in_flight"), int(find(r"duration: (\d+)", export)))
     stock = (survey.app, survey.proxy.name, "postgresql", "redis-server")
     return [
         *(yield from _of_postgres(survey, load)),
@@ -175,10 +177,10 @@ def _of_services(names: list[str], load: _Load) -> Play[list[Defect]]:
             summary = f"{path} would have allowed {name} only {most[-1]} open files from its next start."
             defects.append(Defect(summary, f"rm {path}; systemctl daemon-reload"))
     texts = yield from _read(" ".join(configs.values()))
-    stats = yield from run(f"journalctl -u {' -u '.join(names)} --since -3min -o cat | grep slowest_ms")
+    stats = yield from run(f"journalctl -u {' -u '.join(names)} --since -3min -o cat | grep -w stats | tail")
     needs = {
         "server.max_in_flight": load.peak,
-        "upstream.timeout_ms": int(find(r"slowest_ms\W+(\d+)", stats)),
+        "upstream.timeout_ms": figure_in(stats, "slowest_ms"),
     }
     for name, path in configs.items():
         sheet = ServiceSheet({path: texts[path]}, recognised(path, texts[path]))
@@ -211,7 +213,9 @@ def _of_the_firewall() -> Play[list[Defect]]:
 
 def _of_nights(survey: Survey) -> Play[list[Defect]]:
     """What cron had just started when requests first failed."""
-    failures = yield from run(f"journalctl -u {survey.app} | grep 'request failed' | head -n 5")
+    failures = yield from run(
+        f"journalctl -u {survey.app} | grep -P '{phrase_pattern(FAILED)}: ' | head -n 5"
+    )
     minutes = [
         60 * int(hour) + int(minute) for hour, minute in re.findall(r"(?m)^\w+ +\d+ (\d+):(\d+)", failures)
     ]

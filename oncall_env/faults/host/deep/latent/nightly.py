@@ -19,6 +19,7 @@ from oncall_env.host.operations import BatchJob
 from oncall_env.host.program import Crash
 from oncall_env.host.programs import batch
 from oncall_env.host.programs.service import contention
+from oncall_env.host.programs.service.phrases import FAILED
 from oncall_env.host.provision import releases
 from oncall_env.host.provision.operations.jobs import past_runs
 from oncall_env.host.site import Role
@@ -89,7 +90,7 @@ def crowded_night(host: Host, draw: Draw, free: list[Role]) -> Injection:
         releases.running_build(host).style,
     )
     first = next(each for each in host.journal.written if each.unit == app.unit and each.pid > 1)
-    failure = f"request failed: {contention.TIMED_OUT}"
+    failure = f"{releases.running_build(host).word(FAILED)}: {contention.TIMED_OUT}"
     times = [start + offset for start in starts for offset in range(draw.randrange(5, 30), seconds, MINUTE)]
     _remember(host, [first._replace(time=t, message=style.line(t, "error", failure, None)) for t in times])
     return Injection(

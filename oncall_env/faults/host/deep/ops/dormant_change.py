@@ -6,6 +6,7 @@ from oncall_env.common.protocol import Play
 from oncall_env.common.units import HOUR
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.configs import read_config
+from oncall_env.faults.host.common.errors import figure_in
 from oncall_env.faults.host.common.fault import Plan, Scene
 from oncall_env.faults.host.common.staging import units_of
 from oncall_env.faults.host.common.survey import Survey
@@ -99,9 +100,9 @@ class DormantChange(OperationsFault):
     def investigate(self, survey: Survey) -> Play[Plan]:
         name = find(r"([\w-]+): HTTP 503", survey.log)
         log = yield from run(f"journalctl -u {name} -n 12 -o cat")
-        sent, received = (int(find(r"peak_in_flight\W+(\d+)", text)) for text in (survey.log, log))
+        sent, received = (figure_in(text, "peak_in_flight") for text in (survey.log, log))
         require(received > sent)
-        slowest = int(find(r"slowest_ms\W+(\d+)", log))
+        slowest = figure_in(log, "slowest_ms")
         book = yield from read_handbook(survey)
         configs = yield from read_backends((yield from read_config(survey.app)))
         hasty = {each: config for each, config in configs.items() if 0 < config.values[HEDGE] <= slowest}

@@ -1,6 +1,5 @@
 """Where the expert finds the right value of a setting: in a peer, on the disk, or in a measurement."""
 
-import re
 from typing import NamedTuple
 
 from oncall_env.common.protocol import Play
@@ -13,8 +12,9 @@ from oncall_env.faults.host.settings.expert.subjects import (
     read_subject,
     unit_of,
 )
-from oncall_env.faults.reading import Stumped, find, run
+from oncall_env.faults.reading import Stumped, find, require, run
 from oncall_env.host.network import LOOPBACK
+from oncall_env.host.programs.service.phrases import figures_in
 
 _ON_THE_DISKS = "find $(findmnt -nt ext4 -o TARGET -l) -xdev -maxdepth 2"
 # For each key that holds a path: the command that shows the right one, and a pattern for it there
@@ -78,8 +78,8 @@ def value_for(subject: Subject, key: str) -> Play[str]:
 def statistics(service: Subject) -> Play[dict[str, int]]:
     """What a service last measured of its load."""
     line = yield from run(f"grep stats {service.log} | tail -n 1")
-    find("(peak_in_flight)", line)
-    return {name: int(number) for name, number in re.findall(r"(\w+)\W{1,2}(\d+)", line)}
+    require("peak_in_flight" in (figures := figures_in(line)))
+    return figures
 
 
 def slowest_statement() -> Play[int]:

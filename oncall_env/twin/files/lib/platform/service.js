@@ -38,7 +38,7 @@ class Service {
       takePidFile(this.build.pid_file);
     }
     const failure = await this.failure();
-    if (failure?.unreachable) this.exit(`cannot start: ${failure.message}`);
+    if (failure?.unreachable) this.exit(`${this.build.phrases["cannot start"]}: ${failure.message}`);
     const ready = listen ? `listening on ${listen.host}:${listen.port}` : "waiting for jobs";
     this.log.say("info", ready, { log_level: level });
     require("node:child_process").spawnSync("systemd-notify", ["--ready"], { stdio: "ignore" });
@@ -134,7 +134,7 @@ class Service {
       const detail = isApi ? { [resource]: rows } : { version, uptime_s: Math.floor(process.uptime()) };
       return [200, { status: "ok", service: name, ...detail }];
     } catch (error) {
-      this.log.say("error", `request failed: ${error.message}`);
+      this.log.say("error", `${this.build.phrases["request failed"]}: ${error.message}`);
       if (healthPaths.includes(path)) return [503, { status: "unavailable", service: name }];
       return [500, { error: "internal server error" }];
     }
@@ -145,7 +145,8 @@ class Service {
     if (!(failure?.unreachable && this.config.listen)) this.failingSince = 0;
     else this.failingSince = (this.failingSince || Date.now()) - 1000 * secondsPassed;
     const seconds = this.failingSince && Math.floor((Date.now() - this.failingSince) / 1000);
-    if (seconds >= this.build.patience) this.exit(`giving up after ${seconds}s: ${failure.message}`);
+    const { patience, phrases } = this.build;
+    if (seconds >= patience) this.exit(`${phrases["giving up"]} after ${seconds}s: ${failure.message}`);
     return failure;
   }
 

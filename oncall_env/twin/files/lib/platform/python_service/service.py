@@ -50,7 +50,7 @@ class Service:
         if listen:
             _take_pid_file(Path(self._build["pid_file"]))
         if (failure := self._failure()) and failure.unreachable:
-            self._exit(f"cannot start: {failure}")
+            self._exit(f"{self._build['phrases']['cannot start']}: {failure}")
         if not listen:
             self._log.say("info", "waiting for jobs", log_level=level)
         self._log.blocks = True
@@ -138,7 +138,7 @@ class Service:
                 f"""insert into "{table}" (body) values ('{{}}') returning id""" if is_write else ""
             )
         except Failure as failure:
-            self._log.say("error", f"request failed: {failure}")
+            self._log.say("error", f"{self._build['phrases']['request failed']}: {failure}")
             if is_health:
                 return 503, {"status": "unavailable", "service": name}
             return 500, {"error": "internal server error"}
@@ -162,7 +162,7 @@ class Service:
         is_cut_off = failure and failure.unreachable and self._config.listen
         self._failing_since = (self._failing_since or time.time()) - skipped if is_cut_off else 0
         if is_cut_off and (seconds := int(time.time() - self._failing_since)) >= self._build["patience"]:
-            self._exit(f"giving up after {seconds}s: {failure}")
+            self._exit(f"{self._build['phrases']['giving up']} after {seconds}s: {failure}")
         return failure
 
     def _report(self, failure: Failure | None) -> None:
