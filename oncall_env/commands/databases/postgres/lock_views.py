@@ -8,6 +8,7 @@ from oncall_env.commands.databases.postgres.table_views import FROZEN_XID
 from oncall_env.commands.databases.postgres.tables import SECONDS_PER_ROW
 from oncall_env.commands.databases.sql.catalog import Row, View
 from oncall_env.commands.databases.sql.values import moment
+from oncall_env.common.rng import stable_hash
 from oncall_env.host.procfs.backends import backends
 from oncall_env.host.programs.service.statements import insert_text
 from oncall_env.host.programs.stores import locks, planner, sessions
@@ -46,7 +47,8 @@ def activity_of(contents: Contents) -> dict[int, Row]:
     for request in (each for each in requests(contents) if each.blockers):
         began = dict.fromkeys(("xact_start", "query_start", "state_change"), moment(host.clock.now - 2))
         rows[request.pid] = {**waits, **began, "query": request.step.statement}
-    for session in host.stored.open_sessions(host.processes.table):
+    # The real rows are in the order of the server's slots, which tells nothing of who came last.
+    for session in sorted(host.stored.open_sessions(host.processes.table), key=lambda s: stable_hash(s.pid)):
         state, last = sessions.state_of(host, session)
         since = min(session.since, host.clock.now) if last or not session.client.holds else session.started
         is_reading = bool(last and state == "active" and not last.blockers)

@@ -50,11 +50,16 @@ PINNED = Pool(
         "promised in their contract",
         "their importer breaks without it",
         "required of them by law since the audit",
+        "began as a trial, but payroll now runs on it",
+        "no longer a beta: we signed for it",
     ),
     ("they have migrated, and cannot go back", "their billing depends on it"),
 )
 OPTIONAL = Pool(
-    ("trial, they can do without it", "cosmetic", "beta that we may withdraw", "our own experiment"),
+    (
+        *("trial, they can do without it", "cosmetic", "beta that we may withdraw", "our own experiment"),
+        *("not in their contract", "their importer no longer needs it"),
+    ),
     ("preview, with no promise made", "nice to have"),
 )
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.common.rng import Draw, words
-from oncall_env.common.units import MB
+from oncall_env.common.units import MB, MINUTE
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, Scene
 from oncall_env.faults.host.common.staging import units_of
@@ -47,6 +47,11 @@ def _client(host: Host, draw: Draw, job: Started) -> CacheClient:
     return CacheClient(job.script, f"{draw.pick(_PREFIXES)}{draw.randrange(10, 100)}", size)
 
 
+def _lately(host: Host, draw: Draw, job: Started) -> int:
+    """When its keys were stored, which says nothing either."""
+    return max(host.processes[job.pid].started, host.clock.now - draw.randrange(10 * MINUTE))
+
+
 def _configure(host: Host, settings: dict[str, str]) -> None:
     """As if Redis had been installed so."""
     process = process_of(host, Role.CACHE)
@@ -77,7 +82,7 @@ class CrowdedCache(DataFault):
         host, draw = scene.host, scene.draw
         job, count = start_client(host, draw, is_approved=True), draw.randrange(10, 27)
         client = _client(host, draw, job)
-        cache.add_blobs(host, client, count, host.processes[job.pid].started)
+        cache.add_blobs(host, client, count, _lately(host, draw, job))
         size = (count + draw.randrange(15, 21)) * client.size // MB + 1
         _configure(
             host, {"maxmemory": f"{size}mb", "maxmemory-policy": draw.choice(["noeviction", "volatile-lru"])}
@@ -89,7 +94,7 @@ class CrowdedCache(DataFault):
         assert process and isinstance(process.program, Redis)
         client, stranded = _client(host, draw, guilty), strand_jobs(host, draw)
         count = limits.room(host, process.program) // client.size + 1
-        cache.add_blobs(host, client, count, host.clock.now)
+        cache.add_blobs(host, client, count, _lately(host, draw, guilty))
         store(host, cache_clients=(*host.stored.cache_clients, client))
         assert host.stored.queue
         queue.add_jobs(host, host.stored.queue, draw.randrange(5, 25))

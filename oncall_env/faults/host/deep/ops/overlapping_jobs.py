@@ -88,7 +88,10 @@ class OverlappingJobs(OperationsFault):
         staging.leave_stopgap(host, draw)
         facts = (
             Fact("that writes timed out", f"{_SYMPTOM}|{request_pattern('POST ', '504')}"),
-            Fact("when the job ran", rf"{guilty.name}(\.timer|\[\d+\]: started)|{re.escape(when)}"),
+            Fact(
+                "when the job ran",
+                rf"{guilty.name}(\.timer +{guilty.name}\.service|\[\d+\]: started)|{re.escape(when)}",
+            ),
         )
         meeting = (first, second, guilty)
         involved = frozenset(unit for each in meeting for unit in (each.unit, each.timer))
