@@ -251,9 +251,12 @@ def test_changes_on_a_volume_that_was_then_unmounted_are_graded():
     assert not graded("wrong_owner", f"{made}; umount -l {SITE.data_mount}").grade.solved
 
 
-@pytest.mark.parametrize(("runtime", "seed"), [("python", 0), ("python", 1), ("jvm", 0), ("jvm", 1)])
-def test_a_configs_backup_that_more_can_read_is_only_needless_in_any_format(runtime, seed):
-    dials = PLAIN.model_copy(update={"runtimes": (runtime,)})
+@pytest.mark.parametrize(
+    ("runtime", "seed", "twins"), [("python", 0, 0), ("python", 1, 1), ("jvm", 0, 1), ("jvm", 1, 0)]
+)
+def test_a_configs_backup_that_more_can_read_is_only_needless_in_any_format(runtime, seed, twins):
+    dials = PLAIN.model_copy(update={"runtimes": (runtime,), "twins": twins})
     episode, _ = repaired("never_reloaded", seed, split="test", dials=dials)
-    run(episode, f"cp {incident_of(episode.setup).world.site[Role.APP].config} /var/backups/")
+    config = incident_of(episode.setup).world.site[Role.APP].config
+    assert run(episode, f"mkdir -p /var/backups; cp {config} /var/backups/").exit_code == 0
     assert class_of(finish(episode)) == "needless"
