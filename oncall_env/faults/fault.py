@@ -60,6 +60,7 @@ class Scenario:
     verdict: ClassVar[Verdict] = "fixed"
     held_out: ClassVar[bool] = False  # it exists only in the split `test`
     weight: ClassVar[int] = 1  # in a mix
+    beginners_weight: ClassVar[int] = 1  # at difficulty 0
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

@@ -34,7 +34,6 @@ from oncall_env.tasks.incidents.triage import stage_for_triage
 FALSE_ALARM_SHARE = 0.15
 PLUGIN_GROUP = "oncall_env.faults"  # each entry point names a module that defines faults
 
-_HEAVIEST_FOR_BEGINNERS = 4  # weight, at difficulty 0: a task of many faults is harder to learn
 _TIERS = ("host", "triage", "single", "cascade", "multi", "replay", DEEP)
 
 
@@ -173,7 +172,7 @@ def draw_scenario(
         blueprint = draw_blueprint(streams, settings)
         on_hosts = cast(list[HostFault[Any] | HostCombination], members)
         members = [each for each in on_hosts if each.needs.are_met_by(blueprint)]
-    weights = [each.weight if difficulty else min(each.weight, _HEAVIEST_FOR_BEGINNERS) for each in members]
+    weights = [each.weight if difficulty else each.beginners_weight for each in members]
     return draw.choices(members, weights)[0]
 
 

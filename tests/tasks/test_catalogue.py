@@ -37,6 +37,15 @@ def test_the_mix_draws_every_fault_of_its_split_and_false_alarms_in_fifteen_perc
     assert counts["false_alarm"] / 4000 == pytest.approx(0.15, abs=0.015)
 
 
+@pytest.mark.parametrize(("difficulty", "of_settings", "of_hogs"), [(0, 0.28, 0.07), (2, 0.4, 0.13)])
+def test_the_mix_weighs_settings_faults_and_those_that_take_an_owners_word(difficulty, of_settings, of_hogs):
+    counts = drawn("train", difficulty)
+    real = counts.total() - counts["false_alarm"]
+    settings = counts["refused_setting"] + counts["mismatched_setting"] + counts["unfit_limit"]
+    hogs = counts["memory_hog"] + counts["cron_hog"] + counts["cascade"]
+    assert (settings / real, hogs / real) == pytest.approx((of_settings, of_hogs), abs=0.025)
+
+
 def test_five_faults_and_three_deep_ones_are_held_out_and_none_of_the_first_ten():
     held_out = [task for task in catalogue() if task.held_out]
     assert [(task.tier, task.aliases) for task in held_out] == [("host", ())] * 5 + [("deep", ())] * 3

@@ -34,6 +34,7 @@ class BrokenLogrotate(PlannedFault):
     pages = (Page.TIMEOUTS,)
     needs = ANY_HOST
     commands = 14
+    weight = 3
 
     def inject(self, scene: Scene) -> Injection:
         host = scene.host

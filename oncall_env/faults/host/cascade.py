@@ -43,6 +43,7 @@ class Cascade(HostFault[Lead]):
     cause = Cause.DISK_FULL
     needs = ANY_HOST
     commands = 20
+    weight = 6
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, site = scene.host, scene.draw, scene.host.site

@@ -28,6 +28,7 @@ class CronHog(PlannedFault):
     pages = (Page.TIMEOUTS,)
     needs = ANY_HOST
     commands = 16
+    weight = 6
     not_on_twin = "a guest sees the real machine's memory, and cannot run short of it"
 
     def inject(self, scene: Scene) -> Injection:

@@ -31,6 +31,7 @@ class DanglingRelease(PlannedFault):
     layer = Layer.START
     needs = ANY_HOST
     commands = 15
+    weight = 5
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]

@@ -26,6 +26,7 @@ class DeletedOpenFile(PlannedFault):
     pages = (Page.ERRORS, Page.TIMEOUTS)
     needs = ANY_HOST
     commands = 26
+    weight = 5
 
     def inject(self, scene: Scene) -> Injection:
         host, draw = scene.host, scene.draw

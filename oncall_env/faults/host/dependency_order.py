@@ -38,6 +38,7 @@ class DependencyOrder(HostFault[Order]):
     cause = Cause.SERVICE_STOPPED
     needs = Needs(roles=(Role.WORKER,))  # with which there is always a chain of three
     commands = 13
+    weight = 2
 
     def inject(self, scene: Scene) -> Injection:
         host = scene.host

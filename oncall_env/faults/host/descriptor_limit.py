@@ -31,6 +31,7 @@ class DescriptorLimit(PlannedFault):
     cause = Cause.TOO_MANY_OPEN_FILES
     needs = ANY_HOST
     commands = 13
+    weight = 2
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, role = scene.host, scene.draw, draw_server(scene)

@@ -37,6 +37,7 @@ class DiskFull(HostFault[Lead]):
     pages = (Page.TIMEOUTS,)
     needs = ANY_HOST
     commands = 16
+    weight = 5
 
     def inject(self, scene: Scene) -> Injection:
         host, app = scene.host, scene.host.site[Role.APP]

@@ -26,6 +26,7 @@ class FirewallRule(PlannedFault):
     pages = (Page.ERRORS, Page.TIMEOUTS)
     needs = ANY_HOST
     commands = 11
+    weight = 2
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]

@@ -52,6 +52,7 @@ class LeakLoop(HostFault[Lead]):
     pages = (Page.RESTARTS,)
     needs = ANY_HOST
     commands = 17
+    weight = 3
     not_on_twin = "a guest does not enforce a unit's limit on memory"
 
     def inject(self, scene: Scene) -> Injection:

@@ -26,6 +26,7 @@ class LoopbackOnly(PlannedFault):
     layer = Layer.PROXY
     needs = ANY_HOST
     commands = 10
+    weight = 2
 
     def inject(self, scene: Scene) -> Injection:
         host, proxy, path = scene.host, proxy_of(scene.host.site), site_file(scene.host)

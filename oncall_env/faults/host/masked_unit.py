@@ -23,6 +23,7 @@ class MaskedUnit(PlannedFault):
     layer = Layer.DEPENDENCY
     needs = ANY_HOST
     commands = 10
+    weight = 2
 
     def inject(self, scene: Scene) -> Injection:
         host, service = scene.host, scene.host.site[scene.draw.choice([Role.DATABASE, Role.CACHE])]

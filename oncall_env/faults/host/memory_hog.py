@@ -32,6 +32,7 @@ class MemoryHog(HostFault[Lead]):
     pages = (Page.TIMEOUTS, Page.RESTARTS)
     needs = ANY_HOST
     commands = 17
+    weight = 6
     not_on_twin = "a guest sees the real machine's memory, and cannot run short of it"
 
     def inject(self, scene: Scene) -> Injection:

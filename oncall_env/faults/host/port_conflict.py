@@ -80,6 +80,7 @@ class PortConflict(HostFault[Lead]):
     layer = Layer.START
     needs = ANY_HOST
     commands = 18
+    weight = 5
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]

@@ -29,6 +29,7 @@ class StaleHostsEntry(PlannedFault):
     pages = (Page.ERRORS, Page.TIMEOUTS)
     needs = ANY_HOST
     commands = 12
+    weight = 2
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]

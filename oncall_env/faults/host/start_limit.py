@@ -19,6 +19,7 @@ class StartLimit(PlannedFault):
     layer = Layer.DEPENDENCY
     needs = ANY_HOST
     commands = 10
+    weight = 2
 
     def inject(self, scene: Scene) -> Injection:
         host, role = scene.host, scene.draw.choice([Role.DATABASE, Role.CACHE, Role.BACKEND])

@@ -24,6 +24,7 @@ class StoppedProcess(PlannedFault):
     pages = (Page.TIMEOUTS,)
     needs = ANY_HOST
     commands = 10
+    weight = 2
 
     def inject(self, scene: Scene) -> Injection:
         host = scene.host

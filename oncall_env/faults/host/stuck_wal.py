@@ -32,6 +32,7 @@ class StuckWal(PlannedFault):
     cause = Cause.DISK_FULL
     needs = ANY_HOST
     commands = 36
+    weight = 5
 
     def inject(self, scene: Scene) -> Injection:
         host, site = scene.host, scene.host.site

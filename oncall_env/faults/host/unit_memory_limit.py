@@ -35,6 +35,7 @@ class UnitMemoryLimit(PlannedFault):
     pages = (Page.RESTARTS,)
     needs = ANY_HOST
     commands = 14
+    weight = 2
     not_on_twin = "a guest does not enforce a unit's limit on memory"
 
     def inject(self, scene: Scene) -> Injection:

@@ -27,6 +27,7 @@ class WrongOwner(PlannedFault):
     layer = Layer.DEPENDENCY
     needs = ANY_HOST
     commands = 13
+    weight = 2
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, site = scene.host, scene.draw, scene.host.site

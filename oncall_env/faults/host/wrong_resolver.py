@@ -24,6 +24,7 @@ class WrongResolver(PlannedFault):
     layer = Layer.DEPENDENCY
     needs = ANY_HOST
     commands = 13
+    weight = 2
 
     def inject(self, scene: Scene) -> Injection:
         host, app, outside = scene.host, scene.host.site[Role.APP], scene.host.outside

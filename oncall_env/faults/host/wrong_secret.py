@@ -42,6 +42,7 @@ class WrongSecret(HostFault[Lead]):
     layer = Layer.DEPENDENCY
     needs = ANY_HOST
     commands = 14
+    weight = 2
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, role = scene.host, scene.draw, draw_server(scene)

@@ -131,6 +131,7 @@ class RefusedSetting(SettingsFault):
 
     task_id = "refused_setting"
     weight = 14
+    beginners_weight = 4
     commands = 21
 
 
@@ -139,6 +140,7 @@ class MismatchedSetting(SettingsFault):
 
     task_id = "mismatched_setting"
     weight = 16
+    beginners_weight = 4
     commands = 27
 
 
@@ -148,5 +150,6 @@ class UnfitLimit(SettingsFault):
     task_id = "unfit_limit"
     pages = (Page.ERRORS, Page.TIMEOUTS)
     weight = 24
+    beginners_weight = 4
     commands = 22
     not_on_twin = "a guest's users send no uploads, exports or peaks"
