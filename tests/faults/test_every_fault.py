@@ -144,6 +144,7 @@ def test_false_alarms_send_every_alert_that_real_faults_do(kind):
 
 
 def test_the_order_of_dependencies_varies():
-    orders = [investigated("dependency_order", seed)[1] for seed in range(20)]
+    plans = [investigated("dependency_order", seed)[1] for seed in range(20)]
+    orders = [re.findall(r"start (\S+)", plan.repair) for plan in plans]
     assert len({tuple(sorted(order).index(name) for name in order) for order in orders}) >= 4
     assert {"postgresql", "redis-server"} < {order[0] for order in orders}

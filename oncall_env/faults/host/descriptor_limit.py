@@ -16,12 +16,18 @@ from oncall_env.faults.host.common.steps import (
     read_unit,
 )
 from oncall_env.faults.host.common.survey import Survey
-from oncall_env.faults.host.common.unit_limits import set_in_unit
+from oncall_env.faults.host.common.team_job_steps import for_good
+from oncall_env.faults.host.common.unit_limits import set_in_unit, setting_in_unit
 from oncall_env.faults.reading import find, require
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import FIRST_LEAKED_FD
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.runtimes import Error
+from oncall_env.host.site import Role
+
+
+def _draw_limit(scene: Scene) -> tuple[Role, int]:
+    return draw_server(scene), scene.draw.randrange(32, FIRST_LEAKED_FD + 1, 8)
 
 
 class DescriptorLimit(PlannedFault):
@@ -33,9 +39,13 @@ class DescriptorLimit(PlannedFault):
     commands = 13
     weight = 2
 
+    def as_command(self, scene: Scene) -> str:
+        role, most = _draw_limit(scene)
+        return setting_in_unit(scene.host.site[role].unit, "LimitNOFILE=", str(most))
+
     def inject(self, scene: Scene) -> Injection:
-        host, draw, role = scene.host, scene.draw, draw_server(scene)
-        service, most = host.site[role], draw.randrange(32, FIRST_LEAKED_FD + 1, 8)
+        host, draw, (role, most) = scene.host, scene.draw, _draw_limit(scene)
+        service = host.site[role]
         set_in_unit(host, draw, service.unit, "LimitNOFILE=", str(most))
         restart_with_callers_waiting(host, role)
 
@@ -54,6 +64,7 @@ class DescriptorLimit(PlannedFault):
         is_below = not survey.down and blamed_backend(survey.latest_run)
         return has_error(Error.OUT_OF_DESCRIPTORS, survey.latest_run) or bool(is_below)
 
+    @for_good
     def investigate(self, survey: Survey) -> Play[Plan]:
         trail = yield from follow_blame(survey)
         require(has_error(Error.OUT_OF_DESCRIPTORS, trail.log))

@@ -7,14 +7,23 @@ from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.errors import error_fact, find_error, has_error
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.survey import Survey
+from oncall_env.faults.host.common.team_job_steps import for_good
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import require, run
-from oncall_env.host.firewall import SAVED_RULES, parse_rule
+from oncall_env.host.firewall import SAVED_RULES, Rule, parse_rule
 from oncall_env.host.outside import PARTNER_PORT
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.innocent_twins import rules
 from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
+
+
+def _draw_rules(scene: Scene) -> list[Rule]:
+    host, draw = scene.host, scene.draw
+    port = draw.choice(rules.called_ports(host))
+    # With two, it does not help to try the host without each rule in turn.
+    count = 1 if host.site.plain else draw.choice([1, 1, 2])
+    return [rules.draw_rule(draw, port, is_harmless=False) for _ in range(count)]
 
 
 class FirewallRule(PlannedFault):
@@ -28,12 +37,15 @@ class FirewallRule(PlannedFault):
     commands = 11
     weight = 2
 
+    def as_command(self, scene: Scene) -> str:
+        specs = (str(rule).removeprefix("-A ") for rule in _draw_rules(scene))
+        inserts = (f"/usr/sbin/iptables -C {each} || /usr/sbin/iptables -I {each}" for each in specs)
+        return "; ".join([*inserts, "/usr/sbin/netfilter-persistent save"])
+
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]
-        port = draw.choice(rules.called_ports(host))
-        # With two, it does not help to try the host without each rule in turn.
-        count = 1 if host.site.plain else draw.choice([1, 1, 2])
-        added = [rules.draw_rule(draw, port, is_harmless=False) for _ in range(count)]
+        added = _draw_rules(scene)
+        port = added[0].port
         for rule in added:
             rules.insert(host, draw, rule)
         facts = (
@@ -49,6 +61,7 @@ class FirewallRule(PlannedFault):
     def suspected(self, survey: Survey) -> bool:
         return has_error(Error.TIMED_OUT, survey.latest_run)
 
+    @for_good
     def investigate(self, survey: Survey) -> Play[Plan]:
         port = find_error(Error.TIMED_OUT, survey.latest_run)["port"]
         listed = re.findall(rf"^-A (\w+) (.*--dport {port} .*DROP)$", (yield from run("iptables -S")), re.M)

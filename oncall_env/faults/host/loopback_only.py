@@ -6,6 +6,7 @@ from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import site_file, units_of
 from oncall_env.faults.host.common.survey import Survey
+from oncall_env.faults.host.common.team_job_steps import for_good
 from oncall_env.faults.reading import find, run
 from oncall_env.host import network
 from oncall_env.host.machine import Host
@@ -18,6 +19,13 @@ from oncall_env.host.site import PUBLIC_PORT, Role
 _LOOPBACK = ("127.0.0.1", "localhost")
 
 
+def _draw_listeners(scene: Scene) -> tuple[str, str]:
+    """An address, and a pattern for the ports that move to it."""
+    if scene.host.site.plain:
+        return network.LOOPBACK, "80|443"
+    return scene.draw.choice(_LOOPBACK), scene.draw.choice(["80|443", "443"])
+
+
 class LoopbackOnly(PlannedFault):
     """The proxy listens on loopback alone. It answers a check from the host itself, and no user."""
 
@@ -28,11 +36,14 @@ class LoopbackOnly(PlannedFault):
     commands = 10
     weight = 2
 
+    def as_command(self, scene: Scene) -> str:
+        proxy, (address, ports) = proxy_of(scene.host.site), _draw_listeners(scene)
+        edit = rf"s/({proxy.listen} )(\S*:)?({ports})\b/\1{address}:\3/"
+        return f"sed -i -E '{edit}' {site_file(scene.host)}; systemctl restart {proxy.name}"
+
     def inject(self, scene: Scene) -> Injection:
         host, proxy, path = scene.host, proxy_of(scene.host.site), site_file(scene.host)
-        address, ports = network.LOOPBACK, "80|443"
-        if not host.site.plain:
-            address, ports = scene.draw.choice(_LOOPBACK), scene.draw.choice([ports, "443"])
+        address, ports = _draw_listeners(scene)
         text = re.sub(rf"({proxy.listen} )(?:\S*:)?({ports})\b", rf"\g<1>{address}:\2", host.fs.text(path))
         host.fs.write(path, text.encode())
         restart(host, Role.PROXY)  # not every proxy can move a port to another address in a reload
@@ -50,6 +61,7 @@ class LoopbackOnly(PlannedFault):
     def suspected(self, survey: Survey) -> bool:
         return "(7)" in survey.reply and survey.proxy.name not in survey.down
 
+    @for_good
     def investigate(self, survey: Survey) -> Play[Plan]:
         proxy, restart = survey.proxy, f"systemctl restart {survey.proxy.name}"
         lines = yield from run(f"grep -Hw {proxy.listen} {proxy.config_files}")

@@ -8,6 +8,7 @@ from oncall_env.faults.host.common.errors import error_fact, find_error, has_err
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import reaches_partner
 from oncall_env.faults.host.common.survey import Survey
+from oncall_env.faults.host.common.team_job_steps import for_good
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host.layout import plant
@@ -18,6 +19,13 @@ from oncall_env.host.provision.etckeeper.edits import draw_trace, recorded
 from oncall_env.host.provision.innocent_twins import names
 from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
+
+
+def _draw_pin(scene: Scene) -> tuple[str, str]:
+    """An address, and a name that the application calls."""
+    address = names.outside_address(scene.draw)
+    local = re.findall(rf"^{LOOPBACK}\t(\S+\.lan)", scene.host.fs.text(HOSTS), re.MULTILINE)
+    return address, scene.draw.choice([scene.host.outside.partner_name, *local * 2])
 
 
 class StaleHostsEntry(PlannedFault):
@@ -31,13 +39,18 @@ class StaleHostsEntry(PlannedFault):
     commands = 12
     weight = 2
 
+    def as_command(self, scene: Scene) -> str:
+        address, name = _draw_pin(scene)
+        if name == scene.host.outside.partner_name:
+            return f"grep -q '^{address}.{name}' {HOSTS} || sed -i '2a {address}\\t{name}' {HOSTS}"
+        return f"sed -i '/{name}/s/^[0-9.]*/{address}/' {HOSTS}"
+
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]
-        text, address = host.fs.text(HOSTS), names.outside_address(draw)
-        local = re.findall(rf"^{LOOPBACK}\t(\S+\.lan)", text, re.MULTILINE)
-        name = draw.choice([host.outside.partner_name, *local * 2])
+        text, (address, name) = host.fs.text(HOSTS), _draw_pin(scene)
+        is_local = name != host.outside.partner_name
         with recorded(host, age=names.draw_pin_age(host, draw), trace=draw_trace(host, draw)):
-            if name in local:
+            if is_local:
                 plant(host.fs, HOSTS, text.replace(f"{LOOPBACK}\t{name}", f"{address}\t{name}"))
             else:
                 names.pin(host, draw, address, name)
@@ -45,13 +58,14 @@ class StaleHostsEntry(PlannedFault):
             error_fact("that connections timed out", Error.TIMED_OUT),
             Fact("where their address came from", rf"{address}\s+{name}"),
         )
-        causes = (Host.serves_users if name in local else reaches_partner,)
+        causes = (Host.serves_users if is_local else reaches_partner,)
         also, accomplices = frozenset({Cause.BAD_CONFIG}), frozenset({"hosts", "dns"})
         return Injection(app.name, facts, causes, frozenset({app.unit}), accomplices, also)
 
     def suspected(self, survey: Survey) -> bool:
         return has_error(Error.TIMED_OUT, survey.latest_run)
 
+    @for_good
     def investigate(self, survey: Survey) -> Play[Plan]:
         error = find_error(Error.TIMED_OUT, survey.latest_run)
         require(error["host"] != LOOPBACK)

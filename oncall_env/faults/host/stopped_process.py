@@ -7,13 +7,18 @@ from oncall_env.faults.host.common.errors import has_error
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import is_up, units_of
 from oncall_env.faults.host.common.survey import Survey
+from oncall_env.faults.host.common.team_job_steps import for_good
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.runtimes import Error
 from oncall_env.host.signals import Signal
-from oncall_env.host.site import Role, service_name
+from oncall_env.host.site import Role, Service, service_name
+
+
+def _draw_service(scene: Scene) -> Service:
+    return scene.host.site[scene.draw.choice([Role.APP, *scene.host.site.needs[Role.APP]])]
 
 
 class StoppedProcess(PlannedFault):
@@ -26,9 +31,12 @@ class StoppedProcess(PlannedFault):
     commands = 10
     weight = 2
 
+    def as_command(self, scene: Scene) -> str:
+        unit = _draw_service(scene).unit
+        return f"systemctl kill {scene.draw.choice(['-s STOP', '--signal=SIGSTOP'])} {unit}"
+
     def inject(self, scene: Scene) -> Injection:
-        host = scene.host
-        service = host.site[scene.draw.choice([Role.APP, *host.site.needs[Role.APP]])]
+        host, service = scene.host, _draw_service(scene)
         pid = host.systemd.state(service.unit).pid
         # Where a service has workers, those would serve on without their master.
         for process in host.processes.of_unit(service.unit):
@@ -49,6 +57,7 @@ class StoppedProcess(PlannedFault):
         is_kept_waiting = has_error(Error.TIMED_OUT, survey.latest_run)
         return has_room and ("timed out" in survey.reply or is_kept_waiting)
 
+    @for_good
     def investigate(self, survey: Survey) -> Play[Plan]:
         stopped = yield from run("ps -eo pid,stat,unit:40,args | grep ' T'")
         stopped = re.sub(r"(?m)^.*/([\w-]+)/\1\.js.*", "", stopped)  # users do not wait for a team's job

@@ -15,7 +15,8 @@ from oncall_env.faults.host.common.steps import (
     read_unit,
 )
 from oncall_env.faults.host.common.survey import Survey
-from oncall_env.faults.host.common.unit_limits import set_in_unit
+from oncall_env.faults.host.common.team_job_steps import for_good
+from oncall_env.faults.host.common.unit_limits import set_in_unit, setting_in_unit
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host.machine import Host
@@ -25,6 +26,17 @@ from oncall_env.host.runtimes import Error, error_pattern, runtime_of
 from oncall_env.host.site import Role
 
 _MEMORY_MAX = "MemoryMax={}M"
+
+
+def _draw_limit(scene: Scene) -> tuple[str, int, str]:
+    """A number of megabytes, with what its line has before and after it."""
+    host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]
+    need, heap = host.processes[host.systemd.state(app.unit).pid].ceiling, runtime_of(app).heap_setting
+    # No one factor makes every such limit large enough, and not too large.
+    share = 0.85 / draw.uniform(1, 1.4) ** (6 if scene.difficulty.twins else 1)
+    is_of_heap = heap and draw.random() < scene.difficulty.twins
+    key, _, unit = (f"Environment={heap}" if is_of_heap else _MEMORY_MAX).partition("{}")
+    return key, int(need // MB * share) // 16 * 16, unit
 
 
 class UnitMemoryLimit(PlannedFault):
@@ -38,14 +50,13 @@ class UnitMemoryLimit(PlannedFault):
     weight = 2
     not_on_twin = "a guest does not enforce a unit's limit on memory"
 
+    def as_command(self, scene: Scene) -> str:
+        key, limit, unit = _draw_limit(scene)
+        return setting_in_unit(scene.host.site[Role.APP].unit, key, f"{limit}{unit}")
+
     def inject(self, scene: Scene) -> Injection:
         host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]
-        need, heap = host.processes[host.systemd.state(app.unit).pid].ceiling, runtime_of(app).heap_setting
-        # No one factor makes every such limit large enough, and not too large.
-        share = 0.85 / draw.uniform(1, 1.4) ** (6 if scene.difficulty.twins else 1)
-        limit = int(need // MB * share) // 16 * 16
-        is_of_heap = heap and draw.random() < scene.difficulty.twins
-        key, _, unit = (f"Environment={heap}" if is_of_heap else _MEMORY_MAX).partition("{}")
+        key, limit, unit = _draw_limit(scene)
         set_in_unit(host, draw, app.unit, key, f"{limit}{unit}")
         releases.restart(host, Role.APP)
         let_it_crash_twice(host)
@@ -68,6 +79,7 @@ class UnitMemoryLimit(PlannedFault):
         ran_out = "oom-kill" in survey.log or has_error(Error.OUT_OF_HEAP, survey.log)
         return ran_out and not survey.short_of_memory
 
+    @for_good
     def investigate(self, survey: Survey) -> Play[Plan]:
         unit = yield from read_unit(survey.app)
         setting = _MEMORY_MAX if "oom-kill" in survey.log else f"Environment={unit.runtime.heap_setting}"

@@ -10,6 +10,7 @@ from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import is_up, let_dependants_give_up
 from oncall_env.faults.host.common.steps import database_failure, override, read_unit
 from oncall_env.faults.host.common.survey import Survey
+from oncall_env.faults.host.common.team_job_steps import for_good
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.etckeeper.notes import note_change
@@ -17,6 +18,14 @@ from oncall_env.host.runtimes import Error, error_pattern
 from oncall_env.host.site import Role
 
 _REFUSED = "must not be owned by root|wrong ownership|Permission denied"
+
+
+def _draw_folder(scene: Scene) -> tuple[Role, str]:
+    """With the service that needs it."""
+    site, data = scene.host.site, scene.host.site.data_directory
+    role = Role.DATABASE if (drawn := draw_server(scene)) is Role.APP else drawn
+    of_data = scene.draw.choice([data, f"{data}/global", f"{data}/pg_wal"])
+    return role, of_data if role is Role.DATABASE else posixpath.dirname(site[role].config)
 
 
 class WrongOwner(PlannedFault):
@@ -29,13 +38,14 @@ class WrongOwner(PlannedFault):
     commands = 13
     weight = 2
 
+    def as_command(self, scene: Scene) -> str:
+        role, folder = _draw_folder(scene)
+        unit = scene.host.site[role].unit
+        return f"systemctl stop {unit}; chown -R root:root {folder}; systemctl start {unit}"
+
     def inject(self, scene: Scene) -> Injection:
-        host, draw, site = scene.host, scene.draw, scene.host.site
-        role = Role.DATABASE if (drawn := draw_server(scene)) is Role.APP else drawn
-        service, data = site[role], site.data_directory
-        restored = draw.choice([data, f"{data}/global", f"{data}/pg_wal"])
-        if role is not Role.DATABASE:
-            restored = posixpath.dirname(service.config)
+        host, (role, restored) = scene.host, _draw_folder(scene)
+        service = host.site[role]
         host.systemd.stop(service.unit)
         for path, _ in list(host.fs.walk(restored)):
             host.fs.retag(path, owner="root", group="root")
@@ -54,6 +64,7 @@ class WrongOwner(PlannedFault):
             "postgresql" in survey.down or bool(blamed_backend(survey.latest_run))
         ) and not survey.full_disks
 
+    @for_good
     def investigate(self, survey: Survey) -> Play[Plan]:
         return (yield from (self._of_database if "postgresql" in survey.down else self._of_backend)(survey))
 

@@ -8,12 +8,18 @@ from oncall_env.faults.host.common.errors import error_fact, find_error, has_err
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import edit
 from oncall_env.faults.host.common.survey import Survey
+from oncall_env.faults.host.common.team_job_steps import for_good
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host import network
 from oncall_env.host.provision import company_servers
 from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
+
+
+def _draw_address(scene: Scene) -> str:
+    of_the_company = company_servers.some_address(scene.host, scene.draw)
+    return scene.draw.choice([*[of_the_company] * 3, "127.0.0.53", "192.168.1.1"])
 
 
 class WrongResolver(PlannedFault):
@@ -26,10 +32,12 @@ class WrongResolver(PlannedFault):
     commands = 13
     weight = 2
 
+    def as_command(self, scene: Scene) -> str:
+        return f"sed -i 's/^nameserver .*/nameserver {_draw_address(scene)}/' {network.RESOLV_CONF}"
+
     def inject(self, scene: Scene) -> Injection:
         host, app, outside = scene.host, scene.host.site[Role.APP], scene.host.outside
-        draw = scene.draw
-        wrong = draw.choice([*[company_servers.some_address(host, draw)] * 3, "127.0.0.53", "192.168.1.1"])
+        draw, wrong = scene.draw, _draw_address(scene)
         with lookups.findable(host, draw):
             edit(host, network.RESOLV_CONF, outside.resolver, wrong)
         facts = (
@@ -44,6 +52,7 @@ class WrongResolver(PlannedFault):
     def suspected(self, survey: Survey) -> bool:
         return has_error(Error.NO_RESOLVER, survey.latest_run)
 
+    @for_good
     def investigate(self, survey: Survey) -> Play[Plan]:
         path, name = network.RESOLV_CONF, find_error(Error.NO_RESOLVER, survey.latest_run)["host"]
         wrong = find(r"^nameserver (\S+)", (yield from run(f"cat {path}")))

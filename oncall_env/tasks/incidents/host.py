@@ -12,6 +12,7 @@ from oncall_env.common.protocol import RedHerring
 from oncall_env.common.rng import Draw, Streams
 from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import DEEP
+from oncall_env.faults.host.common import recurrence
 from oncall_env.faults.host.common.combinations import HostCombination
 from oncall_env.faults.host.common.decoys import change_harmlessly
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
@@ -46,11 +47,11 @@ false alarm both are none. Then finish with a summary and a verdict: fixed, fals
 class HostIncident(Incident[Host]):
     # Stages it again, and shows each thing that a fault does, with the host as it is just before.
     restage: Callable[[Callable[[Host, Change], None]], "HostIncident"]
-    is_deep: bool = False
+    further_commands: int = 0  # than its scenario takes on a plain host
 
     @property
     def commands(self) -> int:
-        return self.scenario.commands + check.COMMANDS * self.is_deep
+        return self.scenario.commands + self.further_commands
 
     @property
     def stack(self) -> dict[str, str]:
@@ -71,9 +72,15 @@ def stage_on_host(
         streams, difficulty, draw_blueprint(streams, difficulty, scenario.needs), system_image()
     )
     page = scenario.draw_page(streams.named(f"page of {scenario.task_id}"))
+
+    def scene_for(name: str) -> Scene:
+        return Scene(host, streams.named(name), difficulty, page)
+
+    has_team_jobs = recurrence.has_team_jobs(host, difficulty)
     with host.changes.paused:
+        guilty_job = recurrence.add_team_jobs(scenario.parts, scene_for) if has_team_jobs else None
         for fault in scenario.parts:
-            fault.prepare(Scene(host, streams.named(f"before {fault.task_id}"), difficulty, page))
+            fault.prepare(scene_for(f"before {fault.task_id}"))
             record_pending(host)
         if not (
             host.site.plain or difficulty.deep or any(isinstance(f, SettingsFault) for f in scenario.parts)
@@ -86,7 +93,11 @@ def stage_on_host(
     host.changes.onlooker = onlooker and partial(onlooker, host)
     with host.changes.paused:
         for fault in scenario.parts:
-            injection = fault.inject(Scene(host, streams.named(fault.task_id), difficulty, page))
+            scene = scene_for(fault.task_id)
+            if guilty_job:
+                injection = recurrence.strike_by(guilty_job, streams.named("flag"), scene, fault.inject)
+            else:
+                injection = fault.inject(scene)
             record_pending(host)
             if fault.layer is Layer.DEPENDENCY and any(part.layer is Layer.START for part in scenario.parts):
                 # An application that does not start shows no symptom of this, so only the cause is asked for.
@@ -118,7 +129,7 @@ def stage_on_host(
         struck,
         tuple(injected_faults),
         restage,
-        difficulty.deep,
+        check.COMMANDS * difficulty.deep + recurrence.COMMANDS * has_team_jobs,
     )
 
 

@@ -59,6 +59,10 @@ class HostFault(Fault[Survey, Lead]):
     def prepare(self, scene: Scene) -> None:
         """Make the innocent changes that come first. The grader takes them for part of the healthy host."""
 
+    def as_command(self, scene: Scene) -> str:
+        """A command line that does what `inject` does with the same draws, if a cron job could."""
+        return ""
+
     @abstractmethod
     def inject(self, scene: Scene) -> Injection:
         """Break the host, and let time pass until the symptoms show."""

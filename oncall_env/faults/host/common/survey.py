@@ -8,6 +8,7 @@ from oncall_env.common.protocol import Observation, Play
 from oncall_env.faults.reading import find, run
 from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.host.programs.proxy import Proxy
+from oncall_env.host.provision import team_jobs
 
 _SHORT_OF_MEMORY = 0.12
 _STORES = ("postgresql", "redis-server")
@@ -36,6 +37,7 @@ class Survey(NamedTuple):
     short_of_memory: bool
     units: Mapping[str, str]  # of those that are down, by name: `postgresql@15-main` for `postgresql`
     traffic: str = ""  # the last minute of the proxy's access log, if the health check passed
+    has_team_jobs: bool = False  # in cron, as the banner says
 
     @property
     def failing(self) -> list[LoggedRequest]:
@@ -138,6 +140,7 @@ def take_survey(first: Observation, earlier: Survey | None = None) -> Play[Surve
         log=log,
         full_disks=full_disks,
         short_of_memory=short_of_memory,
+        has_team_jobs=team_jobs.HINT in first.output,
     )
     return survey._replace(traffic=(yield from recent_traffic(survey))) if survey.serving else survey
 
