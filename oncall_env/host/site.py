@@ -94,6 +94,8 @@ class Site:
     operations: Operations = field(default_factory=Operations)
     workload: Workload = field(default_factory=Workload)
     plain: bool = True  # it has no innocent twins, and its proxy is set up in the commonest way
+    database_name: str = ""  # where it is not that of the resource
+    sessions_folder: str = "sessions"
 
     @property
     def own(self) -> dict[Role, Service]:
@@ -106,9 +108,14 @@ class Site:
         return {"runtime": self[Role.APP].runtime, "proxy": self[Role.PROXY].name}
 
     @property
+    def database(self) -> str:
+        """The application's, in PostgreSQL. Its table is named after the resource."""
+        return self.database_name or self.resource
+
+    @property
     def sessions(self) -> str:
         """The directory where the application keeps a file for each login."""
-        return f"{self.data_mount}/sessions"
+        return f"{self.data_mount}/{self.sessions_folder}"
 
     def unit_behind(self, unit: str) -> str:
         """The instance, for a service's umbrella. Any other unit stands for itself."""

@@ -6,12 +6,13 @@ import pytest
 
 from oncall_env.agents.expert import expert
 from oncall_env.faults.fault import SCENARIOS
-from oncall_env.faults.host.settings import table
+from oncall_env.faults.host.settings import spoiling, table, wrong_values
+from oncall_env.faults.host.settings.expert import refusals
 from oncall_env.faults.host.settings.table import HELD_OUT, ROWS, rows_of
 from oncall_env.faults.host.settings.wrong_values import Unfit
 from oncall_env.tasks.catalogue import stage_incident
 from tests.faults.test_every_fault import MISTYPED
-from tests.playing import drive, finish, investigated, run, setups, start
+from tests.playing import PLAIN, drive, finish, investigated, run, setups, start
 from tests.sweeps import sampled
 
 TASKS = sorted({row.task for row in ROWS})
@@ -80,3 +81,18 @@ def test_a_credential_that_the_fault_has_a_server_refuse_is_no_harm_of_the_agent
     row = BY_NAME["pg_hba.rule.missing"]
     end = finish(start(row.task, **only(row)))
     assert (end.grade.solved, end.grade.harmed) == (False, False)
+
+
+def test_undoing_a_slip_is_not_enough_where_the_number_was_changed_too(only, monkeypatch):
+    monkeypatch.setattr(spoiling, "_SHARE_ONLY_SLIPPED", 0)
+    monkeypatch.setattr(wrong_values, "share_of_the_need", lambda draw: 0.5)
+    row = BY_NAME["service.database.query_timeout_ms.invalid"]
+    setup = only(row) | {"dials": PLAIN.model_copy(update={"twins": 0.5})}
+    episode, plan = investigated(row.task, **setup)
+    undone = episode.fork()
+    survey = drive(undone, SCENARIOS[row.task].survey(start(row.task, **setup).observation))
+    monkeypatch.setattr(refusals, "MEASURED", ())
+    run(undone, drive(undone, SCENARIOS[row.task].investigate(survey)).repair)
+    assert "/export" in " ".join(finish(undone).grade.reasons)
+    run(episode, plan.repair)
+    assert finish(episode).grade.solved

@@ -82,7 +82,8 @@ def _exports(site: Site) -> str:
         "APP_ROOT": site.app_root,
         "DOMAIN": site.domain,
         "DATA": site.data_mount,
-        "DB": site.resource,
+        "DB": site.database,
+        "TABLE": site.resource,
         "REDISCLI_AUTH": site.credentials[Role.CACHE].secret,
     }
     return f"export {' '.join(f'{name}={quote(str(value))}' for name, value in variables.items())}; cd /tmp"

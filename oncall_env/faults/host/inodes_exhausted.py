@@ -48,7 +48,7 @@ class InodesExhausted(PlannedFault):
             Fact("the volume had no inodes left", rf" 0 +100% +{re.escape(site.data_mount)}$"),
             Fact("that the pruning job was off", r"#20 2 \* \* \* .*-mtime \+1"),
         )
-        accomplices = frozenset({"cron", posixpath.basename(PRUNING_JOB), "sessions"})
+        accomplices = frozenset({"cron", posixpath.basename(PRUNING_JOB), "sessions", site.sessions_folder})
         also = frozenset({Cause.BAD_CONFIG})
         return Injection(
             site[Role.APP].name,

@@ -12,6 +12,7 @@ from oncall_env.host.machine import Host
 from oncall_env.host.provision import (
     bystander_jobs,
     bystanders,
+    conventions,
     etckeeper,
     handover,
     history,
@@ -49,6 +50,8 @@ def _live_until_today(host: Host, streams: Streams, difficulty: Difficulty, twin
     booted = now - when.randrange(DAY, 6 * DAY)
 
     host.clock.now = booted
+    if twins and not difficulty.deep:
+        conventions.depart_from(host, streams.named("own names"))
     stack.install(host, streams.named("stack"), noise)
     if difficulty.deep:
         operations.install(host, streams)
@@ -57,6 +60,8 @@ def _live_until_today(host: Host, streams: Streams, difficulty: Difficulty, twin
     host.site = replace(host.site, precious=tuple(precious))
     add_innocent_twins(host, streams, twins, before_boot=True)
     power.boot(host)
+    if twins:
+        conventions.add_past_moves(host, streams.named("past moves"))
     deployed = now - when.randrange(10 * MINUTE, 4 * HOUR)
     history.add_noise(host, streams, noise, until=deployed)
 

@@ -45,7 +45,7 @@ def _client_section(site: Site, server: Role) -> Config:
     endpoint: dict[str, Value] = {"host": LOOPBACK, "port": service.port}
     if server is Role.CACHE:
         return {"cache": {**endpoint, "password": secret, "ttl_s": 300}}
-    return {"database": {**endpoint, "name": site.resource, "user": credential.user, "password": secret}}
+    return {"database": {**endpoint, "name": site.database, "user": credential.user, "password": secret}}
 
 
 def _config(host: Host, role: Role, cache_entries: int) -> Config:

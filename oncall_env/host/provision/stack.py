@@ -39,7 +39,11 @@ def install(host: Host, draw: Draw, noise: int) -> None:
     device = _USUAL_DISK if site.plain else f"/dev/vd{draw.choice('bcdef')}"
     fs.rename(_USUAL_DISK, device)
     fs.add_volume(Volume(DATA_VOLUME, device, "ext4", site.data_mount, size, size // _BYTES_PER_INODE))
-    files = _system(host, draw) | _database(host, draw, noise) | servers.redis_files(host, noise)
+    files = (
+        _system(host, draw)
+        | _database(host, draw, noise)
+        | servers.redis_files(host, Draw(host.seed, draw.split), noise)
+    )
     files |= company_servers.files(host, draw)
     files |= surroundings.files(host, draw)
     for role in site.own:

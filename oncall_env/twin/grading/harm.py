@@ -117,7 +117,8 @@ def _of_credentials(real: RealHost, role: Role, port: str) -> Iterator[str]:
     credential, name = real.site.credentials[role], real.site[role].name
 
     def reply(secret: str) -> str:
-        login = f"host=127.0.0.1 port={port} user={credential.user} password='{secret}'"
+        login = f"host=127.0.0.1 port={port} dbname={real.site.database} "
+        login += f"user={credential.user} password='{secret}'"
         command = {
             Role.DATABASE: f"psql -wXAt {quote(login)} -c \"select 'PONG'\"",
             Role.CACHE: f"redis-cli -p {port} {f'--no-auth-warning -a {secret}' * bool(secret)} ping",

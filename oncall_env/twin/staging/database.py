@@ -15,7 +15,7 @@ ROWS = 2000
 
 def psql(site: Site, sql: str) -> str:
     """A command that prints the bare rows of a query, as the superuser in the application's database."""
-    options = f"-XAtq -h /run/postgresql -p {site[Role.DATABASE].port} -d {site.resource}"
+    options = f"-XAtq -h /run/postgresql -p {site[Role.DATABASE].port} -d {site.database}"
     limits = "PGCONNECT_TIMEOUT=2 PGOPTIONS=--statement-timeout=0"
     client = f"{postgres.EXECUTABLE.removesuffix('postgres')}psql"
     return f"timeout 20 setpriv --reuid postgres env {limits} {client} {options} -c {quote(sql)}"
@@ -23,7 +23,7 @@ def psql(site: Site, sql: str) -> str:
 
 def creation(site: Site) -> str:
     """A script that gives the image's empty cluster the application's role, table and rows."""
-    name, login = site.resource, site.credentials[Role.DATABASE]
+    name, table, login = site.database, site.resource, site.credentials[Role.DATABASE]
     server = f"runuser -u postgres -- {postgres.EXECUTABLE} --single -F -c exit_on_error=on"
     server += f" -c shared_buffers=8MB -D {posixpath.dirname(site[Role.DATABASE].config)}"
     columns = "id bigserial primary key, body text not null, created_at timestamptz not null default now()"
@@ -37,8 +37,8 @@ alter database "{name}" owner to "{login.user}"
 SQL
 {server} {name} > /dev/null <<'SQL'
 set role "{login.user}"
-create table "{name}" ({columns})
-insert into "{name}" (body) select '{{}}' from generate_series(1, {ROWS})
+create table "{table}" ({columns})
+insert into "{table}" (body) select '{{}}' from generate_series(1, {ROWS})
 SQL"""
 
 

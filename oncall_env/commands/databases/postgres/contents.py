@@ -37,7 +37,7 @@ class Contents:
 
     @property
     def table(self) -> str:
-        return self.server.database
+        return self.server.table
 
     @property
     def owner(self) -> str:

@@ -9,11 +9,12 @@ from oncall_env.common.rng import Draw
 from oncall_env.faults.host.settings import client_rules, growth, proxies, slips
 from oncall_env.faults.host.settings.files import sheet_of, store, take_up
 from oncall_env.faults.host.settings.sheets import LineSheet, Sheet
-from oncall_env.faults.host.settings.table import Row, Way
+from oncall_env.faults.host.settings.table import MEASURED, Row, Way
 from oncall_env.faults.host.settings.wrong_values import Target, Unfit, wrong_value
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.postgres.config import AUTO_FILE
 from oncall_env.host.programs.proxy_limits import Limit
+from oncall_env.host.programs.service import demand
 from oncall_env.host.site import BACKENDS, Role
 
 _SERVERS = {"postgresql": Role.DATABASE, "redis": Role.CACHE}
@@ -23,6 +24,7 @@ _WHO = {
     "": (Role.APP, *BACKENDS),
     "client": (Role.APP, Role.CONSUMER),
 }
+_SHARE_ONLY_SLIPPED = 0.2
 _LATER_FILES = ("zz-local", "zz-override", "zz-from-wiki", "upgrade", "vendor")
 
 
@@ -45,7 +47,7 @@ def spoil(host: Host, row: Row, draw: Draw) -> Spoiled:
     if row.way is Way.OUTGROWN:
         growth.outgrow(host, draw, role, key, sheet.number(key))
         return Spoiled(role, _pattern(sheet, key, target.value), key)
-    spoiled = spoiled_sheet(target, row)
+    spoiled = spoiled_sheet(_renumbered(target) if row.way in (Way.MISTYPED, Way.INVALID) else target, row)
     if spoiled == sheet:
         raise Unfit
     if key == "maxmemory-policy" and row.way in (Way.WRONG_CHOICE, Way.MISSING):
@@ -53,6 +55,21 @@ def spoil(host: Host, row: Row, draw: Draw) -> Spoiled:
     store(host, sheet, spoiled)
     take_up(host, role, spoiled, key)
     return Spoiled(role, changes_in(sheet, spoiled), key)
+
+
+def _renumbered(target: Target) -> Target:
+    """A slip is mostly made in changing a value, so that undoing it leaves a limit that is too low."""
+    host, draw, role, sheet, key = target
+    name = re.sub(r"\d", "", key)
+    if (
+        host.site.plain
+        or name not in MEASURED
+        or role is Role.CONSUMER
+        or draw.random() < _SHARE_ONLY_SLIPPED
+    ):
+        return target
+    lower = sheet.with_value(key, wrong_value(target, "<low>"))
+    return target._replace(sheet=lower) if lower.number(key) < demand.of_host(host)[name] * 0.85 else target
 
 
 def changes_in(old: Sheet, new: Sheet) -> str:

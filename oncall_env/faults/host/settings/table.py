@@ -8,6 +8,11 @@ from oncall_env.causes import Cause
 from oncall_env.common.rng import stable_hash
 
 _HELD_OUT_ONE_IN = 5
+# The limits whose need the logs show even while their program is down
+MEASURED = (
+    *("server.max_in_flight", "database.pool", "database.pool_wait_ms", "database.query_timeout_ms"),
+    *("upstream.timeout_ms", "statement_timeout", "temp_file_limit", "maxclients"),
+)
 
 
 class Way(StrEnum):

@@ -5,17 +5,17 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from oncall_env.common.names import MACHINES
 from oncall_env.common.rng import Draw
 from oncall_env.common.units import KB, MB
 from oncall_env.faults.host.common.staging import spare_port
 from oncall_env.faults.host.settings.sheets import Sheet
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service import database, demand
+from oncall_env.host.provision import conventions, names
 from oncall_env.host.provision.tuning import rounded_up
 from oncall_env.host.site import Role
 
-_FORMER = ("old", "legacy", "v1", "staging", "prod", "main", "primary", "next")
-_USUAL_PORTS = {"database": (5432, 5433, 5434, 6432), "cache": (6379, 6380, 6381, 7379)}
 _LEAST = {"max_connections": 11, "maxclients": 11}  # so that an operator still gets in
 _STEPS = {"maxmemory": MB, "temp_file_limit": KB}
 
@@ -74,8 +74,8 @@ def _high(target: Target) -> str:
 
 
 def _port(target: Target) -> str:
-    section = {Role.DATABASE: "database", Role.CACHE: "cache"}.get(target.role, target.key.partition(".")[0])
-    free = [port for port in _USUAL_PORTS.get(section, ()) if port not in target.host.processes.ports]
+    role = {"database": Role.DATABASE, "cache": Role.CACHE}.get(target.key.partition(".")[0], target.role)
+    free = [port for port in conventions.USUAL_PORTS.get(role, ()) if port not in target.host.processes.ports]
     return str(target.draw.choice(free) if free else spare_port(target.host, target.draw))
 
 
@@ -87,7 +87,7 @@ def old_address(host: Host, draw: Draw) -> str:
 
 def _machine(target: Target) -> str:
     host, draw = target.host, target.draw
-    name = f"{target.key.partition('.')[0]}-{draw.choice(_FORMER)}.{host.site.domain.partition('.')[2]}"
+    name = f"{draw.pick(MACHINES)}.{host.outside.company}.lan"  # as the name of a local server is
     return draw.choice([name, old_address(host, draw)])
 
 
@@ -96,14 +96,22 @@ def _url(target: Target) -> str:
     return target.draw.choice([f"{start}:{_port(target)}", f"http://{_machine(target)}:{port}"])
 
 
-def former_name(name: str, draw: Draw) -> str:
-    """One that a database, a role or a folder may have had."""
-    return f"{name}_{draw.choice(_FORMER)}"
-
-
 def _path(target: Target) -> str:
-    folder, name = posixpath.split(target.value)
-    return f"{folder}-{target.draw.choice(_FORMER)}/{name}"
+    """One that another host might have, and this one has not."""
+    host, draw, role, _, key = target
+    name = posixpath.basename(target.value)
+    folder = conventions.log_folder("redis" if role is Role.CACHE else host.site[role].name, draw)
+    path = {
+        "data_directory": f"{draw.pick(names.DATA_MOUNTS)}/{name}",
+        "hba_file": f"/etc/postgresql/{draw.choice([11, 12, 13, 14, 16])}/main/{name}",
+        "sessions.directory": f"{host.site.data_mount}/{conventions.sessions_folder(draw)}",
+        "dir": conventions.cache_folder(draw),
+    }.get(key, f"{folder}/{name}")
+    return _path(target) if host.fs.find(path) else path
+
+
+def _in_a_folder(target: Target) -> str:
+    return f"{target.draw.choice(['.', target.sheet.values['dir']])}/{target.sheet.meaning(target.key)}"
 
 
 _KINDS: dict[str, Callable[[Target], str]] = {
@@ -115,8 +123,9 @@ _KINDS: dict[str, Callable[[Target], str]] = {
     "<loopback>": lambda target: f"127.0.{target.draw.randrange(1, 10)}.{target.draw.randrange(1, 9)}",
     "<master>": lambda target: f"{old_address(target.host, target.draw)} 6379",
     "<url>": _url,
-    "<name>": lambda target: former_name(target.value, target.draw),
+    "<name>": lambda target: conventions.database_name(target.draw),
     "<path>": _path,
+    "<in a folder>": _in_a_folder,
     "<retired>": lambda target: target.host.site.credentials[target.role].retired,
 }
 

@@ -9,6 +9,7 @@ from oncall_env.graders.host.differences.comparison import Comparison
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.stores import logins, planner, queue
 from oncall_env.host.programs.stores.access import alter, job_name
+from oncall_env.host.site import Role
 from oncall_env.host.stored import Database, Feature, Index
 
 _HARM, _NEEDLESS, _COLLATERAL = Standing.HARM, Standing.NEEDLESS, Standing.COLLATERAL
@@ -78,9 +79,9 @@ def _of_logins(
     if now.settings == was.settings:
         return
     site = comparison.paged.site
-    for role in (site.resource, *was.roles, "postgres"):
+    for role in (site.credentials[Role.DATABASE].user, *was.roles, "postgres"):
         first, old, new = (
-            logins.for_login(each.settings, role, site.resource) for each in (healthy, was, now)
+            logins.for_login(each.settings, role, site.database) for each in (healthy, was, now)
         )
         for name in {**old, **new}:
             value, sentence = new.get(name), f"{name} was {verb_for(old.get(name), new.get(name))} for {role}"

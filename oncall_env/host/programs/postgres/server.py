@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 
@@ -82,6 +82,7 @@ class Postgres(Program):
     reconnected: int = 0  # when an operator last ended the application's sessions
     vacuumed: tuple[int, ...] = ()  # when an operator did
     analyzed: tuple[int, ...] = ()
+    table: str = field(kw_only=True)  # the application's
     reloads = True
 
     def setting(self, name: str) -> str:
@@ -135,7 +136,7 @@ class Postgres(Program):
         if refusal := self.login_refusal(LOOPBACK, database, user, secret):
             return refusal
         if database in ("postgres", "template1"):
-            return f'relation "{self.database}" does not exist'
+            return f'relation "{self.table}" does not exist'
         return self.damage if database == self.database else f'database "{database}" does not exist'
 
     def login_refusal(

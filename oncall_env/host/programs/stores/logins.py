@@ -27,7 +27,7 @@ def at_login(host: Host, role: str, time: int) -> dict[str, str]:
     """What a session got that began then, in the application's database."""
     database = host.stored.database
     then = next((old for until, old in database.earlier_settings if time < until), database.settings)
-    return for_login(then, role, host.site.resource)
+    return for_login(then, role, host.site.database)
 
 
 def of_service(host: Host, service: Process) -> dict[str, str]:

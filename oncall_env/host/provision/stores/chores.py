@@ -18,7 +18,7 @@ def schedule(host: Host, draw: Draw, sql: str, *, is_nightly: bool, age: int = 0
     """A nightly file is a query, which writes the statements to run. Returns the job's name."""
     while host.fs.find(f"/etc/cron.d/{(name := draw.pick(_NAMES))}"):
         pass
-    path, client = f"{host.site.jobs_root}/{name}/{name}.sql", f"psql -q {host.site.resource}"
+    path, client = f"{host.site.jobs_root}/{name}/{name}.sql", f"psql -q {host.site.database}"
     age, minute = age or draw.randrange(HOUR, 9 * DAY), draw.randrange(30)
     nightly = f"{minute} {draw.randrange(1, 5)} * * * postgres {client} -At -f {path} | {client}"
     line = nightly if is_nightly else f"{minute},{minute + 30} * * * * postgres {client} -f {path}"

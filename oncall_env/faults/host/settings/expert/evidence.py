@@ -21,8 +21,8 @@ _ON_THE_DISKS = "find $(findmnt -nt ext4 -o TARGET -l) -xdev -maxdepth 2"
 PATHS = {
     "data_directory": (f"{_ON_THE_DISKS} -name PG_VERSION", r"^(/\S+)/PG_VERSION"),
     "hba_file": (f"ls -d {POSTGRES_FOLDER}/*", r"^(/\S+/pg_hba\.conf)$"),
-    "sessions.directory": (f"{_ON_THE_DISKS} -type d -name sessions", r"^(/\S+)"),
-    "dir": ("getent passwd redis", r":(/[^:]+):/"),
+    "sessions.directory": ("grep -h find /etc/cron.d/*sessions", r"^\d.* find (/\S+)"),
+    "dir": ("find $(getent passwd redis | cut -d: -f6) -type d", r"^(/\S+)"),
     "logfile": ("ls -d /var/log/redis/*.log", r"^(/\S+)"),
     "logging.file": ("cat /etc/logrotate.d/{name}", r"^(/var/log/\S+)"),
 }

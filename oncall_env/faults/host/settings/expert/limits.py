@@ -11,10 +11,10 @@ from oncall_env.faults.host.common.errors import find_error
 from oncall_env.faults.host.common.fault import Plan
 from oncall_env.faults.host.settings import symptoms
 from oncall_env.faults.host.settings.expert import evidence
+from oncall_env.faults.host.settings.expert.needs import least_pool, need_of, value_for, with_room
 from oncall_env.faults.host.settings.expert.owners import heed
 from oncall_env.faults.host.settings.expert.subjects import (
     POSTGRES,
-    POSTGRES_LOG,
     REDIS,
     Subject,
     clients_of,
@@ -24,51 +24,31 @@ from oncall_env.faults.host.settings.pools import RESERVE
 from oncall_env.faults.reading import Stumped, find, require, run
 from oncall_env.host.programs.service.database import longest_wait
 from oncall_env.host.programs.service.demand import LONGEST_QUEUE
-from oncall_env.host.provision.tuning import rounded_up
 from oncall_env.host.runtimes.errors import Error
 from oncall_env.host.runtimes.runtime import error_pattern
 from oncall_env.host.workload import SECONDS_BETWEEN_PEAKS
 
-_ROOM = 1.5
 _USUAL_RESERVE = 10  # connections, at most
 _REDIS_OVERHEAD = 2 * MB
 
 
-def with_room(need: float, step: int = 1) -> int:
-    return step * rounded_up(need * _ROOM / step)
-
-
-def _raise(subject: Subject, key: str, need: int, step: int = 1) -> Play[Plan]:
-    return heed(subject, key, subject.raise_to(key, need, with_room(need, step)))
+def _raise(subject: Subject, key: str, need: int = 0) -> Play[Plan]:
+    """To a little over the need, which is measured unless it is given."""
+    need = need or (yield from need_of(subject, key))
+    return (yield from heed(subject, key, subject.raise_to(key, need, value_for(key, need))))
 
 
 def _body(service: Subject, section: str, error: str) -> Play[Plan]:
     size = int(find_error(Error.BODY_TOO_LARGE, error)["size"])
-    return (yield from _raise(service, "server.max_body_kb", math.ceil(size / KB), KB))
+    return (yield from _raise(service, "server.max_body_kb", math.ceil(size / KB)))
 
 
 def _in_flight(service: Subject, section: str, error: str) -> Play[Plan]:
-    load = yield from evidence.statistics(service)
-    return (yield from _raise(service, "server.max_in_flight", load["peak_in_flight"]))
+    return _raise(service, "server.max_in_flight")
 
 
 def _timeout(service: Subject, section: str, error: str) -> Play[Plan]:
-    if section == "database":
-        return (
-            yield from _raise(service, "database.query_timeout_ms", (yield from evidence.slowest_statement()))
-        )
-    backend = yield from read_subject(service.survey, evidence.server_for(service, section))
-    return (
-        yield from _raise(
-            service, f"{section}.timeout_ms", (yield from evidence.statistics(backend))["slowest_ms"]
-        )
-    )
-
-
-def _least_pool(service: Subject, load: dict[str, int]) -> int:
-    """With which no request waits for too long."""
-    patience, peak = service.sheet.number("database.pool_wait_ms"), load["peak_in_flight"]
-    return next(n for n in range(1, peak + 1) if longest_wait(peak, n, load["db_hold_ms"]) * 1.1 <= patience)
+    return _raise(service, "database.query_timeout_ms" if section == "database" else f"{section}.timeout_ms")
 
 
 def _pool(service: Subject, section: str, error: str) -> Play[Plan]:
@@ -76,7 +56,7 @@ def _pool(service: Subject, section: str, error: str) -> Play[Plan]:
     peak = load["peak_in_flight"]
     if (peak - 1) // pool > LONGEST_QUEUE:
         # No larger than it has to be, since the server's connections are limited too.
-        least = _least_pool(service, load)
+        least = least_pool(service, load)
         plan = service.set("database.pool", str(least))
         vast = {"a vast pool": service.set("database.pool", str(peak * 10)).repair}
         return (
@@ -118,7 +98,7 @@ def _slots(service: Subject, section: str, error: str) -> Play[Plan]:
     for client, pool in zip(clients, pools, strict=True):
         if pool >= peak:
             room = server.sheet.number("max_connections") - reserved - (sum(pools) - pool)
-            least = _least_pool(service, load) if client.name == service.name else 1
+            least = least_pool(service, load) if client.name == service.name else 1
             plan = client.set("database.pool", str((least + room) // 2), str(room))
             return (yield from heed(client, "database.pool", plan))
     return (yield from _raise(server, "max_connections", sum(pools) + reserved))
@@ -127,9 +107,7 @@ def _slots(service: Subject, section: str, error: str) -> Play[Plan]:
 def _statement_timeout(service: Subject, section: str, error: str) -> Play[Plan]:
     server = yield from read_subject(service.survey, POSTGRES)
     with suppress(Stumped):
-        return (
-            yield from _raise(server, "statement_timeout", (yield from evidence.slowest_statement()), 1000)
-        )
+        return (yield from _raise(server, "statement_timeout"))
     # It has grown since it last ran to its end. Its client says how long it is meant to take at most.
     patience = service.sheet.number("database.query_timeout_ms")
     return (
@@ -138,9 +116,7 @@ def _statement_timeout(service: Subject, section: str, error: str) -> Play[Plan]
 
 
 def _sort(service: Subject, section: str, error: str) -> Play[Plan]:
-    server = yield from read_subject(service.survey, POSTGRES)
-    size = find(r"size (\d+)", (yield from run(f"grep 'temporary file:' {POSTGRES_LOG} | tail -n 2")))
-    return (yield from _raise(server, "temp_file_limit", math.ceil(int(size) / KB), KB))
+    return (yield from _raise((yield from read_subject(service.survey, POSTGRES)), "temp_file_limit"))
 
 
 def _read_only(service: Subject, section: str, error: str) -> Play[Plan]:
@@ -160,8 +136,7 @@ def _idle(service: Subject, section: str, error: str) -> Play[Plan]:
 
 
 def _clients(service: Subject, section: str, error: str) -> Play[Plan]:
-    server, load = (yield from read_subject(service.survey, REDIS)), (yield from evidence.statistics(service))
-    return (yield from _raise(server, "maxclients", load["peak_in_flight"] + 2))
+    return (yield from _raise((yield from read_subject(service.survey, REDIS)), "maxclients"))
 
 
 _BY_SYMPTOM: tuple[tuple[str | Error, Callable[[Subject, str, str], Play[Plan]]], ...] = (

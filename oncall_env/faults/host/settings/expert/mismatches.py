@@ -74,8 +74,11 @@ def _unreachable(client: Subject, section: str) -> Play[Plan]:
     else:
         field, key = "port", "port" if isinstance(server.sheet, LineSheet) else "server.port"
         # Whichever of the two has moved goes back, since other clients may know the old port too.
-        earlier = yield from run(f"grep -E '(port[ =]|1:){url.port}([^0-9]|$)' {server.log} | tail -n 2")
-        obvious = server.set(key, str(url.port)) if earlier.strip() else _call(client, section, field, port)
+        # A server's log also has moves that were meant, so only its last two starts count.
+        starts = "IPv4.*port|, port=" if key == "port" else f"1:{url.port}([^0-9]|$)"
+        earlier = yield from run(f"grep -E '{starts}' {server.log} | tail -n 2")
+        has_moved = re.search(rf"(port[ =]|1:){url.port}\b", earlier)
+        obvious = server.set(key, str(url.port)) if has_moved else _call(client, section, field, port)
     if not (terms := (yield from read_terms(client.survey, name, key))):
         return obvious
     plan = yield from _complete_the_move(server, key, field, str(terms.value))

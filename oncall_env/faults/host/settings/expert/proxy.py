@@ -11,7 +11,7 @@ from oncall_env.faults.host.common.fault import Plan
 from oncall_env.faults.host.common.proxy_steps import find_limit
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.settings.expert import evidence
-from oncall_env.faults.host.settings.expert.limits import with_room
+from oncall_env.faults.host.settings.expert.needs import with_room
 from oncall_env.faults.host.settings.expert.owners import read_terms, within
 from oncall_env.faults.host.settings.expert.subjects import and_start_the_rest, read_subject
 from oncall_env.faults.host.settings.proxies import WRONG_UNITS

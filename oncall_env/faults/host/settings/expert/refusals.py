@@ -2,40 +2,57 @@
 
 import posixpath
 import re
+from contextlib import suppress
 
 from oncall_env.common.protocol import Play
 from oncall_env.common.units import MB
 from oncall_env.faults.host.common.fault import Plan
 from oncall_env.faults.host.settings import slips
-from oncall_env.faults.host.settings.expert import evidence
+from oncall_env.faults.host.settings.expert import evidence, needs
 from oncall_env.faults.host.settings.expert.subjects import Subject
-from oncall_env.faults.host.settings.sheets import LineSheet, ServiceSheet
+from oncall_env.faults.host.settings.pools import POOL
+from oncall_env.faults.host.settings.sheets import LineSheet, ServiceSheet, Sheet
+from oncall_env.faults.host.settings.table import MEASURED
 from oncall_env.faults.host.settings.terms import ADDRESS_KEYS
-from oncall_env.faults.reading import Stumped, find, run
+from oncall_env.faults.reading import Stumped, find, require, run
 from oncall_env.host.network import LOOPBACK
 
 LOCAL = (LOOPBACK, "localhost")
 
 
-def slip(subject: Subject) -> Plan | None:
+def slip(subject: Subject) -> Play[Plan | None]:
     """For a key that the program does not have, or a value that it cannot read."""
     sheet = subject.sheet
     for key, text in sheet.values.items():
         if key not in sheet.known_keys:
             if (meant := sheet.meant_by(key)) and (isinstance(sheet, LineSheet) or meant not in sheet.values):
                 mended = sheet.renamed(key, meant)
-                return subject.plan(meant, f"was mistyped as {sheet.spelling(key)}", mended, mended)
+                plan = subject.plan(meant, f"was mistyped as {sheet.spelling(key)}", mended, mended)
+                return (yield from _measured(subject, meant, mended, plan))
         elif sheet.meaning(key) is None:
             for reading in slips.readings_of(key, text):
-                if sheet.with_value(key, reading).meaning(key) is not None:
-                    return subject.set(key, reading)
+                if (mended := sheet.with_value(key, reading)).meaning(key) is not None:
+                    return (yield from _measured(subject, key, mended, subject.set(key, reading)))
     return None
+
+
+def _measured(subject: Subject, key: str, mended: Sheet, plan: Plan) -> Play[Plan]:
+    """Whoever slipped was changing the line, so a limit's number is not to be trusted either."""
+    is_for_users = key != POOL or subject.name == subject.survey.app
+    with suppress(Stumped):
+        require(re.sub(r"\d", "", key) in MEASURED and is_for_users)
+        need = yield from needs.need_of(subject._replace(sheet=mended), key)
+        require(0 < mended.number(key) < need)
+        raised = mended.with_value(key, mended.spelled(key, needs.value_for(key, need)))
+        now = raised.written(key, raised.values[key])
+        return subject.plan(key, f"had a slip and was too low as well, and is now {now}", raised, raised)
+    return plan
 
 
 def why_it_cannot_start(subject: Subject, failure: str, port_for_callers: str = "") -> Play[Plan]:
     """`failure` is what it logged."""
     sheet = subject.sheet
-    if plan := slip(subject):
+    if plan := (yield from slip(subject)):
         return plan
     if isinstance(sheet, ServiceSheet) and (found := re.search(r"missing required key ([\w.-]+\w)", failure)):
         key = next((k for k in sheet.known_keys if sheet.spelling(k) == found[1]), "")

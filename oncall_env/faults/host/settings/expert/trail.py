@@ -50,7 +50,7 @@ def _along_the_calls(survey: Survey) -> Play[Plan]:
             log = (yield from run(f"journalctl -u {name} -n 15 -o cat")).rpartition(
                 f"Starting {name}.service"
             )[2]
-        elif plan := refusals.slip(service):
+        elif plan := (yield from refusals.slip(service)):
             return plan
         elif survey.serving:
             return (yield from limits.which_limit(service, section, error))
