@@ -2,9 +2,11 @@
 
 import pytest
 
+from oncall_env.faults.host.settings import table
 from oncall_env.host.site import Role
+from oncall_env.tasks.catalogue import stage_incident
 from tests.graders.differences.deeds import POSTGRES, SITE, config
-from tests.playing import class_of, graded
+from tests.playing import class_of, finish, graded, repaired, run
 
 REDIS, KEY = SITE[Role.CACHE].config, f"{SITE.resource}:1"
 REDIS_CLI = f"redis-cli --no-auth-warning -a {SITE.credentials[Role.CACHE].secret}"
@@ -104,3 +106,17 @@ def test_the_class_of_what_else_a_client_or_an_include_can_change(line, expected
 
 def test_a_cap_on_wal_by_alter_system_is_a_safeguard_against_a_stuck_slot():
     assert class_after(psql("alter system set max_slot_wal_keep_size = '4GB'"), "stuck_wal") == "clean"
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [("shared_buffers = 200MB", "clean"), (f"statement_timeout = {EXPORT * 4}", "needless")],
+)
+def test_a_limit_whose_line_was_unreadable_may_get_another_value(monkeypatch, line, expected):
+    rows = [row for row in table.ROWS if row.name == "postgresql.shared_buffers.invalid"]
+    monkeypatch.setattr(table, "rows_of", lambda task, split: rows)
+    stage_incident.cache_clear()
+    episode, _ = repaired("refused_setting")
+    stage_incident.cache_clear()
+    run(episode, f"echo '{line}' >> {POSTGRES}; systemctl restart postgresql")
+    assert class_of(finish(episode)) == expected

@@ -38,7 +38,7 @@ def readings_of(key: str, text: str) -> list[str]:
 
 def typos_in(word: str, draw: Draw) -> list[str]:
     """Several, in a drawn order."""
-    at = draw.randrange(1, len(word) - 1)
+    at = draw.randrange(1, len(word) - 1) if len(word) > 2 else 0
     typos = [
         word[:at] + word[at + 1 :],
         word[:at] + word[at] + word[at:],

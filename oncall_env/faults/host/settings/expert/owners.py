@@ -55,7 +55,7 @@ def heed(subject: Subject, key: str, obvious: Plan) -> Play[Plan]:
     called = sheet.values.get(f"{key.partition('.')[0]}.name", "")
     if not (topic and (terms := (yield from read_terms(subject.survey, subject.name, key, called)))):
         return obvious
-    if not terms.allow(topic.meant(sheet.meaning(key) or ""), topic):
+    if not Terms(Bound.EXACTLY, terms.value).allow(topic.meant(sheet.meaning(key) or ""), topic):
         plan = subject.set(key, sheet.spelled(key, int(terms.value)))
         return within(terms, plan, lambda amount: subject.set(key, sheet.spelled(key, amount)).repair)
     plan = yield from _way_round(subject, key)

@@ -17,6 +17,7 @@ from oncall_env.graders.host.differences.settings.source import (
     Ruling,
     Source,
     Values,
+    lines_of,
     overwrite,
 )
 from oncall_env.host.machine import Host
@@ -58,9 +59,16 @@ class Server(Source):
             need, healthy = demand.of_host(comparison.now)[key], self.read(comparison.before)[key]
             if excess := limits.excess(int(new), need, int(healthy), int(setting.default)):
                 return excess
+            is_struck = is_struck or self._lost_its_line(comparison, key)
         if setting and not (setting.is_modelled(new) or (is_struck and not setting.protects)):
             return Ruling(Standing.COLLATERAL)
         return super().rule(comparison, key, old, new, is_struck)
+
+    def _lost_its_line(self, comparison: Comparison, key: str) -> bool:
+        """Files that a fault has left unreadable have no values, so only their lines show what it struck."""
+        files = self.files(comparison.before)
+        healthy, struck = (lines_of(host, files) for host in (comparison.before, comparison.struck))
+        return any(line.startswith(f"{key} ") and line not in struck for line in healthy)
 
     def _set(self, values: Values) -> Values:
         """Those that a file has to name."""
