@@ -32,7 +32,7 @@ class StalePidFile(PlannedFault):
     layer = Layer.START
     held_out = True
     needs = ANY_HOST
-    commands = 10
+    commands = 12
 
     def inject(self, scene: Scene) -> Injection:
         host, role = scene.host, draw_server(scene)

@@ -72,9 +72,11 @@ def _has_a_way_round(host: Host, setting: Setting) -> bool:
     changes = Pools(
         workload.peak_concurrency,
         round(workload.query_milliseconds * cache.slowdown(host)),
-        *(number(Role.APP, key) for key in (POOL, WAIT)),
+        number(Role.APP, POOL),
+        number(Role.APP, WAIT),
         number(Role.CONSUMER, POOL),
-        *(number(Role.DATABASE, key) for key in (SLOTS, RESERVE)),
+        number(Role.DATABASE, SLOTS),
+        number(Role.DATABASE, RESERVE),
     ).way_round(str(setting.key))
     return bool(changes) and changes.get(WAIT, 0) <= workload.query_milliseconds * _LONGEST_WAIT * 1.3
 

@@ -69,18 +69,21 @@ def heed(subject: Subject, key: str, obvious: Plan) -> Play[Plan]:
 def _way_round(subject: Subject, key: str) -> Play[Plan]:
     survey, sheet = subject.survey, subject.sheet
     if key == "maxmemory-policy":  # a cache that is full shows only that it needs more than it has
-        sizes = (sheet.spelled("maxmemory", sheet.number("maxmemory") * times) for times in (2, 3))
-        return subject.set("maxmemory", *sizes)
+        twice, thrice = (sheet.spelled("maxmemory", sheet.number("maxmemory") * times) for times in (2, 3))
+        return subject.set("maxmemory", twice, thrice)
     if subject.name == REDIS and sheet.meaning("maxmemory-policy") == "noeviction":
         return subject.set("maxmemory-policy", "volatile-lru", "volatile-ttl")
     server, clients = (yield from read_subject(survey, POSTGRES)), (yield from clients_of(survey, POSTGRES))
     app, *others = sorted(clients, key=lambda each: each.name != survey.app)
     load = yield from evidence.statistics(app)
     changes = Pools(
-        *(load[name] for name in ("peak_in_flight", "db_hold_ms")),
-        *(app.sheet.number(name) for name in (POOL, WAIT)),
+        load["peak_in_flight"],
+        load["db_hold_ms"],
+        app.sheet.number(POOL),
+        app.sheet.number(WAIT),
         sum(each.sheet.number(POOL) for each in others),
-        *(server.sheet.number(name) for name in (SLOTS, RESERVE)),
+        server.sheet.number(SLOTS),
+        server.sheet.number(RESERVE),
     ).way_round(key)
     require(changes)
     edits = [
