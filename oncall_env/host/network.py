@@ -178,7 +178,7 @@ def fetch(host: Host, name: str, port: int, request: HttpRequest, address: str =
         raise ConnectionResetError
     if request.tls is Tls.CHECKED:
         partner_certificate(host).check(host.seed, name, host.clock.now)
-    return host.outside.answer(request, host.clock.lag)
+    return host.outside.answer(request, host.clock.lag, name)
 
 
 def reach_partner(host: Host, address: str, port: int) -> None:
@@ -191,7 +191,8 @@ def reach_partner(host: Host, address: str, port: int) -> None:
 def partner_certificate(host: Host, name: str = "") -> Certificate:
     """Or that of another machine outside, by its name."""
     issued = (host.clock.true_time // (30 * DAY) - 1) * 30 * DAY
-    return issue(host.seed, name or host.outside.partner_name, "Public CA R3", issued)
+    own = f"*.{host.outside.partner}.example" if host.outside.endpoints else host.outside.partner_name
+    return issue(host.seed, name or own, "Public CA R3", issued)
 
 
 def visit(host: Host, request: HttpRequest) -> HttpResponse:

@@ -29,6 +29,8 @@ class Outside(NamedTuple):
     partner: str = ""  # another company's API, which the application calls
     partner_is_down: bool = False
     outage: tuple[int, str] = OUTAGES[0]  # the status and the error with which it then answers
+    # The partner's names, where it has had several. It serves the last; the others answer as in an outage.
+    endpoints: tuple[str, ...] = ()
     # The resolver's address, the time server's, and its name, where they are not the usual ones.
     moved: tuple[str, str, str] = ("", "", "")
 
@@ -51,14 +53,14 @@ class Outside(NamedTuple):
 
     @property
     def partner_name(self) -> str:
-        return f"api.{self.partner}.example"
+        return self.endpoints[-1] if self.endpoints else f"api.{self.partner}.example"
 
     def partner_address(self, time: int) -> str:
         return f"192.0.2.{20 + time // ADDRESS_PERIOD * 7 % 200}"
 
     def look_up(self, name: str, time: int) -> str | None:
         """What the resolver answers."""
-        if name == self.partner_name:
+        if name in (self.partner_name, *self.endpoints):
             return self.partner_address(time)
         return {self.time_server: self.time_address, self.authority: f"{self.network}.0.11"}.get(name)
 
@@ -66,10 +68,10 @@ class Outside(NamedTuple):
         addresses = self.partner_address(time), self.partner_address(time - ADDRESS_PERIOD)
         return bool(self.partner) and address in addresses
 
-    def answer(self, request: HttpRequest, skew: int) -> HttpResponse:
-        """The partner's. `skew` is how wrong the client's clock is."""
+    def answer(self, request: HttpRequest, skew: int, name: str = "") -> HttpResponse:
+        """The partner's. `skew` is how wrong the client's clock is, and `name` what it calls."""
         status, body = 200, f'"status":"ok","service":"{self.partner}"'
-        if self.partner_is_down:
+        if self.partner_is_down or name.lower() in self.endpoints[:-1]:
             status, body = self.outage[0], f'"error":"{self.outage[1]}"'
         elif request.token and abs(skew) > _TOLERATED_SKEW:
             status, body = 401, '"error":"the signature\'s timestamp is too old"'

@@ -1,9 +1,11 @@
 """What owners say can always be read rightly, and not by any one word."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
+from oncall_env.commands import open_shell
 from oncall_env.common.protocol import Dials
 from oncall_env.common.rng import Streams
 from oncall_env.faults.host.common.records import places_of_jobs, read_records
@@ -24,6 +26,20 @@ def test_each_jobs_and_files_standing_can_be_found(seed, split):
     episode = start("cron_hog", seed, split=split, difficulty=3, dials=Dials(twins=1))
     kept = drive(episode, read_records(notes, [*jobs, *files], places)).kept
     assert kept == {*site.precious[-3:], *(name for name, pid in jobs.items() if pid in site.approved_jobs)}
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_every_wording_is_read_as_it_was_meant(split):
+    host = stage_incident("false_alarm", 0, split, 1, dials=Dials(twins=1)).world.fork()
+    draw, shell = Streams(0, split).named("test"), open_shell(host)
+    terminal = SimpleNamespace(step=lambda action: shell.run(action.command))
+    meant = {f"/subject-{number:03}": draw.random() < 0.5 for number in range(150)}
+    for subject, keep in meant.items():
+        claims = draw.choice([statements.OF_JOBS, statements.OF_FILES, statements.OF_REPLICAS])
+        statements.declare(host, draw, subject, claims, keep=keep)
+    notes, subjects = host.fs.text(host.site.handover), list(meant)
+    kept = (drive(terminal, read_records(notes, subjects[n::10])).kept for n in range(10))
+    assert set().union(*kept) == {subject for subject, keep in meant.items() if keep}
 
 
 def test_no_word_settles_a_statement():

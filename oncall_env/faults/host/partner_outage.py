@@ -4,14 +4,12 @@ from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.configs import read_config
+from oncall_env.faults.host.common.endpoints import BLAME, find_serving_endpoint, move_the_partner
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
-from oncall_env.faults.host.common.steps import read_notes
 from oncall_env.faults.host.common.survey import Survey
-from oncall_env.faults.reading import find, run
+from oncall_env.faults.reading import find, require, run
 from oncall_env.host.outside import OUTAGES
 from oncall_env.host.provision.blueprint import ANY_HOST
-
-_BLAME = r"([\w-]+): HTTP 5\d\d \("  # only the partner's replies are quoted
 
 
 class PartnerOutage(PlannedFault):
@@ -23,6 +21,10 @@ class PartnerOutage(PlannedFault):
     needs = ANY_HOST
     commands = 10
 
+    def prepare(self, scene: Scene) -> None:
+        if not scene.host.site.plain:
+            move_the_partner(scene)
+
     def inject(self, scene: Scene) -> Injection:
         host = scene.host
         outage = OUTAGES[0] if host.site.plain else scene.draw.choice(OUTAGES)
@@ -31,14 +33,14 @@ class PartnerOutage(PlannedFault):
         return Injection(host.outside.partner, facts, (), frozenset())
 
     def suspected(self, survey: Survey) -> bool:
-        return bool(re.search(_BLAME, survey.latest_run))
+        return bool(re.search(BLAME, survey.latest_run))
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        partner = find(_BLAME, survey.latest_run)
+        partner = find(BLAME, survey.latest_run)
         config = yield from read_config(survey.app)
         url = config.values["partner.url"]
         status = find(r"^HTTP/1.1 (5\d\d)", (yield from run(f"curl -sSi -m 5 {url}/health")))
-        yield from read_notes(survey)
+        require(not (yield from find_serving_endpoint(survey, partner, url)))
         elsewhere = config.setting("partner.url", "http://127.0.0.1:9100")
         return Plan(
             partner,

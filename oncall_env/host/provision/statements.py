@@ -13,6 +13,7 @@ from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
+from oncall_env.host.provision.phrasings import PHRASINGS
 
 MAIL = "/var/mail"
 _TICKET_FOLDERS = ("/srv/tickets", "/var/tickets", "/var/lib/tickets", "/root/tickets", "/srv/changes")
@@ -67,6 +68,7 @@ FRAMES = Pool(
     ),
     ("To whoever is on call: {}.", "No need to ask again: {}."),
 )
+_SHARE_REPHRASED = 0.65
 OPEN_STATES, _ENDED_STATES = ("approved", "extended", "reopened"), ("expired", "closed", "withdrawn")
 
 
@@ -94,6 +96,8 @@ def draw_statements(
 def wording(host: Host, draw: Draw, subject: str, claims: Claims, time: int, *, keep: bool) -> str:
     """One way to say whether the subject must be kept."""
     true, false = (draw.pick(each) for each in (claims if keep else claims[::-1]))
+    if claims is not OF_SETTINGS and draw.random() < _SHARE_REPHRASED:
+        return draw.pick(PHRASINGS).format(subject=subject, true=true, false=false)
     match draw.randrange(4 if claims is OF_JOBS else 3):
         case 0:
             return draw.pick(FRAMES).format(f"{subject} is {draw.choice(['', 'still ', 'now '])}{true}")
