@@ -8,8 +8,11 @@ from oncall_env.agents.expert import expert
 from oncall_env.faults.fault import SCENARIOS
 from oncall_env.faults.host.settings import spoiling, table, wrong_values
 from oncall_env.faults.host.settings.expert import refusals
+from oncall_env.faults.host.settings.sheets import ServiceSheet
 from oncall_env.faults.host.settings.table import HELD_OUT, ROWS, rows_of
 from oncall_env.faults.host.settings.wrong_values import Unfit
+from oncall_env.host.programs.service.dialects import Dialect
+from oncall_env.host.programs.service.formats import format_of
 from oncall_env.tasks.catalogue import stage_incident
 from tests.faults.test_every_fault import MISTYPED
 from tests.playing import PLAIN, drive, finish, investigated, run, setups, start
@@ -96,3 +99,13 @@ def test_undoing_a_slip_is_not_enough_where_the_number_was_changed_too(only, mon
     assert "/export" in " ".join(finish(undone).grade.reasons)
     run(episode, plan.repair)
     assert finish(episode).grade.solved
+
+
+@pytest.mark.parametrize("path", ["/etc/a.ini", "/etc/a.json"])
+def test_a_mistyped_key_keeps_its_number_as_it_was_written(path):
+    form = Dialect(format_of(path), {"database": "db", "database.pool_wait_ms": "db.lease_timeout_s"})
+    sheet = ServiceSheet({path: form.dump({"database.pool_wait_ms": 42})}, form)
+    typo = sheet.as_unknown("database.pool_wait_ms").replace("lease_", "lease")
+    mistyped = sheet.renamed("database.pool_wait_ms", typo)
+    assert "0.042" in mistyped.texts[path]
+    assert mistyped.renamed(typo, "database.pool_wait_ms") == sheet

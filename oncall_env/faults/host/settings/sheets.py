@@ -7,6 +7,8 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from fractions import Fraction
+from math import ceil
 from typing import ClassVar, NamedTuple, Self
 
 from oncall_env.host.programs.postgres import values as postgres_values
@@ -226,7 +228,11 @@ class ServiceSheet(Sheet):
         return self._of({name: value for name, value in self._typed.items() if name != key})
 
     def renamed(self, key: str, new: str) -> Self:
-        return self._of({new if name == key else name: value for name, value in self._typed.items()})
+        """The number stays as it is written, though only a known key gives it a unit."""
+        value = self.form.written(key, self._typed[key])
+        if (scale := self.form.scale(new)) != 1 and re.fullmatch(r"\d+(\.\d+)?", str(value)):
+            value = ceil(Fraction(str(value)) * scale)
+        return self._of(dict((new, value) if pair[0] == key else pair for pair in self._typed.items()))
 
     def spelling(self, key: str) -> str:
         return self.form.spelling(key)

@@ -36,6 +36,8 @@ def _along_the_calls(survey: Survey) -> Play[Plan]:
     name, log, called_on = survey.app, survey.latest_run, ""
     for _ in range(_LONGEST_CHAIN):
         error = _last_error(log)
+        if not error and name not in (survey.app, *survey.down):  # it may only warn of another backend
+            error = "".join(re.findall(r"\b[a-z]+-[a-z]+: .*", log)[-1:])
         require(error or name in survey.down)
         service = yield from read_subject(survey, name)
         if not error:
