@@ -129,6 +129,9 @@ def test_every_path_that_the_host_mentions_exists(task_id):
             r"(?<![\w/:.*-])/(?:etc|var|usr|opt|srv|home|root|run|lib|dev|mnt|data)\b[\w@./-]*\w", output
         )
     )
+    # A cron job tests whether its flag is there, as a unit's Condition does, so only the folder must be.
+    flags = dict(re.findall(r"CMD \(\w+=((/\S+)/[^/\s]+);", output))
+    paths = {flags.get(path, path) for path in paths}
     absent = {path for path in paths if not host.fs.find(path, follow=False)}
     assert len(paths) > 40
     # In these, that something is missing is the fault.
