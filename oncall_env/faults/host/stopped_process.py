@@ -55,7 +55,8 @@ class StoppedProcess(PlannedFault):
     def suspected(self, survey: Survey) -> bool:
         has_room = not (survey.full_disks or survey.short_of_memory)
         is_kept_waiting = has_error(Error.TIMED_OUT, survey.latest_run)
-        return has_room and ("timed out" in survey.reply or is_kept_waiting)
+        is_unanswered = "timed out" in survey.reply or survey.reply.startswith("HTTP/1.1 504")
+        return has_room and (is_unanswered or is_kept_waiting)
 
     @for_good
     def investigate(self, survey: Survey) -> Play[Plan]:
