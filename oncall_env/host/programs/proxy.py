@@ -74,8 +74,8 @@ class Proxy(ABC):
 
     @property
     def read_requests(self) -> str:
-        """The command that shows users' requests of the last minute."""
-        return f"{self.users_requests} | tail -n 15 | {self.request_fields}"
+        """The command that shows users' requests of a little over a minute, so that it has every kind."""
+        return f"{self.users_requests} | tail -n 17 | {self.request_fields}"
 
     @property
     def installed_paths(self) -> list[str]:

@@ -106,7 +106,7 @@ def failures_in(traffic: str) -> list[LoggedRequest]:
 
 def check_traffic(survey: Survey) -> Play[bool]:
     """For a fault that a health check does not show: wait for a minute of users' requests, and read them."""
-    yield from run("sleep 60")
+    yield from run("sleep 75")
     return not failures_in((yield from recent_traffic(survey)))
 
 
