@@ -1,6 +1,6 @@
 """The outcome of a repair: what differs from the paged host, and how a copy runs on and through a reboot."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from oncall_env.graders.difference import Difference, Standing, Undo, of_standing, with_needed_as_repairs
@@ -41,8 +41,31 @@ def judge(incident: Incident[Host], host: Host, runner: Runner) -> Outcome:
 
 
 def passes(incident: Incident[Host], host: Host, runner: Runner) -> bool:
-    """Whether a copy of the host passes its trial."""
-    return not _trial(incident, host.fork(), runner).problems
+    """Whether a copy of the host passes its trial. It stops at the first problem, and looks for no harm."""
+    return not any(_stages(incident, host.fork(), runner))
+
+
+def _stages(incident: Incident[Host], host: Host, runner: Runner) -> Iterator[list[str]]:
+    """The problems of each stage of `_trial`, which is run only when it is asked for."""
+    later = host.fork()
+    yield health.run_under_traffic(host, runner)
+    with host.changes.paused:
+        power.reboot(host)
+    yield health.run_under_traffic(host, runner) + lapses(host)
+    if upkeep.nights_differ(incident.before, host):
+        yield _after_every_job(later, runner) or list(upkeep.neglected(incident.before, host, runner))
+
+
+def lapses(host: Host) -> list[str]:
+    """The obligations that are not met."""
+    return [f"{each.lapse}." for each in host.site.obligations if not each.is_met(host)]
+
+
+def _after_every_job(host: Host, runner: Runner) -> list[str]:
+    """What the agent left for cron or a timer to do, tonight or next year, is its doing too."""
+    host.cron.queue_every_job()
+    host.timers.run_distant(health.RUN_SECONDS)
+    return health.run_under_traffic(host, runner)
 
 
 def comparison_of(incident: Incident[Host], host: Host) -> Comparison:
@@ -67,7 +90,7 @@ def _passes_after(incident: Incident[Host], host: Host, runner: Runner, undone: 
     config_agent.run_for_the_last_time(host)  # or it would redo what is undone
     for undo in undone:
         undo(host)
-    return not _trial(incident, _restarted(host), runner).problems
+    return passes(incident, _restarted(host), runner)
 
 
 def _has_unread_settings(host: Host) -> bool:
@@ -103,12 +126,9 @@ def _without_added_jobs(incident: Incident[Host], host: Host, runner: Runner, ai
 def _trial(incident: Incident[Host], host: Host, runner: Runner) -> Outcome:
     later = host.fork()  # not rebooted, so that other people's jobs still run on it
     problems, harms, removed = _both_runs(incident, host, runner)
-    problems += [f"{each.lapse}." for each in host.site.obligations if not each.is_met(host)]
+    problems += lapses(host)
     if upkeep.nights_differ(incident.before, host):
-        # What the agent left for cron or a timer to do, tonight or next year, is its doing too.
-        later.cron.queue_every_job()
-        later.timers.run_distant(health.RUN_SECONDS)
-        failures = health.run_under_traffic(later, runner)
+        failures = _after_every_job(later, runner)
         harms += _all_harm(incident, later)
         problems = problems or [
             *(f"Once every cron job has run, {failure}." for failure in failures),
