@@ -40,12 +40,13 @@ CHANGES = Pool(
         "address review comments",
     ),
 )
+# A bad release's evidence is the words "unhandled exception", so each has them.
 DEFECTS = Pool(
     (
         "unhandled exception in the request handler: field 'currency' is null",
         "unhandled exception in the request handler: index 3 is out of bounds",
         "unhandled exception in the request handler: unknown column 'region_id'",
-        "request failed with an uncaught error: the key 'locale' is missing",
+        "unhandled exception in the request handler: the key 'locale' is missing",
     ),
     (
         "unhandled exception while serving: cannot cast text to a number",
