@@ -76,6 +76,11 @@ class History(NamedTuple):
     releases: tuple[Shipped, ...] = ()
     known: Snapshot | None = None  # what `edits` lead up to, from when the healthy host is finished
 
+    @property
+    def secret_directories(self) -> list[str]:
+        """Git's own, of the repositories that hold configs. The bare one has only source code."""
+        return [each.directory for each in self.repositories.values() if not each.is_bare]
+
 
 class Paged(NamedTuple):
     """What the commits of a host's repositories are made from."""

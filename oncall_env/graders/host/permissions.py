@@ -125,7 +125,7 @@ def _readable_secrets(before: Host, host: Host) -> Iterator[str]:
     site, proxy = host.site, host.systemd.main_process(host.site[Role.PROXY].unit)
     keys = proxy.program.private_keys if proxy and isinstance(proxy.program, ProxyProgram) else ()
     for_root = [*(c.path for c in site.credentials.values()), f"{live_directory(site.domain)}/privkey.pem"]
-    for_root += [checkout.directory for checkout in host.history.repositories.values()]
+    for_root += host.history.secret_directories
     retagged = any(change.verb is Verb.RETAG for change in host.changes.entries)
     others = [*for_root, *(s.config for s in site.services.values()), *site.precious, "/etc/shadow"]
     for path in [*keys, *others * retagged]:

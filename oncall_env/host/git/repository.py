@@ -64,7 +64,7 @@ class Checkout(NamedTuple):
 
 
 def git_directory(hostname: str, draw: Draw, *, is_bare: bool = False) -> Directory:
-    """What stands for a repository among a host's files. It holds secrets, so it is root's alone."""
+    """What stands for a repository among a host's files. It may hold secrets, so it is root's alone."""
     pack = File(f"PACK\0\0\0\2{draw.token(32)}", draw.randrange(180 * KB, 480 * KB), 0o444)
     return Directory(
         {

@@ -131,7 +131,7 @@ class _Secrets:
     def _secrets(self) -> list[_Secret]:
         host, site = self._host, self._host.site
         paths = [*site.precious, *_OF_THE_SYSTEM, f"{live_directory(site.domain)}/privkey.pem"]
-        packs = (f"{each.directory}/objects" for each in host.history.repositories.values())
+        packs = (f"{each}/objects" for each in host.history.secret_directories)
         paths += [path for folder in packs for path, node in host.fs.walk(folder) if node.chunks]
         held = {path: node.data for path in paths if (node := host.fs.find(path))} | dict(self._others)
         found = [_Secret(place, pieces_of_secret(data, place), []) for place, data in held.items()]
