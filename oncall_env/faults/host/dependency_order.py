@@ -30,7 +30,7 @@ _REFUSAL = f"{phrase_pattern(CANNOT_START)}: "
 
 
 class DependencyOrder(PlannedFault):
-    """Three services are down, and start only in dependency order."""
+    """Two or three services are down, and start only in dependency order."""
 
     task_id = "dependency_order"
     alias = "T09"
@@ -83,6 +83,7 @@ class DependencyOrder(PlannedFault):
             earlier = set(map(service_name, re.split(r"[=\s]", after)))
             needs[name] = [other for other in survey.down if other in earlier]
         order = tuple(TopologicalSorter(needs).static_order())
+        # Only two are down where the third is a worker behind HAProxy, whose 503 it waits out.
         wrong = {
             "one pass backwards": order[::-1],
             "one pass with the last two swapped": (order[0], *order[:0:-1]),
