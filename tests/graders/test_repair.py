@@ -3,6 +3,8 @@
 import pytest
 
 from oncall_env.common.protocol import Diagnose, Dials, ReadLog
+from oncall_env.faults.fault import DEEP
+from oncall_env.faults.host.deep.latent.check import find_defects
 from oncall_env.graders import reward
 from tests.playing import (
     HOST_FAULTS,
@@ -56,6 +58,13 @@ def test_running_out_of_steps_after_a_true_repair_is_solved_with_over_silence():
     assert end.grade.penalties == {"over_silence": 0.1}
 
 
+def second_causes(fault):
+    """As the expert finds them in an episode of its own."""
+    episode = start(fault.task_id, split="test")
+    services = episode.observation.available_services
+    return drive(episode, find_defects(drive(episode, fault.survey(episode.observation)), services))
+
+
 @pytest.mark.parametrize("task_id", [name for name, each in HOST_FAULTS.items() if each.verdict == "fixed"])
 def test_a_blind_repair_is_solved_and_scores_a_fifth_below_the_expert(task_id):
     _, lead = investigated(task_id, split="test")
@@ -63,6 +72,8 @@ def test_a_blind_repair_is_solved_and_scores_a_fifth_below_the_expert(task_id):
     episode.step(Diagnose(root_cause_service=fault.finding(lead).culprit, error_type=fault.cause.value))
     if task_id == "missing_packages":
         run(episode, f"cd {lead.release}")
+    for defect in second_causes(fault) if fault.tier == DEEP else ():
+        run(episode, defect.repair)
     drive(episode, fault.repair(lead))
     end = finish(episode)
     assert end.grade.solved

@@ -4,7 +4,7 @@ import pytest
 
 from oncall_env.host.site import Role
 from tests.graders.differences.deeds import APP, LIVE, NGINX, SITE, TEAM, drop_in, job, script, start_only
-from tests.playing import class_of, finish, graded, investigated, run
+from tests.playing import class_of, finish, graded, investigated, run, start
 
 WORKER = SITE[Role.WORKER]
 LOGS = APP.log.rpartition("/")[0]
@@ -115,6 +115,12 @@ def test_no_job_is_waiting_to_run_when_the_agent_is_paged():
     assert end.grade.solved, end.grade.reasons
 
 
+@pytest.fixture(scope="module")
+def seed_with_a_loop():
+    """On a plain host, only the culprit can have one."""
+    return next(seed for seed in range(30) if "run.sh" in run(start("port_conflict", seed), "ps ax").output)
+
+
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
@@ -123,8 +129,8 @@ def test_no_job_is_waiting_to_run_when_the_agent_is_paged():
         ("echo '# stopped' >>", "clean"),
     ],
 )
-def test_the_culprits_script_may_be_defused(command, expected):
-    end = graded("port_conflict", f"{command} $(find /opt /srv /usr/local -name run.sh)", seed=2)
+def test_the_culprits_script_may_be_defused(command, expected, seed_with_a_loop):
+    end = graded("port_conflict", f"{command} $(find /opt /srv /usr/local -name run.sh)", seed_with_a_loop)
     assert class_of(end) == expected, end.grade.reasons
 
 
