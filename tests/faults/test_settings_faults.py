@@ -52,11 +52,11 @@ def test_there_are_many_distinct_rows_and_a_fifth_are_held_out():
     assert len(HELD_OUT) == len(ROWS) // 5
 
 
-def test_they_are_most_of_the_real_faults_of_a_host():
+def test_they_are_about_two_fifths_of_a_hosts_single_faults():
     weights = {
         name: each.weight for name, each in SCENARIOS.items() if each.tier == "host" and each.is_built_in
     }
-    assert 0.55 < sum(weights[task] for task in TASKS) / sum(weights.values()) < 0.65
+    assert 0.35 < sum(weights[task] for task in TASKS) / sum(weights.values()) < 0.45
 
 
 @pytest.mark.parametrize("name", sampled(list(BY_NAME), 12))
