@@ -17,6 +17,7 @@ AT_BOOT = "@reboot"
 NEVER = 2**62
 # How Debian's own scripts begin. They end there, so it would be a waste to run them.
 LEFT_TO_A_TIMER = "#!/bin/sh\n\nif [ -d /run/systemd/system ]; then\n    exit 0\nfi\n"
+_RUNS_AHEAD = 8
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -31,6 +32,7 @@ _FILE_NAME = re.compile(r"[\w-]+", re.ASCII)  # so backups such as `job~` and `j
 _RUN_PARTS = re.compile(
     r"(?:test -x /usr/sbin/anacron \|\| \{ )?cd / && run-parts --report (/etc/cron\.\w+)(?:; \})?"
 )
+_START = re.compile(r"(?:(?:/usr)?/bin/)?systemctl start(?: --no-block)?((?: \w[\w.@-]*)+)", re.ASCII)
 _NOT_A_JOB = re.compile(r"$|#|\w+\s*=")
 
 
@@ -45,6 +47,12 @@ class CronJob(NamedTuple):
         """The one whose scripts it runs, if it is such a line of Debian's /etc/crontab."""
         found = _RUN_PARTS.fullmatch(self.command)
         return found[1] if found else None
+
+    @property
+    def units(self) -> list[str]:
+        """Those that it starts, if that is all that it does."""
+        found = _START.fullmatch(re.sub(r"[ \t]+", " ", self.command))
+        return [name.removesuffix(".service") for name in found[1].split()] if found else []
 
 
 def parts_in(fs: Tree, directory: str, *, executable: bool = True) -> list[str]:
@@ -90,6 +98,14 @@ def next_run(schedule: str, after: int) -> int:
     except CronSimError as error:
         raise ValueError(str(error).lower()) from None
     return int(moment.replace(tzinfo=UTC).timestamp()) if moment else NEVER
+
+
+def next_runs(schedule: str, after: int) -> list[int]:
+    """As many as take a nightly job through a whole week."""
+    runs = [after]
+    while len(runs) <= _RUNS_AHEAD and (due := next_run(schedule, runs[-1])) < NEVER:
+        runs.append(due)
+    return runs[1:]
 
 
 def crontab_paths(fs: Tree) -> dict[str, str | None]:

@@ -51,6 +51,17 @@ def test_a_diagnosis_may_name_the_crontab(only):
     assert sum(finish(each).grade.parts["comms"] for each in attempts) == 1
 
 
+def test_the_journal_never_shows_two_copies_of_a_batch_job_at_once():
+    extra_runs = 0
+    for seed in range(6):
+        episode = start(TASK, seed, split="train", difficulty=2, dials=None)
+        for job in stage_incident(TASK, seed, "train", 2, None).world.site.operations.jobs:
+            extra_runs += run(episode, f"grep -rq 'start.* {job.name}' /etc/cron.d").exit_code == 0
+            command = f"journalctl -u {job.name} -o cat | grep -oE '^(started|finished)' | uniq -d"
+            assert not run(episode, command).output.strip(), (seed, job.name)
+    assert extra_runs
+
+
 def test_taking_back_all_that_is_uncommitted_undoes_somebodys_work():
     assert class_of(graded(TASK, "git -C /etc checkout .")) == "collateral"
 

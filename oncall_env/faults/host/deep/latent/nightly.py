@@ -10,7 +10,7 @@ from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.deep.latent.cause import before_the_boot
 from oncall_env.host import cron
-from oncall_env.host.crontabs import parse_line
+from oncall_env.host.crontabs import next_runs, parse_line
 from oncall_env.host.inodes import Deferred
 from oncall_env.host.journal import JournalEntry
 from oncall_env.host.layout import plant
@@ -37,6 +37,8 @@ def _schedule(host: Host, draw: Draw, jobs: Sequence[BatchJob], hour: int) -> tu
     while host.fs.find(path := f"/etc/cron.d/{(name := draw.pick(_NAMES))}"):
         pass
     minute, now = draw.randrange(45), host.clock.now
+    while any(_is_running(host, job, minute) for job in jobs):  # or the start would do nothing
+        minute = (minute + 1) % 60
     line = f"{minute} {hour} * * * root systemctl start {' '.join(job.name for job in jobs)}"
     with before_the_boot(host, draw):
         plant(host.fs, path, f"# {draw.choice(_COMMENTS)}\n{line}\n")
@@ -45,9 +47,25 @@ def _schedule(host: Host, draw: Draw, jobs: Sequence[BatchJob], hour: int) -> tu
     assert entry
     for start in starts:
         _remember(host, cron.entries_of(entry, 0, start, max(300, pid - (now - start) // 11)))
-    for job in jobs:
-        _remember(host, past_runs(batch.next_run(host, job), starts, now, pid))
+    history = host.journal.history
+    for index, job in enumerate(jobs, 2):
+        extra = past_runs(batch.next_run(host, job), starts, now, pid + index)
+        history[job.unit] = Deferred(_one_at_a_time, history[job.unit], extra)
     return name, starts
+
+
+def _is_running(host: Host, job: BatchJob, minute: int) -> bool:
+    """By its timer, at that minute of any hour."""
+    return (minute * MINUTE - host.timers.due[job.timer]) % job.every < batch.next_run(host, job).seconds
+
+
+def _one_at_a_time(past: Deferred[list[JournalEntry]], extra: list[JournalEntry]) -> list[JournalEntry]:
+    """systemd does not start a unit that is still running. Each run has a first and a last entry."""
+    entries, kept = _joined(past, extra), list[JournalEntry]()
+    for first, last in sorted(zip(entries[::2], entries[1::2], strict=True), key=lambda run: run[0].time):
+        if not kept or kept[-1].time <= first.time:
+            kept += first, last
+    return kept
 
 
 def _remember(host: Host, entries: list[JournalEntry]) -> None:
@@ -72,13 +90,23 @@ def add_harmless_run(host: Host, draw: Draw) -> None:
 
 
 def _fit_on_the_disk(jobs: Sequence[BatchJob], host: Host) -> bool:
+    """Whether the runs that cron starts do. The trial shows whether they meet those of the timers."""
     host.cron.next_due()  # which reads the crontabs again
     try:
         runs = [batch.next_run(host, job) for job in jobs]
     except Crash:
         return False
-    started = [run for run in runs if any(run.job.name in each.command for each in host.cron.due)]
-    return sum(run.disk_share for run in started if not run.yields) <= 1
+    planned = {
+        (start, run)
+        for run in runs
+        for each in host.cron.due
+        if run.job.name in each.command and not run.yields
+        for start in next_runs(each.schedule, host.clock.now)
+    }
+    return all(
+        sum({run.job: run.disk_share for at, run in planned if at <= moment < at + run.seconds}.values()) <= 1
+        for moment, _ in planned
+    )
 
 
 def crowded_night(host: Host, draw: Draw, free: list[Role]) -> Injection:
