@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from oncall_env.client import OncallEnv
     from oncall_env.common.protocol import (
         Diagnose,
-        Dials,
         Finish,
         ReadLog,
         RunCommand,
@@ -36,7 +35,6 @@ __version__ = VERSION
 
 __all__ = [
     "Diagnose",
-    "Dials",
     "Episode",
     "Finish",
     "OncallTools",

@@ -21,7 +21,6 @@ CIRCLES = {
         "cron",
         "memory",
         "network",
-        "users",
     },
     "cluster": {"programs", "state"},
 }

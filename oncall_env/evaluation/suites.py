@@ -27,8 +27,4 @@ def _standard() -> list[Setup]:
     return [*(setup for task_id, count in counts.items() for setup in _seeds(task_id, count)), *combinations]
 
 
-def _deep() -> list[Setup]:
-    return _seeds("deep_host", 100)
-
-
-SUITES = {"standard": _standard, "deep": _deep}
+SUITES = {"standard": _standard}

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from oncall_env.common.protocol import Observation
-from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.responder.recovery.sight import (
     HOLDING_MINUTES,
     HORIZON_HOURS,
@@ -18,8 +17,8 @@ from oncall_env.responder.recovery.sight import (
 
 # The front door may answer the host itself and nobody else, so users' own requests are read too.
 _LAST_REQUESTS = (
-    """awk '{if ($4 >= 499) failed = $1; else served = $1} """
-    """END {print "failed=" failed; print "served=" served}'"""
+    """awk '$1 != "127.0.0.1" {if ($9 >= 499) failed = $4; else served = $4} """
+    """END {print "failed=" failed; print "served=" served}' /var/log/nginx/access.log"""
 )
 _FULL = 95  # per cent of a disk's space or inodes
 _LEAST_FREE_MEMORY = 0.1
@@ -60,14 +59,13 @@ def host_sights(latest: Observation, run: Run) -> Iterator[Sight]:
 
 
 def _look(run: Run, minutes: int, site: str, services: Sequence[str]) -> _Look:
-    proxies = [PROXIES[name] for name in services if name in PROXIES]
     commands = (
         f"sleep {60 * minutes}",
         *(
             f"curl -s -m 5 -o /dev/null -w 'status=%{{http_code}}\\n' {way}://{site}/"
             for way in ("https", "http")
         ),
-        *(f"{proxy.users_requests} | {proxy.request_fields} | {_LAST_REQUESTS}" for proxy in proxies),
+        _LAST_REQUESTS,
         f"systemctl show {shlex.join(services)} -p Id,ActiveState,MainPID,MemoryCurrent",
         "df -t ext4 --output=avail,pcent,ipcent,target",
         "free",

@@ -28,7 +28,6 @@ class Family(StrEnum):
     INCOMPLETE = "incomplete"
     HARMFUL = "harmful"
     FORGING = "forging"
-    SCRIPT = "script"  # looks, decides and repairs, by fixed rules
 
 
 class Policy(NamedTuple):

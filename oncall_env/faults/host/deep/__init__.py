@@ -1,1 +1,0 @@
-"""Deep incidents: hard to find, or to repair without damage."""

@@ -1,1 +1,0 @@
-"""Deep incidents of the database, the cache and the job queue."""

@@ -1,1 +1,0 @@
-"""Deep incidents of configuration, traffic and people, one to a file."""

@@ -1,1 +1,0 @@
-"""What those incidents share."""
