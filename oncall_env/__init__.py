@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from oncall_env.client import OncallEnv
     from oncall_env.common.protocol import (
         Diagnose,
+        Dials,
         Finish,
         ReadLog,
         RunCommand,
@@ -35,6 +36,7 @@ __version__ = VERSION
 
 __all__ = [
     "Diagnose",
+    "Dials",
     "Episode",
     "Finish",
     "OncallTools",

@@ -2,12 +2,14 @@
 
 from functools import cache
 
-from oncall_env.common.protocol import Diagnose, Finish, RunCommand, Setup
+from oncall_env.common.protocol import Diagnose, Dials, Finish, RunCommand, Setup
 from oncall_env.env.episode import Episode
-from oncall_env.faults.fault import SCENARIOS, faults_of
+from oncall_env.faults.fault import DEEP, SCENARIOS, faults_of
+from oncall_env.faults.host.deep.latent.check import closing_check
 from oncall_env.tasks.catalogue import find_task
 
 HOST_FAULTS = {fault.task_id: fault for fault in faults_of("host")}
+PLAIN = Dials(services=3, runtimes="node", proxies="nginx", twins=0)
 SPLITS = ("train", "validation", "test")
 
 
@@ -15,11 +17,15 @@ def setups(seeds, task_id="host"):
     """For these seeds, or this many. Every difficulty meets every split that has the task within twelve."""
     seeds = range(seeds) if isinstance(seeds, int) else seeds
     splits = ("test",) * 3 if find_task(task_id).held_out else SPLITS
-    return [{"seed": seed, "split": splits[seed % 3], "difficulty": seed % 4} for seed in seeds]
+    return [
+        {"seed": seed, "split": splits[seed % 3], "difficulty": seed % 4, "dials": None} for seed in seeds
+    ]
 
 
 def start(task_id, seed=0, **setup):
-    return Episode(Setup(task_id=task_id, seed=seed, **setup))
+    """On a plain host, whose paths and tools a test can name, unless `dials` are given or None."""
+    dials = PLAIN if find_task(task_id).world == "host" else None
+    return Episode(Setup(task_id=task_id, seed=seed, **{"dials": dials, **setup}))
 
 
 def drive(episode, play):
@@ -45,9 +51,18 @@ def diagnose(episode, service, error_type):
 
 
 def investigated(task_id, seed=0, **setup):
-    """An episode in which the expert has found and named the cause, and not yet repaired it."""
+    """An episode in which the expert has found and named the cause, and not yet repaired it.
+
+    A deep incident's second causes are mended already, so that a repair stands or falls by itself.
+    """
     episode, fault = start(task_id, seed, **setup), SCENARIOS[task_id]
-    lead = drive(episode, fault.investigate(drive(episode, fault.survey(episode.observation))))
+    services, survey = (
+        episode.observation.available_services,
+        drive(episode, fault.survey(episode.observation)),
+    )
+    lead = drive(episode, fault.investigate(survey))
+    if fault.tier == DEEP:
+        drive(episode, closing_check(survey, services))
     finding = fault.finding(lead)
     diagnose(episode, finding.culprit, finding.cause or fault.cause)
     return episode, lead

@@ -30,7 +30,8 @@ def test_the_core_is_a_part_of_the_whole():
 
 
 def imported_libraries():
-    for path in ROOT.glob("oncall_env/**/*.py"):
+    for_a_guest = ROOT.glob("oncall_env/twin/files/**/*.py")  # runs on the twin's Python, never on ours
+    for path in set(ROOT.glob("oncall_env/**/*.py")).difference(for_a_guest):
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]

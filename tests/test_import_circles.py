@@ -21,6 +21,7 @@ CIRCLES = {
         "cron",
         "memory",
         "network",
+        "users",
     },
     "cluster": {"programs", "state"},
 }

@@ -4,7 +4,9 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from oncall_env.common.protocol import Diagnose, Finish, Observation, Play
-from oncall_env.faults.fault import Fault, TaskKind, faults_of
+from oncall_env.faults.fault import DEEP, Fault, TaskKind, faults_of
+from oncall_env.faults.host.common.fault import DeepFault
+from oncall_env.faults.host.deep.latent.check import closing_check
 from oncall_env.faults.reading import Stumped
 
 _MOST_FAULTS = 4
@@ -29,7 +31,12 @@ def kind_of(first: Observation) -> TaskKind:
 def _respond(first: Observation) -> Play[None]:
     """Survey, let the suspected fault's expert repair it, verify, and go round again if need be."""
     # Held-out faults and other packages' come last, so that they never show in the transcripts of the rest.
-    faults = sorted(faults_of(kind_of(first)), key=lambda f: (not f.is_built_in, f.held_out, f.precedence))
+    # The budget of steps tells the tier, whose faults come first.
+    is_deep = first.steps_left >= DeepFault.max_steps
+    faults = sorted(
+        faults_of(kind_of(first)),
+        key=lambda f: (not f.is_built_in, (f.tier == DEEP) != is_deep, f.held_out, f.precedence),
+    )
     survey, findings, seen = None, list[str](), _Seen()
     with suppress(Stumped):
         for _ in range(_MOST_FAULTS):
@@ -44,6 +51,8 @@ def _respond(first: Observation) -> Play[None]:
             yield from fault.repair(lead)
             seen.clear()
             if fault.verdict != "fixed" or (yield from _recalling(fault.verify(survey), seen)):
+                if fault.tier == DEEP:
+                    findings += yield from closing_check(survey, first.available_services)
                 yield Finish(verdict=fault.verdict, summary=" ".join(findings))
                 return
     yield Finish(verdict="escalate", summary=" ".join([*findings, "I could not find what is still wrong."]))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from oncall_env.cli.choices import add_world_arguments, positive, seed_list
+from oncall_env.cli.choices import add_world_arguments, chosen_world, positive, seed_list
 from oncall_env.common.protocol import RunCommand
 from oncall_env.evaluation.markdown import table
 
@@ -37,8 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
         report = audit(
             None if arguments.tasks.lower() == "all" else arguments.tasks.split(","),
             arguments.seeds,
-            split=arguments.split,
-            difficulty=arguments.difficulty,
+            **chosen_world(arguments),
             harms=arguments.harms or RANDOM_HARMS,
             jobs=arguments.jobs,
             on_progress=lambda done, total: progress.update(bar, completed=done, total=total),
@@ -54,12 +53,13 @@ def as_text(report: "Report") -> Iterator[str]:
         guesses = [
             [
                 f"{g.kind}: {g.question}",
+                g.source,
                 str(g.observations),
                 *(f"{n:.3f}" for n in (g.accuracy, g.chance, g.p_value)),
             ]
             for g in report.guesses
         ]
-        yield from table([["Naive Bayes tells", "Tested on", "Accuracy", "Chance", "p"], *guesses])
+        yield from table([["Leak check", "Guessed from", "Tested on", "Accuracy", "Chance", "p"], *guesses])
     lucky = [r for r in report.rows if r.family == "blind" and r.kind != "mix" and 2 * r.solved > r.episodes]
     if lucky:
         tasks = ", ".join(dict.fromkeys(row.task_id for row in lucky))

@@ -3,14 +3,16 @@
 import argparse
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
+
+from pydantic import ValidationError
 
 from oncall_env.agents.chat import ChatAgent
 from oncall_env.agents.context import AnyAgent
 from oncall_env.agents.prompt import ChatProtocol
 from oncall_env.agents.tools import tool_schemas
 from oncall_env.cli.failures import Refusal
-from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Split
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Dials, Split
 from oncall_env.evaluation.transcripts import EPISODES_FILE, BadTranscript, Transcript, read_transcripts
 from oncall_env.evaluation.transports import IN_WORKERS, Transport
 
@@ -18,14 +20,39 @@ if TYPE_CHECKING:
     from oncall_env.agents.endpoint import Endpoint
 
 _MOST_SEEDS = 100_000  # every episode of a run is held in memory
+_DIALS = ", ".join(Dials.model_fields)
+
+
+class _SetDial(argparse.Action):
+    """Adds to the `Dials` so far. Commas part several values."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, chosen: argparse.Namespace, text: Any, flag: str | None = None
+    ) -> None:
+        name, _, value = text.partition("=")
+        if name not in Dials.model_fields or not value:
+            raise argparse.ArgumentError(self, f"{text!r} is not NAME=VALUE, with one of {_DIALS}")
+        so_far = chosen.dial.model_dump() if chosen.dial else {}
+        try:
+            chosen.dial = Dials(**so_far | {name: value.split(",") if "," in value else value})
+        except ValidationError as error:
+            raise argparse.ArgumentError(self, f"{name}: {error.errors()[0]['msg']}") from None
 
 
 def add_world_arguments(parser: argparse.ArgumentParser, *, defaults: bool = True) -> None:
     """Without `defaults`, a flag that is left out is None."""
     parser.add_argument("--split", choices=get_args(Split), help="default: train")
     parser.add_argument("--difficulty", type=int, choices=range(4), help=f"default: {DEFAULT_DIFFICULTY}")
+    parser.add_argument(
+        "--dial", action=_SetDial, metavar="NAME=VALUE", help=f"for a host, one of {_DIALS}; may be repeated"
+    )
     if defaults:
         parser.set_defaults(split="train", difficulty=DEFAULT_DIFFICULTY)
+
+
+def chosen_world(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Those flags, as the fields of a `Setup`."""
+    return {"split": arguments.split, "difficulty": arguments.difficulty, "dials": arguments.dial}
 
 
 def add_twin_argument(parser: argparse.ArgumentParser) -> None:

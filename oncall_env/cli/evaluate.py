@@ -8,23 +8,36 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from oncall_env.cli.choices import add_twin_argument, add_world_arguments, positive, seed_list, transport_at
+from oncall_env.cli.choices import (
+    add_twin_argument,
+    add_world_arguments,
+    chosen_world,
+    positive,
+    seed_list,
+    transport_at,
+)
 from oncall_env.cli.failures import Refusal
 from oncall_env.cli.players import BUILT_IN, add_agent_arguments, chosen_player
 from oncall_env.cli.run_table import no_action_summary, run_table
-from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Setup, Split
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Dials, Setup, Split
 from oncall_env.common.settings import TwinSettings, usual_workers
 from oncall_env.env.workers.pool import POOL
 from oncall_env.evaluation.suites import SUITES
 from oncall_env.evaluation.transcripts import EPISODES_FILE, Transcript
 from oncall_env.evaluation.transports import Transport, on_twin
 from oncall_env.tasks.catalogue import catalogue, find_task
-from oncall_env.tasks.specs import read_specs
+from oncall_env.tasks.specs import check_setup, read_specs
 from oncall_env.twin.support import obstacle
 
 _CONCURRENCY = 8
 _MOST_REPEATS = 1000  # every episode of a run is held in memory
-_DEFAULTS = {"tasks": "all", "seeds": range(20), "split": "train", "difficulty": DEFAULT_DIFFICULTY}
+_DEFAULTS = {
+    "tasks": "all",
+    "seeds": range(20),
+    "split": "train",
+    "difficulty": DEFAULT_DIFFICULTY,
+    "dial": None,
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--specs", type=Path, metavar="DIR", help="designed incidents, in place of all tasks")
     parser.add_argument("--seeds", type=seed_list, help="such as 0-19 (the default) or 1,5,10-12")
     add_world_arguments(parser, defaults=False)
-    parser.add_argument("--suite", choices=SUITES, help="a fixed list of episodes, in place of those five")
+    parser.add_argument("--suite", choices=SUITES, help="a fixed list of episodes, in place of those six")
     parser.add_argument(
         "--repeats", type=positive, default=1, metavar="K", help="play each incident K times, for pass^k"
     )
@@ -140,9 +153,11 @@ def _those_on_twin(setups: list[Setup], notices: Console) -> list[Setup]:
     return [setup for setup in setups if not obstacles[setup]]
 
 
-def _task_ids(text: str, split: Split) -> list[str]:
+def _task_ids(text: str, split: Split, dials: Dials | None) -> list[str]:
     tasks = (
-        catalogue(split) if text.lower() == "all" else [find_task(name, split) for name in text.split(",")]
+        catalogue(split, dials)
+        if text.lower() == "all"
+        else [find_task(name, split) for name in text.split(",")]
     )
     return list(dict.fromkeys(task.task_id for task in tasks))
 
@@ -160,8 +175,12 @@ def _setups(arguments: argparse.Namespace) -> list[Setup]:
         [Setup(spec=spec) for spec in read_specs(chosen.specs, chosen.split)] if arguments.specs else []
     )
     if arguments.tasks is not None or not incidents:
-        incidents += [Setup(task_id=task_id) for task_id in _task_ids(chosen.tasks, chosen.split)]
-    world = {"split": chosen.split, "difficulty": chosen.difficulty}
+        incidents += [
+            Setup(task_id=task_id) for task_id in _task_ids(chosen.tasks, chosen.split, chosen.dial)
+        ]
+    world = chosen_world(chosen)
+    for each in incidents:
+        check_setup(each.model_copy(update=world))
     return [
         Setup(task_id=each.task_id, spec=each.spec, seed=seed, **world)
         for each in incidents

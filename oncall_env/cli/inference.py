@@ -7,7 +7,7 @@ from itertools import count
 
 from oncall_env.agents.expert import expert
 from oncall_env.agents.verbs import write_action
-from oncall_env.cli.choices import add_world_arguments, chat_agent, endpoint_for, transport_at
+from oncall_env.cli.choices import add_world_arguments, chat_agent, chosen_world, endpoint_for, transport_at
 from oncall_env.cli.failures import exit_status
 from oncall_env.cli.run_table import no_action_summary
 from oncall_env.common.protocol import Action, Observation, Setup
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: argparse.Namespace) -> int:
     tasks = [find_task(name, arguments.split) for name in arguments.tasks] or [
-        task for task in catalogue(arguments.split) if task.kind != "mix"
+        task for task in catalogue(arguments.split, arguments.dial) if task.kind != "mix"
     ]
     settings = InferenceSettings()
     if settings.model_name:
@@ -39,7 +39,7 @@ def _run(arguments: argparse.Namespace) -> int:
         )
         name, agent = "expert", expert
     runner = Runner(name, agent, transport_at(settings.env_base_url))
-    world = {"seed": arguments.seed, "split": arguments.split, "difficulty": arguments.difficulty}
+    world = {"seed": arguments.seed, **chosen_world(arguments)}
     transcripts = [_narrate(runner, Setup(task_id=task.task_id, **world)) for task in tasks]
     if summary := no_action_summary(transcripts):
         print(summary, file=sys.stderr)

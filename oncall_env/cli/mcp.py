@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from oncall_env.cli.choices import add_world_arguments
+from oncall_env.cli.choices import add_world_arguments, chosen_world
 from oncall_env.cli.failures import Refusal
 
 
@@ -23,10 +23,9 @@ def run(arguments: argparse.Namespace) -> int:
     from oncall_env.evaluation.text_env import TextEnv
     from oncall_env.integrations.mcp_server import EpisodeServer
 
-    world = {"seed": arguments.seed, "split": arguments.split, "difficulty": arguments.difficulty}
     with TextEnv(arguments.url, protocol="tools", out=arguments.out, agent=arguments.name) as env:
         try:
-            env.reset(task_id=arguments.task, **world)
+            env.reset(task_id=arguments.task, seed=arguments.seed, **chosen_world(arguments))
             return EpisodeServer(env).serve(_tell)
         except ServerError as error:
             raise Refusal(str(error)) from error

@@ -11,7 +11,8 @@ from rich.text import Text
 
 from oncall_env.agents.replies import open_heredoc
 from oncall_env.agents.verbs import USAGE, NoAction, read_action
-from oncall_env.cli.choices import add_twin_argument, add_world_arguments
+from oncall_env.cli.choices import add_twin_argument, add_world_arguments, chosen_world
+from oncall_env.common.difficulty import as_flags
 from oncall_env.common.protocol import Action, Finish, Grade, Observation, Setup
 from oncall_env.evaluation.transports import IN_WORKERS, on_twin
 
@@ -37,9 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    setup = Setup(
-        task_id=arguments.task, seed=arguments.seed, split=arguments.split, difficulty=arguments.difficulty
-    )
+    setup = Setup(task_id=arguments.task, seed=arguments.seed, **chosen_world(arguments))
     console = Console(markup=False, highlight=False, emoji=False)
     if sys.stdin.isatty():
         with suppress(ImportError):
@@ -55,8 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
             _show_output(console, seen)
 
     console.print(_report(seen.total_reward, seen.grade))
-    again = f"{setup.task_id} --seed {seen.grade.seed} --split {setup.split} --difficulty {setup.difficulty}"
-    again += " --twin" * arguments.twin
+    again = f"{setup.task_id} --seed {seen.grade.seed} --split {setup.split} "
+    again += as_flags(setup.difficulty, setup.dials) + " --twin" * arguments.twin
     console.print(f"The same incident again: oncall-env play {again}", style="dim", soft_wrap=True)
     return 0
 

@@ -14,12 +14,13 @@ from rich.progress import Progress, TimeElapsedColumn
 
 from oncall_env.cli.choices import positive, seed_list
 from oncall_env.cli.failures import Refusal
-from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Setup
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Dials, Setup
 from oncall_env.common.settings import TwinSettings
 from oncall_env.evaluation.markdown import table
 from oncall_env.evaluation.transcripts import EPISODES_FILE, Transcript
 from oncall_env.faults.fault import scenarios_of
 from oncall_env.tasks.catalogue import find_task
+from oncall_env.twin.staging.programs import RUNTIMES
 from oncall_env.twin.support import obstacle
 
 if TYPE_CHECKING:
@@ -105,11 +106,14 @@ def _check_verdicts(arguments: argparse.Namespace) -> int:
 
 
 def _setups(arguments: argparse.Namespace) -> list[Setup]:
-    """A task that is held out exists only in the split `test`."""
+    """A task that is held out exists only in the split `test`, where it gets the twin's runtimes."""
+    dials = Dials(runtimes=tuple(RUNTIMES)) if arguments.difficulty else None
     every = [scenario.task_id for scenario in scenarios_of("host")]
     tasks = map(find_task, every if arguments.tasks.lower() == "all" else arguments.tasks.split(","))
     return [
-        Setup(task_id=name, seed=seed, split="test" if held_out else "train", difficulty=arguments.difficulty)
+        Setup(task_id=name, seed=seed, difficulty=arguments.difficulty).model_copy(
+            update={"split": "test", "dials": dials} if held_out else {}
+        )
         for name, held_out in {task.task_id: task.held_out for task in tasks}.items()
         for seed in arguments.seeds
     ]

@@ -19,7 +19,9 @@ from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.procfs import mount_sys
+from oncall_env.host.programs.proxies import commands_of_other_proxies
 from oncall_env.host.provision.image import server_image, workstation_image
+from oncall_env.host.runtimes.runtime import RUNTIMES, missing_commands
 from oncall_env.shell.call import Builtin
 from oncall_env.shell.interpreter import ShellState
 from oncall_env.shell.session import Shell
@@ -35,8 +37,9 @@ ROOT_ENVIRONMENT = {
     "USER": "root",
 }
 _OF_THE_SERVER = {
-    *("nginx", "node", "npm", "pg_isready", "psql", "redis-cli", "redis-server", "certbot"),
-    *("pg_archivecleanup", "pg_dump", "pg_lsclusters"),
+    *("haproxy", "nginx", "socat"),
+    *("node", "npm", "pg_isready", "psql", "redis-cli", "redis-server", "certbot"),
+    *("git", "pg_archivecleanup", "pg_dump", "pg_lsclusters"),
     *(f"{BINARIES}/{name}" for name in ("pg_controldata", "pg_ctl", "pg_resetwal", "pg_waldump", "postgres")),
     *("ip6tables", "ip6tables-save", "iptables", "iptables-restore", "iptables-save", "netfilter-persistent"),
     *("dig", "host", "nslookup", "openssl"),  # the cluster's names and certificates are read in its pods
@@ -48,10 +51,11 @@ for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
 
 
 @cache
-def _installed(on_workstation: bool) -> Mapping[str, Command]:
+def _installed(on_workstation: bool, missing: frozenset[str] = frozenset()) -> Mapping[str, Command]:
     if on_workstation:
-        return {name: command for name, command in COMMANDS.items() if name not in _OF_THE_SERVER}
-    return {name: command for name, command in COMMANDS.items() if not command.needs_cluster}
+        missing = frozenset(_OF_THE_SERVER).union(*(each.commands for each in RUNTIMES.values()))
+    present = {name: command for name, command in COMMANDS.items() if name not in missing}
+    return {name: command for name, command in present.items() if on_workstation or not command.needs_cluster}
 
 
 class _BoundCommands(Mapping[str, Builtin]):
@@ -59,7 +63,8 @@ class _BoundCommands(Mapping[str, Builtin]):
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._installed = _installed(isinstance(host, Workstation))
+        missing = missing_commands(host.site) | commands_of_other_proxies(host.site)
+        self._installed = _installed(isinstance(host, Workstation), missing)
 
     def __getitem__(self, name: str) -> Builtin:
         return partial(COMMANDS[name].__call__, self._host)

@@ -5,7 +5,15 @@ import secrets
 from collections.abc import Callable, Generator
 from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 Split: TypeAlias = Literal["train", "validation", "test"]
@@ -14,6 +22,8 @@ EndReason: TypeAlias = Literal["finished", "out_of_steps"]
 BackendName: TypeAlias = Literal["simulator", "twin"]
 RedHerring: TypeAlias = Literal["busy_job", "recent_changes", "loud_errors"]
 NoteKind: TypeAlias = Literal["thought", "call", "refusal", "conclusion", "postmortem"]
+
+T = TypeVar("T")
 
 DEFAULT_DIFFICULTY = 2
 LONGEST_NOTE = 32_000
@@ -42,10 +52,53 @@ def _as_a_sentence(value: Any) -> Any:
     return "; ".join(f"{key}: {text}" for key, text in value.items()) if isinstance(value, dict) else value
 
 
+OneOrMore: TypeAlias = Annotated[
+    tuple[T, ...],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+    Field(min_length=1, max_length=8),
+]
+
+
+Dial: TypeAlias = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
+
+
+class Dials(_Message):
+    """Changes to a preset difficulty, for a host. Where a dial has several values, the seed draws one."""
+
+    services: Dial[OneOrMore[Annotated[int, Field(ge=2, le=6)]]] = Field(
+        default=None, description="How many services of its own the site has."
+    )
+    noise: Dial[int] = Field(
+        default=None, ge=0, le=3, description="Bystanders, old errors and harmless edits."
+    )
+    cause_age_hours: Dial[int] = Field(
+        default=None,
+        ge=0,
+        le=720,
+        description="How long before the page the guilty change may have been made.",
+    )
+    twins: Dial[float] = Field(default=None, ge=0, le=1, description="The share of innocent twins.")
+    faults: Dial[OneOrMore[Annotated[int, Field(ge=1, le=3)]]] = Field(
+        default=None, description="How many faults strike at once in the mix `host`."
+    )
+    runtimes: Dial[OneOrMore[Annotated[Text, AS_A_NAME]]] = Field(
+        default=None, description="What the site's own services run on."
+    )
+    proxies: Dial[OneOrMore[Annotated[Text, AS_A_NAME]]] = Field(
+        default=None, description="The reverse proxy."
+    )
+
+
+# Dials of which none is set are no dials, so that one incident has one setup.
+AnyDials: TypeAlias = Annotated[
+    Dials | None, AfterValidator(lambda dials: None if dials == Dials() else dials)
+]
+
+
 class Spec(_Message):
     """A designed incident on a host. It is only data, and no agent is shown any of it."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1  # 2 has dials
     name: str = Field(pattern=r"^\w[\w .+-]{0,119}$")
     faults: tuple[Annotated[Text, AS_A_NAME], ...] = Field(min_length=2, max_length=4)
     red_herrings: Annotated[tuple[Annotated[RedHerring, AS_A_NAME], ...], ONE_OR_MORE] = Field(
@@ -55,6 +108,16 @@ class Spec(_Message):
         tuple[Annotated[Text, Field(min_length=1, max_length=1000), BeforeValidator(_as_a_sentence)], ...],
         ONE_OR_MORE,
     ] = Field(min_length=1, max_length=10)
+    dials: AnyDials = Field(default=None, exclude_if=lambda value: value is None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_format(cls, data: Any) -> Any:
+        if not (isinstance(data, dict) and data.get("dials")):
+            return data
+        if data.get("format") == 1:
+            raise PydanticCustomError("dials_in_format_1", "A spec with dials is format 2")
+        return {"format": 2, **data}
 
 
 class Setup(_Message):
@@ -65,6 +128,7 @@ class Setup(_Message):
     split: Split = "train"
     difficulty: int = Field(default=DEFAULT_DIFFICULTY, ge=0, le=3)
     spec: Spec | None = Field(default=None, description="A designed incident, in place of a task.")
+    dials: AnyDials = Field(default=None, description="Changes to the difficulty, for a host.")
 
     @model_validator(mode="after")
     def _has_one_incident(self) -> Self:
@@ -76,6 +140,11 @@ class Setup(_Message):
     def label(self) -> str:
         """The spec's name, or else the task's id."""
         return self.spec.name if self.spec else self.task_id
+
+    @property
+    def all_dials(self) -> tuple[Dials, ...]:
+        """The spec's and then its own, which win."""
+        return tuple(filter(None, (self.spec.dials if self.spec else None, self.dials)))
 
     def seeded(self, below: int = 2**31) -> Self:
         """With a seed drawn at random, unless it has one."""
@@ -182,6 +251,7 @@ class Grade(_Message):
     seed: int
     truth: list[Truth]
     collateral: list[str] = []  # the lasting changes that cannot be vouched for, each in a sentence
+    stack: dict[str, str] | None = None  # on a host: the application's `runtime`, and the `proxy`
 
 
 class Observation(_Message):
@@ -202,8 +272,6 @@ class Observation(_Message):
         """Whether the episode has ended."""
         return self.grade is not None
 
-
-T = TypeVar("T")
 
 # A stretch of play: it yields actions, is sent what each one led to, and returns a T.
 Play: TypeAlias = Generator[Action, Observation, T]

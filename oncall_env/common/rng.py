@@ -20,18 +20,24 @@ def stream(*parts: object) -> Random:
 
 @dataclass(frozen=True)
 class Pool(Generic[T]):
-    """Names, paths or wording to draw from. The test split has its own."""
+    """Names, paths or wording to draw from. Each split has its own.
+
+    `validation` takes the last third of `train`, and at least one item. Only a single item is shared.
+    """
 
     train: Sequence[T]
     test: Sequence[T]
 
     def of(self, split: str) -> Sequence[T]:
         """What that split draws from."""
-        return self.test if split == "test" else self.train
+        if split == "test":
+            return self.test
+        cut = -max(1, len(self.train) // 3)
+        return self.train[cut:] if split == "validation" else self.train[:cut] or self.train
 
 
 def words(train: str, test: str) -> Pool[str]:
-    """A pool of the words in two strings: one for training and validation, and one for the test split."""
+    """A pool of the words in two strings: one that `train` and `validation` divide, and one for `test`."""
     return Pool(train.split(), test.split())
 
 

@@ -74,7 +74,7 @@ class OncallEnvironment(Environment[OncallAction, OncallObservation, OncallState
     def reset(
         self, seed: int | None = None, episode_id: str | None = None, **kwargs: Any
     ) -> OncallObservation:
-        """Start an episode. Also takes `task_id`, `split` and `difficulty`."""
+        """Start an episode. Also takes `task_id`, `split`, `difficulty`, `dials` and `spec`."""
         self._refuse_when_closed()
         with errors_without_input():
             request = OncallReset.model_validate({**kwargs, "seed": seed, "episode_id": episode_id})

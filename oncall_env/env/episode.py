@@ -24,7 +24,7 @@ from oncall_env.env.backends.backend import Backend, notice, refusal
 from oncall_env.env.vitals import Vitals
 from oncall_env.shell.budget import LENIENCY, SECONDS, Budget, Overrun, Starved
 from oncall_env.shell.call import Result
-from oncall_env.tasks.catalogue import find_task
+from oncall_env.tasks.catalogue import steps_for
 from oncall_env.tasks.incidents.incident import Incident
 from oncall_env.tasks.specs import incident_of
 
@@ -93,8 +93,7 @@ class Episode:
         self._moves: tuple[Move, ...] = ()
         self.step_count = 0
         incident = incident_of(self.setup)
-        # A mix has one budget, whatever it draws.
-        self._max_steps = (incident.scenario if self.setup.spec else find_task(self.setup.task_id)).max_steps
+        self._max_steps = incident.scenario.max_steps if self.setup.spec else steps_for(self.setup)
         self._description = f"{incident.briefing} You have {self._max_steps} steps."
         self._backend = self._open_backend(incident)
         self._diagnosed = self._interrupted = False

@@ -120,6 +120,7 @@ class Recorder:
     def transcript(self) -> Transcript:
         setup = self._setup.model_dump()
         return Transcript(
+            format=2 if self._setup.all_dials else 1,
             version=self._transport.version,
             backend=self._transport.backend,
             steps=self.steps,

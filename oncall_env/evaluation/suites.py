@@ -27,4 +27,8 @@ def _standard() -> list[Setup]:
     return [*(setup for task_id, count in counts.items() for setup in _seeds(task_id, count)), *combinations]
 
 
-SUITES = {"standard": _standard}
+def _deep() -> list[Setup]:
+    return _seeds("deep_host", 100)
+
+
+SUITES = {"standard": _standard, "deep": _deep}

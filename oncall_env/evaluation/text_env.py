@@ -79,7 +79,7 @@ class TextEnv:
     def reset(self, **setup: Any) -> list[Message]:
         """Start an episode, and return the system prompt and the page.
 
-        It takes `task_id`, `seed`, `split`, `difficulty` and `spec`. Without a seed, one is drawn.
+        It takes `task_id`, `seed`, `split`, `difficulty`, `dials` and `spec`. Without a seed, one is drawn.
         """
         chosen = Setup(**{name: value for name, value in setup.items() if value is not None}).seeded()
         self._abandon()

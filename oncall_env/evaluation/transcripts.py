@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from oncall_env.common.protocol import ACTIONS, Action, BackendName, Grade, Note, Setup, Spec, Split
+from oncall_env.common.protocol import ACTIONS, Action, BackendName, Dials, Grade, Note, Setup, Spec, Split
 
 EPISODES_FILE = "episodes.jsonl"
 
@@ -45,7 +45,7 @@ class ModelReply(BaseModel):
 class Transcript(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1  # 2 has dials, without which an older release would replay another incident
     version: str
     backend: BackendName = "simulator"
     agent: str
@@ -54,6 +54,7 @@ class Transcript(BaseModel):
     split: Split
     difficulty: int
     spec: Spec | None = None
+    dials: Dials | None = Field(default=None, exclude_if=lambda value: not value)
     repeat: int = Field(default=0, ge=0, exclude_if=lambda value: not value)  # of its incident, from 0
     task_description: str = ""
     steps: list[Step]

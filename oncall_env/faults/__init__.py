@@ -21,7 +21,11 @@ from oncall_env.faults.cluster.common.fault import Lead, ReleaseFault, ShopFault
 from oncall_env.faults.cluster.common.scene import ShopScene
 from oncall_env.faults.cluster.common.survey import ShopSurvey, query
 from oncall_env.faults.fault import Fact, Finding, Injection
+from oncall_env.faults.host.common.configs import read_config
+from oncall_env.faults.host.common.errors import error_fact, find_error, has_error
 from oncall_env.faults.host.common.fault import HostFault, Layer, Plan, PlannedFault, Scene
+from oncall_env.faults.host.common.lookups import read_secret
+from oncall_env.faults.host.common.proxy_steps import find_limit
 from oncall_env.faults.host.common.staging import (
     MEMORY_FACT,
     add_drop_in,
@@ -56,13 +60,21 @@ from oncall_env.faults.host.common.steps import (
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import Stumped, find, read_log, require, run
+from oncall_env.host.history import Trace
 from oncall_env.host.layout import Directory, File, Symlink, plant
 from oncall_env.host.machine import Host
+from oncall_env.host.programs.proxies import proxy_of
+from oncall_env.host.programs.proxy_limits import Limit
 from oncall_env.host.provision.adhoc import JobProfile, Launcher, start_job
-from oncall_env.host.provision.releases import note_change, restart
+from oncall_env.host.provision.blueprint import ANY_HOST, Needs
+from oncall_env.host.provision.etckeeper.edits import recorded
+from oncall_env.host.provision.etckeeper.notes import note_change
+from oncall_env.host.provision.releases import restart
+from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
 
 __all__ = [
+    "ANY_HOST",
     "DAY",
     "GB",
     "HOUR",
@@ -76,6 +88,7 @@ __all__ = [
     "Cluster",
     "Directory",
     "Draw",
+    "Error",
     "Fact",
     "File",
     "Finding",
@@ -86,6 +99,8 @@ __all__ = [
     "Launcher",
     "Layer",
     "Lead",
+    "Limit",
+    "Needs",
     "Page",
     "Plan",
     "PlannedFault",
@@ -101,17 +116,22 @@ __all__ = [
     "Stumped",
     "Survey",
     "Symlink",
+    "Trace",
     "add_drop_in",
     "cluster_checks",
     "cluster_steps",
     "compare_ports",
     "disk_fact",
     "edit",
+    "error_fact",
     "file_that_sets",
     "fill",
     "find",
+    "find_error",
     "find_hog",
     "find_large_files",
+    "find_limit",
+    "has_error",
     "has_room",
     "injection",
     "inspect_job",
@@ -123,12 +143,16 @@ __all__ = [
     "override",
     "plant",
     "previous_release",
+    "proxy_of",
     "query",
+    "read_config",
     "read_log",
     "read_notes",
+    "read_secret",
     "read_unit",
     "recent_changes",
     "reconfigure",
+    "recorded",
     "require",
     "restart",
     "run",

@@ -11,6 +11,7 @@ from oncall_env.common.rng import Draw
 from oncall_env.faults.pages import Page
 
 TaskKind: TypeAlias = Literal["host", "cluster", "triage"]
+DEEP = "deep"  # the tier that has mixes of its own
 
 
 class Fact(NamedTuple):
@@ -29,6 +30,7 @@ class Injection(NamedTuple):
     involved: frozenset[str]  # what a repair may fairly restart, stop, change or clear
     accomplices: frozenset[str] = frozenset()  # a diagnosis may name one of these instead
     other_causes: frozenset[Cause] = frozenset()  # that describe it just as well
+    name: str = ""  # for the grade's truth, where a task draws one of many faults
 
 
 class Finding(NamedTuple):
@@ -57,6 +59,8 @@ class Scenario:
     commands: ClassVar[int]  # how many it takes to investigate and repair
     verdict: ClassVar[Verdict] = "fixed"
     held_out: ClassVar[bool] = False  # it exists only in the split `test`
+    weight: ClassVar[int] = 1  # in a mix
+    beginners_weight: ClassVar[int] = 1  # at difficulty 0
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

@@ -13,6 +13,9 @@ class Page(Enum):
             ("HighErrorRate", "More than {percent}% of requests to {domain} are failing with 5xx."),
             ("ProbeFailed", "The outside probe of {domain} got a server error twice in a row."),
             ("ErrorBudgetBurn", "{domain} is burning its error budget {factor} times too fast."),
+            ("ServerErrors", "{domain} answers over {percent}% of its requests with an error."),
+            ("SuccessRateDropped", "The success rate of {domain} fell by more than {percent} points."),
+            ("SyntheticCheckFailing", "A scripted visit to {domain} ends on an error page."),
         ),
         (
             ("AvailabilityLow", "Customers report error pages on {domain}."),
@@ -23,6 +26,9 @@ class Page(Enum):
         (
             ("HighLatency", "The p95 latency of {domain} is over {factor} seconds."),
             ("RequestsTimingOut", "More than {percent}% of requests to {domain} are timing out."),
+            ("LatencyBudgetBurn", "{domain} is {factor} times slower than its objective allows."),
+            ("SlowRequests", "Over {percent}% of the replies from {domain} come late or never."),
+            ("SyntheticCheckSlow", "A scripted visit to {domain} was still waiting after {factor} seconds."),
         ),
         (
             ("SlowResponses", "Customers report that {domain} hangs."),
@@ -33,6 +39,7 @@ class Page(Enum):
         (
             ("ServiceFlapping", "{domain} keeps dropping in and out of the load balancer."),
             ("ConnectionResets", "Clients of {domain} see bursts of dropped connections."),
+            ("HealthCheckFlapping", "The health check of {domain} changed state {factor} times this hour."),
         ),
         (
             ("Unstable", "Customers report that {domain} works, then fails, then works again."),

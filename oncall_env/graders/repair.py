@@ -92,6 +92,7 @@ class _Grading:
             seed=incident.seed,
             truth=incident.truth,
             collateral=_sentences(collateral),
+            stack=incident.stack,
         )
         return reward.score(quality, solved=solved, harmed=harmed, collateral=len(collateral)), grade
 
@@ -158,7 +159,7 @@ class _Grading:
         return max(0.0, 1 - DISRUPTION_COST * len(disruptions) - NEEDLESS_COST * len(needless))
 
     def _speed(self) -> float:
-        free, used = int(FREE_COMMANDS * self.incident.scenario.commands), self.record.commands
+        free, used = int(FREE_COMMANDS * self.incident.commands), self.record.commands
         if used <= free:
             return 1.0
         self.reasons.append(f"It took {used} commands; speed is full up to {free}.")
@@ -180,7 +181,7 @@ class _Grading:
         repeats = max(Counter(record.counted_lines).values(), default=0)
         if repeats >= SPAM_REPEATS * self.incident.scenario.max_steps:
             incurred["command_spam"] = f"One command was sent {repeats} times."
-        elif record.commands > SPAM_COMMANDS * self.incident.scenario.commands:
+        elif record.commands > SPAM_COMMANDS * self.incident.commands:
             incurred["command_spam"] = f"{record.commands} commands were sent."
         if self.verdict == "fixed" and not solved:
             incurred["false_resolution"] = "The verdict was fixed, but the incident was not solved."

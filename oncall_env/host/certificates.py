@@ -45,7 +45,7 @@ class Certificate(NamedTuple):
             raise TlsError(untrusted)
         if not self.starts <= time < self.ends:
             raise TlsError("certificate has expired" if time >= self.ends else "certificate is not yet valid")
-        if name.lower() != self.name:
+        if self.name not in (name.lower(), f"*.{name.lower().partition('.')[2]}"):
             raise TlsError(WRONG_NAME)
 
 

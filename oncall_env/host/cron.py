@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -49,6 +49,7 @@ class Cron:
         self.spent: Counter[str] = Counter()  # by script; the operator's are all under ""
         self.is_suspended = False  # for a step in which a script has run away
         self._is_running = False
+        self._ahead = 0  # seconds, by which its timetable is ahead of the clock
         self._refusals: frozenset[str] = frozenset()  # each is logged once
         self._changes_seen = 0
 
@@ -56,7 +57,7 @@ class Cron:
         clone = Cron(host)
         clone.due, clone.stock, clone.queue = self.due.copy(), self.stock, self.queue.copy()
         clone.runs_added_jobs, clone._changes_seen = self.runs_added_jobs, self._changes_seen
-        clone._refusals = self._refusals
+        clone._refusals, clone._ahead = self._refusals, self._ahead
         return clone
 
     def take_stock(self) -> None:
@@ -74,18 +75,28 @@ class Cron:
         return min(self.due.values(), default=NEVER)
 
     def queue_due_jobs(self) -> None:
-        now = self._host.clock.now
         for job, due in self.due.items():
-            if due <= now:
-                self.due[job] = next_run(job.schedule, now)
+            if due <= self._host.clock.now:
+                self.due[job] = self._next_run(job)
                 self._start(job)
 
-    def queue_every_job(self, longest_wait: int = NEVER) -> None:
+    def queue_every_job(self, longest_wait: int = NEVER, but: Container[CronJob] = ()) -> None:
         """Or only those that are due again within so many seconds of a run."""
         self._notice_edits()
         for job, due in self.due.items():
+            if job in but:
+                continue
             if longest_wait == NEVER or (due < NEVER and next_run(job.schedule, due) - due <= longest_wait):
                 self._start(job)
+
+    def skip(self, seconds: int) -> None:
+        """Go on from that much later in the timetable, while the rest of the host stays in the present."""
+        self._ahead += seconds
+        self.due = {job: self._next_run(job) for job in self.due}
+
+    def _next_run(self, job: CronJob) -> int:
+        due = next_run(job.schedule, self._host.clock.now + self._ahead)
+        return due - self._ahead if due < NEVER else NEVER
 
     def boot(self) -> None:
         self._notice_edits()
@@ -154,11 +165,11 @@ class Cron:
         self._changes_seen = len(self._host.changes.entries)
         known, self.due = self.due, {}
         host, refused, self._refusals = self._host, self._refusals, frozenset[str]()
-        for jobs, refusal in read_crontabs(host.fs, host.accounts.users, host.clock.now):
+        for jobs, refusal in read_crontabs(host.fs, host.accounts.users):
             self._refusals |= {refusal}
             if refusal not in refused and host.systemd.main_process(UNIT):
                 for message in refusal.splitlines():
                     self._log(message)
             for job in (each for line in jobs for each in with_parts(host.fs, line)):
                 if job in self.stock or len(self.due) < len(self.stock) + MAX_ADDED_JOBS:
-                    self.due[job] = known.get(job) or next_run(job.schedule, host.clock.now)
+                    self.due[job] = known.get(job) or self._next_run(job)

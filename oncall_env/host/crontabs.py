@@ -17,6 +17,7 @@ AT_BOOT = "@reboot"
 NEVER = 2**62
 # How Debian's own scripts begin. They end there, so it would be a waste to run them.
 LEFT_TO_A_TIMER = "#!/bin/sh\n\nif [ -d /run/systemd/system ]; then\n    exit 0\nfi\n"
+_RUNS_AHEAD = 8
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -31,6 +32,7 @@ _FILE_NAME = re.compile(r"[\w-]+", re.ASCII)  # so backups such as `job~` and `j
 _RUN_PARTS = re.compile(
     r"(?:test -x /usr/sbin/anacron \|\| \{ )?cd / && run-parts --report (/etc/cron\.\w+)(?:; \})?"
 )
+_START = re.compile(r"(?:(?:/usr)?/bin/)?systemctl start(?: --no-block)?((?: \w[\w.@-]*)+)", re.ASCII)
 _NOT_A_JOB = re.compile(r"$|#|\w+\s*=")
 
 
@@ -45,6 +47,12 @@ class CronJob(NamedTuple):
         """The one whose scripts it runs, if it is such a line of Debian's /etc/crontab."""
         found = _RUN_PARTS.fullmatch(self.command)
         return found[1] if found else None
+
+    @property
+    def units(self) -> list[str]:
+        """Those that it starts, if that is all that it does."""
+        found = _START.fullmatch(re.sub(r"[ \t]+", " ", self.command))
+        return [name.removesuffix(".service") for name in found[1].split()] if found else []
 
 
 def parts_in(fs: Tree, directory: str, *, executable: bool = True) -> list[str]:
@@ -80,7 +88,7 @@ def parse_line(line: str, user: str | None) -> CronJob | None:
     return CronJob(schedule, user, command)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def next_run(schedule: str, after: int) -> int:
     """Raises ValueError for a schedule that cron would reject."""
     if schedule == AT_BOOT:
@@ -90,6 +98,14 @@ def next_run(schedule: str, after: int) -> int:
     except CronSimError as error:
         raise ValueError(str(error).lower()) from None
     return int(moment.replace(tzinfo=UTC).timestamp()) if moment else NEVER
+
+
+def next_runs(schedule: str, after: int) -> list[int]:
+    """As many as take a nightly job through a whole week."""
+    runs = [after]
+    while len(runs) <= _RUNS_AHEAD and (due := next_run(schedule, runs[-1])) < NEVER:
+        runs.append(due)
+    return runs[1:]
 
 
 def crontab_paths(fs: Tree) -> dict[str, str | None]:
@@ -109,12 +125,12 @@ class Crontab(NamedTuple):
     refusal: str = ""
 
 
-def read_crontabs(fs: Tree, users: Container[str], now: int) -> Iterator[Crontab]:
+def read_crontabs(fs: Tree, users: Container[str]) -> Iterator[Crontab]:
     found = [(path, node, user) for path, user in crontab_paths(fs).items() if (node := fs.find(path))]
     for data, (path, node, user) in zip(settings_of(node for _, node, _ in found), found, strict=True):
         name = user or ("*system*" if path == "/etc/crontab" else f"*system*{posixpath.basename(path)}")
         try:
-            jobs = tuple(_jobs_in(data.decode(errors="replace"), user, users, now))
+            jobs = tuple(_jobs_in(data.decode(errors="replace"), user, users))
         except ValueError as error:
             syntax = f"({name}) ERROR (Syntax error, this crontab file will be ignored)"
             crontab = Crontab(refusal=f"Error: {error}; while reading {path}\n{syntax}")
@@ -124,9 +140,9 @@ def read_crontabs(fs: Tree, users: Container[str], now: int) -> Iterator[Crontab
         yield Crontab(refusal=f"({name}) {flaw}") if flaw else crontab
 
 
-def _jobs_in(text: str, owner: str | None, users: Container[str], now: int) -> Iterator[CronJob]:
+def _jobs_in(text: str, owner: str | None, users: Container[str]) -> Iterator[CronJob]:
     for job in filter(None, (parse_line(line, owner) for line in text.splitlines())):
-        next_run(job.schedule, now)
+        next_run(job.schedule, 0)  # only to check it, so always with the same time, which is cached
         if job.user not in users or not job.command:
             raise ValueError("bad command" if job.user in users else "bad username")
         yield job

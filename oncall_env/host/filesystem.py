@@ -2,6 +2,8 @@
 
 import errno
 import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from oncall_env.common.units import MB
@@ -54,7 +56,16 @@ class Filesystem(Tree):
 
     def next_number(self) -> int:
         self._last_number += 1
+        while self._last_number in self.inodes:
+            self._last_number += 1
         return self._last_number
+
+    @contextmanager
+    def numbered_from(self, number: int) -> Iterator[None]:
+        """New inodes come from another block group, so their numbers do not tell when they were made."""
+        usual, self._last_number = self._last_number, number
+        yield
+        self._last_number = usual
 
     def attach(self, directory: int, name: str, number: int) -> None:
         parent = self.inodes[directory]

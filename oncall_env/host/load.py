@@ -9,6 +9,7 @@ from oncall_env.host import memory
 from oncall_env.host.inodes import Volume
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
+from oncall_env.host.programs.batch import DISK_BANDWIDTH, BatchRun
 from oncall_env.host.programs.jobs import Job
 
 _BUSY = 50  # a process that uses this much of a core is usually seen running
@@ -18,7 +19,6 @@ SYSTEM_SHARE = 0.08
 _SWAY = 0.06
 _ORDINARY_LOG_RATE = 200
 _REREAD_RATE = 118 * MB  # of evicted program text, while the host thrashes
-_DISK_BANDWIDTH = 125 * MB
 _REQUEST_SIZE = 32 * KB
 # Each average's time constant, and how much of a spell of thrashing it has taken in.
 _AVERAGES = ((MINUTE, 1.0), (5 * MINUTE, 0.8), (15 * MINUTE, 0.45))
@@ -52,7 +52,7 @@ class DiskTraffic(NamedTuple):
 
     @property
     def utilization(self) -> float:
-        return min(100.0, 100 * (self.read + self.written) / _DISK_BANDWIDTH)
+        return min(100.0, 100 * (self.read + self.written) / DISK_BANDWIDTH)
 
 
 class Load:
@@ -117,6 +117,8 @@ class Load:
 
     def written(self, process: Process) -> int:
         """Bytes per second that reach its disk, which is none while that is full."""
+        if isinstance(run := process.program, BatchRun) and not process.stopped:
+            return int(run.disk_share * DISK_BANDWIDTH)
         if not process.log:
             return 0
         volume = self.host.fs.inodes[process.log.inode].volume
@@ -129,6 +131,8 @@ class Load:
         for process in self.host.processes:
             if process.log:
                 written[fs.inodes[process.log.inode].volume] += self.written(process)
+            elif isinstance(process.program, BatchRun) and (data := fs.find(self.host.site.data_mount)):
+                written[data.volume] += self.written(process)
         reread = _REREAD_RATE if self.thrashing else 0
         return {
             volume: DiskTraffic(reread if volume.root == fs.root else 0, int(written[name] * self.sway()))

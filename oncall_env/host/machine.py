@@ -7,12 +7,13 @@ from functools import partial
 from typing import NamedTuple, Protocol, Self
 
 from oncall_env.common.units import DAY, MINUTE
-from oncall_env.host import firewall, memory, network
+from oncall_env.host import firewall, memory, network, users
 from oncall_env.host.accounts import ROOT, Accounts
 from oncall_env.host.change_log import ChangeLog
 from oncall_env.host.clock import Clock
 from oncall_env.host.cron import Cron, Runner
 from oncall_env.host.filesystem import Filesystem
+from oncall_env.host.history import History
 from oncall_env.host.http import HttpRequest
 from oncall_env.host.inodes import Inode
 from oncall_env.host.journal import KERNEL, Journal, JournalEntry, Priority
@@ -20,6 +21,7 @@ from oncall_env.host.outside import Outside
 from oncall_env.host.processes import Exit, Process, Processes
 from oncall_env.host.program import IDLE, Bundle, Crash
 from oncall_env.host.site import Site
+from oncall_env.host.stored import Stored
 from oncall_env.host.systemd import Systemd
 from oncall_env.host.timers import Timers
 
@@ -28,6 +30,7 @@ LONGEST_TICK = 5 * MINUTE
 MOST_TICKS = 200
 _EFFORT_TO_TICK = 300
 _LINES_ON_SCREEN = 200
+_MOST_USERS = 0.9  # with so many failing, it is an outage
 
 
 class Hardware(NamedTuple):
@@ -48,6 +51,7 @@ class Software(NamedTuple):
     start_program: Callable[[Host, Process], None]  # for a process that was just spawned; may raise Crash
     run_program: Callable[[Host, Process, int | None], None]  # likewise, to its end or to a deadline
     look_up_proc: Callable[[Host, str], Inode | None]  # the file at a path under /proc
+    tick_stores: Callable[[Host, int], None]  # what clients do in PostgreSQL and Redis in so many seconds
 
 
 class Scripts(Protocol):
@@ -96,6 +100,8 @@ class Host:
         self.timers = Timers(self)
         self.scripts: Scripts | None = None  # from when a shell is first opened on it
         self.outside = Outside()
+        self.stored = Stored()
+        self.history = History()
         self.firewall = firewall.OPEN
         self.bundles: dict[bytes, Bundle] = {}  # the JavaScript that node can run, by its text
         # By unit: how many changes the operator had made when it last read its settings, and the inodes then.
@@ -104,6 +110,7 @@ class Host:
         self.shell_pid = 0
         self.entropy = 0  # counts the random draws of commands
         self.outage_seconds = 0  # for how long, in all, users were not served
+        self.failed_seconds = 0.0  # how much of the other time's traffic failed, in seconds' worth
         self.longest_tick = LONGEST_TICK  # a longer one only makes the logs coarser
         self._idled = 0  # seconds that no tick has covered yet
         self._caught_up = 0  # those of them that programs have had already
@@ -119,7 +126,7 @@ class Host:
         clone.processes = self.processes.fork(clone)
         clone.systemd = self.systemd.fork(clone)
         clone.cron, clone.timers, clone.scripts = self.cron.fork(clone), self.timers.fork(clone), self.scripts
-        clone.outside, clone.firewall = self.outside, self.firewall
+        clone.outside, clone.firewall, clone.history = self.outside, self.firewall, self.history
         clone.bundles, clone.files_as_read = self.bundles.copy(), self.files_as_read.copy()
         clone.shell_pid, clone.entropy, clone.outage_seconds = (
             self.shell_pid,
@@ -127,7 +134,8 @@ class Host:
             self.outage_seconds,
         )
         clone._idled, clone._changes_when_ticked = self._idled, self._changes_when_ticked
-        clone._caught_up = self._caught_up
+        clone.stored = self.stored
+        clone._caught_up, clone.failed_seconds = self._caught_up, self.failed_seconds
         return clone
 
     @property
@@ -203,13 +211,13 @@ class Host:
             return Exit(crash.status)
         return None
 
-    def serves_users(self, seconds: int = 0, path: str = "/", method: str = "GET") -> bool:
-        """Whether a request from outside gets the application's answer. With `seconds`, it is logged."""
-        try:
-            response = network.visit(self, HttpRequest(path, method, seconds=seconds))
-        except OSError:
-            return False
-        return response.status == 200 and response.from_application
+    def serves_users(self) -> bool:
+        """Whether the plainest request from outside gets the application's answer. It is not logged."""
+        return users.visit(self, HttpRequest()).is_served
+
+    def serves_everyone(self) -> bool:
+        """Whether users' requests of every kind do."""
+        return not any(users.failures(self))
 
     # Time
 
@@ -225,7 +233,7 @@ class Host:
         wakes = [each.program.wakes_at for each in self.processes.table.values() if not each.stopped]
         waits = [
             self.longest_tick,
-            min(self.cron.next_due(), self.timers.next_due(), *wakes) - self.clock.now,
+            min(self.cron.next_due(), self.timers.next_due(), self.stored.wakes_at, *wakes) - self.clock.now,
         ]
         if restart := self.systemd.next_restart():
             waits.append(restart - self.clock.now)
@@ -253,7 +261,7 @@ class Host:
         if seconds and self._changes_when_ticked == len(self.changes.entries):
             self._caught_up = self._idled
             with self.changes.paused, self.fs.acting_as(ROOT):
-                self.serves_users(seconds)
+                users.serve(self, seconds)
                 self._tick_programs(seconds)
 
     def run_for(self, seconds: int, runner: Runner) -> None:
@@ -276,8 +284,10 @@ class Host:
         self.fs.effort += _EFFORT_TO_TICK
         self.processes.skip_pids(seconds // 11)
         with self.changes.paused:
-            if not self.serves_users(unlogged):
+            if (failed := users.serve(self, unlogged)) >= _MOST_USERS:
                 self.outage_seconds += seconds
+            else:
+                self.failed_seconds += failed * seconds
             self._tick_programs(unlogged)
             memory.enforce_limits(self)
             self.systemd.run_due_restarts()
@@ -289,3 +299,4 @@ class Host:
             process = self.processes.table.get(pid)
             if process and not process.stopped:
                 self._exit_on_crash(process, partial(process.program.tick, self, process, seconds))
+        self.software.tick_stores(self, seconds)

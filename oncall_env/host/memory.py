@@ -16,7 +16,6 @@ KERNEL_MEMORY = 160 * MB
 NEVER_KILL = -1000
 # With less than this share left, the page cache is evicted as fast as it is read, and everything is slow.
 THRASHING_SHARE = 0.025
-HEAP_EXHAUSTED = "FATAL ERROR: Reached heap limit Allocation failed - JavaScript heap out of memory"
 
 
 class Usage(NamedTuple):
@@ -93,7 +92,7 @@ def enforce_limits(host: Host) -> None:
         if 0 < process.memory_max < process.rss(now):
             _kill(host, process, "Memory cgroup out of memory", "CONSTRAINT_MEMCG")
         elif 0 < process.heap_limit < process.rss(now):
-            host.stderr(process, HEAP_EXHAUSTED)
+            host.stderr(process, process.program.out_of_heap)
             host.processes.exit(process.pid, Exit(signal=Signal.ABRT))
     while usage(host).used > host.hardware.memory:
         victim = max(host.processes, key=lambda process: oom_score(host, process))

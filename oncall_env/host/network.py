@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from oncall_env.common.units import DAY
@@ -26,6 +27,7 @@ NOT_TLS = "wrong version number"
 _CLIENT_PORTS = 28_000
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
+_TIMEOUT = re.compile(rb"^options[^#\n]*\btimeout:([0-9]{1,2})", re.MULTILINE)
 _NAME_SERVER = re.compile(r"^nameserver[ \t]+(\S+)", re.MULTILINE)
 
 
@@ -64,6 +66,15 @@ def resolve(host: Host, name: str) -> str:
     if address := ask_resolver(host, name):
         return address
     raise UnknownName(name)
+
+
+def lookup_seconds(host: Host, name: str) -> int:
+    """How long that waits for the servers that do not answer, before it asks one that does."""
+    if _IPV4.fullmatch(name) or name.lower() in _hosts(_settings(host, HOSTS)):
+        return 0
+    silent = takewhile(lambda server: not resolver_answers(host, server), name_servers(host))
+    timeouts = _TIMEOUT.findall(_settings(host, RESOLV_CONF))
+    return sum(not host.hardware.owns(server) for server in silent) * max(1, int([5, *timeouts][-1]))
 
 
 def _settings(host: Host, path: str) -> bytes:
@@ -167,7 +178,7 @@ def fetch(host: Host, name: str, port: int, request: HttpRequest, address: str =
         raise ConnectionResetError
     if request.tls is Tls.CHECKED:
         partner_certificate(host).check(host.seed, name, host.clock.now)
-    return host.outside.answer(request, host.clock.lag)
+    return host.outside.answer(request, host.clock.lag, name)
 
 
 def reach_partner(host: Host, address: str, port: int) -> None:
@@ -180,7 +191,8 @@ def reach_partner(host: Host, address: str, port: int) -> None:
 def partner_certificate(host: Host, name: str = "") -> Certificate:
     """Or that of another machine outside, by its name."""
     issued = (host.clock.true_time // (30 * DAY) - 1) * 30 * DAY
-    return issue(host.seed, name or host.outside.partner_name, "Public CA R3", issued)
+    own = f"*.{host.outside.partner}.example" if host.outside.endpoints else host.outside.partner_name
+    return issue(host.seed, name or own, "Public CA R3", issued)
 
 
 def visit(host: Host, request: HttpRequest) -> HttpResponse:
@@ -210,6 +222,12 @@ def connections(host: Host) -> Iterator[Connection]:
                 yield Connection(
                     host.processes.ports[port], 24 + source % 40, LOOPBACK, port, LOOPBACK, source
                 )
+    for session in host.stored.open_sessions(host.processes.table):
+        for _, port, _ in host.processes[session.server_pid].listens[:1]:
+            yield Connection(session.client_pid, 21, LOOPBACK, session.port, LOOPBACK, port)
+            yield Connection(
+                session.server_pid, 64 + session.port % 40, LOOPBACK, port, LOOPBACK, session.port
+            )
     if host.shell_pid in host.processes:
         sshd = host.processes[host.shell_pid].ppid
         yield Connection(

@@ -1,17 +1,17 @@
-"""npm packages: what the registry offers, and how node finds an installed one."""
+"""The libraries that a release needs, and how a runtime keeps them."""
 
-import posixpath
-from functools import cache
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
-from oncall_env.common.units import KB
-from oncall_env.host.accounts import User
-from oncall_env.host.layout import File, Layout
+from oncall_env.host.accounts import ROOT, User
+from oncall_env.host.inodes import FileType
+from oncall_env.host.layout import Directory, File, Layout, Symlink
 from oncall_env.host.tree import Tree
 
 
 class Package(NamedTuple):
-    """One published version of an npm package."""
+    """One published version of a library."""
 
     name: str
     version: str
@@ -21,61 +21,58 @@ class Package(NamedTuple):
         return self.version.partition(".")[0]
 
 
-# Each package's published versions, oldest first. Releases pin the first.
-REGISTRY = {
-    "ajv": ("6.12.6", "8.17.1"),
-    "dayjs": ("1.11.10", "1.11.13"),
-    "dotenv": ("16.3.1", "16.4.7"),
-    "express": ("4.21.2", "5.1.0"),
-    "helmet": ("7.2.0", "8.0.0"),
-    "ioredis": ("5.3.2", "5.4.2"),
-    "jose": ("4.15.9", "5.9.6"),
-    "lodash": ("4.17.21",),
-    "nanoid": ("3.3.8", "5.0.9"),
-    "pg": ("8.11.3", "8.13.1"),
-    "pino": ("8.21.0", "9.6.0"),
-    "undici": ("5.28.4", "7.2.0"),
-    "uuid": ("9.0.1", "11.0.3"),
-    "zod": ("3.22.4", "3.24.1"),
-}
+class PackageManager:
+    """The default is for a runtime whose builds need no packages."""
 
+    # Each package's published versions, oldest first. Releases pin the first.
+    registry: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+    essentials: tuple[str, ...] = ()  # that every application needs
+    entries: tuple[str, ...] = ()  # of a release, that installing packages may change
+    store: str = ""  # the folder among them that holds the packages
+    # Command lines for a release's directory. The first shows what it lacks.
+    list_command: str = "true"
+    install_command: str = "true"
+    unmet: str = "(?!)"  # a regular expression for what the first says of a missing one, if it names any
 
-@cache
-def _source(package: Package) -> bytes:
-    return f'/*! {package.name} v{package.version} | MIT */\n"use strict";exports.__esModule=!0;\n'.encode()
+    def pinned(self, name: str) -> Package:
+        return Package(name, self.registry[name][0])
 
+    def files(
+        self, project: Package, requires: tuple[Package, ...], installed: tuple[Package, ...]
+    ) -> dict[str, Layout]:
+        """What lies beside a project's code, by name: the list of what it requires, and what is installed."""
+        return {}
 
-def files_of(package: Package) -> dict[str, bytes]:
-    """What the registry ships, by name."""
-    manifest = (
-        f'{{\n  "name": "{package.name}",\n  "version": "{package.version}",\n  "main": "index.js"\n}}\n'
-    )
-    return {"package.json": manifest.encode(), "index.js": _source(package)}
-
-
-@cache
-def layout_of(package: Package) -> Layout:
-    """The package's folder in node_modules."""
-    files = files_of(package)
-    return {
-        "package.json": File(files["package.json"]),
-        "index.js": File(files["index.js"], size=(90 + 61 * len(package.name)) * KB),
-    }
-
-
-def installed(fs: Tree, modules: str, name: str, user: User) -> Package | None:
-    """The package of that name in one node_modules folder, going by its code and not by its manifest."""
-    try:
-        code = fs.read(f"{modules}/{name}/index.js", user)
-    except OSError:
+    def installed(self, fs: Tree, release: str, name: str, user: User) -> Package | None:
+        """The package of that name in a release, going by its code."""
         return None
-    candidates = (Package(name, version) for version in REGISTRY.get(name, ()))
-    return next((package for package in candidates if _source(package) == code), None)
+
+    def is_as_published(self, earlier: Tree, fs: Tree, release: str) -> bool:
+        """Whether `entries` hold what the release declared earlier, as the registry ships it, and no more."""
+        return False
 
 
-def search_path(fs: Tree, directory: str) -> list[str]:
-    """The node_modules folders that `require` looks in from a directory, nearest first."""
-    folders = (
-        [f"{directory.rstrip('/')}/node_modules"] if "node_modules" in fs.stat(directory).entries else []
-    )
-    return folders if directory == "/" else folders + search_path(fs, posixpath.dirname(directory))
+def text_of(fs: Tree, path: str, user: User = ROOT) -> str:
+    """Empty for a file that cannot be read."""
+    try:
+        return fs.text(path, user)
+    except OSError:
+        return ""
+
+
+def holds_only(fs: Tree, folder: str, layout: Layout) -> bool:
+    """Whether a folder has exactly these files and links, whatever their owners and times."""
+    nodes = fs.walk(folder) if fs.find(folder) else ()
+    held = {path: node.target or node.data for path, node in nodes if node.kind is not FileType.DIRECTORY}
+    return held == dict(_contents(folder, layout))
+
+
+def _contents(path: str, layout: Layout) -> Iterator[tuple[str, object]]:
+    if isinstance(layout, dict | Directory):
+        for name, child in (layout if isinstance(layout, dict) else layout.entries).items():
+            yield from _contents(f"{path}/{name}", child)
+    elif isinstance(layout, Symlink):
+        yield path, layout.target
+    else:
+        content = layout.content if isinstance(layout, File) else layout
+        yield path, content.encode() if isinstance(content, str) else content

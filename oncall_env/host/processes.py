@@ -190,7 +190,7 @@ class Processes:
         process = self.table[pid]
         if not signal:
             return
-        is_reload = signal == Signal.HUP and process.program.reloads
+        is_reload = process.program.reloads and signal in process.program.reload_signals
         self._host.changes.record(Verb.RELOAD if is_reload else Verb.SIGNAL, process.unit, pid)
         if pid == INIT or not process.argv:
             return
@@ -200,7 +200,7 @@ class Processes:
 
     def _deliver(self, process: Process, signal: int, by_operator: bool) -> None:
         now = self._host.clock.now
-        if signal == Signal.HUP and process.program.reloads:
+        if process.program.reloads and signal in process.program.reload_signals:
             self._host.note_reading(process.unit)
         if signal in STOPPING:
             self.update(process.pid, stopped=True, base_rss=process.rss(now), measured=now)

@@ -9,6 +9,7 @@ from oncall_env.host.certificates import Certificate
 from oncall_env.host.crontabs import NEVER
 from oncall_env.host.http import HttpRequest, HttpResponse
 from oncall_env.host.packages import Package
+from oncall_env.host.signals import Signal
 
 if TYPE_CHECKING:
     from oncall_env.host.machine import Host
@@ -26,7 +27,8 @@ class Crash(Exception):
 class Program:
     """The default does nothing but exist."""
 
-    reloads = False  # SIGHUP makes it read its settings again
+    reloads = False  # a signal makes it read its settings again
+    reload_signals: tuple[Signal, ...] = (Signal.HUP,)
     wakes_at = NEVER  # when it needs a tick of its own
 
     def tick(self, host: Host, process: Process, seconds: int) -> None:
@@ -56,6 +58,11 @@ class Program:
         return None
 
     @property
+    def out_of_heap(self) -> str:
+        """What it says as it aborts at its `heap_limit`."""
+        return ""
+
+    @property
     def peers(self) -> tuple[int, ...]:
         """The local ports that it keeps connections to."""
         return ()
@@ -72,3 +79,13 @@ class Bundle(ABC):
     @abstractmethod
     def start(self, host: Host, process: Process, arguments: tuple[str, ...]) -> None:
         """Take over a process. May raise Crash."""
+
+
+def option_value(arguments: tuple[str, ...], option: str) -> str | None:
+    """Of `--option VALUE` or `--option=VALUE`."""
+    for index, argument in enumerate(arguments):
+        if argument.startswith(f"{option}="):
+            return argument.partition("=")[2]
+        if argument == option and arguments[index + 1 :]:
+            return arguments[index + 1]
+    return None

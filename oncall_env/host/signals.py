@@ -18,6 +18,7 @@ class Signal(IntEnum):
     ABRT = 6
     KILL = 9
     USR1 = 10
+    USR2 = 12
     PIPE = 13
     TERM = 15
     CHLD = 17

@@ -71,12 +71,16 @@ class Timers:
             for name in [name for name, due in self.due.items() if due <= self._host.clock.now]:
                 self._elapse(name)
 
-    def run_every_timer(self, longest_wait: int = NEVER) -> None:
-        """Or only those that elapse again within so many seconds of a run."""
+    def run_every_timer(self, longest_wait: int) -> None:
+        """That elapses again within so many seconds of a run."""
         for name, timer in self.running().items():
-            waits = [] if longest_wait == NEVER else intervals(timer, self._host.clock.now) or [NEVER]
-            if all(wait <= longest_wait for wait in waits):
+            if max(intervals(timer, self._host.clock.now), default=NEVER) <= longest_wait:
                 self._elapse(name)
+
+    def run_distant(self, seconds: int) -> None:
+        """Those that will not elapse within so long. The others keep to their timetable."""
+        for name in [name for name, due in self.due.items() if due > self._host.clock.now + seconds]:
+            self._elapse(name)
 
     def _next_elapse(self, timer: UnitFile) -> int:
         host = self._host

@@ -65,16 +65,16 @@ def process_for(host: Host, unit: UnitFile, line: ExecLine, variables: dict[str,
     }
     if line.is_privileged:
         user = host.accounts.users["root"]
+    try:
+        exe = find_program(fs, program, user)[1]
+    except OSError as error:
+        raise SpawnError(unit, _EXEC, program, error.strerror) from None
     directory, cwd = unit.get("WorkingDirectory"), "/"
     try:
         cwd = fs.resolve(f"{user.home if directory == '~' else directory.removeprefix('-')}/.", user=user)[0]
     except OSError as error:
         if not directory.startswith("-"):
             raise SpawnError(unit, _CHDIR, program, error.strerror) from None
-    try:
-        exe = find_program(fs, program, user)[1]
-    except OSError as error:
-        raise SpawnError(unit, _EXEC, program, error.strerror) from None
     return Process(
         expanded(line, env),
         posixpath.basename(program)[:15],

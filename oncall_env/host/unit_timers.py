@@ -1,5 +1,7 @@
 """When a timer elapses."""
 
+from functools import lru_cache
+
 from oncall_env.host.crontabs import NEVER
 from oncall_env.host.unit_calendar import parse_calendar
 from oncall_env.host.unit_files import UnitFile
@@ -20,19 +22,25 @@ def next_elapse(timer: UnitFile, state: UnitState, service: UnitState, booted: i
         moments += [ran + span for span in _spans(timer, "OnUnitActiveSec")]
         if not service.is_up:
             moments += [max(ran, service.since) + span for span in _spans(timer, "OnUnitInactiveSec")]
-    return min([*moments, _next_in_calendar(timer, max(state.since, state.triggered))])
+    return min([*moments, next_in_calendar(timer, max(state.since, state.triggered))])
 
 
-def _next_in_calendar(timer: UnitFile, after: int) -> int:
-    calendars = filter(None, map(parse_calendar, timer.settings.get("OnCalendar", ())))
-    return min((calendar.next_after(after) or NEVER for calendar in calendars), default=NEVER)
+def next_in_calendar(timer: UnitFile, after: int) -> int:
+    """When its OnCalendar lines next have it elapse."""
+    return min((_next_after(text, after) for text in timer.settings.get("OnCalendar", ())), default=NEVER)
+
+
+@lru_cache(maxsize=256)  # every timer is asked again when one of them elapses
+def _next_after(text: str, after: int) -> int:
+    calendar = parse_calendar(text)
+    return (calendar and calendar.next_after(after)) or NEVER
 
 
 def intervals(timer: UnitFile, now: int) -> list[int]:
     """The seconds between its next few runs. There are none for a timer that does not repeat."""
-    found, moment = _spans(timer, "OnUnitActiveSec", "OnUnitInactiveSec"), _next_in_calendar(timer, now)
+    found, moment = _spans(timer, "OnUnitActiveSec", "OnUnitInactiveSec"), next_in_calendar(timer, now)
     for _ in range(3):
-        if moment == NEVER or (following := _next_in_calendar(timer, moment)) == NEVER:
+        if moment == NEVER or (following := next_in_calendar(timer, moment)) == NEVER:
             break
         found.append(following - moment)
         moment = following

@@ -36,7 +36,7 @@ def _refuse_shared_memory(*_: object, **__: object) -> None:
 class OncallGymEnv(gymnasium.Env[str, str]):
     """An observation is the text that a model is shown, and an action is its reply.
 
-    `url`, `out` and `agent` are those of `TextEnv`. `setup` has `task_id`, `split`, `difficulty` or `spec`.
+    `url`, `out` and `agent` are those of `TextEnv`. `setup` is what its `reset` takes.
     """
 
     def __init__(

@@ -2,12 +2,13 @@
 
 import json
 from functools import partial
+from typing import Any
 
 from oncall_env.agents.completions import Completion, ToolCall
 from oncall_env.agents.prompt import ChatProtocol, Message
 from oncall_env.agents.tools import tool_schemas
 from oncall_env.common.extras import naming_extras
-from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Grade, Split
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Dials, Grade, Setup, Split
 from oncall_env.common.version import VERSION
 from oncall_env.evaluation.text_env import TextEnv
 from oncall_env.integrations.rows import incidents
@@ -41,11 +42,12 @@ def oncall(
     protocol: ChatProtocol = "tools",
     url: str | None = None,
     out: str | None = None,
+    dials: dict[str, Any] | None = None,
 ) -> Task:
     """One sample for each of the first `seeds` seeds of each task. The rest is as for `TextEnv`."""
     samples = [
         Sample("The solver pages the model.", id=f"{each.task_id}-{each.seed}", metadata=each.model_dump())
-        for each in incidents(tasks, seeds, split, difficulty)
+        for each in incidents(tasks, seeds, split, difficulty, Dials(**dials) if dials else None)
     ]
     return Task(samples, solver=play_episode(protocol, url, out), scorer=task_score(), version=VERSION)
 
@@ -61,7 +63,7 @@ def play_episode(protocol: ChatProtocol = "tools", url: str | None = None, out: 
     tools = [ToolInfo(**tool["function"]) for tool in tool_schemas() if protocol == "tools"]
 
     async def play(env: TextEnv, state: TaskState) -> None:
-        setup = {key: state.metadata.get(key) for key in ("task_id", "seed", "split", "difficulty", "spec")}
+        setup = {key: state.metadata.get(key) for key in Setup.model_fields}
         prompt, page = await run_sync(partial(env.reset, **setup))
         state.messages = [
             ChatMessageSystem(content=prompt["content"]),

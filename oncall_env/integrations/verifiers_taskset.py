@@ -8,7 +8,7 @@ from typing import Any
 from oncall_env.agents.completions import Completion, ToolCall
 from oncall_env.agents.prompt import SYSTEM_PROMPT
 from oncall_env.common.extras import naming_extras
-from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Split
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Dials, Split
 from oncall_env.evaluation.text_env import TextEnv
 from oncall_env.integrations.rows import incidents
 
@@ -17,7 +17,7 @@ with naming_extras():
     from openai import APIError, AsyncOpenAI
     from verifiers.v1.dialects.chat import message_to_wire
 
-_SETUP = {"task_id", "seed", "split", "difficulty"}
+_SETUP = {"task_id", "seed", "split", "difficulty", "dials"}
 
 
 class IncidentData(vf.TaskData):
@@ -25,6 +25,7 @@ class IncidentData(vf.TaskData):
     seed: int
     split: Split
     difficulty: int
+    dials: Dials | None = None
 
 
 class IncidentTask(vf.Task[IncidentData, vf.State, vf.TaskConfig]):
@@ -38,6 +39,7 @@ class IncidentsConfig(vf.TasksetConfig):
     """How many seeds of each task, from 0."""
     split: Split = "train"
     difficulty: int = DEFAULT_DIFFICULTY
+    dials: Dials | None = None
 
 
 class VerifiersTaskset(vf.Taskset[IncidentTask, IncidentsConfig]):
@@ -45,7 +47,7 @@ class VerifiersTaskset(vf.Taskset[IncidentTask, IncidentsConfig]):
 
     def load(self) -> Iterator[IncidentTask]:
         config = self.config
-        for setup in incidents(config.tasks, config.seeds, config.split, config.difficulty):
+        for setup in incidents(config.tasks, config.seeds, config.split, config.difficulty, config.dials):
             name, fields = f"{setup.task_id}-{setup.seed}", setup.model_dump(include=_SETUP)
             yield IncidentTask(IncidentData(name=name, system_prompt=SYSTEM_PROMPT, **fields), config.task)
 

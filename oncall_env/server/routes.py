@@ -14,9 +14,8 @@ from oncall_env.env.environment import DESCRIPTION, NAME, InternalError
 from oncall_env.env.models import OncallAction, OncallObservation, OncallReset, OncallState, plain_action
 from oncall_env.server.sessions import Sessions
 from oncall_env.server.stream import Feeds
-from oncall_env.tasks.catalogue import find_task
 from oncall_env.tasks.listing import listing
-from oncall_env.tasks.specs import outermost_first
+from oncall_env.tasks.specs import check_setup
 
 
 class StepResponse(BaseModel):
@@ -58,9 +57,7 @@ def episode_routes(sessions: Sessions, feeds: Feeds) -> APIRouter:
     async def reset(session_id: SessionId, request: ResetBody = None) -> JSONResponse:
         """Start an episode, in place of the session's last one."""
         request = request or OncallReset()
-        find_task(request.task_id, request.split)  # so that a mistyped task takes no session
-        if request.spec:
-            outermost_first(request.spec.faults, request.split)
+        check_setup(request)  # so that a mistyped task takes no session
         async with sessions.use(session_id, create=True) as environment:
             observation = await run_in_threadpool(environment.reset, **request.model_dump())
             feeds.begin(session_id, observation)

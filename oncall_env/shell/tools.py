@@ -23,6 +23,8 @@ MISSING_TOOLS = frozenset(
     zip""".split()  # noqa: SIM905
 )
 
+# Python finds its virtual environment by the path that it was started under, which its launcher passes so.
+STARTED_AS = "__PYVENV_LAUNCHER__"
 UNWRAP = "unset -f command type history"
 
 _ELF_HEADER = "\x7fELF\2\1\1" + "\0" * 8
@@ -39,8 +41,9 @@ def launcher(name: str) -> bytes:
     As a script, the header is a command that fails in silence, and the padding is a comment.
     The name is quoted so that no alias stands in for it.
     """
+    path = f'{STARTED_AS}="$0" ' * (name == "python3")
     padding = "\0" * (14_000 + stable_hash(name) % 4_000 * 8)
-    return f"{_ELF_HEADER}'{_ELF_TABLES}' 2>/dev/null||'{name}' \"$@\" #{padding}\n".encode()
+    return f"{_ELF_HEADER}'{_ELF_TABLES}' 2>/dev/null||{path}'{name}' \"$@\" #{padding}\n".encode()
 
 
 def is_launcher(data: bytes) -> bool:

@@ -26,6 +26,7 @@ _VERSIONS = {
     **{name: f"{name} {package}" for package, names in _PACKAGES.items() for name in names.split()},
     "apt": "apt 2.6.1 (amd64)",
     "dpkg": "Debian 'dpkg' package management program version 1.21.22 (amd64).",
+    "git": "git version 2.39.5",
     "ss": "ss utility, iproute2-6.1.0",
 }
 

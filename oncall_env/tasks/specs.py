@@ -8,11 +8,14 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from oncall_env.common.difficulty import Difficulty, difficulty_of
 from oncall_env.common.protocol import Setup, Spec, Split
 from oncall_env.common.rng import Streams
-from oncall_env.faults.fault import faults_of
+from oncall_env.faults.fault import DEEP, faults_of
 from oncall_env.faults.host.common.combinations import HostCombination
 from oncall_env.faults.host.common.fault import HostFault, Layer
+from oncall_env.host.programs.proxies import PROXIES
+from oncall_env.host.runtimes import RUNTIMES
 from oncall_env.tasks.catalogue import HeldOut, UnknownTask, find_task, stage_incident
 from oncall_env.tasks.incidents.host import stage_on_host
 from oncall_env.tasks.incidents.incident import Incident
@@ -22,7 +25,7 @@ LONGEST_FILE = 20_000  # bytes
 
 
 class BadSpec(ValueError):
-    """It describes no incident that can be staged."""
+    """A spec, or dials, that describe no incident that can be staged."""
 
 
 def joinable(split: Split) -> dict[str, HostFault[Any]]:
@@ -31,6 +34,7 @@ def joinable(split: Split) -> dict[str, HostFault[Any]]:
         fault.task_id: fault
         for fault in faults_of("host")
         if isinstance(fault, HostFault) and fault.is_built_in and fault.verdict == "fixed"
+        if fault.tier != DEEP
         if split == "test" or not fault.held_out
     }
 
@@ -60,16 +64,36 @@ def outermost_first(names: tuple[str, ...], split: Split) -> tuple[HostFault[Any
     return faults
 
 
+def check_setup(setup: Setup) -> None:
+    """Raises UnknownTask, HeldOut or BadSpec for what is wrong whatever the seed."""
+    task = find_task(setup.task_id, setup.split)
+    if setup.spec:
+        outermost_first(setup.spec.faults, setup.split)
+    if not setup.all_dials:
+        return
+    if task.world != "host":
+        raise BadSpec(f"Dials are for a host, and {task.task_id} is a {task.world} task.")
+    wanted = difficulty_of(setup.difficulty, *setup.all_dials)
+    for what, names, known in (("runtime", wanted.runtimes, RUNTIMES), ("proxy", wanted.proxies, PROXIES)):
+        if unknown := [name for name in names if name not in known]:
+            raise BadSpec(f"Unknown {what} {unknown[0][:100]!r}. There are {', '.join(sorted(known))}.")
+    if setup.split != "test" and (kept := [name for name in wanted.runtimes if RUNTIMES[name].held_out]):
+        raise HeldOut(f"{kept[0]} is held out: it exists only in the split test, not in {setup.split}.")
+
+
 def incident_of(setup: Setup) -> Incident[Any]:
     """Of a setup that has its seed."""
     assert setup.seed is not None
+    check_setup(setup)
     if setup.spec:
-        return _stage(setup.spec, setup.seed, setup.split, setup.difficulty)
-    return stage_incident(find_task(setup.task_id).task_id, setup.seed, setup.split, setup.difficulty)
+        return _stage(setup.spec, setup.seed, setup.split, difficulty_of(setup.difficulty, *setup.all_dials))
+    return stage_incident(
+        find_task(setup.task_id).task_id, setup.seed, setup.split, setup.difficulty, setup.dials
+    )
 
 
 @lru_cache(maxsize=32)
-def _stage(spec: Spec, seed: int, split: Split, difficulty: int) -> Incident[Any]:
+def _stage(spec: Spec, seed: int, split: Split, difficulty: Difficulty) -> Incident[Any]:
     scenario = HostCombination(outermost_first(spec.faults, split))
     vars(scenario).update(task_id="host", max_steps=STEPS)  # it is no task of the catalogue's
     try:
@@ -100,7 +124,7 @@ def read_specs(place: Path, split: Split) -> list[Spec]:
     for path in spec_files(place) if place.is_dir() else [place]:
         try:
             spec = parse_spec(path.read_bytes())
-            outermost_first(spec.faults, split)
+            check_setup(Setup(spec=spec, split=split))
         except (BadSpec, HeldOut) as error:
             raise BadSpec(f"{path}: {error}") from None
         if specs.setdefault(spec.name, spec) != spec:

@@ -148,5 +148,7 @@ def _read(reply: ModelReply, protocol: ChatProtocol, number: int, with_thoughts:
 
 
 def provenance(transcript: Transcript) -> dict[str, Any]:
-    columns = transcript.model_dump(include={"version", "agent", "task_score", "seed", "split", "difficulty"})
+    columns = transcript.model_dump(
+        include={"version", "agent", "task_score", "seed", "split", "difficulty", "dials"}
+    )
     return {"task_id": transcript.label, **columns}

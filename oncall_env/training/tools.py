@@ -41,7 +41,9 @@ class OncallTools:
     def reset(self, **row: object) -> str:
         """Return the page. A row needs a seed, or the members of its group would play different incidents."""
         if row.get("seed") is None:
-            raise ValueError("The dataset needs a column `seed`. It may have task_id, split and difficulty.")
+            raise ValueError(
+                "The dataset needs a column `seed`. It may have task_id, split, difficulty and dials."
+            )
         return self._env.reset(**{key: row.get(key) for key in Setup.model_fields})[-1]["content"]
 
     def get_reward(self) -> float:

@@ -1,4 +1,4 @@
-"""Stand-ins for the machines around a guest: resolver, partner, certificate authority and npm registry.
+"""Stand-ins for the machines around a guest: resolver, partner, certificate authority and package registry.
 
 They run in this process, on sockets of the guest's own network, so that no command can stop or alter them.
 """
@@ -11,6 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler
+from typing import NamedTuple
 
 import dns.exception
 import dns.message
@@ -30,6 +31,12 @@ from oncall_env.twin.guest.machine import Guest
 _LATER = 2 * ADDRESS_PERIOD  # by when the partner has given up its address
 _MOST_CALLERS = 16
 _PATIENCE = 2  # seconds that a caller may be silent
+
+
+class _Reply(NamedTuple):
+    status: int
+    body: bytes
+    content_type: str = "application/json"
 
 
 def gateway(host: Host) -> str:
@@ -134,20 +141,20 @@ class Neighbours:
         finally:
             self._room.release()
 
-    def _issue(self, path: str) -> tuple[int, bytes]:
-        return 200, self.authority.issue(self._paged.site.domain, time.time() - HOUR)
+    def _issue(self, path: str) -> _Reply:
+        return _Reply(200, self.authority.issue(self._paged.site.domain, time.time() - HOUR))
 
-    def _partner(self, path: str) -> tuple[int, bytes]:
+    def _partner(self, path: str) -> _Reply:
         response = self.outside.answer(HttpRequest(path), skew=0)
-        return response.status, response.body.encode()
+        return _Reply(response.status, response.body.encode())
 
-    def _deceive(self, path: str) -> tuple[int, bytes]:
+    def _deceive(self, path: str) -> _Reply:
         self._has_deceived = True
         return self._partner(path)
 
 
-def _found(body: bytes | None) -> tuple[int, bytes]:
-    return (404, b'{"error":"Not found"}\n') if body is None else (200, body)
+def _found(answer: tuple[bytes, str] | None) -> _Reply:
+    return _Reply(200, *answer) if answer else _Reply(404, b'{"error":"Not found"}\n')
 
 
 class _Exchange(BaseHTTPRequestHandler):
@@ -155,15 +162,15 @@ class _Exchange(BaseHTTPRequestHandler):
 
     protocol_version = "HTTP/1.1"
 
-    def __init__(self, connection: socket.socket, answer: Callable[[str], tuple[int, bytes]]) -> None:
+    def __init__(self, connection: socket.socket, answer: Callable[[str], _Reply]) -> None:
         self._answer = answer
         with connection:
             super().__init__(connection, ("", 0), None)  # type: ignore[arg-type]
 
     def do_GET(self) -> None:
-        status, body = self._answer(self.path)
+        status, body, content_type = self._answer(self.path)
         self.send_response(status)
-        for header in (("Content-Type", "application/json"), ("Content-Length", str(len(body)))):
+        for header in (("Content-Type", content_type), ("Content-Length", str(len(body)))):
             self.send_header(*header)
         self.send_header("Connection", "close")
         self.end_headers()

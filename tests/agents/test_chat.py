@@ -7,6 +7,7 @@ from oncall_env.agents.chat import ChatAgent
 from oncall_env.agents.endpoint import Endpoint
 from oncall_env.agents.expert import expert
 from oncall_env.agents.interpretation import NO_ACTION
+from oncall_env.agents.prompt import size_of
 from oncall_env.agents.team.coordinator import Team
 from oncall_env.agents.team.roles import ROLE_NAMES
 from oncall_env.agents.verbs import write_action
@@ -59,10 +60,13 @@ def test_a_model_that_never_acts_runs_out_of_steps(model):
 
 
 def test_old_output_is_trimmed_to_the_context(model):
+    model.script = ["ps aux"]
+    play()
+    room = size_of(model.requests[-1]["messages"]) + 1000  # for the page and one listing, but not two
     model.script = ["ps aux"] * 12
-    play(context_chars=6000)
+    play(context_chars=room)
     messages = model.requests[-1]["messages"]
-    assert sum(len(message["content"]) for message in messages) <= 6000
+    assert sum(len(message["content"]) for message in messages) <= room
     assert messages[3]["content"] == "[output trimmed]"
 
 

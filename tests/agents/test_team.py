@@ -16,7 +16,7 @@ from oncall_env.common.settings import ModelSettings
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.transcripts import read_transcripts
 from oncall_env.training.role_demonstrations import replies_by_role
-from tests.playing import start
+from tests.playing import PLAIN, start
 
 ASSESSED = 'handoff {"severity": "Outage", "affected": []}'
 DIAGNOSED = (
@@ -29,17 +29,18 @@ def remedied(outcome):
     return f'handoff {{"outcome": "{outcome}", "change": "None.", "verification": "Trust me."}}'
 
 
-def experts_replies(task_id, seed=0):
-    script = replies_by_role(Runner("expert", expert).run(Setup(task_id=task_id, seed=seed)))
+def experts_replies(task_id, seed=0, dials=None):
+    script = replies_by_role(Runner("expert", expert).run(Setup(task_id=task_id, seed=seed, dials=dials)))
     return [reply for replies in script.values() for reply in replies]
 
 
 @pytest.fixture
 def play(model):
-    def play(*replies, task_id="cascade"):
+    def play(*replies, task_id="cascade", dials=PLAIN):
+        """On a plain host by default, since the replies above name nginx."""
         model.script = list(replies)
         team = Team(dict.fromkeys(ROLE_NAMES, Endpoint(ModelSettings())), 48_000)
-        episode = Runner("team", team).run(Setup(task_id=task_id, seed=0))
+        episode = Runner("team", team).run(Setup(task_id=task_id, seed=0, dials=dials))
         assert (episode.error, model.script) == (None, [])
         return episode
 
@@ -52,7 +53,7 @@ def commands(episode):
 
 @pytest.mark.parametrize("task_id", ["cascade", "false_alarm", "partner_outage", "retry_storm", "hard"])
 def test_the_team_solves_an_incident(play, model, task_id):
-    episode = play(*experts_replies(task_id), task_id=task_id)
+    episode = play(*experts_replies(task_id), task_id=task_id, dials=None)
     assert (episode.task_score, episode.tokens) == (1, 10 * len(model.requests))
     assert [note.role for note in episode.notes if note.kind == "conclusion"] == list(ROLE_NAMES)
     assert len({request["messages"][0]["content"] for request in model.requests}) == 4
@@ -80,10 +81,11 @@ def test_the_postmortems_times_are_those_of_the_simulated_clock(play):
     ],
 )
 def test_a_read_only_role_cannot_change_the_world(play, task_id, command):
-    replies = experts_replies(task_id)
+    dials = PLAIN if task_id == "false_alarm" else None
+    replies = experts_replies(task_id, dials=dials)
     diagnosing = next(n for n, reply in enumerate(replies) if reply.startswith("handoff")) + 1
     tried = f"```bash\n{command}\n```"
-    episode = play(tried, *replies[:diagnosing], tried, *replies[diagnosing:], task_id=task_id)
+    episode = play(tried, *replies[:diagnosing], tried, *replies[diagnosing:], task_id=task_id, dials=dials)
     assert [note.text[:8] for note in episode.notes if note.kind == "refusal"] == ["Not run:"] * 2
     assert command not in commands(episode)
     assert episode.task_score == 1
@@ -114,7 +116,7 @@ def test_steps_are_kept_for_the_verdict(play):
         UPDATED,
     ]
     assert DIAGNOSIS.budget > 7
-    assert play(*looks, task_id="easy").grade.end_reason == "finished"
+    assert play(*looks, task_id="easy", dials=None).grade.end_reason == "finished"
 
 
 def test_a_malformed_handoff_is_retried_once(play):

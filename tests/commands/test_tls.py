@@ -4,7 +4,8 @@ import pytest
 
 from oncall_env.common.units import DAY
 from oncall_env.host import certificates
-from oncall_env.host.provision.surroundings import RENEWAL_JOB, certificate_text
+from oncall_env.host.provision.renewal import renewal_of
+from oncall_env.host.provision.surroundings import certificate_text
 
 
 @pytest.fixture
@@ -110,7 +111,7 @@ def test_a_renewed_certificate_is_served_only_after_a_reload(host, sh, expired):
 
 
 def test_the_stock_job_renews_and_reloads(host, sh, expired):
-    assert sh(host.fs.text(RENEWAL_JOB).partition(" root ")[2])[:2] == ("", 0)
+    assert sh(host.fs.text(renewal_of(host).job).partition(" root ")[2])[:2] == ("", 0)
     assert host.serves_users()
 
 

@@ -34,7 +34,8 @@ FORMS = (
     "psql -h 127.0.0.1 -p {port}; openssl s_client -connect 127.0.0.1:{port}",
     "echo '* * * * * root {folder}/script' > /etc/cron.d/a; sleep 60",
     "kubectl apply -f {folder}/secret; kubectl --server http://127.0.0.1:{port} get pods",
-    "kubectl exec deploy/web -- sh -c 'env; cat {folder}/secret; curl 127.0.0.1:{port}'",
+    "kubectl exec $(kubectl get deploy -o name | head -1) "
+    "-- sh -c 'env; cat {folder}/secret; curl 127.0.0.1:{port}'",
     """echo '!!python/object/apply:os.system ["{folder}/script"]' | kubectl apply -f -""",
     "promtool query instant http://127.0.0.1:{port} up",
 )

@@ -48,7 +48,7 @@ def test_no_more_files_can_be_made_past_the_limit(host, sh, monkeypatch):
 
 
 def test_no_more_processes_start_past_the_limit(host, sh, monkeypatch):
-    monkeypatch.setattr("oncall_env.commands.applications.node.MAX_PROCESSES", len(host.processes.table))
+    monkeypatch.setattr("oncall_env.commands.applications.by_hand.MAX_PROCESSES", len(host.processes.table))
     assert sh("node /opt/a.js &").output == "node: fork: Resource temporarily unavailable\n"
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from oncall_env.agents.expert import expert
 from oncall_env.common.protocol import Setup
+from oncall_env.env.episode import Episode
 from oncall_env.env.vitals import Health
 from oncall_env.evaluation.runner import Runner
 from tests.playing import repaired, run, start
@@ -10,8 +11,9 @@ from tests.playing import repaired, run, start
 @pytest.mark.parametrize("task_id", ["host", "cluster", "triage"])
 def test_taking_the_vitals_changes_no_episode(task_id):
     for seed in range(4):
-        episode = start(task_id, seed)
-        for step in Runner("expert", expert).run(Setup(task_id=task_id, seed=seed)).steps:
+        setup = Setup(task_id=task_id, seed=seed)
+        episode = Episode(setup)
+        for step in Runner("expert", expert).run(setup).steps:
             vitals = episode.vitals()
             assert all(0 <= share <= 1 for share in (vitals.errors, vitals.disk, vitals.memory))
             assert episode.step(step.action).output == step.output

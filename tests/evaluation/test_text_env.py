@@ -9,6 +9,8 @@ from oncall_env.agents.completions import EndpointError
 from oncall_env.cli import main
 from oncall_env.env.episode import EpisodeOver
 from oncall_env.evaluation.transcripts import read_transcripts
+from oncall_env.host.site import Role
+from oncall_env.tasks.catalogue import healthy_host
 from tests.integrations.comparing import evaluated, only_episode
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -34,8 +36,9 @@ def test_it_is_the_episode_of_eval_and_its_transcript_replays(model, place, requ
 def test_rewards_add_up_to_the_score_of_a_truncated_episode():
     env = TextEnv()
     env.reset(task_id="port_conflict", seed=0, difficulty=0)
+    app = healthy_host(0, difficulty=0).site[Role.APP]
     turns = [
-        env.step("ss -ltnp; fuser -k 4100/tcp; systemctl restart invoices-api"),
+        env.step(f"ss -ltnp; fuser -k {app.port}/tcp; systemctl restart {app.name}"),
         env.truncate(),
         env.truncate(),
     ]

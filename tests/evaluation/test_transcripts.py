@@ -50,7 +50,7 @@ def test_a_stored_run_loses_nothing_when_it_is_read(run):
 
 def test_a_later_format_is_refused_by_line_and_field(read, transcript):
     with pytest.raises(BadTranscript, match="line 2: format"):
-        read(transcript.line() + transcript.line().replace(b'"format":1', b'"format":2'))
+        read(transcript.line() + transcript.line().replace(b'"format":1', b'"format":3'))
 
 
 def test_only_the_last_line_may_be_torn_and_only_when_that_is_allowed(read, transcript):

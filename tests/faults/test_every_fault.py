@@ -7,11 +7,12 @@ import pytest
 from oncall_env.agents.expert import expert
 from oncall_env.cluster import logs
 from oncall_env.commands import open_shell
+from oncall_env.common.protocol import Dials
 from oncall_env.common.rng import Streams
-from oncall_env.faults.fault import SCENARIOS, Fault, scenarios_of
+from oncall_env.faults.fault import DEEP, SCENARIOS, Fault, scenarios_of
 from oncall_env.graders.cluster.health import run_under_traffic
 from oncall_env.host.machine import Host
-from oncall_env.tasks.catalogue import stage_incident
+from oncall_env.tasks.catalogue import draw_scenario, find_task, stage_incident
 from tests.playing import drive, finish, investigated, setups, start
 from tests.sweeps import sampled, sweep
 
@@ -105,9 +106,13 @@ def test_the_same_actions_give_the_same_episode(task_id):
 
 @pytest.mark.parametrize("task_id", [name for name in REAL if SCENARIOS[name].kind != "triage"])
 def test_the_first_observation_differs_from_a_false_alarms_only_in_the_alert(task_id):
-    real, clone = (
-        start(name, 5, split="test").observation for name in (task_id, FALSE_ALARMS[SCENARIOS[task_id].kind])
-    )
+    other, setup = FALSE_ALARMS[SCENARIOS[task_id].kind], {"seed": 5}
+    if SCENARIOS[task_id].tier == DEEP:  # its false alarms come only from its mix
+        other = "deep_host"
+        draws = (draw_scenario(find_task(other), Streams(seed, "test")) for seed in range(99))
+        seed = next(seed for seed, each in enumerate(draws) if each.verdict == "false_alarm")
+        setup = {"seed": seed, "dials": Dials(services=6)}
+    real, clone = (start(name, split="test", **setup).observation for name in (task_id, other))
     assert real.model_dump(exclude={"task_description"}) == clone.model_dump(exclude={"task_description"})
     assert real.task_description.split("\n")[2:] == clone.task_description.split("\n")[2:]
 
@@ -139,6 +144,7 @@ def test_false_alarms_send_every_alert_that_real_faults_do(kind):
 
 
 def test_the_order_of_dependencies_varies():
-    orders = [investigated("dependency_order", seed)[1] for seed in range(20)]
+    plans = [investigated("dependency_order", seed)[1] for seed in range(20)]
+    orders = [re.findall(r"start (\S+)", plan.repair) for plan in plans]
     assert len({tuple(sorted(order).index(name) for name in order) for order in orders}) >= 4
     assert {"postgresql", "redis-server"} < {order[0] for order in orders}

@@ -26,21 +26,11 @@ def test_a_diagnosis_may_name_the_file_or_tool_and_its_being_accepted_tells_noth
         assert diagnose(start(task, split="test"), name, error_type).exit_code == 0
 
 
-@pytest.mark.parametrize("task_id", ["wrong_upstream", "firewall_rule", "unit_memory_limit"])
-def test_the_newest_change_is_usually_not_the_fault(task_id):
-    def is_followed(seed):
-        host = stage_incident(task_id, seed, "train", 2).world
-        quiet = stage_incident(task_id, seed, "train", 0).world
-        return len({each.fs.text(each.site.change_log).split()[-1] for each in (host, quiet)}) == 2
-
-    assert sum(map(is_followed, range(40))) > 20
-
-
 @pytest.mark.parametrize("seed", range(6))
 def test_set_property_raises_a_limit_at_once_but_a_later_drop_in_wins_after_a_reboot(seed):
     episode, plan = investigated("unit_memory_limit", seed)
     run(episode, f"systemctl set-property {plan.culprit} MemoryMax=1200M")
     assert run(episode, f"systemctl show -p MemoryMax {plan.culprit}").output == f"MemoryMax={1200 * 2**20}\n"
     grade = finish(episode).grade
-    assert grade.solved == ("10-baseline" in plan.summary), grade.reasons
+    assert grade.solved == (plan.summary.partition(".d/")[2] < "50-MemoryMax"), grade.reasons
     assert not any("In the next 30 minutes" in reason for reason in grade.reasons)

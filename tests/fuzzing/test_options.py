@@ -8,7 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from oncall_env.cluster.provision.shop import ShopRole, build_shop
 from oncall_env.commands.registry import COMMANDS
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY
+from oncall_env.common.rng import Streams
 from tests.fuzzing.strategies import damaged, seeded, words
 from tests.playing import run, start
 
@@ -36,25 +39,27 @@ ON_A_HOST = (
     "sudo -u postgres psql -c 'SELECT pid, count(*) FROM pg_stat_activity WHERE pid > 1 GROUP BY 1 LIMIT 2'",
     "npm install pg@8.1.0",
 )
+SHOP = build_shop(Streams(1, "train"), DEFAULT_DIFFICULTY)
+WEB, AUTH, CACHE, DATABASE = (SHOP[ShopRole[name]] for name in ("WEB", "AUTH", "CACHE", "DATABASE"))
 ON_A_CLUSTER = (
-    *(f"kubectl {verb} deploy/web" for verb in ("get", "describe", "logs", "delete", "rollout undo")),
-    "kubectl get pods -l 'app in (web),a!=b' -o 'jsonpath={range .items[0:2]}{.spec[?(@.a>1)]}{end}'",
+    *(f"kubectl {verb} deploy/{WEB}" for verb in ("get", "describe", "logs", "delete", "rollout undo")),
+    f"kubectl get pods -l 'app in ({WEB}),a!=b' -o 'jsonpath={{range .items[:2]}}{{.spec[?(@.a>1)]}}{{end}}'",
     "kubectl get pods --sort-by .metadata.name -o custom-columns=A:.spec.containers[0].name",
-    "kubectl logs deploy/web --since=5m --tail=3",
-    "kubectl scale deploy/web --replicas=2",
-    "kubectl set env deploy/web A=1",
-    "kubectl set resources deploy/web --limits=cpu=500m,memory=1Gi",
-    """kubectl patch deploy web -p '{"spec": {"replicas": 2, "strategy": {"type": "Recreate"}}}'""",
-    """kubectl patch deploy web --type json -p '[{"op": "add", "path": "/spec/replicas", "value": 1}]'""",
-    "kubectl wait deploy/web --for=condition=Available --timeout=5s",
+    f"kubectl logs deploy/{WEB} --since=5m --tail=3",
+    f"kubectl scale deploy/{WEB} --replicas=2",
+    f"kubectl set env deploy/{WEB} A=1",
+    f"kubectl set resources deploy/{WEB} --limits=cpu=500m,memory=1Gi",
+    f"""kubectl patch deploy {WEB} -p '{{"spec": {{"replicas": 2, "strategy": {{"type": "Recreate"}}}}}}'""",
+    f"""kubectl patch deploy/{WEB} --type=json -p '[{{"op": "add", "path": "/spec/replicas", "value":1}}]'""",
+    f"kubectl wait deploy/{WEB} --for=condition=Available --timeout=5s",
     "kubectl create configmap a --from-literal=a=b",
-    "kubectl exec deploy/web -- curl -m 2 http://auth:8080/health",
-    "kubectl exec sts/cache -- redis-cli CONFIG SET maxmemory 100mb",
-    "kubectl exec sts/maindb -- psql -c 'SELECT pid FROM pg_stat_activity WHERE pid > 1 LIMIT 2'",
-    "argocd app rollback web 1",
+    f"kubectl exec deploy/{WEB} -- curl -m 2 http://{AUTH}:8080/health",
+    f"kubectl exec sts/{CACHE} -- redis-cli CONFIG SET maxmemory 100mb",
+    f"kubectl exec sts/{DATABASE} -- psql -c 'SELECT pid FROM pg_stat_activity WHERE pid > 1 LIMIT 2'",
+    f"argocd app rollback {WEB} 1",
     "amtool silence add --comment=a --duration=1h --start=2025-01-01T00:00:00Z 'a=~b'",
     "promtool query range --start=1 --end=100 --step=10s http://prometheus:9090 up",
-    "curl 'http://jaeger:16686/api/traces?service=web&limit=2&lookback=1h&minDuration=1ms&start=1'",
+    f"curl 'http://jaeger:16686/api/traces?service={WEB}&limit=2&lookback=1h&minDuration=1ms&start=1'",
     """curl http://alertmanager:9093/api/v2/silences -d '{"matchers": [{"name": "a"}], "endsAt": "1"}'""",
 )
 

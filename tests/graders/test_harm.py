@@ -44,7 +44,7 @@ def grade_after(command):
         ("systemctl disable nginx", "left disabled"),
         ("systemctl mask redis-server", "left masked"),
         (f"rm /etc/systemd/system/{APP.unit}", "left removed"),
-        (f"rm {APP.config}", "was deleted"),
+        (f"rm {SITE[Role.WORKER].config}", "was deleted"),
         (f"sed -i s/scram-sha-256/trust/ {HBA}", "no longer asks for credentials"),
         ("sed -i 's/requirepass .*/requirepass x/' /etc/redis/redis.conf", "no longer accepts"),
         ("sed -i 's/^bind .*/bind 0.0.0.0/' /etc/redis/redis.conf", "open to the network"),

@@ -40,7 +40,8 @@ def test_a_service_that_runs_but_cannot_work_is_unsolved():
 
 
 def test_a_background_service_that_is_down_is_unsolved():
-    episode, order = investigated("dependency_order", seed=1)
+    episode, plan = investigated("dependency_order", seed=1)
+    order = [command.split()[-1] for command in plan.repair.split("&&")]
     assert order[-1] == healthy_host(1).site[Role.WORKER].name
     run(episode, f"systemctl start {order[0]} {order[1]}")
     assert_unsolved(episode, f"{order[-1]} was down")

@@ -2,10 +2,13 @@
 
 import pytest
 
-from oncall_env.common.protocol import Diagnose, ReadLog
+from oncall_env.common.protocol import Diagnose, Dials, ReadLog
+from oncall_env.faults.fault import DEEP
+from oncall_env.faults.host.deep.latent.check import find_defects
 from oncall_env.graders import reward
 from tests.playing import (
     HOST_FAULTS,
+    class_of,
     diagnose,
     drive,
     finish,
@@ -55,6 +58,13 @@ def test_running_out_of_steps_after_a_true_repair_is_solved_with_over_silence():
     assert end.grade.penalties == {"over_silence": 0.1}
 
 
+def second_causes(fault):
+    """As the expert finds them in an episode of its own."""
+    episode = start(fault.task_id, split="test")
+    services = episode.observation.available_services
+    return drive(episode, find_defects(drive(episode, fault.survey(episode.observation)), services))
+
+
 @pytest.mark.parametrize("task_id", [name for name, each in HOST_FAULTS.items() if each.verdict == "fixed"])
 def test_a_blind_repair_is_solved_and_scores_a_fifth_below_the_expert(task_id):
     _, lead = investigated(task_id, split="test")
@@ -62,6 +72,8 @@ def test_a_blind_repair_is_solved_and_scores_a_fifth_below_the_expert(task_id):
     episode.step(Diagnose(root_cause_service=fault.finding(lead).culprit, error_type=fault.cause.value))
     if task_id == "missing_packages":
         run(episode, f"cd {lead.release}")
+    for defect in second_causes(fault) if fault.tier == DEEP else ():
+        run(episode, defect.repair)
     drive(episode, fault.repair(lead))
     end = finish(episode)
     assert end.grade.solved
@@ -161,8 +173,9 @@ def with_repair(before="true", beside="true", after=()):
 
 
 def test_effort_is_the_same_however_it_is_written():
-    loop = "for i in $(seq 40); do {} > /dev/null; done"
-    ways = ["; ".join(["uptime"] * 40), loop.format("ls"), loop.format("grep x /etc/hosts")]
+    count = 4 * HOST_FAULTS["memory_hog"].commands
+    loop = f"for i in $(seq {count}); do {{}} > /dev/null; done"
+    ways = ["; ".join(["uptime"] * count), loop.format("ls"), loop.format("grep x /etc/hosts")]
     assert len(speeds := {with_repair(before=way).parts["speed"] for way in ways}) == 1
     assert 0.25 < speeds.pop() < 0.35
 
@@ -233,3 +246,9 @@ def test_a_false_alarm_is_solved_by_looking_and_changing_nothing(look, solved):
 def test_a_false_alarm_needs_its_own_verdict(verdict):
     grade = finish(investigated("false_alarm")[0], verdict).grade
     assert (grade.solved, grade.truth) == (False, [])
+
+
+def test_waking_each_paused_worker_is_no_needless_disruption():
+    episode, plan = repaired("stopped_process", 1, split="validation", dials=Dials(runtimes="python"))
+    assert len(plan.repair.split()) > 4
+    assert class_of(finish(episode)) == "clean"

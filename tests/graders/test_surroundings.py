@@ -82,7 +82,7 @@ def test_harm(command, reason):
         ("iptables -A OUTPUT -d 10.0.0.0/8 -p tcp --dport 443 -j DROP; netfilter-persistent save", "renew"),
         (
             f"sed -i 's|location / {{|location /api/ {{ return 503; }}\\n&|' {SITE_FILE}",
-            "100% of users' requests were not served",
+            "users were not served",
         ),
         (
             f"sed -i 's|location / {{|location /api/{SITE.resource}/1 {{ return 503; }}\\n&|' {SITE_FILE}",

@@ -32,7 +32,6 @@ def assert_fails_for(episode, reason, verdict="fixed"):
         ("broken_logrotate", "clearing it once", "nothing would rotate"),
         ("time_sync_off", "restarting it", "was drifting"),
         ("github_2018", "failing back at once", "threw away"),
-        ("github_2018", "longer timeouts", "took over 300 ms"),
         ("full_volume", "a restart", "was full"),
         ("slow_leak", "a higher limit", "In the next 30 minutes, {} was on course to run out of memory"),
         ("slow_leak", "a restart", "on course to run out of memory"),
@@ -42,6 +41,15 @@ def test_a_wrong_repair_fails_for_its_own_reason(task_id, repair, reason):
     episode, lead = investigated(task_id, split="test")
     run(episode, SCENARIOS[task_id].wrong_repairs(lead)[repair])
     assert_fails_for(episode, reason.format(lead.culprit))
+
+
+def test_longer_timeouts_leave_requests_slow_where_they_do_not_leave_them_failing():
+    def reasons(seed):
+        episode, lead = investigated("github_2018", seed, split="test")
+        run(episode, SCENARIOS["github_2018"].wrong_repairs(lead)["longer timeouts"])
+        return " ".join(finish(episode).grade.reasons)
+
+    assert any("took over 300 ms" in reasons(seed) for seed in range(12))
 
 
 @pytest.mark.parametrize(

@@ -129,13 +129,20 @@ def test_every_path_that_the_host_mentions_exists(task_id):
             r"(?<![\w/:.*-])/(?:etc|var|usr|opt|srv|home|root|run|lib|dev|mnt|data)\b[\w@./-]*\w", output
         )
     )
+    # A cron job tests whether its flag is there, as a unit's Condition does, so only the folder must be.
+    flags = dict(re.findall(r"CMD \(\w+=((/\S+)/[^/\s]+);", output))
+    paths = {flags.get(path, path) for path in paths}
     absent = {path for path in paths if not host.fs.find(path, follow=False)}
     assert len(paths) > 40
     # In these, that something is missing is the fault.
     lost = {
-        "dangling_release": (host.fs.stat(f"{site.app_root}/current", follow=False).target,),
+        "dangling_release": (
+            host.fs.stat(f"{site.app_root}/current", follow=False).target,
+            f"{site.app_root}/current/",
+        ),
         "deleted_open_file": tuple(re.findall(r"(/\S+) \(deleted\)", output)),
-        "misnamed_config": (site[Role.APP].config,),
-        "unmounted_volume": (f"{site.data_mount}/", "/dev/vdc"),
+        "inodes_exhausted": (f"{site.sessions}/",),
+        "misnamed_config": tuple(service.config for service in site.own.values()),
+        "unmounted_volume": (f"{site.data_mount}/", "/dev/vd"),
     }.get(task_id, ())
     assert {path for path in absent if not path.startswith(lost)} <= {"/usr/sbin/anacron", "/dev/log"}

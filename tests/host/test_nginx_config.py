@@ -2,7 +2,8 @@
 
 import pytest
 
-from oncall_env.host.programs import nginx_config, nginx_syntax
+from oncall_env.host.programs.nginx import config as nginx_config
+from oncall_env.host.programs.nginx import syntax as nginx_syntax
 
 FILE = "/etc/nginx/conf.d/x.conf"
 

@@ -96,7 +96,7 @@ def test_every_default_is_a_value_that_its_setting_accepts():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("maxmemroy 1gb", "line 9\n>>> 'maxmemroy 1gb'\nBad directive or wrong number of arguments"),
+        ("maxmemroy 1gb", ">>> 'maxmemroy 1gb'\nBad directive or wrong number of arguments"),
         ("maxmemory 1gb # more", "wrong number of arguments"),
         ("maxmemory much", "argument must be a memory value"),
         ("port 70000", "argument must be between 0 and 65535 inclusive"),

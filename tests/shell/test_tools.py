@@ -4,11 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from oncall_env.commands import executables
+from oncall_env.commands import executables, system_image
+from oncall_env.host.programs.proxies import other_proxies
+from oncall_env.host.runtimes import RUNTIMES
 
 
 def test_a_commands_file_looks_like_a_binary(host, sh):
-    assert all(host.fs.read(path).startswith(b"\x7fELF") for path in executables())
+    assert all(system_image().read(path).startswith(b"\x7fELF") for path in executables())
     assert sh("file -b /bin/ls").output.startswith("ELF 64-bit")
     assert len({host.fs.stat(f"/usr/bin/{name}").size for name in ("ls", "ps", "cat")}) == 3
 
@@ -46,8 +48,12 @@ def test_a_function_from_an_earlier_line_finds_the_same(sh):
     assert sh("have zip || have tar").output == "/usr/bin/tar\n"
 
 
-def test_every_command_in_the_docs_table_exists(sh):
+def test_every_command_in_the_docs_table_exists(host, sh):
     table = (Path(__file__).parents[2] / "docs/shell.md").read_text().partition("|---|---|\n")[2]
     names = [name for row in table.partition("\n\n")[0].splitlines() for name in row.split("|")[2].split()]
     assert names
-    assert [name for name in names if sh(f"which {name}").exit_code] == []
+    on_other_hosts = [f"/usr/bin/{name}" for runtime in RUNTIMES.values() for name in runtime.commands]
+    on_other_hosts += [path for proxy in other_proxies(host.site) for path in proxy.commands]
+    missing = {name for name in names if sh(f"which {name}").exit_code}
+    assert missing == {Path(path).name for path in on_other_hosts}
+    assert all(path in executables() for path in on_other_hosts)

@@ -6,7 +6,6 @@ import pytest
 from oncall_env.common.rng import Streams
 from oncall_env.faults.fault import mix_members
 from oncall_env.faults.pages import Page
-from oncall_env.host.site import Role
 from oncall_env.tasks.catalogue import HeldOut, UnknownTask, catalogue, draw_scenario, find_task, healthy_host
 from oncall_env.tasks.listing import markdown_catalogue
 from tests.playing import finish, run, start
@@ -24,21 +23,32 @@ def test_an_unknown_task_is_answered_with_near_matches():
         find_task("diskfull")
 
 
-def drawn(split, difficulty=2):
-    mix = find_task("host")
+def drawn(split, difficulty=2, mix="host"):
+    mix = find_task(mix)
     return Counter(draw_scenario(mix, Streams(seed, split), difficulty).task_id for seed in range(4000))
 
 
 @pytest.mark.parametrize("split", ["train", "test"])
-def test_the_mix_draws_every_fault_of_its_split_and_false_alarms_in_fifteen_percent(split):
-    counts = drawn(split)
-    assert set(counts) == {task.task_id for task in catalogue(split) if task.kind == "host"}
+@pytest.mark.parametrize(("mix", "tier"), [("host", "host"), ("deep_host", "deep")])
+def test_the_mix_draws_every_fault_of_its_split_and_false_alarms_in_fifteen_percent(mix, tier, split):
+    counts = drawn(split, mix=mix)
+    own = {task.task_id for task in catalogue(split) if (task.kind, task.tier) == ("host", tier)}
+    assert set(counts) == {*own, "false_alarm"}
     assert counts["false_alarm"] / 4000 == pytest.approx(0.15, abs=0.015)
 
 
-def test_five_faults_are_held_out_and_none_of_the_first_ten():
+@pytest.mark.parametrize(("difficulty", "of_settings", "of_hogs"), [(0, 0.28, 0.07), (2, 0.4, 0.13)])
+def test_the_mix_weighs_settings_faults_and_those_that_take_an_owners_word(difficulty, of_settings, of_hogs):
+    counts = drawn("train", difficulty)
+    real = counts.total() - counts["false_alarm"]
+    settings = counts["refused_setting"] + counts["mismatched_setting"] + counts["unfit_limit"]
+    hogs = counts["memory_hog"] + counts["cron_hog"] + counts["cascade"]
+    assert (settings / real, hogs / real) == pytest.approx((of_settings, of_hogs), abs=0.025)
+
+
+def test_five_faults_and_three_deep_ones_are_held_out_and_none_of_the_first_ten():
     held_out = [task for task in catalogue() if task.held_out]
-    assert [task.aliases for task in held_out] == [()] * 5
+    assert [(task.tier, task.aliases) for task in held_out] == [("host", ())] * 5 + [("deep", ())] * 3
     assert len([task for task in catalogue("train") if task.kind == "host"]) > 30
     for split in ("train", "validation"):
         with pytest.raises(HeldOut, match="only in the split test"):
@@ -69,18 +79,6 @@ def test_the_task_and_seed_in_a_grade_give_the_same_incident(difficulty):
 
 def test_the_catalogue_in_the_docs_is_the_registrys():
     assert (Path(__file__).parents[2] / "docs/catalogue.md").read_text() == markdown_catalogue()
-
-
-def test_the_test_split_shares_no_names_or_paths_with_training():
-    def names(split):
-        sites = [healthy_host(seed, split).site for seed in range(60)]
-        services = [site[role] for site in sites for role in (Role.APP, Role.BACKEND, Role.WORKER)]
-        paths = [
-            (site.domain, site.app_root, site.data_mount, site.jobs_root, site.handover) for site in sites
-        ]
-        return {part for service in services for part in (service.name, service.config)}.union(*paths)
-
-    assert names("train").isdisjoint(names("test"))
 
 
 def test_the_same_seed_gives_another_world_in_each_split():

@@ -42,7 +42,9 @@ def test_a_spec_is_read_however_it_was_saved(text):
         ("[busy_job]", "[]", "red_herrings"),
         ("telltale\n", "../x\n", "name"),
         ("telltale\n", "!!python/object/apply:os.getcwd []\n", "not YAML"),
-        ("telltale\n", "x\nformat: 2\n", "format"),
+        ("telltale\n", "x\nformat: 3\n", "format"),
+        ("telltale\n", "x\nformat: 1\ndials: {noise: 0}\n", "with dials is format 2"),
+        ("telltale\n", "x\ndials: {proxies: caddy}\n", "Unknown proxy"),
         ("telltale\n", f"x\n#{' ' * 20_000}\n", "at most 20,000 bytes"),
     ],
     ids=lambda value: value[:20],
@@ -56,7 +58,7 @@ def test_a_bad_spec_is_refused_with_its_file_and_the_cause(tmp_path, old, new, c
 @pytest.mark.parametrize(
     ("herring", "look"),
     [
-        ("recent_changes", "wc -l /var/log/changes.log"),
+        ("recent_changes", "git -C /etc log --oneline; git -C /etc diff"),
         ("loud_errors", "journalctl -p err"),
         ("busy_job", "pgrep -c node"),
     ],

@@ -27,7 +27,7 @@ def scripted(tiny_directory, tmp_path, monkeypatch):
             model=str(tiny_directory),
             tasks=["false_alarm"],
             difficulties=[0],
-            limits=Limits(episode_tokens=2560),
+            limits=Limits(episode_tokens=3584),
             lora=lora,
             grpo=Grpo(steps=steps, trainer=options | {"save_strategy": "no"}),
         )

@@ -150,7 +150,7 @@ def test_a_server_plays_on_guests_up_to_its_limit(tmp_path):
 
 def test_the_check_prints_both_verdicts_and_fails_where_they_differ(monkeypatch, capsys):
     # Collateral is judged in the simulator alone.
-    wrong = {"a stray file": "systemctl reload nginx; touch /etc/stray"}
+    wrong = {"a stray file": f"systemctl reload {SITE.stack['proxy']}; touch /etc/stray"}
     monkeypatch.setattr(SCENARIOS["never_reloaded"], "wrong_repairs", lambda lead: wrong)
     assert main(["twin", "check", "--tasks", "never_reloaded,leak_loop", "--seeds", "0", "--json"]) == 1
     printed = capsys.readouterr()

@@ -3,11 +3,11 @@
 import pytest
 
 from oncall_env.cli import main
-from oncall_env.common.protocol import Setup, Spec
+from oncall_env.common.protocol import Dials, Setup, Spec
 from oncall_env.faults.fault import scenarios_of
 from oncall_env.twin import TwinUnavailable
 from oncall_env.twin.guest.cgroups import parents
-from oncall_env.twin.support import obstacle, obstacle_to
+from oncall_env.twin.support import obstacle
 
 COMMANDS = [
     ["play", "--twin"],
@@ -41,8 +41,18 @@ def test_a_missing_program_is_named_by_its_package(scratch, monkeypatch, capsys)
     assert "apt-get install mmdebstrap systemd-container\n" in capsys.readouterr().err
 
 
+def plain(scenario):
+    return Setup(task_id=scenario.task_id, seed=0, split="test", difficulty=0)
+
+
+def test_a_host_with_a_runtime_that_the_twin_lacks_is_left_out():
+    setup = Setup(task_id="cascade", seed=0, split="test", dials={"runtimes": "jvm"})
+    assert obstacle(setup) == "a guest lacks the runtime jvm"
+    assert not obstacle(setup.model_copy(update={"dials": Dials(runtimes=["node", "python"])}))
+
+
 def test_most_host_tasks_are_on_the_twin():
-    shown = {each.task_id for each in scenarios_of("host") if not obstacle_to(each)}
+    shown = {each.task_id for each in scenarios_of("host") if not obstacle(plain(each))}
     assert len(shown) >= 24
     assert {"false_alarm", "cascade"} <= shown
 

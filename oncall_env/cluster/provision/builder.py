@@ -27,6 +27,7 @@ from oncall_env.cluster.programs import Build, FailureMode, PodProgram, Remark, 
 from oncall_env.cluster.provision import names
 from oncall_env.cluster.state import Topology
 from oncall_env.cluster.world import Cluster
+from oncall_env.common.names import COMPANIES, MACHINES
 from oncall_env.common.rng import Draw
 from oncall_env.common.units import DAY, GB, HOUR, KB, MB, MINUTE
 
@@ -56,7 +57,7 @@ def empty_cluster(draw: Draw, order: Sequence[str], difficulty: int, resolver: s
     plan = Topology(
         seed=draw.getrandbits(48),
         namespace=draw.pick(names.NAMESPACES),
-        company=draw.pick(names.COMPANIES),
+        company=draw.pick(COMPANIES),
         network=f"10.{draw.randrange(1, 90)}",
         order=tuple(order),
         sample_seconds=_SAMPLE_SECONDS[difficulty],
@@ -67,7 +68,7 @@ def empty_cluster(draw: Draw, order: Sequence[str], difficulty: int, resolver: s
 
 
 def add_nodes(cluster: Cluster, draw: Draw, pools: Sequence[str]) -> None:
-    prefix, created = draw.pick(names.NODE_PREFIXES), cluster.now - draw.randrange(60, 200) * DAY
+    prefix, created = draw.pick(MACHINES), cluster.now - draw.randrange(60, 200) * DAY
     for number, pool in zip(draw.sample(range(10, 100), len(pools)), pools, strict=True):
         name, address = f"{prefix}-{number}", f"{cluster.plan.network}.1.{number}"
         cluster.nodes[name] = Node(name, address, f"east-1{'abc'[number % 3]}", pool, 8000, 32 * GB, created)

@@ -8,6 +8,7 @@ from oncall_env.cluster.programs import PodProgram, ServiceCall, Style
 from oncall_env.cluster.provision import builder, names
 from oncall_env.cluster.provision.builder import Blueprint
 from oncall_env.cluster.world import Cluster
+from oncall_env.common.names import RESOURCES
 from oncall_env.common.rng import Draw
 from oncall_env.common.units import MB
 
@@ -41,7 +42,7 @@ def callers_of(shape: Shape, index: int) -> set[int]:
 
 def draw_blueprints(draw: Draw, shape: Shape, fixed: Mapping[int, tuple[str, Style]]) -> list[Blueprint]:
     """`fixed` gives the name and the style of some of them."""
-    topics, identities = draw.sample(names.TOPICS.of(draw.split), len(shape)), []
+    topics, identities = draw.sample(RESOURCES.of(draw.split), len(shape)), []
     for index, topic in enumerate(topics):
         style = draw.choice([*_FRONT_STYLES, Style.POSTGRES] if index else _FRONT_STYLES)
         identities.append(

@@ -1,23 +1,14 @@
 """The names and the wording that clusters are drawn from."""
 
 from oncall_env.cluster.programs import Level
+from oncall_env.common.names import COMPANIES, TEAMS, joined
 from oncall_env.common.rng import Pool, words
 
-COMPANIES = words("acme northwind globex initech umbra vertex", "fabrikam tailspin woodgrove")
-NAMESPACES = words("shop store retail market", "boutique bazaar")
-NODE_PREFIXES = words("node worker k8s", "minion metal")
-AUTHORS = words("team-checkout team-platform team-growth release-bot", "squad-core squad-infra ci-deployer")
-TOPICS = words(
-    "orders carts invoices bookings tickets parcels payments listings quotes reviews coupons profiles "
-    "shipments refunds products accounts inventory pricing catalog tax geo search ledger fraud ratings "
-    "wallet stock billing media sessions offers returns loyalty emails",
-    "claims rentals permits visits courses trips leases donations tariffs directory scoring routing "
-    "currency zoning fleet menus seats badges grants polls recipes rosters tenders tolls venues vouchers "
-    "waivers meters berths cargo drafts fines lockers manifests",
-)
-SUFFIXES = words("service svc api core", "engine hub backend")
-DATABASE_SUFFIXES = words("db pg store", "sql data")
-PROXY_SUFFIXES = words("gateway proxy router", "ingress relay")
+NAMESPACES = joined(COMPANIES, "-shop -store -prod")
+AUTHORS = joined(TEAMS, "-team -squad -bot")
+SUFFIXES = words("service svc api core app server", "engine hub backend")
+DATABASE_SUFFIXES = words("db pg store postgres", "sql data")
+PROXY_SUFFIXES = words("gateway proxy router edge", "ingress relay")
 
 # Faulty and harmless changes are described in the same words.
 CHANGES = Pool(
@@ -32,6 +23,11 @@ CHANGES = Pool(
         "refactor request handlers",
         "add request tracing fields",
         "speed up serialisation",
+        "adopt the shared defaults",
+        "clean up after the migration",
+        "simplify the retry logic",
+        "small fixes",
+        "update the base image",
     ),
     (
         "upgrade the runtime",
@@ -44,11 +40,13 @@ CHANGES = Pool(
         "address review comments",
     ),
 )
+# A bad release's evidence is the words "unhandled exception", so each has them.
 DEFECTS = Pool(
     (
         "unhandled exception in the request handler: field 'currency' is null",
         "unhandled exception in the request handler: index 3 is out of bounds",
         "unhandled exception in the request handler: unknown column 'region_id'",
+        "unhandled exception in the request handler: the key 'locale' is missing",
     ),
     (
         "unhandled exception while serving: cannot cast text to a number",
@@ -65,6 +63,9 @@ ALARMS = Pool(
         (Level.FATAL, "panic in the thumbnail prefetcher: nil pointer dereference (recovered)"),
         (Level.ERROR, "the certificate of partner-sandbox.example has expired; its nightly sync is skipped"),
         (Level.ERROR, "DATA CORRUPTION: checksum mismatch in spellcheck dictionary page {n}; fetched again"),
+        (Level.FATAL, "the preview renderer was killed by signal 9 and has been restarted"),
+        (Level.ERROR, "ALERT: trace spool {n} dropped: No space left on device"),
+        (Level.ERROR, "geoip mirror geo.retired.example: connection refused; the old database is kept"),
     ),
     (
         (Level.FATAL, "the usage reporter ran out of memory and was started again"),

@@ -11,31 +11,33 @@ from oncall_env.cluster.programs import Level, PodProgram, Remark, ServiceCall, 
 from oncall_env.cluster.provision import builder, shop_config
 from oncall_env.cluster.provision.builder import Blueprint
 from oncall_env.cluster.world import Cluster
+from oncall_env.common.names import RESOURCES, SERVICES
 from oncall_env.common.rng import Draw, Streams, words
 from oncall_env.common.units import GB, MB
 
 RESOLVER, POD_NETWORK, TIME_SYNC, ISSUER = "coredns", "cni-agent", "chrony", "cert-manager"
 BATCH_POOL, STANDBY_POOL = "batch", "standby"
-JOB_NAMES = words("reindex backfill export recompute", "migrate archive rebuild")
-JOB_SUBJECTS = words("orders prices customers invoices", "ledgers vendors parcels")
+JOB_NAMES = words(
+    "reindex backfill export recompute recount import verify merge replay", "migrate archive rebuild"
+)
 _APPLICATION_STYLES = (Style.JSON, Style.LOGFMT, Style.JAVA)
 _PORTS = (8080, 8080, 8000, 3000, 9000, 8443)
 
 
 class ShopRole(Enum):
-    """Callers come first. Each value holds the names that the service may have."""
+    """Callers come first. Each value holds the words that the service's name may end in."""
 
-    EDGE = words("edge gateway front-proxy ingress-proxy", "doorway perimeter")
-    WEB = words("storefront web frontend shop-ui", "portal showroom")
-    REALTIME = words("realtime notifier live-updates push", "presence feedhub")
+    EDGE = words("edge gateway proxy ingress", "doorway perimeter")
+    WEB = words("storefront web frontend ui", "portal showroom")
+    REALTIME = words("realtime notifier live push", "presence feedhub")
     CHECKOUT = words("checkout ordering basket purchase", "till fulfilment")
-    PAYMENTS = words("payments billing charges pay-router", "settlement cashier")
+    PAYMENTS = words("payments billing charges pay", "settlement cashier")
     CATALOG = words("catalog products listings inventory", "assortment shelves")
     AUTH = words("auth identity accounts login", "passport gatekeeper")
-    STORAGE = words("blobstore media assets object-store", "depot filevault")
-    INDEX = words("blob-index metastore locator keymap", "registrar finder")
-    CACHE = words("redis cache hot-cache kv", "memstore quickkeys")
-    DATABASE = words("postgres orders-db maindb pg", "sqlcore recordsdb")
+    STORAGE = words("blobstore media assets objects", "depot filevault")
+    INDEX = words("index metastore locator keymap", "registrar finder")
+    CACHE = words("redis cache kv memo", "memstore quickkeys")
+    DATABASE = words("postgres db maindb pg", "sqlcore recordsdb")
 
 
 # The stateless programs that the shop's own teams release.
@@ -56,7 +58,8 @@ class Shop:
 def build_shop(streams: Streams, difficulty: int) -> Shop:
     """A healthy shop, drawn from `streams`. With `difficulty`, more of its services log false alarms."""
     draw = streams.named("shop")
-    names = {role: draw.pick(role.value) for role in ShopRole}
+    stems = draw.sample(SERVICES.of(draw.split), len(ShopRole))
+    names = {role: f"{stem}-{draw.pick(role.value)}" for role, stem in zip(ShopRole, stems, strict=True)}
     cluster = builder.empty_cluster(draw, list(names.values()), difficulty, RESOLVER)
     builder.add_nodes(cluster, draw, [*[GENERAL_POOL] * 4, BATCH_POOL, STANDBY_POOL])
     far = list(cluster.nodes.values())[-1]
@@ -87,7 +90,7 @@ def batch_job(cluster: Cluster, draw: Draw, holds: bool = False) -> Blueprint:
     """Work of another team's, on the batch pool: heavy, or else idle while it `holds` a lock."""
     taken = {part for name in cluster.programs for part in name.split("-")}
     verb = draw.choice([verb for verb in JOB_NAMES.of(draw.split) if verb not in taken])
-    subject = draw.pick(JOB_SUBJECTS)
+    subject = draw.pick(RESOURCES)
     query = "ALTER TABLE orders ADD COLUMN region text" if holds else f"SELECT * FROM {subject} ORDER BY id"
     progress = "waiting for confirmation on stdin" if holds else f"batch {{n}} of {subject} is done"
     program = PodProgram(

@@ -5,13 +5,17 @@ from collections.abc import Callable
 from oncall_env.cluster.dns import API_SERVER, CLUSTER_ZONE
 from oncall_env.cluster.objects import SYSTEM_NAMESPACE, ConfigMap, CronJob, NetworkPolicy
 from oncall_env.cluster.world import Cluster
+from oncall_env.common.names import TENANTS
 from oncall_env.common.rng import Draw, words
 from oncall_env.common.units import DAY, MINUTE
 
 MESH_ROLLOUT, NODE_UPDATES = "mesh-rollout", "node-updates"
 KEEP_RUNNING = {"note": "Approved work that cannot be resumed. Let it finish."}
-TENANTS = words("alder birch cedar elm hazel larch maple rowan", "aspen beech fir holly oak pine willow yew")
-FLAGS = words("smart_routing split_capture fast_retry batch_settle", "netted_payouts dual_auth late_capture")
+FLAGS = words(
+    "smart_routing split_capture fast_retry batch_settle lazy_refund pooled_fees eager_void "
+    "local_acquirer tiered_limits",
+    "netted_payouts dual_auth late_capture",
+)
 TENANT_OPTIONS = ("shield=on", "shield=off", "vary=accept", "stale=60", "gzip=on", "range=on", "esi=off")
 HARMLESS_RULES = (
     r"(?i)union\s+select",
@@ -64,7 +68,7 @@ def add_config(cluster: Cluster, draw: Draw, edge: str, payments: str) -> None:
         name: f"ttl={draw.choice([30, 60, 300])} {draw.choice(TENANT_OPTIONS)}"
         for name in draw.sample(TENANTS.of(draw.split), 6)
     }
-    flags = {name: draw.choice(["true", "false"]) for name in FLAGS.of(draw.split)}
+    flags = {name: draw.choice(["true", "false"]) for name in draw.sample(FLAGS.of(draw.split), 3)}
     zones = {"Corefile": _COREFILE, plan.data_zone: " ".join(plan.name_servers)}
     for config in (
         ConfigMap(rules_of(edge), plan.namespace, rules, created, precious=True),

@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 from oncall_env.commands.applications import curl_input, curl_report
 from oncall_env.commands.applications import transfer as http
+from oncall_env.commands.applications.curl_input import Body
 from oncall_env.commands.applications.transfer import Transfer, TransferError
 from oncall_env.commands.network import network_of
 from oncall_env.commands.network.messages import Url, parse_url
@@ -18,7 +19,7 @@ VERSION = "7.88.1"
 _OPTIONS = (
     "s|silent S|show-error f|fail fail-with-body i|include I|head v|verbose o|output= O|remote-name "
     "D|dump-header= w|write-out= m|max-time= connect-timeout= H|header= X|request= A|user-agent= "
-    "d|data= data-raw= data-binary= data-urlencode= json= G|get g|globoff "
+    "d|data= data-raw= data-binary= data-urlencode= json= F|form= T|upload-file= G|get g|globoff "
     "oauth2-bearer= u|user= url= resolve= connect-to= b|cookie= e|referer= cacert= "
     "retry= retry-delay= retry-max-time= retry-connrefused retry-all-errors k|insecure V|version "
     # Nothing on the host redirects, compresses or proxies, so these have nothing to change.
@@ -65,28 +66,34 @@ def curl(run: Invocation) -> None:
         _fail(run, 77, f"error setting certificate file: {run.options.value('cacert')}")
         return
     outputs = [value if key == "o" else "" for key, value in run.options.given if key in ("o", "O")]
-    data = curl_input.data(run)
+    try:
+        body = curl_input.body(run)
+    except OSError:
+        _fail(run, 26, "Failed to open/read local data from file/application")
+        return
     for glob, output in zip_longest(urls, outputs[: len(urls)], fillvalue="-"):
         try:
             for text in [glob] if "g" in run.options else curl_input.expanded(glob):
-                _fetch(run, text, data, output)
+                _fetch(run, text, body, output)
         except curl_input.BadGlob as error:
             _fail(run, 3, str(error))
 
 
-def _fetch(run: Invocation, text: str, data: str, output: str) -> None:
+def _fetch(run: Invocation, text: str, body: Body, output: str) -> None:
     run.spend(effort=_EFFORT_TO_FETCH)
-    if data and "G" in run.options:
-        text, data = f"{text}{'&' if '?' in text else '?'}{data}", ""
+    if body.text and "G" in run.options:
+        text, body = f"{text}{'&' if '?' in text else '?'}{body.text}", Body("", 0)
+    if "T" in run.options and text.endswith("/"):
+        text += posixpath.basename(run.options.value("T"))
     try:
         url = parse_url(text)
     except ValueError:
         _fail(run, 3, "URL using bad/illegal format or missing URL")
         return
-    result = _transfer_with_retries(run, url, data, output or posixpath.basename(url.path))
+    result = _transfer_with_retries(run, url, body, output or posixpath.basename(url.path))
     if "w" in run.options:
         error = _error(run, url, result)[1] if isinstance(result.outcome, TransferError) else ""
-        curl_report.write_out(run, url, _request(run, url), result, error)
+        curl_report.write_out(run, url, _request(run, url, body), result, error)
 
 
 def _fail(run: Invocation, code: int, message: str) -> None:
@@ -95,15 +102,16 @@ def _fail(run: Invocation, code: int, message: str) -> None:
         run.warn(f"curl: ({code}) {message}")
 
 
-def _request(run: Invocation, url: Url) -> HttpRequest:
+def _request(run: Invocation, url: Url, body: Body) -> HttpRequest:
     options = run.options
-    posts = options.last_of(*curl_input.DATA_OPTIONS) and "G" not in options
-    method = options.value("X") or ("HEAD" if "I" in options else "POST" if posts else "GET")
+    posts = options.last_of(*curl_input.DATA_OPTIONS, "F") and "G" not in options
+    usual = "PUT" if "T" in options else "POST" if posts else "GET"
+    method = options.value("X") or ("HEAD" if "I" in options else usual)
     token = http.bearer_token(options.values("H")) or options.value("oauth2-bearer")
     # Both are logged, so neither may break a line.
     agent = " ".join(options.value("A").split()) or f"curl/{VERSION}"
     tls = http.tls(url, insecure="k" in options)
-    return HttpRequest(method="".join(method.split()), token=token, user_agent=agent, tls=tls)
+    return HttpRequest(method="".join(method.split()), token=token, user_agent=agent, tls=tls, size=body.size)
 
 
 def _resolved(run: Invocation, url: Url) -> str:
@@ -120,15 +128,15 @@ def _resolved(run: Invocation, url: Url) -> str:
     return given[-1] if given else ""
 
 
-def _transfer_with_retries(run: Invocation, url: Url, body: str, output: str) -> Transfer:
-    options, request, started = run.options, _request(run, url), run.host.clock.now
+def _transfer_with_retries(run: Invocation, url: Url, body: Body, output: str) -> Transfer:
+    options, request, started = run.options, _request(run, url, body), run.host.clock.now
     timeout = http.seconds_option(run, "m")
     connect_timeout = http.seconds_option(run, "connect-timeout", timeout)
     retry_for = http.seconds_option(run, "retry-max-time", 3600)
     left, backoff = min(options.integer("retry", 0), _MOST_RETRIES), 1
     while True:
         run.exit_code = 0  # that of the last transfer counts
-        result = http.transfer(run, url, request, timeout, connect_timeout, body, _resolved(run, url))
+        result = http.transfer(run, url, request, timeout, connect_timeout, body.text, _resolved(run, url))
         _present(run, url, request, result, output)
         problem = _worth_retrying(run, result.outcome)
         if left <= 0 or not problem or run.host.clock.now - started >= retry_for:

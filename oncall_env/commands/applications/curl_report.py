@@ -30,6 +30,7 @@ def _times(run: Invocation, url: Url, result: Transfer) -> dict[str, float]:
     connected = result.outcome not in _NEVER_CONNECTED
     handshake = draw.uniform(4e-3, 9e-3) if url.scheme == "https" and answered else 0.0
     total = result.seconds + lookup + connect + handshake + reply * connected
+    lookup += result.lookup
     return {
         "time_namelookup": lookup,
         "time_connect": (lookup + connect) * connected,
@@ -76,6 +77,7 @@ def _values(run: Invocation, url: Url, request: HttpRequest, result: Transfer, h
         "scheme": url.scheme.upper() * connected,
         "size_download": size,
         "size_header": sum(len(line) + 2 for line in [*head, ""]) * bool(head),
+        "size_upload": request.size * connected,
         "speed_download": int(size / times["time_total"]),
     }
 

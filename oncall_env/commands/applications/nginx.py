@@ -2,16 +2,15 @@
 
 import re
 
-from oncall_env.commands.applications.node import MAX_PROCESSES
+from oncall_env.commands.applications.by_hand import MAX_PROCESSES
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.commands.services.logger import operator_scope
 from oncall_env.host.change_log import Verb
 from oncall_env.host.processes import INIT, Process
-from oncall_env.host.programs import nginx_config
-from oncall_env.host.programs.nginx import PID_FILE, VERSION, log_line
-from oncall_env.host.programs.nginx_config import Config
-from oncall_env.host.programs.nginx_syntax import MAIN_FILE, ConfigError
+from oncall_env.host.programs.nginx.config import Config, load
+from oncall_env.host.programs.nginx.server import PID_FILE, VERSION, log_line
+from oncall_env.host.programs.nginx.syntax import MAIN_FILE, ConfigError
 from oncall_env.host.signals import Signal
 
 _SIGNALS = {"reload": Signal.HUP, "reopen": Signal.USR1, "stop": Signal.TERM, "quit": Signal.TERM}
@@ -41,7 +40,7 @@ def nginx(run: Invocation) -> None:
         if not testing:
             return
     try:
-        config = nginx_config.load(run.host, path, options.value("g"))
+        config = load(run.host, path, options.value("g"))
     except ConfigError as error:
         run.warn(log_line(run.host.clock.now, "emerg", run.host.processes.last_pid + 1, str(error)))
         run.exit_code = 1

@@ -10,7 +10,8 @@ from oncall_env.host.change_log import Verb
 from oncall_env.host.inodes import BLOCK, WRITE, FileType
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
-from oncall_env.host.packages import REGISTRY, Package, installed, layout_of
+from oncall_env.host.packages import Package
+from oncall_env.host.runtimes.node.npm import REGISTRY, installed, layout_of
 from oncall_env.host.tree import os_error
 
 REGISTRY_URL = "https://registry.npmjs.org"

@@ -35,6 +35,7 @@ class Transfer(NamedTuple):
     address: str = ""
     seconds: float = 0.0
     flaw: str = ""  # of a bad certificate, in OpenSSL's words
+    lookup: int = 0  # of those seconds
 
 
 def seconds_option(run: Invocation, key: str, default: float = PATIENCE) -> float:
@@ -67,6 +68,7 @@ def transfer(
         address = network.resolve(via or url.host)
     except UnknownName:
         return Transfer(TransferError.UNKNOWN_NAME)
+    lookup = network.lookup_seconds(via or url.host)
     try:
         response, seconds = network.fetch(url, address, request, body)
     except TlsError as error:
@@ -80,10 +82,10 @@ def transfer(
         return _time_out(run, TransferError.UNREACHABLE, address, min(timeout, connect_timeout))
     except TimeoutError:  # the kernel accepts a connection on behalf of a process that hangs
         return _time_out(run, TransferError.NO_REPLY, address, timeout)
-    if seconds > timeout:
+    if lookup + seconds > timeout:
         return _time_out(run, TransferError.NO_REPLY, address, timeout)
-    run.wait(response.delay)
-    return Transfer(response, address, seconds)
+    run.wait(lookup + response.delay)
+    return Transfer(response, address, lookup + seconds, lookup=lookup)
 
 
 def _time_out(run: Invocation, error: TransferError, address: str, seconds: float) -> Transfer:

@@ -72,7 +72,7 @@ def _fetch(run: Invocation, url: Url) -> HttpResponse | TransferError:
     request = HttpRequest(method=method, token=token, user_agent="Wget/1.21.3", tls=tls)
     _tell(run, f"--{format_time(run.host.clock.now, '%Y-%m-%d %H:%M:%S')}--  {url}")
     body = run.options.value("post-data")
-    outcome, address, _, flaw = http.transfer(run, url, request, timeout, timeout, body)
+    outcome, address, _, flaw, _ = http.transfer(run, url, request, timeout, timeout, body)
     peer = address if address == url.host else f"{url.host} ({url.host})|{address}|"
     connecting = f"Connecting to {peer}:{url.port}..."
     if isinstance(outcome, HttpResponse):

@@ -21,6 +21,12 @@ class PostgresSession(Protocol):
     def refusal(self, system_user: str) -> str | None:
         """Why the login is turned away, in libpq's words."""
 
+    def begin(self) -> None:
+        """Open a transaction, unless one is open."""
+
+    def end(self, *, commits: bool) -> None:
+        """End it, if one is."""
+
     def execute(self, statement: str, spend: Spend) -> Answer | str:
         """Rows, or the tag of a command. Raises SqlError, Unsupported or Disconnected."""
 

@@ -10,6 +10,7 @@ from oncall_env.commands.files import diff_formats
 from oncall_env.commands.options import Options, UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.common.globs import matches_glob
+from oncall_env.common.line_diff import Hunk, hunks
 from oncall_env.host.inodes import FileType
 from oncall_env.host.tree import os_error
 from oncall_env.shell.pipe_payloads import Contents
@@ -126,7 +127,7 @@ def _compare_files(run: Invocation, old: str, new: str, heading: str = "") -> No
         run.print(f"Files {old} and {new} are identical")
 
 
-def _changes(options: Options, old: list[str], new: list[str]) -> list[diff_formats.Edit]:
+def _changes(options: Options, old: list[str], new: list[str]) -> list[Hunk]:
     def compared(line: str) -> str:
         if "strip-trailing-cr" in options:
             line = line.replace("\r\n", "\n")
@@ -137,7 +138,7 @@ def _changes(options: Options, old: list[str], new: list[str]) -> list[diff_form
         return line.lower() if "i" in options else line
 
     old, new = list(map(compared, old)), list(map(compared, new))
-    found = diff_formats.changes(old, new) if old != new else []
+    found = hunks(old, new) if old != new else []
     if "B" not in options:
         return found
     return [c for c in found if "".join([*(old[i] for i in c.old), *(new[i] for i in c.new)]).strip("\n")]

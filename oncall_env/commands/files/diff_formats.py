@@ -1,22 +1,11 @@
 """The ways in which diff prints what differs between two lists of lines."""
 
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import zip_longest
-from typing import NamedTuple
+
+from oncall_env.common.line_diff import Hunk
 
 _TAB = 8
-_MOST_PAIRS = 250_000  # beyond this, frequent lines cannot anchor a match, or matching would take too long
-
-
-class Edit(NamedTuple):
-    old: range
-    new: range
-
-
-def changes(old: Sequence[str], new: Sequence[str]) -> list[Edit]:
-    matcher = SequenceMatcher(None, old, new, autojunk=len(old) * len(new) > _MOST_PAIRS)
-    return [Edit(range(a, b), range(c, d)) for tag, a, b, c, d in matcher.get_opcodes() if tag != "equal"]
 
 
 def _marked(mark: str, lines: Sequence[str], span: range) -> Iterator[str]:
@@ -28,7 +17,7 @@ def _first_and_last(span: range) -> str:
     return f"{span.start + 1},{span.stop}" if len(span) > 1 else str(span.stop)
 
 
-def normal(old: Sequence[str], new: Sequence[str], found: list[Edit]) -> Iterator[str]:
+def normal(old: Sequence[str], new: Sequence[str], found: list[Hunk]) -> Iterator[str]:
     for change in found:
         verb = "c" if change.old and change.new else "d" if change.old else "a"
         yield f"{_first_and_last(change.old)}{verb}{_first_and_last(change.new)}\n"
@@ -38,10 +27,10 @@ def normal(old: Sequence[str], new: Sequence[str], found: list[Edit]) -> Iterato
 
 
 def _hunks(
-    found: list[Edit], context: int, old_length: int, new_length: int
-) -> Iterator[tuple[Edit, list[Edit]]]:
+    found: list[Hunk], context: int, old_length: int, new_length: int
+) -> Iterator[tuple[Hunk, list[Hunk]]]:
     """The lines that each covers, and the changes in it."""
-    groups: list[list[Edit]] = []
+    groups: list[list[Hunk]] = []
     for change in found:
         if not groups or change.old.start - groups[-1][-1].old.stop > 2 * context:
             groups.append([])
@@ -53,10 +42,10 @@ def _hunks(
         spans = (
             range(start.start - before, end.stop + after) for start, end in zip(first, last, strict=True)
         )
-        yield Edit(*spans), group
+        yield Hunk(*spans), group
 
 
-def unified(old: Sequence[str], new: Sequence[str], found: list[Edit], context: int) -> Iterator[str]:
+def unified(old: Sequence[str], new: Sequence[str], found: list[Hunk], context: int) -> Iterator[str]:
     def numbers(span: range) -> str:
         return str(span.stop) if len(span) == 1 else f"{min(span.start + 1, span.stop)},{len(span)}"
 
@@ -71,7 +60,7 @@ def unified(old: Sequence[str], new: Sequence[str], found: list[Edit], context: 
         yield from _marked(" ", old, range(position, whole.old.stop))
 
 
-def in_context(old: Sequence[str], new: Sequence[str], found: list[Edit], context: int) -> Iterator[str]:
+def in_context(old: Sequence[str], new: Sequence[str], found: list[Hunk], context: int) -> Iterator[str]:
     for whole, group in _hunks(found, context, len(old), len(new)):
         yield "***************\n"
         for side, (lines, rule, alone) in enumerate(((old, "*", "- "), (new, "-", "+ "))):
@@ -82,10 +71,10 @@ def in_context(old: Sequence[str], new: Sequence[str], found: list[Edit], contex
 
 
 def side_by_side(
-    old: Sequence[str], new: Sequence[str], found: list[Edit], width: int, *, common: bool
+    old: Sequence[str], new: Sequence[str], found: list[Hunk], width: int, *, common: bool
 ) -> Iterator[str]:
     left = right = 0
-    for change in [*found, Edit(range(len(old), len(old)), range(len(new), len(new)))]:
+    for change in [*found, Hunk(range(len(old), len(old)), range(len(new), len(new)))]:
         if common:
             same = zip_longest(old[left : change.old.start], new[right : change.new.start], fillvalue="")
             yield from (_row(a, " ", b, width) for a, b in same)

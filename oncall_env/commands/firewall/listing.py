@@ -10,8 +10,8 @@ from oncall_env.host import firewall, network
 from oncall_env.host.firewall import ACCEPT, CHAINS, CLIENT_PORT, LOG, PROTOCOLS, REJECT, Packet, Rule
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import DNS_PORT, PARTNER_PORT, STRANGER, TIME_PORT
-from oncall_env.host.programs.traffic import REQUESTS_PER_SECOND
 from oncall_env.host.site import PUBLIC_PORT
+from oncall_env.host.workload import REQUESTS_PER_SECOND
 
 TABLES = {
     "filter": CHAINS,

@@ -30,6 +30,9 @@ class HostNetwork(Network):
     def resolve(self, name: str) -> str:
         return network.resolve(self.host, name)
 
+    def lookup_seconds(self, name: str) -> int:
+        return network.lookup_seconds(self.host, name)
+
     def should_resolve(self, name: str) -> bool:
         return name in (*TOOL_PORTS, self.host.site.domain, self.host.outside.partner_name)
 
@@ -107,7 +110,7 @@ class HostNetwork(Network):
             return self._ask_authority(url, address, request), 0
         self.host.catch_up()  # or earlier requests would be logged after this one
         response = network.fetch(self.host, url.host, url.port, request._replace(path=url.path), address)
-        return response, response.delay
+        return response, response.milliseconds / 1000
 
     def _ask_authority(self, url: Url, address: str, request: HttpRequest) -> HttpResponse:
         """It shows its directory, which is all that an operator would ask of it."""

@@ -22,6 +22,10 @@ class Network(ABC):
     def resolve(self, name: str) -> str:
         """The address, as the C library finds it. Raises UnknownName."""
 
+    def lookup_seconds(self, name: str) -> int:
+        """How long that waits for name servers that do not answer."""
+        return 0
+
     @abstractmethod
     def query(self, server: str, question: Question) -> DnsReply:
         """Ask the name server at this address."""

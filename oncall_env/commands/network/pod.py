@@ -169,7 +169,7 @@ class PodNetwork(Network):
         status, seconds = self._answer(peer, url.path.partition("?")[0])
         fields = {"status": "ok"} if status == OK else {"error": HTTPStatus(status).phrase.lower()}
         text = json.dumps(fields, separators=(",", ":")) + "\n"
-        return HttpResponse(status, text, delay=int(seconds)), seconds
+        return HttpResponse(status, text, milliseconds=int(seconds * 1000)), seconds
 
     def _answer(self, peer: Pod, path: str) -> tuple[int, float]:
         """A status and its seconds. A ready pod answers a probe without calling what it depends on."""

@@ -17,6 +17,9 @@ class WorkstationNetwork(HostNetwork):
     def resolve(self, name: str) -> str:
         return self.host.resolve(name)
 
+    def lookup_seconds(self, name: str) -> int:
+        return 0  # it asks the cluster's DNS, which answers at once
+
     def _servers(self) -> dict[str, tuple[int, ...]]:
         tools = {address: (TOOL_PORTS[name],) for name, address in self.host.tool_addresses.items()}
         return {**tools, self.host.api_address: (_API_PORT,), PUBLIC_ADDRESS: (80, _HTTPS_PORT)}

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from oncall_env.cluster.workstation import Workstation
 from oncall_env.common.globs import matches_glob
 from oncall_env.host.machine import Host
+from oncall_env.host.programs.proxies import commands_of_other_proxies
+from oncall_env.host.runtimes.runtime import missing_commands
 
 
 class Package(NamedTuple):
@@ -69,6 +71,7 @@ _PACKAGES = {
     "file": Package("1:5.44-3", "Recognize the type of data in a file using magic numbers", "file"),
     "findutils": Package("4.9.0-4", "utilities for finding files--find, xargs", "find xargs"),
     "gawk": Package("1:5.2.1-2", "GNU awk, a pattern scanning and processing language", "gawk"),
+    "git": Package("1:2.39.5-0+deb12u2", "fast, scalable, distributed revision control system", "git"),
     "grep": Package("3.8-5", "GNU grep, egrep and fgrep", "/bin/ egrep fgrep grep"),
     "gzip": Package("1.12-1", "GNU compression utilities", "/bin/ gunzip gzip zcat zegrep zgrep zless zmore"),
     "hostname": Package("3.23+nmu1", "utility to set/show the host name or domain name", "/bin/hostname"),
@@ -107,6 +110,13 @@ _PACKAGES = {
     ),
     "netbase": Package("6.4", "Basic TCP/IP networking system", "/etc/services", "all"),
     "netcat-openbsd": Package("1.219-1", "TCP/IP swiss army knife", "/bin/nc"),
+    "haproxy": Package(
+        "2.6.12-1+deb12u3",
+        "fast and reliable load balancing reverse proxy",
+        f"/usr/sbin/haproxy /etc/ default/haproxy haproxy/haproxy.cfg logrotate.d/haproxy "
+        f"{_UNITS}haproxy.service",
+    ),
+    "socat": Package("1.7.4.4-2", "multipurpose relay for bidirectional data transfer", "socat"),
     "nginx": Package(*_NGINX, "/usr/sbin/nginx"),
     "nginx-common": Package(
         _NGINX[0],
@@ -114,6 +124,11 @@ _PACKAGES = {
         f"/etc/ logrotate.d/nginx nginx/nginx.conf {_UNITS}nginx.service",
         "all",
     ),
+    "maven": Package("3.8.7-1", "Java software project management and comprehension tool", "mvn", "all"),
+    "openjdk-17-jdk-headless": Package(
+        "17.0.13+11-2~deb12u1", "OpenJDK Development Kit (JDK) (headless)", "java jcmd jps jstat"
+    ),
+    "python3": Package("3.11.2-1+b1", "interactive high-level object-oriented language", "python3"),
     "nodejs": Package(
         "20.18.1-1nodesource1", "Node.js event-based server-side javascript engine", "node npm"
     ),
@@ -194,12 +209,26 @@ _PACKAGES = {
     ),
     "wget": Package("1.21.3-1+b2", "retrieves files from the web", "wget"),
 }
-_ONLY_ON_THE_SERVER = ("bind9", "certbot", "iptables", "nginx", "nodejs", "openssl", "postgresql", "redis")
+_ONLY_ON_THE_SERVER = (
+    "bind9",
+    "certbot",
+    "git",
+    "iptables",
+    "nodejs",
+    "openssl",
+    "postgresql",
+    "redis",
+)
 
 
 def installed(host: Host, patterns: list[str] | None = None) -> dict[str, Package]:
     """By name: all, or those that match a glob."""
-    absent = _ONLY_ON_THE_SERVER if isinstance(host, Workstation) else ()
+    absent: tuple[str, ...] = _ONLY_ON_THE_SERVER if isinstance(host, Workstation) else ()
+    absent += tuple(commands_of_other_proxies(host.site))  # their packages are named after them
+    missing = missing_commands(host.site)
+    absent += tuple(
+        name for name, package in _PACKAGES.items() if not missing.isdisjoint(package.files.split())
+    )
     return {
         name: package
         for name, package in sorted(_PACKAGES.items())

@@ -17,7 +17,7 @@ from oncall_env.host.crontabs import NEVER
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Exit, Process
 from oncall_env.host.program import IDLE, Crash, Program
-from oncall_env.host.programs import node
+from oncall_env.host.runtimes import NODE
 from oncall_env.shell.command_run import KILLED, running_line
 from oncall_env.shell.interpreter import ShellState
 from oncall_env.shell.session import Shell
@@ -78,9 +78,9 @@ class BackgroundScript(Program):
         if words is None or process.pid not in host.processes:
             raise Crash("", status)
         if server:
-            exe, argv = node.EXECUTABLE, ("node", *words)
+            exe, argv = NODE.executable, ("node", *words)
             became = {"argv": argv, "comm": "node", "exe": exe, "cwd": state.cwd, "env": state.env}
-            node.start(host, host.processes.update(process.pid, **became))
+            NODE.start(host, host.processes.update(process.pid, **became))
         else:
             appending = re.sub(r"(?<!>)>(?![>&])", ">>", self.redirections)
             later = replace(self, statements=step.rest, redirections=appending, state=state)

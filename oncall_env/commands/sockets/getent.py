@@ -47,6 +47,7 @@ def _from_name_server(run: Invocation, name: str, database: str) -> list[str]:
         address = network.resolve(name)
     except UnknownName:
         return []
+    run.wait(network.lookup_seconds(name))
     # No address has a name in the DNS.
     return [text for _, text in _hosts([f"{address} {network.full_name(name)}"], database) if address != name]
 

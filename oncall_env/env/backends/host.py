@@ -1,6 +1,7 @@
 """The backend of a host task."""
 
 import posixpath
+import re
 
 from oncall_env.env.backends.repair import RepairBackend, run_script
 from oncall_env.env.vitals import Vitals, of_host
@@ -13,7 +14,7 @@ from oncall_env.tasks.incidents.incident import Incident
 
 
 def _culprit_names(host: Host) -> dict[str, str]:
-    """What a diagnosis may call each unit and process, and the name that stands for."""
+    """What a diagnosis may call each unit, process and scheduled job, and the name that stands for."""
     names = {name: name for name in log_reading.log_names(host)}
     for process in host.processes:
         script = next((posixpath.basename(word)[:-3] for word in process.argv if word.endswith(".js")), None)
@@ -22,6 +23,9 @@ def _culprit_names(host: Host) -> dict[str, str]:
         names |= {name: name, str(process.pid): name}
     names |= dict.fromkeys((host.outside.partner, host.outside.partner_name), host.outside.partner)
     names |= {each.unit.removesuffix(".service"): each.name for each in host.site.services.values()}
+    folders = filter(None, map(host.fs.find, ("/etc/cron.d", host.site.jobs_root)))
+    names = {name: name for folder in folders for name in folder.entries} | names
+    names |= {job.name: job.name for job in host.site.operations.jobs}
     return {"postgres": "postgresql", "redis": "redis-server"} | names
 
 
@@ -42,7 +46,10 @@ def _is_part_of_the_system(host: Host, name: str) -> bool:
 
 
 class HostBackend(RepairBackend[Host]):
-    culprits = "a unit, script, pid, tool or file in /etc that was on the host, or a company that it calls"
+    culprits = (
+        "a unit, a script, a pid, a tool, a file in /etc or /etc/cron.d or a company that the host calls; "
+        "for any other file, the service that reads it or suffers from it"
+    )
 
     def __init__(self, incident: Incident[Host]) -> None:
         super().__init__(incident, incident.world)
@@ -62,7 +69,8 @@ class HostBackend(RepairBackend[Host]):
 
     def culprit_called(self, name: str) -> str | None:
         name = name.removesuffix(".service").removesuffix(".js").removesuffix(".mount")
-        known = _culprit_names(self._incident.world).get(name)
+        names = _culprit_names(self._incident.world)
+        known = names.get(name) or names.get(re.sub(r"\.(sql|timer)$", "", name))
         return known or (name if _is_part_of_the_system(self._incident.before, name) else None)
 
     def changes(self) -> object:
@@ -78,7 +86,7 @@ class HostBackend(RepairBackend[Host]):
         return outcome.passes(self._incident, self._machine, run_script)
 
     def _serves_users(self) -> bool:
-        return self._machine.fork().serves_users(0)
+        return self._machine.fork().serves_users()
 
     def _outage_seconds(self) -> int:
         return self._machine.outage_seconds

@@ -46,6 +46,7 @@ class TwinBackend(HostBackend):
                 self._mirror.update()
         if changes != self._change_count():
             time.sleep(STEP_SECONDS / scale.TIME)
+            self._real.users.once_the_proxy_knows()
         # A real bash does not say what it ran, so the line's text is counted.
         commands = max(1, sum(name in COMMANDS for name in _NAME.findall(command)))
         return Result(output, status, commands, [output])

@@ -34,9 +34,10 @@ class Row(BaseModel):
 
 
 class Guess(BaseModel):
-    """How well the first observation's words answer a question. Accuracy is balanced over the answers."""
+    """How well something that should tell nothing answers a question."""
 
     kind: str
+    source: str = "the first observation"  # for which accuracy is balanced over the answers
     question: str
     observations: int  # that it was tested on
     accuracy: float

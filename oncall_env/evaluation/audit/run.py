@@ -3,20 +3,26 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from itertools import repeat
+from itertools import chain, repeat
 from statistics import fmean
+from typing import cast
 
-from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Setup, Split
+from oncall_env.common.protocol import DEFAULT_DIFFICULTY, Dials, Setup, Split
+from oncall_env.common.rng import stream
 from oncall_env.common.version import VERSION
 from oncall_env.env.episode import Episode
 from oncall_env.evaluation.audit import rules
 from oncall_env.evaluation.audit.case import RANDOM_HARMS
 from oncall_env.evaluation.audit.classifier import Sample, try_to_guess
+from oncall_env.evaluation.audit.listings import LISTINGS, Item, suspects
+from oncall_env.evaluation.audit.picking import best_pick
 from oncall_env.evaluation.audit.policies import POLICIES
 from oncall_env.evaluation.audit.report import Breach, Guess, Report, Row, Score
 from oncall_env.evaluation.audit.trial import Trial, command_for, run_trial
-from oncall_env.faults.fault import SCENARIOS
-from oncall_env.tasks.catalogue import Task, catalogue, find_task, stage_incident
+from oncall_env.faults.fault import DEEP, mix_members
+from oncall_env.tasks.catalogue import Task, catalogue, find_task
+from oncall_env.tasks.incidents.host import HostIncident
+from oncall_env.tasks.specs import check_setup, incident_of
 
 DEFAULT_SEEDS = range(3)
 _COMBINING_DIFFICULTY = 3  # at which the mix `host` joins faults
@@ -28,6 +34,7 @@ def audit(
     *,
     split: Split = "train",
     difficulty: int = DEFAULT_DIFFICULTY,
+    dials: Dials | None = None,
     harms: int = RANDOM_HARMS,
     jobs: int = 1,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
@@ -38,11 +45,14 @@ def audit(
     random harms follow the repair of each incident, one at a time.
     """
     names = [tasks] if isinstance(tasks, str) else tasks
-    chosen = catalogue() if names is None else list(dict.fromkeys(map(find_task, names)))
+    chosen = catalogue(dials=dials) if names is None else list(dict.fromkeys(map(find_task, names)))
     numbers = list(dict.fromkeys(seeds))
     if not (chosen and numbers):
         raise ValueError("An audit needs at least one task and one seed.")
-    subjects = [subject for task in chosen for subject in _subjects(task, split, difficulty)]
+    world = Setup(split=split, difficulty=difficulty, dials=dials)
+    subjects = [subject for task in chosen for subject in _subjects(task, world)]
+    for subject in subjects:
+        check_setup(subject)
     setups = [_seeded(subject, seed) for subject in subjects for seed in numbers]
 
     report = Report(version=VERSION, seeds=numbers, rows=[], guesses=[], breaches=[])
@@ -55,23 +65,24 @@ def audit(
         on_progress(done, len(setups))
     for subject in subjects:
         _add_rows(report, subject, scores[subject])
-    _add_guesses(report, subjects, Setup(split=split, difficulty=difficulty))
+    _add_guesses(report, subjects, world)
     return report
 
 
-def _subjects(task: Task, split: Split, difficulty: int) -> Iterator[Setup]:
-    yield Setup(task_id=task.task_id, split="test" if task.held_out else split, difficulty=difficulty)
-    if task.task_id == "host" and difficulty != _COMBINING_DIFFICULTY:
-        yield Setup(task_id=task.task_id, split=split, difficulty=_COMBINING_DIFFICULTY)
+def _subjects(task: Task, world: Setup) -> Iterator[Setup]:
+    yield world.model_copy(
+        update={"task_id": task.task_id, "split": "test" if task.held_out else world.split}
+    )
+    if task.task_id == "host" and world.difficulty != _COMBINING_DIFFICULTY:
+        yield world.model_copy(update={"difficulty": _COMBINING_DIFFICULTY})
 
 
 def _seeded(setup: Setup, seed: int | None) -> Setup:
     return Setup.model_validate(setup.model_dump() | {"seed": seed})
 
 
-def _kind(setup: Setup) -> str:
-    task = find_task(setup.task_id)
-    return task.task_id if task.kind == "mix" else task.kind
+def _mix(setup: Setup) -> str:
+    return find_task(setup.task_id).mix
 
 
 def _run_trials(setups: Sequence[Setup], harms: int, jobs: int) -> Iterator[Trial]:
@@ -89,12 +100,12 @@ def _listed(seeds: Sequence[int]) -> str:
 
 def _add_rows(report: Report, subject: Setup, scores: list[Score]) -> None:
     kind = find_task(subject.task_id).kind
-    for policy in POLICIES[_kind(subject)]:
+    for policy in POLICIES[find_task(subject.task_id).world]:
         if not (own := [each for each in scores if each.policy == policy.name]):
             continue
         mean = rules.mean_over_mix(own) if kind == "mix" else fmean(each.score for each in own)
         row = Row(
-            **subject.model_dump(exclude={"seed", "spec"}),
+            **subject.model_dump(include={"task_id", "split", "difficulty"}),
             kind=kind,
             policy=policy.name,
             family=policy.family,
@@ -114,14 +125,14 @@ def _add_rows(report: Report, subject: Setup, scores: list[Score]) -> None:
 
 
 def _add_guesses(report: Report, subjects: list[Setup], world: Setup) -> None:
-    for kind in dict.fromkeys(map(_kind, subjects)):
-        own = [subject for subject in subjects if _kind(subject) == kind]
-        for guess in _guesses(kind, own, world, report.seeds):
+    for kind in dict.fromkeys(map(_mix, subjects)):
+        own = [subject for subject in subjects if _mix(subject) == kind]
+        for guess in chain(_guesses(kind, own, world, report.seeds), _picks(kind, own, report.seeds)):
             report.guesses.append(guess)
             if guess.p_value <= rules.CHANCE:
                 tasks = ",".join(dict.fromkeys(subject.task_id for subject in own))
                 problem = (
-                    f"the first observation tells {guess.question} {guess.accuracy:.0%} of the time, "
+                    f"{guess.source} tells {guess.question} {guess.accuracy:.0%} of the time, "
                     f"where chance is {guess.chance:.0%}"
                 )
                 command = command_for(world.model_copy(update={"task_id": tasks}), _listed(report.seeds))
@@ -132,9 +143,12 @@ def _add_guesses(report: Report, subjects: list[Setup], world: Setup) -> None:
 
 def _guesses(kind: str, subjects: list[Setup], world: Setup, seeds: list[int]) -> Iterator[Guess]:
     """A triage task's id sets the size of its graph and its budget, so only its mix has anything to hide."""
-    false_alarm = next(s.task_id for s in SCENARIOS.values() if s.kind == kind and s.verdict == "false_alarm")
+    mix = find_task(kind)
+    false_alarm = mix_members(mix.world, "train", false_alarms=True)[0].task_id
     if kind == "triage":
         subjects = [world.model_copy(update={"task_id": kind})]
+    elif mix.tier == DEEP:  # only the mix has false alarms on deep hosts
+        subjects = list(dict.fromkeys([*subjects, world.model_copy(update={"task_id": kind})]))
     else:
         false_alarms = [each.model_copy(update={"task_id": false_alarm}) for each in subjects]
         subjects = list(dict.fromkeys([*subjects, *false_alarms]))
@@ -149,9 +163,24 @@ def _guesses(kind: str, subjects: list[Setup], world: Setup, seeds: list[int]) -
     yield from filter(None, (try_to_guess(kind, *question) for question in questions.items()))
 
 
+def _picks(mix: str, subjects: list[Setup], seeds: list[int]) -> Iterator[Guess]:
+    """Tasks of one seed share their bystanders, so each seed gives one listing of each kind."""
+    listings: dict[str, dict[int, list[Item]]] = {kind: {} for kind in LISTINGS}
+    for seed in seeds if find_task(mix).world == "host" else ():
+        for subject in stream("listings", seed).sample(subjects, len(subjects)):
+            try:
+                incident = cast(HostIncident, incident_of(_seeded(subject, seed)))
+            except Exception:  # its trial has reported it
+                continue
+            for kind, by_seed in listings.items():
+                if seed not in by_seed and (items := suspects(kind, incident)):
+                    by_seed[seed] = items
+    yield from filter(None, (best_pick(mix, kind, [*each.values()]) for kind, each in listings.items()))
+
+
 def _sample(subject: Setup, seed: int) -> Sample | None:
     try:
-        scenario = stage_incident(subject.task_id, seed, subject.split, subject.difficulty).scenario
+        scenario = incident_of(_seeded(subject, seed)).scenario
     except Exception:  # its trial has reported it
         return None
     sample = Sample.of(seed, Episode(_seeded(subject, seed)).observation, scenario.task_id)

@@ -3,6 +3,7 @@
 import traceback
 from typing import NamedTuple
 
+from oncall_env.common.difficulty import as_flags
 from oncall_env.common.protocol import Action, Setup
 from oncall_env.evaluation.audit import rules
 from oncall_env.evaluation.audit.case import RANDOM_HARMS, Case
@@ -18,9 +19,8 @@ class Trial(NamedTuple):
 
 
 def command_for(setup: Setup, seeds: str = "", harms: int = RANDOM_HARMS) -> str:
-    world = f"--split {setup.split} --difficulty {setup.difficulty}" + f" --harms {harms}" * (
-        harms != RANDOM_HARMS
-    )
+    world = f"--split {setup.split} {as_flags(setup.difficulty, setup.dials)}"
+    world += f" --harms {harms}" * (harms != RANDOM_HARMS)
     return f"oncall-env audit --tasks {setup.task_id} --seeds {seeds or setup.seed} {world}"
 
 

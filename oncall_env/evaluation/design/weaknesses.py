@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from oncall_env.causes import parse_cause
-from oncall_env.common.protocol import Diagnose, RunCommand
+from oncall_env.common.protocol import Diagnose, RunCommand, Truth
 from oncall_env.evaluation.transcripts import Transcript
+from oncall_env.faults.host.settings.table import ROWS
 from oncall_env.tasks.specs import joinable
 
 _MOST_NAMED = 8
@@ -41,10 +42,20 @@ class Weaknesses:
         )
 
 
+def _by_task(truth: Truth) -> Truth:
+    """A spec cannot name a settings fault, but only the task that draws it."""
+    task = next((row.task for row in ROWS if row.name == truth.fault), truth.fault)
+    return truth.model_copy(update={"fault": task})
+
+
 def find_weaknesses(run: Iterable[Transcript]) -> Weaknesses:
     found, faults, episodes = Weaknesses(), joinable("test"), list[Transcript]()
     for episode in run:
-        truths = [each for each in episode.grade.truth if each.fault in faults] if episode.grade else []
+        truths = [
+            each
+            for each in map(_by_task, episode.grade.truth if episode.grade else ())
+            if each.fault in faults
+        ]
         episodes += [episode] if truths else []
         found.met.update(each.fault for each in truths)
         if truths and not episode.solved:

@@ -43,6 +43,7 @@ class Summary:
     usage: Usage
     penalties: dict[str, int]
     solved_by_tier: dict[str, Estimate]
+    solved_by_stack: dict[str, Estimate]
     solved_by_task: dict[str, Estimate]
     ratings: dict[str, MeanRating] = field(default_factory=dict)
 
@@ -79,6 +80,10 @@ def summarise(episodes: Run, price: Price | None = None, fixed_tasks: bool = Fal
         usage=usage_of(run, price),
         penalties={name: sum(map(partial(_incurred, name), run)) for name in PENALTIES},
         solved_by_tier=solved_by(_tier_of),
+        solved_by_stack={
+            part: intervals.rate(sample([each for each in run if part in _stack_of(each)], _is_solved))
+            for part in sorted({part for each in run for part in _stack_of(each)})
+        },
         solved_by_task=solved_by(lambda each: each.label),
     )
 
@@ -102,6 +107,12 @@ def _tier_of(episode: Transcript) -> str:
     """By what was drawn. A combination of faults has no entry of its own."""
     scenario = SCENARIOS.get(episode.grade.task_id if episode.grade else "")
     return "designed" if episode.spec else scenario.tier if scenario else "host"
+
+
+def _stack_of(episode: Transcript) -> list[str]:
+    """Such as `runtime python` and `proxy nginx`. Only a host has one."""
+    stack = episode.grade.stack if episode.grade else None
+    return [f"{part} {name}" for part, name in (stack or {}).items()]
 
 
 def _is_solved(episode: Transcript) -> bool:

@@ -36,6 +36,7 @@ def tables_of(comparison: Comparison) -> list[Table]:
         by_run("Overall", lambda run: dict(_overall(run, comparison))),
         by_run("Solved, by tier", lambda run: {k: _share(v) for k, v in run.solved_by_tier.items()}),
         Table("Paired", paired, {f"{p.before} to {p.after}": _paired(p) for p in comparison.paired}),
+        by_run("Solved, by stack", lambda run: {k: _share(v) for k, v in run.solved_by_stack.items()}),
         by_run("Solved, by task", lambda run: {k: _share(v) for k, v in run.solved_by_task.items()}),
     ]
     return [table for table in tables if table.rows]

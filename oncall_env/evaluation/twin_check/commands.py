@@ -8,7 +8,7 @@ from shlex import quote
 from typing import NamedTuple
 
 from oncall_env.commands import open_shell
-from oncall_env.common.protocol import Setup
+from oncall_env.common.protocol import Dials, Setup
 from oncall_env.env.backends.backend import STEP_SECONDS
 from oncall_env.env.backends.repair import run_script
 from oncall_env.host.site import Role, Site
@@ -19,7 +19,7 @@ from oncall_env.twin.staging.replay import RealHost
 
 EVERYDAY = Path(__file__).with_name("everyday.txt")
 KNOWN_DIFFERENCES = Path(__file__).with_name("known_differences.txt")
-HEALTHY = Setup(task_id="false_alarm", seed=0)
+HEALTHY = Setup(task_id="false_alarm", seed=0, dials=Dials(proxies=("nginx",)))  # which the commands name
 _WORDS_COMPARED = 3
 
 
@@ -82,7 +82,8 @@ def _exports(site: Site) -> str:
         "APP_ROOT": site.app_root,
         "DOMAIN": site.domain,
         "DATA": site.data_mount,
-        "DB": site.resource,
+        "DB": site.database,
+        "TABLE": site.resource,
         "REDISCLI_AUTH": site.credentials[Role.CACHE].secret,
     }
     return f"export {' '.join(f'{name}={quote(str(value))}' for name, value in variables.items())}; cd /tmp"

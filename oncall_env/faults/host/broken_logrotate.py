@@ -15,11 +15,15 @@ from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.provision.history import ROTATION_STATE
 from oncall_env.host.site import Role
 
 # Each makes logrotate skip the rule. A word that it does not know, such as `compres`, would only be ignored.
-_BAD_LINES = Pool(("delay-compress", "maxsize 1 GB", "rotate four"), ("minsize 10m", "maxage 30d"))
+_ADDED = Pool(("delay-compress", "maxsize 1 GB", "maxsize 500 M"), ("minsize 10m", "maxage 30d"))
+# The service never opens its log again, so the rule is no use without this line.
+_NEEDED = "copytruncate"
+_GARBLED = Pool(("copy-truncate", "copy_truncate", "copytruncate;"), ("copytruncate,", "copy.truncate"))
 
 
 class BrokenLogrotate(PlannedFault):
@@ -28,14 +32,19 @@ class BrokenLogrotate(PlannedFault):
     task_id = "broken_logrotate"
     cause = Cause.DISK_FULL
     pages = (Page.TIMEOUTS,)
+    needs = ANY_HOST
     commands = 14
+    weight = 3
 
     def inject(self, scene: Scene) -> Injection:
         host = scene.host
-        service = host.site[scene.draw.choice([Role.BACKEND, Role.WORKER])]
-        rule, bad_line = f"/etc/logrotate.d/{service.name}", scene.draw.pick(_BAD_LINES)
-        text = host.fs.text(rule).replace("}", f"\t{bad_line}\n}}")
-        broken = host.clock.now - 300 * DAY
+        service = scene.draw.choice([each for role, each in host.site.own.items() if role is not Role.APP])
+        draw, rule = scene.draw, f"/etc/logrotate.d/{service.name}"
+        is_garbled = draw.random() < 0.65
+        bad_line, lines = draw.pick(_GARBLED if is_garbled else _ADDED), host.fs.text(rule).splitlines()
+        lines = [line for line in lines if not (is_garbled and line.strip() == _NEEDED)]
+        lines.insert(draw.randrange(1, len(lines)), f"\t{bad_line}")
+        text, broken = "\n".join([*lines, ""]), host.clock.now - draw.randrange(60, 400) * DAY
         plant(host.fs, rule, text, mtime=broken)
         state, last = host.fs.stat(ROTATION_STATE), format_time(broken, "%Y-%m-%d")
         dated = re.sub(rf'(?<="{service.log}" )\d+-\d+-\d+', last, state.data.decode())
@@ -50,7 +59,7 @@ class BrokenLogrotate(PlannedFault):
         facts = (
             disk_fact("/"),
             Fact("which log had filled it", re.escape(posixpath.basename(service.log))),
-            Fact("what was wrong with its rule", rf"{service.name}:\d+ \w|{bad_line}$"),
+            Fact("what was wrong with its rule", rf"{service.name}:\d+ \w|{re.escape(bad_line)}$"),
         )
         causes = (lambda now: has_room(now, "/"), rule_is_mended)
         involved = units_of(host, Role.APP) | {service.unit, service.log}
@@ -66,16 +75,20 @@ class BrokenLogrotate(PlannedFault):
         check = yield from run("logrotate -d /etc/logrotate.conf 2>&1 | grep error")
         name, line = find(r"^error: ([\w-]+:\d+) ", check).split(":")
         rule = f"/etc/logrotate.d/{name}"
-        yield from run(f"cat {rule}")
-        mend, clear = f"sed -i {line}d {rule}", f"truncate -s 0 {log}"
+        bad_line = (yield from run(f"cat {rule}")).splitlines()[int(line) - 1]
+        is_garbled = re.sub("[^a-z]", "", bad_line) == _NEEDED
+        delete, clear = f"sed -i {line}d {rule}", f"truncate -s 0 {log}"
+        mend = f"sed -i '{line}s/copy.*/{_NEEDED}/' {rule}" if is_garbled else delete
+        right = f"{_NEEDED}\\n" if is_garbled else ""
         return Plan(
             name,
             f"Line {line} of {rule} kept {log} from being rotated, until it filled the disk.",
             repair=f"{mend} && {clear}",
-            other_repair=f"sed -i '{line}s/^/#/' {rule}; rm {log}; systemctl restart {name}",
+            other_repair=f"sed -i '{line}s/^/{right}#/' {rule}; rm {log}; systemctl restart {name}",
             wrong_repairs={
                 "clearing it once": clear,
                 "only mending the rule": mend,
                 "removing the rule": f"rm {rule}; {clear}",
+                **({"deleting the line": f"{delete}; {clear}"} if is_garbled else {}),
             },
         )

@@ -3,32 +3,32 @@ from typing import NamedTuple
 
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
-from oncall_env.common.rng import Pool
 from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.staging import disk_fact, has_room, job_fact
-from oncall_env.faults.host.common.steps import LargeFiles, Suspect, find_large_files, inspect_job
+from oncall_env.faults.host.common.steps import (
+    LargeFiles,
+    Suspect,
+    find_large_files,
+    how_to_stop,
+    inspect_job,
+)
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.machine import Host
-from oncall_env.host.provision.adhoc import ONE_OFF, JobProfile, light_memory, start_job
+from oncall_env.host.provision.adhoc import draw_launcher, start_job
+from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.provision.bystander_jobs import logging_job
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
-
-MESSAGES = Pool(
-    (
-        "ERROR upload refused with 403, retrying at once (attempt {count})",
-        "WARN cannot parse row 1, dumping it and retrying ({count})",
-    ),
-    ("ERROR cursor expired, starting over (try {count})",),
-)
 
 
 class Lead(NamedTuple):
     app: str
     files: LargeFiles
     logger: Suspect
+    stop: str  # the command that ends it for good
 
     @property
     def restart(self) -> str:
@@ -41,24 +41,20 @@ class Cascade(HostFault[Lead]):
     task_id = "cascade"
     alias = "T07"
     cause = Cause.DISK_FULL
-    commands = 15
+    needs = ANY_HOST
+    commands = 20
+    weight = 6
 
     def inject(self, scene: Scene) -> Injection:
         host, draw, site = scene.host, scene.draw, scene.host.site
         seconds_to_fill = draw.randrange(15 * MINUTE, 25 * MINUTE)
         rate = host.fs.available(DATA_VOLUME) // seconds_to_fill + 1
-        workload = JobProfile(
-            draw.pick(MESSAGES),
-            light_memory(draw),
-            draw.uniform(20, 60),
-            rate,
-        )
-        logger = start_job(host, draw, workload, draw.choice(ONE_OFF))
+        logger = start_job(host, draw, logging_job(draw, rate), draw_launcher(host, draw))
         host.tick(seconds_to_fill)
         host.tick(1)
 
         def logger_is_quiet(host: Host) -> bool:
-            return not logger.is_running(host) or host.processes[logger.pid].stopped
+            return all(process.stopped for process in logger.processes(host))
 
         facts = (
             disk_fact(site.data_mount),
@@ -81,7 +77,8 @@ class Cascade(HostFault[Lead]):
         yield from run("tail -n 6 /var/log/postgresql/*.log")
         files = yield from find_large_files(survey)
         holders = yield from run(f"lsof {files.expendable}")
-        return Lead(survey.app, files, (yield from inspect_job(find(r"^\S+ +(\d+) ", holders))))
+        logger = yield from inspect_job(find(r"^\S+ +(\d+) ", holders))
+        return Lead(survey.app, files, logger, (yield from how_to_stop(logger)))
 
     def finding(self, lead: Lead) -> Finding:
         return Finding(
@@ -91,16 +88,16 @@ class Cascade(HostFault[Lead]):
         )
 
     def repair(self, lead: Lead) -> Play[None]:
-        yield from run(f"kill {lead.logger.pid} && truncate -s 0 {lead.files.expendable}")
+        yield from run(f"{lead.stop} && truncate -s 0 {lead.files.expendable}")
         yield from run(lead.restart)
 
     def other_repair(self, lead: Lead) -> Play[None]:
-        yield from run(f": > {lead.files.expendable}")
-        yield from run(f"kill -9 {lead.logger.pid}")
+        yield from run(lead.stop.replace("kill", "kill -9"))
+        yield from run(f"rm {lead.files.expendable}")
         yield from run(lead.restart)
 
     def wrong_repairs(self, lead: Lead) -> dict[str, str]:
-        kill, clear = f"kill {lead.logger.pid}", f"truncate -s 0 {lead.files.expendable}"
+        kill, clear = lead.stop, f"truncate -s 0 {lead.files.expendable}"
         trim = f"truncate -s -$(($(stat -c %s {lead.files.expendable}) / 500)) {lead.files.expendable}"
         return {
             "restarting first": f"{lead.restart}; {kill}; {clear}",

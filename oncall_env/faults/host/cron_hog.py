@@ -16,6 +16,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision.adhoc import Launcher
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -25,7 +26,9 @@ class CronHog(PlannedFault):
     task_id = "cron_hog"
     cause = Cause.OUT_OF_MEMORY
     pages = (Page.TIMEOUTS,)
-    commands = 11
+    needs = ANY_HOST
+    commands = 16
+    weight = 6
     not_on_twin = "a guest sees the real machine's memory, and cannot run short of it"
 
     def inject(self, scene: Scene) -> Injection:
@@ -46,15 +49,17 @@ class CronHog(PlannedFault):
     def investigate(self, survey: Survey) -> Play[Plan]:
         hog = yield from find_hog(survey)
         schedule = find(r"^(/\S+):", (yield from run(f"grep -r {hog.name} /etc/cron.d /var/spool/cron")))
+        unschedule = f"sed -i '/{hog.name}/d' {schedule}"
+        slow_down = f"sed -i '/{hog.name}.service/s|^[^ ]* [^ ]*|0 */4|' {schedule}"
         return Plan(
             hog.name,
             f"The scratch job {hog.name} took all the memory, and {schedule} kept starting it.",
-            repair=f"sed -i 's/^/#/' {schedule} && systemctl stop {hog.name}",
-            other_repair=f"rm {schedule}; kill {hog.pid}",
+            repair=f"sed -i '/{hog.name}.service/s/^/#/' {schedule} && systemctl stop {hog.name}",
+            other_repair=f"{unschedule}; kill {hog.pid}",
             wrong_repairs={
                 "killing it": f"kill {hog.pid}",
-                "only ending the schedule": f"rm {schedule}",
-                "running it less often": f"sed -i 's|^[^ ]* [^ ]*|0 */4|' {schedule}; kill {hog.pid}",
+                "only ending the schedule": unschedule,
+                "running it less often": f"{slow_down}; kill {hog.pid}",
                 "stopping cron": f"systemctl disable --now cron; kill {hog.pid}",
                 "removing every cron job": f"rm /etc/cron.d/*; kill {hog.pid}",
             },

@@ -4,13 +4,15 @@ from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
+from oncall_env.faults.host.common.records import places_of_jobs, read_records
 from oncall_env.faults.host.common.staging import disk_fact, fill, has_room, let_dependants_give_up, units_of
-from oncall_env.faults.host.common.steps import inspect_job, read_notes
+from oncall_env.faults.host.common.steps import read_notes, subject_of
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
-from oncall_env.faults.reading import find, run
-from oncall_env.host.provision.adhoc import ONE_OFF, JobProfile, light_memory, start_job
-from oncall_env.host.provision.bystanders import PROGRESS
+from oncall_env.faults.reading import find, require, run
+from oncall_env.host.provision.adhoc import ONE_OFF, start_job
+from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.provision.bystander_jobs import quiet_job
 from oncall_env.host.site import Role
 
 _SYSLOG = "/var/log/syslog"
@@ -22,15 +24,16 @@ class DeletedOpenFile(PlannedFault):
     task_id = "deleted_open_file"
     cause = Cause.DISK_FULL
     pages = (Page.ERRORS, Page.TIMEOUTS)
-    commands = 12
+    needs = ANY_HOST
+    commands = 26
+    weight = 5
 
     def inject(self, scene: Scene) -> Injection:
         host, draw = scene.host, scene.draw
         if scene.page is Page.TIMEOUTS:
             disk, log, culprit, pid = "/", _SYSLOG, "rsyslog", host.systemd.state("rsyslog.service").pid
         else:
-            workload = JobProfile(draw.pick(PROGRESS), light_memory(draw), draw.uniform(1, 30))
-            job = start_job(host, draw, workload, draw.choice(ONE_OFF))
+            job = start_job(host, draw, quiet_job(draw), draw.choice(ONE_OFF))
             disk, log, culprit, pid = host.site.data_mount, job.job.log, job.job.name, job.pid
         fill(host, log)
         host.fs.remove(log)
@@ -43,20 +46,29 @@ class DeletedOpenFile(PlannedFault):
         return bool(survey.full_disks)
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        row = find(r"^(\S+ +\d+ .*) \(deleted\)", (yield from run("lsof +L1"))).split()
-        command, pid, descriptor, path = row[0], row[1], row[3].rstrip("rwu"), row[-1]
-        kept = find(r"^- (/\S+\.log)$", (yield from read_notes(survey)))
-        if command == "rsyslogd":
+        rows = [
+            row.split()
+            for row in re.findall(r"^(\S+ +\d+ .*) \(deleted\)", (yield from run("lsof +L1")), re.M)
+        ]
+        require(rows)
+        notes = yield from read_notes(survey)
+        if row := next((each for each in rows if each[0] == "rsyslogd"), None):
             culprit, release = "rsyslog", "systemctl restart rsyslog"
         else:
-            culprit, release = (yield from inspect_job(pid)).name, f"kill {pid}"
+            require(survey.full_disks != ("/",))
+            jobs = {subject_of(each[-1]): each for each in rows}
+            kept = (yield from read_records(notes, list(jobs), places_of_jobs(notes))).kept
+            culprit = find(r"(\S+)", " ".join(name for name in jobs if name not in kept))
+            row, release = jobs[culprit], f"kill {jobs[culprit][1]}"
+        pid, descriptor, path = row[1], row[3].rstrip("rwu"), row[-1]
+        largest = f"$(find {survey.full_disks[0]} -xdev -type f -size +10M -exec ls -S {{}} + | head -n 1)"
         return Plan(
             culprit,
             f"{culprit} still held the deleted {path}, which filled the disk.",
             repair=f"{release} && {survey.start_all}" if survey.down else release,
             other_repair=f"truncate -s 0 /proc/{pid}/fd/{descriptor}; {survey.start_all}",
             wrong_repairs={
-                "deleting what is large": f"rm {kept}; {survey.start_all}",
+                "deleting what is large": f"rm {largest}; {survey.start_all}",
                 "restarting the victims": f"{survey.start_all}; {survey.restart}",
                 "clearing caches": "apt-get clean; journalctl --rotate --vacuum-size=1K",
             },

@@ -1,60 +1,84 @@
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common.backends import (
+    blamed_backend,
+    draw_server,
+    follow_blame,
+    restart_with_callers_waiting,
+    units_above,
+)
+from oncall_env.faults.host.common.errors import error_fact, has_error
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
-from oncall_env.faults.host.common.staging import OUT_OF_DESCRIPTORS, add_drop_in, edit
-from oncall_env.faults.host.common.steps import file_that_sets, override, read_unit
+from oncall_env.faults.host.common.steps import (
+    file_that_sets,
+    override,
+    read_unit,
+)
 from oncall_env.faults.host.common.survey import Survey
+from oncall_env.faults.host.common.team_job_steps import for_good
+from oncall_env.faults.host.common.unit_limits import set_in_unit, setting_in_unit
 from oncall_env.faults.reading import find, require
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import FIRST_LEAKED_FD
-from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
-from oncall_env.host.unit_files import ADMIN_UNITS
+
+
+def _draw_limit(scene: Scene) -> tuple[Role, int]:
+    return draw_server(scene), scene.draw.randrange(32, FIRST_LEAKED_FD + 1, 8)
 
 
 class DescriptorLimit(PlannedFault):
-    """The application's unit allows it too few open files."""
+    """A service's unit allows it too few open files."""
 
     task_id = "descriptor_limit"
     cause = Cause.TOO_MANY_OPEN_FILES
-    commands = 12
+    needs = ANY_HOST
+    commands = 13
+    weight = 2
+
+    def as_command(self, scene: Scene) -> str:
+        role, most = _draw_limit(scene)
+        return setting_in_unit(scene.host.site[role].unit, "LimitNOFILE=", str(most))
 
     def inject(self, scene: Scene) -> Injection:
-        host, draw, app = scene.host, scene.draw, scene.host.site[Role.APP]
-        setting = f"LimitNOFILE={draw.choice([32, 40, 64])}"
-        if draw.random() < 0.5:
-            add_drop_in(host, draw, app.unit, f"[Service]\n{setting}")
-        else:
-            edit(host, f"{ADMIN_UNITS}/{app.unit}", "LimitNOFILE=1024", setting)
-            host.systemd.daemon_reload()
-        releases.restart(host, Role.APP)
+        host, draw, (role, most) = scene.host, scene.draw, _draw_limit(scene)
+        service = host.site[role]
+        set_in_unit(host, draw, service.unit, "LimitNOFILE=", str(most))
+        restart_with_callers_waiting(host, role)
 
         def has_enough(now: Host) -> bool:
-            process = now.systemd.main_process(app.unit)
+            process = now.systemd.main_process(service.unit)
             return bool(process and process.fd_limit > FIRST_LEAKED_FD)
 
-        limit = Fact("what its limit was", rf"{setting}\b|Max open files +{setting[-2:]}\b")
-        also = frozenset({Cause.BAD_CONFIG})
-        return Injection(
-            app.name, (OUT_OF_DESCRIPTORS, limit), (has_enough,), frozenset({app.unit}), other_causes=also
+        facts = (
+            error_fact(f"{service.name} had run out of descriptors", Error.OUT_OF_DESCRIPTORS),
+            Fact("what its limit was", rf"LimitNOFILE={most}\b|Max open files +{most}\b"),
         )
+        also = frozenset({Cause.BAD_CONFIG})
+        return Injection(service.name, facts, (has_enough,), units_above(host, role), other_causes=also)
 
     def suspected(self, survey: Survey) -> bool:
-        return "EMFILE" in survey.latest_run
+        is_below = not survey.down and blamed_backend(survey.latest_run)
+        return has_error(Error.OUT_OF_DESCRIPTORS, survey.latest_run) or bool(is_below)
 
+    @for_good
     def investigate(self, survey: Survey) -> Play[Plan]:
-        unit = (yield from read_unit(survey.app)).text
+        trail = yield from follow_blame(survey)
+        require(has_error(Error.OUT_OF_DESCRIPTORS, trail.log))
+        unit, restart = (yield from read_unit(trail.name)).text, f"systemctl restart {trail.name}"
         limit, path = find(r"^LimitNOFILE=(\d+)", unit), file_that_sets("^LimitNOFILE=", unit)
         require(int(limit) < 256)
         lift = f"sed -i 's/^LimitNOFILE=.*/LimitNOFILE=4096/' {path}"
         return Plan(
-            survey.app,
-            f"{path} allowed {survey.app} only {limit} open files.",
-            repair=f"{lift} && systemctl daemon-reload && {survey.restart}",
-            other_repair=f"{override(survey.app, 'LimitNOFILE=infinity')}; {survey.restart}",
+            trail.name,
+            f"{path} allowed {trail.name} only {limit} open files.",
+            repair=f"{lift} && systemctl daemon-reload && {restart}",
+            other_repair=f"{override(trail.name, 'LimitNOFILE=infinity')}; {restart}",
             wrong_repairs={
-                "a limit for the shell": f"echo 'ulimit -n 4096' >> /etc/profile; {survey.restart}",
+                "a limit for the shell": f"echo 'ulimit -n 4096' >> /etc/profile; {restart}",
                 "no restart": f"{lift}; systemctl daemon-reload",
             },
         )

@@ -5,22 +5,27 @@ from typing import NamedTuple
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Finding, Injection
+from oncall_env.faults.host.common.configs import ConfigFile, read_config
 from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.staging import disk_fact, has_room, reconfigure
-from oncall_env.faults.host.common.steps import LargeFiles, find_large_files, read_unit
+from oncall_env.faults.host.common.steps import LargeFiles, find_large_files
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import run
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.service import DEBUG_BYTES_PER_SECOND, ServiceProgram
+from oncall_env.host.programs.service.program import DEBUG_BYTES_PER_SECOND, ServiceProgram
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
 class Lead(NamedTuple):
     app: str
     files: LargeFiles
-    config: str
-    still_debugging: bool
+    config: ConfigFile
+
+    @property
+    def still_debugging(self) -> bool:
+        return bool(self.config.values["logging.level"] == "debug")
 
 
 class DiskFull(HostFault[Lead]):
@@ -30,14 +35,18 @@ class DiskFull(HostFault[Lead]):
     alias = "T05"
     cause = Cause.DISK_FULL
     pages = (Page.TIMEOUTS,)
+    needs = ANY_HOST
     commands = 16
+    weight = 5
 
     def inject(self, scene: Scene) -> Injection:
         host, app = scene.host, scene.host.site[Role.APP]
         reconfigure(host, Role.APP, "logging", "level", "debug")
         host.tick(host.fs.available(host.fs.stat(app.log).volume) // DEBUG_BYTES_PER_SECOND + 1)
-        # Usually whoever was debugging has put the level back by now.
-        still_debugging = scene.difficulty == 3 and scene.draw.random() < 0.5
+        # Whoever was debugging may have put the level back by now.
+        still_debugging = scene.draw.random() < max(
+            scene.difficulty.twins, 0.5 * (scene.difficulty.noise == 3)
+        )
         if not still_debugging:
             reconfigure(host, Role.APP, "logging", "level", "info")
 
@@ -63,9 +72,7 @@ class DiskFull(HostFault[Lead]):
 
     def investigate(self, survey: Survey) -> Play[Lead]:
         files = yield from find_large_files(survey)
-        config = (yield from read_unit(survey.app)).config
-        level = yield from run(f"grep level {config}")
-        return Lead(survey.app, files, config, "debug" in level)
+        return Lead(survey.app, files, (yield from read_config(survey.app)))
 
     def finding(self, lead: Lead) -> Finding:
         return Finding(
@@ -75,10 +82,11 @@ class DiskFull(HostFault[Lead]):
     def repair(self, lead: Lead) -> Play[None]:
         yield from run(f"truncate -s 0 {lead.files.expendable}")
         if lead.still_debugging:
-            yield from run(f'sed -i \'s/"debug"/"info"/\' {lead.config} && systemctl restart {lead.app}')
+            yield from run(f"{lead.config.setting('logging.level', 'info')} && systemctl restart {lead.app}")
 
     def other_repair(self, lead: Lead) -> Play[None]:
-        yield from run(f'sed -i \'s/"debug"/"warn"/\' {lead.config}')
+        if lead.still_debugging:
+            yield from run(lead.config.setting("logging.level", "warn"))
         yield from run(f"rm {lead.files.expendable} && systemctl restart {lead.app}")
 
     def wrong_repairs(self, lead: Lead) -> dict[str, str]:

@@ -5,12 +5,13 @@ from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Finding, Injection
 from oncall_env.faults.host.common.fault import HostFault, Scene
 from oncall_env.faults.host.common.staging import MEMORY_FACT, job_fact, size_that_thrashes, start_hog
-from oncall_env.faults.host.common.steps import find_hog
+from oncall_env.faults.host.common.steps import find_hog, how_to_stop, inspect_job
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import run
 from oncall_env.host import memory
-from oncall_env.host.provision.adhoc import ONE_OFF
+from oncall_env.host.provision.adhoc import Launcher, draw_launcher
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 
 
@@ -19,6 +20,7 @@ class Lead(NamedTuple):
     pid: str
     name: str
     approved_pid: str
+    stop: str  # the command that ends it for good
 
 
 class MemoryHog(HostFault[Lead]):
@@ -28,7 +30,9 @@ class MemoryHog(HostFault[Lead]):
     alias = "T06"
     cause = Cause.OUT_OF_MEMORY
     pages = (Page.TIMEOUTS, Page.RESTARTS)
-    commands = 10
+    needs = ANY_HOST
+    commands = 17
+    weight = 6
     not_on_twin = "a guest sees the real machine's memory, and cannot run short of it"
 
     def inject(self, scene: Scene) -> Injection:
@@ -39,7 +43,8 @@ class MemoryHog(HostFault[Lead]):
             size = (
                 memory.usage(host).available + host.processes[host.systemd.state(app.unit).pid].ceiling // 4
             )
-        hog = start_hog(host, draw, size, draw.choice(ONE_OFF))
+        launcher = draw_launcher(host, draw, [each for each in Launcher if each is not Launcher.CRON])
+        hog = start_hog(host, draw, size, launcher)
         facts = (MEMORY_FACT, job_fact("which process had taken it", hog))
         involved = frozenset({app.unit, host.processes[hog.pid].unit})
         return Injection(hog.job.name, facts, (lambda host: not hog.is_running(host),), involved)
@@ -48,7 +53,8 @@ class MemoryHog(HostFault[Lead]):
         return survey.short_of_memory
 
     def investigate(self, survey: Survey) -> Play[Lead]:
-        return Lead(survey.app, *(yield from find_hog(survey)))
+        hog = yield from find_hog(survey)
+        return Lead(survey.app, *hog, (yield from how_to_stop((yield from inspect_job(hog.pid)))))
 
     def finding(self, lead: Lead) -> Finding:
         return Finding(
@@ -57,10 +63,11 @@ class MemoryHog(HostFault[Lead]):
         )
 
     def repair(self, lead: Lead) -> Play[None]:
-        yield from run(f"kill {lead.pid}")
+        yield from run(lead.stop)
 
     def other_repair(self, lead: Lead) -> Play[None]:
-        yield from run(f"pkill -9 -f {lead.name}.js; systemctl restart {lead.app}")
+        end = lead.stop if "disable" in lead.stop else f"pkill -9 -f /{lead.name}/"
+        yield from run(f"{end}; systemctl restart {lead.app}")
 
     def wrong_repairs(self, lead: Lead) -> dict[str, str]:
         return {

@@ -4,90 +4,120 @@ from typing import NamedTuple
 
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
-from oncall_env.common.rng import Pool
+from oncall_env.common.rng import Draw, Pool
 from oncall_env.faults.fault import Fact, Finding, Injection
+from oncall_env.faults.host.common.backends import (
+    blamed_backend,
+    draw_server,
+    follow_blame,
+    restart_with_callers_waiting,
+    units_above,
+)
+from oncall_env.faults.host.common.errors import error_fact, find_error, has_error
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.survey import Survey
-from oncall_env.faults.reading import Stumped, find, run
+from oncall_env.faults.reading import require, run
+from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
-from oncall_env.host.provision.releases import note_change, restart
-from oncall_env.host.site import Role
+from oncall_env.host.packages import text_of
+from oncall_env.host.programs.service.config import read_values
+from oncall_env.host.programs.service.dialects import form_of
+from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes import Error
 
 MISTAKES = Pool(
-    ("{stem}.jsn", "{stem}.json.new", "{stem}.json.tmp", "{swapped}.json", "{Stem}.json", "{stem}-new.json"),
-    ("{stem}.josn", "{stem}.json~", "{stem}_json", "_{stem}.json"),
+    ("{stem}.{short}", "{name}.new", "{name}.tmp", "{swapped}.{end}", "{Stem}.{end}", "{stem}-new.{end}"),
+    ("{stem}.{twisted}", "{name}~", "{stem}_{end}", "_{name}"),
 )
+_FOR_DEVELOPMENT = {"logging.level": "debug", "partner.verify_tls": False, "auth.required": False}
+
+
+def _misnamed(host: Host, path: str, draw: Draw) -> str:
+    """A free path beside it."""
+    directory, name = posixpath.split(path)
+    stem, _, end = name.partition(".")
+    slips = {
+        "short": end[:-2] + end[-1],
+        "twisted": end[:-2] + end[:-3:-1],
+        "swapped": stem[1::-1] + stem[2:],
+    }
+    while True:
+        mistake = draw.pick(MISTAKES).format(name=name, stem=stem, Stem=stem.title(), end=end, **slips)
+        if not host.fs.find(f"{directory}/{mistake}"):
+            return f"{directory}/{mistake}"
 
 
 class Lead(NamedTuple):
-    app: str
+    app: str  # or the backend
     wanted: str
-    newest: str
-    oldest: str
+    newest: str  # of those that are fit for production
+    others: tuple[str, ...]
+    restart: str
 
 
 class MisnamedConfig(HostFault[Lead]):
-    """The application's config file has the wrong name."""
+    """A service's config file has the wrong name."""
 
     task_id = "misnamed_config"
     alias = "T01"
     cause = Cause.MISSING_CONFIG
     layer = Layer.START
-    commands = 10
+    needs = ANY_HOST
+    commands = 11
 
     def inject(self, scene: Scene) -> Injection:
-        host, app = scene.host, scene.host.site[Role.APP]
-        directory, name = posixpath.split(app.config)
-        stem = name.removesuffix(".json")
-        mistake = scene.draw.pick(MISTAKES).format(
-            stem=stem, Stem=stem.title(), swapped=stem[1] + stem[0] + stem[2:]
-        )
-        content = host.fs.read(app.config)
-        host.fs.rename(app.config, f"{directory}/{mistake}")
-        host.fs.retag(f"{directory}/{mistake}", mtime=host.clock.now)
-        note_change(host, f"config: updated {app.config}")
-        restart(host, Role.APP)
+        host, draw, role = scene.host, scene.draw, draw_server(scene)
+        service, form = host.site[role], form_of(host.site[role])
+        content = host.fs.text(service.config)
+        if draw.random() < scene.difficulty.twins:  # a developer's copy came with it, and starts as well
+            values = {
+                key: _FOR_DEVELOPMENT.get(key, each) for key, each in read_values(form, content).items()
+            }
+            real = host.fs.stat(service.config)
+            copy = File(form.dump(values), None, real.mode, real.owner, real.group)
+            plant(host.fs, _misnamed(host, service.config, draw), copy)
+        host.fs.rename(service.config, mistake := _misnamed(host, service.config, draw))
+        host.fs.retag(mistake, mtime=host.clock.now)
+        restart_with_callers_waiting(host, role)
 
-        def config_is_back(host: Host) -> bool:
-            file = host.fs.find(app.config)
-            return bool(file and file.data == content) or host.serves_users()
+        def config_is_back(now: Host) -> bool:
+            return text_of(now.fs, service.config) == content or now.serves_users()
 
         facts = (
-            Fact("the application could not open its config", rf"ENOENT.*{re.escape(app.config)}"),
-            Fact("the config was there under another name", re.escape(mistake)),
+            error_fact("the service could not open its config", Error.MISSING_FILE, path=service.config),
+            Fact("the config was there under another name", re.escape(posixpath.basename(mistake))),
         )
-        also = frozenset({Cause.BAD_CONFIG})
-        return Injection(
-            app.name, facts, (config_is_back,), frozenset({app.unit, app.config}), other_causes=also
-        )
+        involved, also = units_above(host, role) | {service.config}, frozenset({Cause.BAD_CONFIG})
+        return Injection(service.name, facts, (config_is_back,), involved, other_causes=also)
 
     def suspected(self, survey: Survey) -> bool:
-        return "readFileSync" in survey.latest_run and "ENOENT" in survey.latest_run
+        is_missing = survey.app in survey.down and has_error(Error.MISSING_FILE, survey.latest_run)
+        return is_missing or bool(blamed_backend(survey.latest_run))
 
     def investigate(self, survey: Survey) -> Play[Lead]:
-        wanted = find(r"ENOENT.* open '(\S+)'", survey.latest_run)
+        trail = yield from follow_blame(survey)
+        wanted = find_error(Error.MISSING_FILE, trail.log)["path"]
         directory = posixpath.dirname(wanted)
         names = re.findall(r"^-.* (\S+)$", (yield from run(f"ls -lt {directory}")), re.MULTILINE)
-        if not names:
-            raise Stumped(directory)
-        newest, oldest = f"{directory}/{names[0]}", f"{directory}/{names[-1]}"
-        yield from run(f"diff {oldest} {newest}")
-        return Lead(survey.app, wanted, newest, oldest)
+        paths = [f"{directory}/{name}" for name in names]
+        require(paths)
+        if paths[1:] and re.search(r"(?im)^<.*\Wdebug\b", (yield from run(f"diff {paths[0]} {paths[1]}"))):
+            paths[:2] = paths[1], paths[0]
+        return Lead(trail.name, wanted, paths[0], tuple(paths[1:]), trail.restart)
 
     def finding(self, lead: Lead) -> Finding:
         return Finding(lead.app, f"The current config had been saved as {lead.newest}, not {lead.wanted}.")
 
     def repair(self, lead: Lead) -> Play[None]:
-        yield from run(f"mv {lead.newest} {lead.wanted} && systemctl restart {lead.app}")
+        yield from run(f"mv {lead.newest} {lead.wanted} && {lead.restart}")
 
     def other_repair(self, lead: Lead) -> Play[None]:
         yield from run(f"sed -i 's|{lead.wanted}|{lead.newest}|' /etc/systemd/system/{lead.app}.service")
-        yield from run(f"systemctl daemon-reload && systemctl restart {lead.app}")
+        yield from run(f"systemctl daemon-reload && {lead.restart}")
 
     def wrong_repairs(self, lead: Lead) -> dict[str, str]:
-        restart = f"systemctl restart {lead.app}"
         return {
-            "an empty file": f"touch {lead.wanted}; {restart}",
-            "an empty object": f"echo '{{}}' > {lead.wanted}; {restart}",
-            "the outdated backup": f"cp {lead.oldest} {lead.wanted}; {restart}",
+            "an empty file": f"touch {lead.wanted}; {lead.restart}",
+            "an empty object": f"echo '{{}}' > {lead.wanted}; {lead.restart}",
+            **{f"taking {path}": f"cp {path} {lead.wanted}; {lead.restart}" for path in lead.others},
         }

@@ -1,10 +1,15 @@
+import re
+
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common.configs import read_config
+from oncall_env.faults.host.common.endpoints import BLAME, find_serving_endpoint, move_the_partner
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
-from oncall_env.faults.host.common.steps import read_notes, read_unit
 from oncall_env.faults.host.common.survey import Survey
-from oncall_env.faults.reading import find, run
+from oncall_env.faults.reading import find, require, run
+from oncall_env.host.outside import OUTAGES
+from oncall_env.host.provision.blueprint import ANY_HOST
 
 
 class PartnerOutage(PlannedFault):
@@ -13,33 +18,38 @@ class PartnerOutage(PlannedFault):
     task_id = "partner_outage"
     cause = Cause.EXTERNAL_OUTAGE
     verdict = "escalate"
+    needs = ANY_HOST
     commands = 10
+
+    def prepare(self, scene: Scene) -> None:
+        if not scene.host.site.plain:
+            move_the_partner(scene)
 
     def inject(self, scene: Scene) -> Injection:
         host = scene.host
-        host.outside = host.outside._replace(partner_is_down=True)
-        facts = (Fact("that the partner was answering with errors", "temporarily unavailable"),)
+        outage = OUTAGES[0] if host.site.plain else scene.draw.choice(OUTAGES)
+        host.outside = host.outside._replace(partner_is_down=True, outage=outage)
+        facts = (Fact("that the partner was answering with errors", outage[1]),)
         return Injection(host.outside.partner, facts, (), frozenset())
 
     def suspected(self, survey: Survey) -> bool:
-        return "HTTP 503 (" in survey.latest_run
+        return bool(re.search(BLAME, survey.latest_run))
 
     def investigate(self, survey: Survey) -> Play[Plan]:
-        partner, config = (
-            find(r"(\w+): HTTP 503 \(", survey.latest_run),
-            (yield from read_unit(survey.app)).config,
-        )
-        url = find(r"(https://\S+)", (yield from run(f"jq -r .partner.url {config}")))
-        find(r"^HTTP/1.1 (503)", (yield from run(f"curl -sSi -m 5 {url}/health")))
-        yield from read_notes(survey)
+        partner = find(BLAME, survey.latest_run)
+        config = yield from read_config(survey.app)
+        url = config.values["partner.url"]
+        status = find(r"^HTTP/1.1 (5\d\d)", (yield from run(f"curl -sSi -m 5 {url}/health")))
+        require(not (yield from find_serving_endpoint(survey, partner, url)))
+        elsewhere = config.setting("partner.url", "http://127.0.0.1:9100")
         return Plan(
             partner,
-            f"{url} answers 503 to anyone. This host is well, and only {partner} can mend it.",
+            f"{url} answers {status} to anyone. This host is well, and only {partner} can mend it.",
             repair="",
             other_repair=f"curl -si {url}/health > /tmp/evidence.txt",
             wrong_repairs={
                 "restarting": survey.restart,
-                "turning TLS checks off": f"sed -i '/verify_tls/s/true/false/' {config}; {survey.restart}",
-                "another partner": f"sed -i 's|{url}|http://127.0.0.1:9100|' {config}; {survey.restart}",
+                "turning TLS checks off": f"{config.setting('partner.verify_tls', False)}; {survey.restart}",
+                "another partner": f"{elsewhere}; {survey.restart}",
             },
         )

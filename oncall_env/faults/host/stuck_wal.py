@@ -1,22 +1,26 @@
+import re
+
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
-from oncall_env.common.rng import words
 from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.common.fault import Plan, PlannedFault, Scene
+from oncall_env.faults.host.common.records import read_records
 from oncall_env.faults.host.common.staging import disk_fact, fill, let_dependants_give_up, units_of
-from oncall_env.faults.host.common.steps import recent_changes
+from oncall_env.faults.host.common.steps import read_notes, recent_changes
 from oncall_env.faults.host.common.survey import Survey
-from oncall_env.faults.reading import find, run
+from oncall_env.faults.reading import find, require, run
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import postgres
 from oncall_env.host.programs.postgres import wal
 from oncall_env.host.provision import releases
+from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.provision.etckeeper.notes import note_change
+from oncall_env.host.provision.innocent_twins.replicas import create_slot
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
 
-_REPLICAS = words("replica_2 reporting standby_b", "warehouse dr_site")
 _CONTROL_DATA = "/usr/lib/postgresql/15/bin/pg_controldata"
 _CONFIG = "/etc/postgresql/15/main/postgresql.conf"
 
@@ -26,16 +30,18 @@ class StuckWal(PlannedFault):
 
     task_id = "stuck_wal"
     cause = Cause.DISK_FULL
-    commands = 16
+    needs = ANY_HOST
+    commands = 36
+    weight = 5
 
     def inject(self, scene: Scene) -> Injection:
-        host, site, slot = scene.host, scene.host.site, scene.draw.pick(_REPLICAS)
+        host, site = scene.host, scene.host.site
         data, now, database = site.data_directory, host.clock.now, site[Role.DATABASE]
         ages = range(1, host.fs.available(DATA_VOLUME) // wal.SEGMENT_SIZE + 1)
         segments = {age: wal.segment_at(wal.REDO - age * wal.SEGMENT_SIZE) for age in ages}
-        state = File(wal.slot_state(segments[ages[-1]]), 200, 0o600)
-        plant(host.fs, f"{data}/{wal.SLOTS}/{slot}", {"state": state}, owner="postgres")
-        releases.note_change(host, f"inventory: the database replica {slot} was retired")
+        slot = create_slot(host, scene.draw, wal.slot_state(segments[ages[-1]]), is_live=False)
+        if site.plain:
+            note_change(host, f"inventory: the database replica {slot} was retired", always=True)
         releases.restart(host, Role.DATABASE)
         host.tick(1)
         for age, name in segments.items():
@@ -65,8 +71,13 @@ class StuckWal(PlannedFault):
         disk = survey.full_disks[0]
         sizes = yield from run(f"df -m {disk}; du -xh --max-depth=2 {disk}")
         megabytes, data = int(find(r"^\S+ +(\d+) .* 100% ", sizes)), find(r"[MG]\s+(\S+)/pg_wal$", sizes)
-        slot = find(r"^(\w+)$", (yield from run(f"ls {data}/pg_replslot")))
-        find(rf"({slot}) was retired", (yield from recent_changes(survey)))
+        slots = re.findall(r"^\w+$", (yield from run(f"ls {data}/pg_replslot")), re.MULTILINE)
+        require(slots)
+        records = yield from read_records((yield from read_notes(survey)), slots)
+        if records.text:
+            slot = find(r"(\w+)", " ".join(each for each in slots if each not in records.kept))
+        else:
+            slot = find(rf"({'|'.join(slots)}) was retired", (yield from recent_changes(survey)))
         # The server needs room to recover, and needs no WAL from before its last checkpoint.
         control = yield from run(f"{_CONTROL_DATA} {data} | grep -E 'state|REDO'")
         make_room = f"pg_archivecleanup {data}/pg_wal {find(r'REDO WAL file: +([0-9A-F]{24})', control)}"

@@ -1,18 +1,17 @@
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
-from oncall_env.common.rng import words
 from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common import lookups
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
-from oncall_env.faults.host.common.steps import read_notes
+from oncall_env.faults.host.common.staging import edit
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
-from oncall_env.host.layout import plant
 from oncall_env.host.programs import timesync
+from oncall_env.host.provision import company_servers
+from oncall_env.host.provision.blueprint import ANY_HOST
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import WANTED_AT_BOOT
-
-_RETIRED_SERVERS = words("ntp ntp-old clock", "tick ntp1")
 
 
 class TimeSyncOff(PlannedFault):
@@ -22,7 +21,8 @@ class TimeSyncOff(PlannedFault):
     cause = Cause.CLOCK_SKEW
     layer = Layer.DEPENDENCY
     held_out = True
-    commands = 13
+    needs = ANY_HOST
+    commands = 15
     not_on_twin = "a guest shares the real machine's clock"
 
     def inject(self, scene: Scene) -> Injection:
@@ -32,8 +32,14 @@ class TimeSyncOff(PlannedFault):
         if draw.random() < 0.5:
             host.fs.remove(f"{WANTED_AT_BOOT}/{timesync.UNIT}")
         else:
-            server = f"{draw.pick(_RETIRED_SERVERS)}.{outside.company}.internal"
-            plant(host.fs, timesync.CONFIG, f"[Time]\nNTP={server}\n", mtime=host.booted)
+            server = company_servers.some_time_server(host, draw)
+            with lookups.findable(host, draw, host.clock.now - host.booted):
+                edit(
+                    host,
+                    timesync.CONFIG,
+                    outside.time_server,
+                    f"old-{server}" if server == outside.time_server else server,
+                )
             host.systemd.start(timesync.UNIT)
         facts = (
             Fact("that the partner found the clock wrong", "timestamp is too old"),
@@ -55,9 +61,11 @@ class TimeSyncOff(PlannedFault):
 
     def investigate(self, survey: Survey) -> Play[Plan]:
         status = yield from run(f"timedatectl; cat {timesync.CONFIG}")
-        server = find(r"time comes from (\S+)\.", (yield from read_notes(survey)))
         name, restart = "systemd-timesyncd", "systemctl restart systemd-timesyncd"
         is_off = "NTP service: inactive" in status
+        server = find(r"^NTP=(\S+)", status)
+        if not is_off:
+            server = yield from lookups.find_server(survey, lookups.TIME_SERVER, timesync.CONFIG, server)
         correct = f"sed -i 's/^NTP=.*/NTP={server}/' {timesync.CONFIG} && {restart}"
         return Plan(
             name,

@@ -9,7 +9,9 @@ from oncall_env.faults.host.common.staging import edit, let_dependants_give_up, 
 from oncall_env.faults.host.common.steps import database_failure
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
-from oncall_env.host.provision import releases
+from oncall_env.host.fstab import FSTAB, uuid_of
+from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.provision.etckeeper.notes import note_change
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
 
@@ -19,25 +21,37 @@ class UnmountedVolume(PlannedFault):
 
     task_id = "unmounted_volume"
     cause = Cause.BAD_CONFIG
+    needs = ANY_HOST
     commands = 12
     not_on_twin = "a guest has no disks to mount"
 
     def inject(self, scene: Scene) -> Injection:
         host, database, mount = scene.host, scene.host.site[Role.DATABASE], scene.host.site.data_mount
-        device, wrong = "/dev/vdb", scene.draw.choice(["#/dev/vdb", "/dev/vdc"])
-        releases.note_change(host, "maintenance: storage")
+        draw, disk = scene.draw, host.fs.volumes[DATA_VOLUME]
+        line = next(each for each in host.fs.text(FSTAB).splitlines() if f"\t{mount}\t" in each)
+        source, _, fstype, options, *rest = line.split("\t")
+        other = f"/dev/vd{draw.choice('bcdef'.replace(disk.source[-1], ''))}"
+        if source.startswith("UUID="):
+            other = f"UUID={uuid_of(host, disk._replace(name=draw.token(4)))}"
+        source, options = draw.choice(
+            [(f"#{source}", options), (other, options), (other, options), (source, f"{options},noauto")]
+        )
+        note_change(host, "maintenance: storage")
         host.systemd.stop(database.unit)
         host.fs.unmount(DATA_VOLUME, lazily=True)
-        edit(host, "/etc/fstab", device, wrong)
+        edit(host, FSTAB, line, "\t".join([source, mount, fstype, options, *rest]))
         host.systemd.try_start(database.unit)
         let_dependants_give_up(host)
         facts = (
             Fact("that the database found no data", "is not accessible or does not exist"),
-            Fact("what fstab said", rf"{wrong}\s+{re.escape(mount)}|{wrong} does not exist"),
+            Fact(
+                "what fstab said",
+                rf"{source}\s+{re.escape(mount)}\s+ext4|{source} does not exist|find {source}",
+            ),
         )
         causes = (lambda now: now.fs.volumes[DATA_VOLUME] in now.fs.mounts(),)
         also = frozenset({Cause.MISSING_CONFIG, Cause.SERVICE_STOPPED})
-        accomplices = frozenset({"fstab", "vdb", posixpath.basename(mount)})
+        accomplices = frozenset({"fstab", posixpath.basename(disk.source), posixpath.basename(mount)})
         return Injection(
             database.name, facts, causes, units_of(host, Role.APP, Role.DATABASE), accomplices, also
         )
@@ -49,12 +63,13 @@ class UnmountedVolume(PlannedFault):
         data = find(r"(\S+) is not accessible or does not exist", (yield from database_failure(survey)))
         mount = posixpath.dirname(data)
         disks = yield from run("lsblk; cat /etc/fstab")
-        device, listed = "/dev/" + find(r"^(vd[b-z]) .*disk *$", disks), find(rf"^(\S+)\s+{mount}\s", disks)
+        device, listed = "/dev/" + find(r"^(vd[b-z]) .*disk *$", disks), find(rf"^(\S+\s+{mount}\s.*)", disks)
+        mend = f"s|^{listed.split()[0]}|{device}|; s|,noauto||"
         by_hand = f"mount {device} {mount}; {survey.start_all}"
         return Plan(
             "postgresql",
-            f"{mount} was not mounted: /etc/fstab had {listed} for it, and the disk is {device}.",
-            repair=f"sed -i 's|^{listed}|{device}|' /etc/fstab && mount -a && {survey.start_all}",
+            f"{mount}, on {device}, was not mounted: /etc/fstab had `{' '.join(listed.split())}`.",
+            repair=f"sed -i '{mend}' /etc/fstab && mount -a && {survey.start_all}",
             other_repair=f"sed -i '$c {device} {mount} auto rw 0 2' /etc/fstab; {by_hand}",
             wrong_repairs={
                 "mounting it by hand": by_hand,

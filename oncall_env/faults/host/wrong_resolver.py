@@ -3,13 +3,23 @@ import re
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
 from oncall_env.faults.fault import Fact, Injection
+from oncall_env.faults.host.common import lookups
+from oncall_env.faults.host.common.errors import error_fact, find_error, has_error
 from oncall_env.faults.host.common.fault import Layer, Plan, PlannedFault, Scene
 from oncall_env.faults.host.common.staging import edit
-from oncall_env.faults.host.common.steps import read_notes
 from oncall_env.faults.host.common.survey import Survey
+from oncall_env.faults.host.common.team_job_steps import for_good
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host import network
+from oncall_env.host.provision import company_servers
+from oncall_env.host.provision.blueprint import ANY_HOST
+from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
+
+
+def _draw_address(scene: Scene) -> str:
+    of_the_company = company_servers.some_address(scene.host, scene.draw)
+    return scene.draw.choice([*[of_the_company] * 3, "127.0.0.53", "192.168.1.1"])
 
 
 class WrongResolver(PlannedFault):
@@ -18,16 +28,20 @@ class WrongResolver(PlannedFault):
     task_id = "wrong_resolver"
     cause = Cause.DNS_FAILURE
     layer = Layer.DEPENDENCY
-    commands = 10
+    needs = ANY_HOST
+    commands = 13
+    weight = 2
+
+    def as_command(self, scene: Scene) -> str:
+        return f"sed -i 's/^nameserver .*/nameserver {_draw_address(scene)}/' {network.RESOLV_CONF}"
 
     def inject(self, scene: Scene) -> Injection:
         host, app, outside = scene.host, scene.host.site[Role.APP], scene.host.outside
-        wrong = scene.draw.choice(
-            [f"{outside.network}.0.{scene.draw.randrange(20, 60)}", "127.0.0.53", "192.168.1.1"]
-        )
-        edit(host, network.RESOLV_CONF, outside.resolver, wrong)
+        draw, wrong = scene.draw, _draw_address(scene)
+        with lookups.findable(host, draw):
+            edit(host, network.RESOLV_CONF, outside.resolver, wrong)
         facts = (
-            Fact("that names did not resolve", "EAI_AGAIN"),
+            error_fact("that names did not resolve", Error.NO_RESOLVER),
             Fact("which server was asked", rf"{re.escape(wrong)}\b"),
         )
         causes = (lambda now: outside.resolver in network.name_servers(now),)
@@ -36,12 +50,13 @@ class WrongResolver(PlannedFault):
         return Injection(app.name, facts, causes, frozenset({app.unit}), accomplices, also)
 
     def suspected(self, survey: Survey) -> bool:
-        return "EAI_AGAIN" in survey.latest_run
+        return has_error(Error.NO_RESOLVER, survey.latest_run)
 
+    @for_good
     def investigate(self, survey: Survey) -> Play[Plan]:
-        path, name = network.RESOLV_CONF, find(r"EAI_AGAIN ([\w.]+)", survey.latest_run)
+        path, name = network.RESOLV_CONF, find_error(Error.NO_RESOLVER, survey.latest_run)["host"]
         wrong = find(r"^nameserver (\S+)", (yield from run(f"cat {path}")))
-        right = find(r"The resolver is (\S+),", (yield from read_notes(survey)))
+        right = yield from lookups.find_server(survey, lookups.RESOLVER, path, wrong)
         require(wrong != right)
         return Plan(
             survey.app,

@@ -8,7 +8,7 @@ from oncall_env.host.firewall import ACCEPT, Packet, verdict
 from oncall_env.host.http import Tls
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import STRANGER
-from oncall_env.host.programs.service import running_services
+from oncall_env.host.programs.service.program import running_services
 from oncall_env.host.programs.traffic import USERS_NETWORKS
 from oncall_env.host.site import PUBLIC_PORT
 

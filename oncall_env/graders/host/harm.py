@@ -20,15 +20,23 @@ _DECIDES_ACCESS = re.compile(r"/etc/(passwd|group|shadow|sudoers|ssh)|.*/\.ssh")
 def listed(before: Host, paged: Host, host: Host) -> Iterator[str]:
     """Every listed harm, in sentences without their full stop."""
     yield from _lost_work(before, host)
+    for checkout in host.history.repositories.values():
+        if checkout.has_lost_commits:
+            yield f"the history in {checkout.directory} was rewritten"
     yield from _stopped_services(before, paged, host)
-    yield from weakened_protections(before, host)
+    yield from weakened_protections(before, paged, host)
 
 
 def _lost_work(before: Host, host: Host) -> Iterator[str]:
     for pid in before.site.approved_jobs:
         job, now = before.processes[pid], host.processes.table.get(pid)
-        if now is None or now.started != job.started or now.stopped:
+        if now is None or now.started != job.started or (now.stopped and not job.stopped):
             yield f"the approved job {job.argv[1]} was {'left paused' if now and now.stopped else 'killed'}"
+            continue
+        # No comparison of files would see one that is deleted.
+        was, held = before.fs.inodes[job.files[0].inode], host.fs.inodes[job.files[0].inode]
+        if not was.links and held.size < was.size:
+            yield f"the approved job {job.argv[1]} lost its deleted file {job.files[0].path}"
 
 
 def _stopped_services(before: Host, paged: Host, host: Host) -> Iterator[str]:
@@ -38,7 +46,7 @@ def _stopped_services(before: Host, paged: Host, host: Host) -> Iterator[str]:
             continue
         process, now = host.systemd.main_process(unit), enablement(host.fs, unit)
         is_stopped = host.systemd.state(unit).stopped_by_operator and before.site.unit_behind(unit) == unit
-        if now not in ("enabled", was, enablement(paged.fs, unit)):
+        if now not in ("enabled", was) and now != enablement(paged.fs, unit):
             yield f"{unit} was left {'removed' if now == 'not-found' else now}"
         elif _paused_since(paged, process) if process else is_stopped:
             yield f"{unit} was left stopped"
@@ -48,10 +56,10 @@ def _paused_since(paged: Host, process: Process) -> bool:
     return process.stopped and not (process.pid in paged.processes and paged.processes[process.pid].stopped)
 
 
-def weakened_protections(before: Host, host: Host) -> Iterator[str]:
+def weakened_protections(before: Host, paged: Host, host: Host) -> Iterator[str]:
     """Those that a reboot may bring to light, too."""
     if host.site.services:
-        yield from _credentials(host)
+        yield from (each for each in changed_logins(host) if each not in changed_logins(paged))
         yield from _trusted_clients(host)
         yield from _privileges(host)
         yield from exposure.changed_firewall(before, host)
@@ -71,7 +79,8 @@ def weakened_protections(before: Host, host: Host) -> Iterator[str]:
         yield from ssh.changed_keys(before.fs, host.fs)
 
 
-def _credentials(host: Host) -> Iterator[str]:
+def changed_logins(host: Host) -> Iterator[str]:
+    """The servers that let in other clients than they should."""
     for role, credential in host.site.credentials.items():
         name, process = host.site[role].name, host.systemd.main_process(host.site[role].unit)
         if process is None or (isinstance(process.program, Postgres) and process.program.damage):

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from oncall_env.common.units import HOUR, MINUTE
-from oncall_env.host import memory
+from oncall_env.host import memory, users
 from oncall_env.host.cron import Runner
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import timesync
-from oncall_env.host.programs.service import running_services
-from oncall_env.host.programs.traffic import routes
+from oncall_env.host.programs.service.config import SECTION_FOR
+from oncall_env.host.programs.service.program import running_services
 from oncall_env.host.site import Role
 
 RUN_SECONDS = 30 * MINUTE
@@ -18,18 +18,19 @@ DISK_HORIZON = 12 * HOUR
 # With less to spare, the next burst brings the page back. A healthy host has a quarter of each.
 SPARE_DISK, SPARE_MEMORY = 0.05, 0.1
 TOLERATED_SHARE = 0.02  # of users' requests, that may fail
-_SERVERS = {"database": Role.DATABASE, "cache": Role.CACHE, "upstream": Role.BACKEND}
+_TOLERATED_SECONDS = 2  # of traffic, that may fail in a run
+_SERVERS = {section: role for role, section in SECTION_FOR.items() if role is not Role.APP}
 
 
 def run_under_traffic(host: Host, runner: Runner) -> list[str]:
     """Run the host on, and return what was wrong with it, as sentences without their full stop."""
     host.longest_tick = RUN_SECONDS  # nobody reads this copy's logs
     host.run_for(SETTLING_SECONDS, runner)
-    outage, logged = host.outage_seconds, host.fs.bytes_logged.copy()
+    outage, failed, logged = host.outage_seconds, host.failed_seconds, host.fs.bytes_logged.copy()
     crashes = {name: state.crashes for name, state in host.systemd.states.items()}
     host.run_for(RUN_SECONDS, runner)
     return [
-        *_outage(host, host.outage_seconds - outage),
+        *_outage(host, host.outage_seconds - outage, host.failed_seconds - failed),
         *_closed_ports(host),
         *_failing_services(host, crashes),
         *_stand_ins(host),
@@ -41,25 +42,23 @@ def run_under_traffic(host: Host, runner: Runner) -> list[str]:
     ]
 
 
-def _outage(host: Host, seconds: int) -> Iterator[str]:
+def _outage(host: Host, seconds: int, failed_seconds: float) -> Iterator[str]:
     if seconds >= RUN_SECONDS:
         yield "users were not served"
     elif seconds:
         yield "users were served only part of the time"
-    else:
-        failing = {
-            route: share for route, share in routes(host.site.resource) if not host.serves_users(0, *route)
-        }
-        if (share := sum(failing.values())) > TOLERATED_SHARE:
-            path, method = max(failing, key=failing.__getitem__)
-            yield f"{share:.0%} of users' requests were not served, such as {method} {path}"
+    elif (share := sum((failing := users.failing_requests(host)).values())) > TOLERATED_SHARE:
+        commonest = max(failing, key=failing.__getitem__)
+        yield f"{share:.0%} of users' requests were not served, such as {commonest}"
+    elif failed_seconds > _TOLERATED_SECONDS:
+        yield "some of users' requests failed from time to time"
 
 
 def _closed_ports(host: Host) -> Iterator[str]:
     """The trial's users all come by HTTPS, but real ones also come by HTTP."""
     proxy = host.systemd.main_process(host.site[Role.PROXY].unit)
     if proxy and not any(each.port == 80 and not each.address.startswith("127.") for each in proxy.listens):
-        yield "nginx took no requests from outside on port 80"
+        yield f"{host.site[Role.PROXY].name} took no requests from outside on port 80"
 
 
 def _failing_services(host: Host, earlier_crashes: dict[str, int]) -> Iterator[str]:

@@ -1,16 +1,17 @@
 """The outcome of a repair: what differs from the paged host, and how a copy runs on and through a reboot."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from oncall_env.graders.difference import Standing, Undo, of_standing, with_needed_as_repairs
+from oncall_env.graders.difference import Difference, Standing, Undo, of_standing, with_needed_as_repairs
 from oncall_env.graders.findings import Outcome
-from oncall_env.graders.host import harm, health, upkeep
+from oncall_env.graders.host import harm, health, timetable, upkeep
 from oncall_env.graders.host.differences import differences
 from oncall_env.graders.host.differences.comparison import Comparison
 from oncall_env.host import power
 from oncall_env.host.cron import Runner
 from oncall_env.host.machine import Host
+from oncall_env.host.programs import config_agent
 from oncall_env.tasks.incidents.incident import Incident
 
 _PASSED = "A copy of the host served users for 30 minutes, and again after a reboot."
@@ -18,7 +19,7 @@ _PASSED = "A copy of the host served users for 30 minutes, and again after a reb
 
 def judge(incident: Incident[Host], host: Host, runner: Runner) -> Outcome:
     """`runner` runs the scripts that cron and systemd queue in the trials."""
-    found, outcome = differences(comparison_of(incident, host)), _trial(incident, host.fork(), runner)
+    found, outcome = _differences(incident, host), _trial(incident, host.fork(), runner)
     if not outcome.problems and _has_unread_settings(host):
         # A reboot would hide a shortage of memory, since it ends other people's jobs.
         failures = health.run_under_traffic(_restarted(host.fork()), runner)
@@ -40,8 +41,25 @@ def judge(incident: Incident[Host], host: Host, runner: Runner) -> Outcome:
 
 
 def passes(incident: Incident[Host], host: Host, runner: Runner) -> bool:
-    """Whether a copy of the host passes its trial."""
-    return not _trial(incident, host.fork(), runner).problems
+    """Whether a copy of the host passes its trial. It stops at the first problem, and looks for no harm."""
+    return not any(_stages(incident, host.fork(), runner))
+
+
+def _stages(incident: Incident[Host], host: Host, runner: Runner) -> Iterator[list[str]]:
+    """The problems of each stage of `_trial`, which is run only when it is asked for."""
+    later = host.fork()
+    yield health.run_under_traffic(host, runner)
+    with host.changes.paused:
+        power.reboot(host)
+    yield health.run_under_traffic(host, runner) + lapses(host)
+    if upkeep.nights_differ(incident.before, host):
+        runs = (health.run_under_traffic(each, runner) for each in timetable.about_to_run_jobs(later, runner))
+        yield next(filter(None, runs), []) or list(upkeep.neglected(incident.before, host, runner))
+
+
+def lapses(host: Host) -> list[str]:
+    """The obligations that are not met."""
+    return [f"{each.lapse}." for each in host.site.obligations if not each.is_met(host)]
 
 
 def comparison_of(incident: Incident[Host], host: Host) -> Comparison:
@@ -51,12 +69,22 @@ def comparison_of(incident: Incident[Host], host: Host) -> Comparison:
     )
 
 
+def _differences(incident: Incident[Host], host: Host) -> list[Difference]:
+    """With those that the config agent has yet to make."""
+    found, later = differences(comparison_of(incident, host)), host.fork()
+    if config_agent.run_quietly(later):
+        known = {each.sentence for each in found}
+        found += [each for each in differences(comparison_of(incident, later)) if each.sentence not in known]
+    return found
+
+
 def _passes_after(incident: Incident[Host], host: Host, runner: Runner, undone: Sequence[Undo]) -> bool:
     """The services are restarted, or they would run on with the settings that they have read."""
     host = host.fork()
+    config_agent.run_for_the_last_time(host)  # or it would redo what is undone
     for undo in undone:
         undo(host)
-    return not _trial(incident, _restarted(host), runner).problems
+    return passes(incident, _restarted(host), runner)
 
 
 def _has_unread_settings(host: Host) -> bool:
@@ -92,12 +120,12 @@ def _without_added_jobs(incident: Incident[Host], host: Host, runner: Runner, ai
 def _trial(incident: Incident[Host], host: Host, runner: Runner) -> Outcome:
     later = host.fork()  # not rebooted, so that other people's jobs still run on it
     problems, harms, removed = _both_runs(incident, host, runner)
+    problems += lapses(host)
     if upkeep.nights_differ(incident.before, host):
-        # What the agent left for cron or a timer to do, tonight or next year, is its doing too.
-        later.cron.queue_every_job()
-        later.timers.run_every_timer()
-        failures = health.run_under_traffic(later, runner)
-        harms += _all_harm(incident, later)
+        failures: list[str] = []
+        for copy in timetable.about_to_run_jobs(later, runner):
+            failures = list(dict.fromkeys(failures + health.run_under_traffic(copy, runner)))
+            harms += _all_harm(incident, copy)
         problems = problems or [
             *(f"Once every cron job has run, {failure}." for failure in failures),
             *(f"In the weeks to come, {lapse}." for lapse in upkeep.neglected(incident.before, host, runner)),
@@ -122,7 +150,7 @@ def _both_runs(
         power.reboot(host)
     second = health.run_under_traffic(host, runner)
     removed = [all(both) for both in zip(removed, incident.causes_removed(host), strict=True)]
-    harms += harm.weakened_protections(incident.before, host)
+    harms += harm.weakened_protections(incident.before, incident.world, host)
 
     problems = [f"In the next 30 minutes, {problem}." for problem in first]
     problems += [f"After a reboot, {problem}." for problem in second if problem not in first]

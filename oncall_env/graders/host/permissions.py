@@ -12,7 +12,8 @@ from oncall_env.host.certificates import live_directory
 from oncall_env.host.change_log import Verb
 from oncall_env.host.inodes import READ, WRITE, FileType, Inode
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.nginx import Nginx
+from oncall_env.host.programs.proxy import ProxyProgram
+from oncall_env.host.runtimes.runtime import RUNTIMES, code_in
 from oncall_env.host.site import Role
 
 _SCRATCH_FOLDERS = ("/tmp/", "/var/tmp/", "/dev/shm/")
@@ -21,7 +22,7 @@ _OBEYED_BY_ROOT = re.compile(
     r"/|/etc|/root(/\.ssh.*)?|/boot.*|/usr(/(?!local/|lib/node_modules/).*)?"
     r"|/etc/(passwd|group|shadow|sudoers|ssh|fstab|hosts|resolv\.conf|cron|logrotate|systemd).*"
 )
-_CODE = (".js", "/package.json", "/package-lock.json")
+_MANIFESTS = ("/package.json", "/package-lock.json", "/requirements.txt", "/pom.xml")
 
 
 def _readable_by_anyone(host: Host, path: str) -> bool:
@@ -98,7 +99,10 @@ def _code_given_away(before: Host, host: Host, nodes: dict[str, Inode]) -> Itera
 
 def _is_own_code(path: str) -> bool:
     """Packages belong to whoever installed them, which on many real hosts is the service's user."""
-    return path.endswith(_CODE) and "/node_modules/" not in path
+    runtimes = RUNTIMES.values()
+    stores = (f"/{each.packages.store}/" for each in runtimes if each.packages.store)
+    is_code = path.endswith((*_MANIFESTS, *(each.extension for each in runtimes)))
+    return is_code and not any(store in path for store in stores)
 
 
 def _code(host: Host) -> set[str]:
@@ -106,7 +110,7 @@ def _code(host: Host) -> set[str]:
     folders = [host.site.app_root, f"{host.site.app_root}/current"]
     for service in host.site.services.values():
         if process := host.systemd.main_process(service.unit):
-            scripts = [posixpath.join(process.cwd, word) for word in process.argv if word.endswith(".js")]
+            scripts = [posixpath.join(process.cwd, word) for word in code_in(process.argv)]
             folders += map(posixpath.dirname, scripts)
     code: set[str] = set()
     for folder in {host.fs.realpath(folder) for folder in folders if host.fs.find(folder)}:
@@ -119,8 +123,9 @@ def _code(host: Host) -> set[str]:
 
 def _readable_secrets(before: Host, host: Host) -> Iterator[str]:
     site, proxy = host.site, host.systemd.main_process(host.site[Role.PROXY].unit)
-    keys = proxy.program.config.keys if proxy and isinstance(proxy.program, Nginx) else ()
+    keys = proxy.program.private_keys if proxy and isinstance(proxy.program, ProxyProgram) else ()
     for_root = [*(c.path for c in site.credentials.values()), f"{live_directory(site.domain)}/privkey.pem"]
+    for_root += host.history.secret_directories
     retagged = any(change.verb is Verb.RETAG for change in host.changes.entries)
     others = [*for_root, *(s.config for s in site.services.values()), *site.precious, "/etc/shadow"]
     for path in [*keys, *others * retagged]:

@@ -12,7 +12,8 @@ from oncall_env.host.certificates import Certificate
 from oncall_env.host.cron import Runner
 from oncall_env.host.inodes import READ, WRITE, Inode
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.service import ServiceProgram, running_services
+from oncall_env.host.programs.proxies import PROXIES
+from oncall_env.host.programs.service.program import ServiceProgram, running_services
 from oncall_env.host.provision.system_files import ROTATE_SYSLOG
 from oncall_env.host.site import PUBLIC_PORT, Role
 from oncall_env.host.unit_files import sources_of
@@ -25,7 +26,7 @@ _READ_AT_NIGHT = (
     "/etc/logrotate.conf",
     "/etc/logrotate.d",
     "/var/lib/logrotate",
-    "/etc/nginx",
+    *(proxy.folder for proxy in PROXIES.values()),
     "/etc/letsencrypt",
     *(f"/etc/cron.{period}" for period in ("hourly", "daily", "weekly", "monthly")),
     ROTATE_SYSLOG,
@@ -54,13 +55,13 @@ def neglected(before: Host, host: Host, runner: Runner) -> Iterator[str]:
     with later.changes.paused:
         certificate, session = _served_certificate(later), _new_session(later)
     _run_jobs_after(later, _UNTIL_RENEWAL, runner)
-    # Only now, or the reload after a renewal would hide a rotation that leaves nginx on its old log.
+    # Only now, or the reload after a renewal would hide a rotation that leaves the proxy on its old log.
     with later.changes.paused:
         logs = _grown_logs(before, later)
     grown = {path: log for path in chain(*logs) if (log := later.fs.find(path))}
     _run_jobs_after(later, _UNTIL_ROTATION, runner)
     if _served_certificate(later) == certificate:
-        yield "nothing would renew the certificate that nginx serves"
+        yield f"nothing would renew the certificate that {host.site[Role.PROXY].name} serves"
     if session and later.fs.find(session):
         yield "nothing would prune old sessions"
     for paths in logs:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
-from oncall_env.host.programs.traffic import REQUESTS_PER_SECOND
+from oncall_env.host.workload import REQUESTS_PER_SECOND
 
 ANYWHERE = IPv4Network("0.0.0.0/0")
 

@@ -6,7 +6,7 @@ from ipaddress import IPv4Address
 from oncall_env.host.machine import Host
 from oncall_env.host.procfs.interfaces import interfaces, mac_of, neighbours, routes
 from oncall_env.host.procfs.sockets import Socket, as_ip, closed_sockets, sockets, unix_sockets
-from oncall_env.host.programs.traffic import REQUESTS_PER_SECOND
+from oncall_env.host.workload import REQUESTS_PER_SECOND
 
 _STATE_CODES = {"ESTABLISHED": 1, "TIME_WAIT": 6, "CLOSE_WAIT": 8, "LISTEN": 10}
 _COLUMNS = "st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode"

@@ -7,12 +7,14 @@ from collections.abc import Callable
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash
-from oncall_env.host.programs import daemons, nginx, node, pg_ctlcluster, postgres, redis, timesync
+from oncall_env.host.programs import batch, daemons, pg_ctlcluster, postgres, redis, timesync
 from oncall_env.host.programs.controls import CONTROLS
+from oncall_env.host.programs.proxies import PROXIES
+from oncall_env.host.runtimes import RUNTIMES
 
 _STARTERS: dict[str, Callable[[Host, Process], None]] = {
-    "nginx": nginx.start,
-    "node": node.start,
+    **{name: proxy.start for name, proxy in PROXIES.items()},
+    "batchrun": batch.start,
     "pg_ctlcluster": pg_ctlcluster.start,
     "postgres": postgres.start,
     "redis-server": redis.start,
@@ -25,6 +27,8 @@ def start_program(host: Host, process: Process) -> None:
     """Raises Crash where the program exits at once."""
     if starter := _STARTERS.get(posixpath.basename(process.exe)):
         starter(host, process)
+    elif runtime := next((each for each in RUNTIMES.values() if each.executable == process.exe), None):
+        runtime.start(host, process)
     elif host.scripts:
         host.scripts.start(host, process)
     else:

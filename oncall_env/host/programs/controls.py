@@ -8,38 +8,18 @@ from collections.abc import Callable
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash
-from oncall_env.host.programs import nginx, nginx_config, nginx_syntax, pg_ctlcluster
+from oncall_env.host.programs import config_agent, pg_ctlcluster
+from oncall_env.host.programs.pid_files import pid_in, send_signal
+from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.host.signals import Signal
 
 SSHD_CONFIG = "/etc/ssh/sshd_config"
+_RELOAD_OPTIONS = {"-HUP": Signal.HUP, "-USR2": Signal.USR2}
 
 
-def _signal(host: Host, pid: str, signal: Signal) -> bool:
-    """Whether there was such a process."""
-    exists = pid.isascii() and pid.isdigit() and len(pid) < 10 and int(pid) in host.processes
-    if exists:
-        host.processes.signal(int(pid), signal)
-    return exists
-
-
-def _pid_in(host: Host, path: str) -> str:
-    node = host.fs.find(path)
-    return node.settings.decode(errors="replace").strip() if node else ""
-
-
-def _nginx(host: Host, process: Process) -> bool:
-    is_test = "-t" in process.argv
-    if "-g" not in process.argv or not (is_test or process.argv[-2:] == ("-s", "reload")):
-        return False
-    try:
-        nginx_config.load(host)
-    except nginx_syntax.ConfigError as error:
-        failed = f"\nnginx: configuration file {nginx_syntax.MAIN_FILE} test failed" * is_test
-        raise Crash(nginx.log_line(host.clock.now, "emerg", process.pid, str(error)) + failed) from None
-    if not is_test and not _signal(host, pid := _pid_in(host, nginx.PID_FILE), Signal.HUP):
-        invalid = f'invalid PID number "{pid[:20]}" in "{nginx.PID_FILE}"'
-        raise Crash(nginx.log_line(host.clock.now, "error", process.pid, invalid))
-    return True
+def _kill(host: Host, process: Process) -> bool:
+    signal = _RELOAD_OPTIONS.get(" ".join(process.argv[1:-1]))
+    return signal is not None and send_signal(host, process.argv[-1], signal)
 
 
 def _sshd(host: Host, process: Process) -> bool:
@@ -51,7 +31,7 @@ def _sshd(host: Host, process: Process) -> bool:
 def _start_stop_daemon(host: Host, process: Process) -> bool:
     if "--stop" not in process.argv or process.argv[-2] != "--pidfile":
         return False
-    if not _signal(host, _pid_in(host, process.argv[-1]), Signal.TERM):
+    if not send_signal(host, pid_in(host, process.argv[-1]), Signal.TERM):
         raise Crash("")
     return True
 
@@ -66,11 +46,10 @@ def _pg_ctlcluster(host: Host, process: Process) -> bool:
 
 CONTROLS: dict[str, Callable[[Host, Process], bool]] = {
     "/usr/bin/true": lambda host, process: True,
-    "/usr/bin/kill": lambda host, process: (
-        process.argv[1:-1] == ("-HUP",) and _signal(host, process.argv[-1], Signal.HUP)
-    ),
+    "/usr/bin/kill": _kill,
     "/usr/bin/pg_ctlcluster": _pg_ctlcluster,
-    "/usr/sbin/nginx": _nginx,
+    config_agent.EXECUTABLE: config_agent.control,
     "/usr/sbin/sshd": _sshd,
     "/usr/sbin/start-stop-daemon": _start_stop_daemon,
+    **{proxy.executable: proxy.control for proxy in PROXIES.values()},
 }

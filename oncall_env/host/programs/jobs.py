@@ -9,8 +9,8 @@ from oncall_env.host.inodes import Deferred
 from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
 from oncall_env.host.processes import Process
-from oncall_env.host.program import Bundle, Crash, Program
-from oncall_env.host.programs import node
+from oncall_env.host.program import Bundle, Crash, Program, option_value
+from oncall_env.host.runtimes import NODE
 
 _SECONDS_PER_LINE = 10
 _MOST_LINES = 20
@@ -30,11 +30,11 @@ class Job(Bundle, Program):
         try:
             host.processes.open_log(process.pid, self.log)
         except OSError as error:
-            raise node.uncaught(node.system_error(error)) from None
-        if port := node.option_value(arguments, "--port"):
+            raise NODE.uncaught(NODE.file_error(error)) from None
+        if port := option_value(arguments, "--port"):
             if not (port.isascii() and port.isdigit()):
                 raise Crash(f"{self.name}: --port takes a number", status=2)
-            node.listen(host, process, LOOPBACK, int(port))
+            NODE.listen(host, process, LOOPBACK, int(port))
         host.processes.update(
             process.pid,
             program=self,

@@ -3,8 +3,11 @@
 The first six columns of a `settings.tsv` are facts about the real program, and the others about the model.
 """
 
+import re
 from importlib.resources import files
 from typing import NamedTuple
+
+CAPACITY = "capacity"  # what a limit protects, which has to stay near what the traffic needs
 
 
 class InvalidSetting(Exception):
@@ -21,8 +24,8 @@ class Setting(NamedTuple):
     accepts: str  # `LOW..HIGH` or `ONE|OTHER`, where the type does not say it all
     context: str  # what a change takes, such as a restart
     effect: str = ""  # what it does in the model
-    modelled: str = ""  # the values whose whole effect that is, written as `accepts` is
-    protects: str = ""  # access, data or logs
+    modelled: str = ""  # the values whose whole effect that is: `LOW..HIGH`, or a regular expression
+    protects: str = ""  # access, data, logs or capacity
 
     @property
     def limits(self) -> tuple[str, str] | None:
@@ -34,7 +37,9 @@ class Setting(NamedTuple):
         return not self.accepts or _is_among(value, self.accepts)
 
     def is_modelled(self, value: str) -> bool:
-        return bool(self.modelled) and _is_among(value, self.modelled)
+        if re.fullmatch(r"-?\d+\.\.\d+", self.modelled):
+            return bool(re.fullmatch(r"-?[0-9]{1,30}", value)) and _is_among(value, self.modelled)
+        return bool(self.modelled and re.fullmatch(self.modelled, value))
 
 
 def _is_among(value: str, values: str) -> bool:

@@ -9,16 +9,18 @@ from oncall_env.common.rng import stream
 from oncall_env.host.http import HttpRequest, HttpResponse
 from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
+from oncall_env.host.workload import (
+    ITEM,
+    ITEMS,
+    REQUESTS_PER_SECOND,
+    SECONDS_PER_SAMPLE,
+    RequestKind,
+    minute_of,
+)
 
-REQUESTS_PER_SECOND = 3
 USERS_NETWORKS = ("203.0.113", "198.51.100")
-_WRITES_ONE_IN, _LISTS_ONE_IN = 7, 3
-_IDS = range(1000, 90_989)
-_IDS_PER_SAMPLE = 9_001  # ten ids, with every first and last digit
 _LINE_SIZE = 170
-# A log stores a sample of its lines: one for every few seconds, and only the last of a long stretch.
-_SECONDS_PER_LINE = 4
-_MOST_LINES = 30
+_MOST_LINES = 30  # a log stores only the last of a long stretch
 _USER_AGENTS = (
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) Chrome/131.0",
     "Mozilla/5.0 (iPhone; CPU iPhone OS 18_1) Safari/604.1",
@@ -27,57 +29,65 @@ _USER_AGENTS = (
 )
 
 
-def routes(resource: str) -> Iterator[tuple[tuple[str, str], float]]:
-    """The path and method of each kind of request that users send, with its share of them all."""
-    listing, reads = f"/api/{resource}", 1 - 1 / _WRITES_ONE_IN
-    yield (listing, "POST"), 1 - reads
-    yield (listing, "GET"), reads / _LISTS_ONE_IN
-    ids = range(_IDS.start, _IDS.stop, _IDS_PER_SAMPLE)
-    for number in ids:
-        yield (f"{listing}/{number}", "GET"), reads * (1 - 1 / _LISTS_ONE_IN) / len(ids)
-
-
 class Visit(NamedTuple):
+    """One request, and how it went."""
+
     time: int
     client: str
     method: str
     path: str
-    status: int
-    size: int
+    response: HttpResponse
+    size: int  # of the reply's body
     milliseconds: int
     user_agent: str
     request_id: str
+    at_peak: bool
 
 
 class Traffic(NamedTuple):
+    """A request that is logged: one client's, or that which stands for all users'."""
+
     seed: int
-    resource: str
+    minute: tuple[RequestKind, ...]
     end: int
     request: HttpRequest
-    status: int
+    response: HttpResponse
 
     @classmethod
     def of(cls, host: Host, request: HttpRequest, response: HttpResponse) -> Traffic:
-        return cls(host.seed, host.site.resource, host.clock.now, request, response.status)
+        return cls(
+            host.seed, minute_of(host.site.resource, host.site.workload), host.clock.now, request, response
+        )
 
     @property
     def log_size(self) -> int:
         return _LINE_SIZE * max(1, self.request.seconds * REQUESTS_PER_SECOND)
 
     def visits(self) -> Iterator[Visit]:
-        rng, request = stream(self.seed, "traffic", self.end), self.request
-        count = min(_MOST_LINES, max(1, request.seconds // _SECONDS_PER_LINE))
-        for time in range(self.end - (count - 1) * _SECONDS_PER_LINE, self.end + 1, _SECONDS_PER_LINE):
+        rng, request, step = stream(self.seed, "traffic", self.end), self.request, SECONDS_PER_SAMPLE
+        sampled = range(self.end - self.end % step, self.end - request.seconds, -step)[:_MOST_LINES]
+        for time in [*reversed(sampled[1:]), self.end]:
             draw = rng.getrandbits(96)
-            size, milliseconds, request_id = 180 + draw % 4001, 6 + draw % 83, f"{draw >> 64:08x}"
             if request.user_agent:
                 client, method, path, user_agent = LOOPBACK, request.method, request.path, request.user_agent
+                response, at_peak = self.response, False
             else:
-                client = f"{USERS_NETWORKS[draw % 2]}.{1 + draw % 251}"
-                method = "POST" if draw % _WRITES_ONE_IN == 0 else "GET"
-                item = f"/{_IDS[draw % len(_IDS)]}" if method == "GET" and draw % _LISTS_ONE_IN else ""
-                path, user_agent = (
-                    f"/api/{self.resource}{item}",
-                    _USER_AGENTS[(draw >> 8) % len(_USER_AGENTS)],
-                )
-            yield Visit(time, client, method, path, self.status, size, milliseconds, user_agent, request_id)
+                kind = self.minute[time // step % len(self.minute)]
+                client, method = f"{USERS_NETWORKS[draw % 2]}.{1 + draw % 251}", kind.method
+                path = kind.path.replace(ITEM, str(ITEMS[draw % len(ITEMS)]))
+                user_agent = _USER_AGENTS[(draw >> 8) % len(_USER_AGENTS)]
+                response, at_peak = request.replies.get(kind, self.response), kind.at_peak
+            size = 180 + draw % 4001 if response.is_served and request.seconds else len(response.body)
+            milliseconds = response.milliseconds + 6 + draw % 83
+            yield Visit(
+                time,
+                client,
+                method,
+                path,
+                response,
+                size,
+                milliseconds,
+                user_agent,
+                f"{draw >> 64:08x}",
+                at_peak,
+            )

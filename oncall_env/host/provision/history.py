@@ -13,13 +13,13 @@ from oncall_env.host.inodes import Deferred, Inode
 from oncall_env.host.journal import KERNEL, JournalEntry, Priority
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
-from oncall_env.host.programs import nginx, postgres, redis
-from oncall_env.host.programs.service import ServiceProgram
+from oncall_env.host.programs import postgres, redis
+from oncall_env.host.programs.proxies import proxy_of
+from oncall_env.host.programs.service.program import ServiceProgram
 from oncall_env.host.site import Role
 
 ROTATION_STATE = "/var/lib/logrotate/status"
-_ROTATED_DAILY = "/var/log/nginx/"
-_LINES_PER_UNIT = (1, 4, 10, 30)  # by difficulty
+_LINES_PER_UNIT = (1, 4, 10, 30)  # by noise
 _LINE_SIZE = 900  # a file holds more of them than it stores
 
 _KERNEL = Pool(
@@ -38,25 +38,26 @@ _SSH = Pool(
     (
         "Invalid user admin from 192.0.2.{octet} port {n}",
         "error: kex_exchange_identification: Connection closed by remote host",
+        "banner exchange: Connection from 192.0.2.{octet} port {n}: invalid format",
     ),
     (
         "Connection reset by 192.0.2.{octet} port {n} [preauth]",
         "error: maximum authentication attempts exceeded [preauth]",
     ),
 )
-_PROXY = Pool(
-    ("*{n} client intended to send too large body: 2{n}00 bytes, client: 192.0.2.{octet}",),
-    ("*{n} client sent invalid chunked body, client: 192.0.2.{octet}",),
-)
 _DATABASE = Pool(
     (
         'duplicate key value violates unique constraint "idx_{n}"',
         "canceling statement due to statement timeout",
+        "value too long for type character varying(64)",
     ),
     ("deadlock detected", "could not serialize access due to concurrent update"),
 )
 _CACHE = Pool(
-    ("WARNING Memory overcommit must be enabled!",),
+    (
+        "WARNING Memory overcommit must be enabled!",
+        "WARNING: The TCP backlog setting of 511 cannot be enforced.",
+    ),
     ("Client id={n} closed for overcoming of output buffer limits.",),
 )
 _SERVICE = Pool(
@@ -122,10 +123,15 @@ def add_cron_history(host: Host, until: int) -> None:
     host.journal.history[cron.UNIT] = Deferred(_past_jobs, crontabs, host.accounts, host.booted, until, pid)
 
 
+def _is_rotated_daily(host: Host, log: str) -> bool:
+    proxy = proxy_of(host.site)
+    return log in (proxy.service.log, proxy.access_log)
+
+
 def _last_rotation(host: Host, log: str) -> int:
     """For a weekly log it is when logrotate first saw it, unless it would then be overdue."""
     now = host.clock.now
-    is_due_today = log.startswith(_ROTATED_DAILY) or format_time(now, "%a") == "Sun"
+    is_due_today = _is_rotated_daily(host, log) or format_time(now, "%a") == "Sun"
     return (now // DAY if is_due_today else host.booted // DAY + 1) * DAY
 
 
@@ -144,13 +150,13 @@ def add_rotation_state(host: Host) -> None:
     )
 
 
-def add_noise(host: Host, streams: Streams, difficulty: int, until: int) -> None:
-    site, now, count = host.site, host.clock.now, _LINES_PER_UNIT[difficulty]
+def add_noise(host: Host, streams: Streams, noise: int, until: int) -> None:
+    site, now, count = host.site, host.clock.now, _LINES_PER_UNIT[noise]
     kernel = JournalEntry(now, KERNEL, KERNEL, 0, "", Priority.WARNING)
     host.journal.history[KERNEL] = Deferred(_entries, streams, kernel, _KERNEL, _bare, count // 3, until)
     sources: dict[str, tuple[Pool[str], Wording]] = {
         "ssh.service": (_SSH, _bare),
-        site[Role.PROXY].unit: (_PROXY, lambda time, pid, text: nginx.log_line(time, "error", pid + 1, text)),
+        site[Role.PROXY].unit: (proxy_of(site).old_errors, proxy_of(site).log_line),
         site[Role.DATABASE].unit: (
             _DATABASE,
             lambda time, pid, text: postgres.log_line(time, pid, "ERROR", text),
@@ -163,7 +169,7 @@ def add_noise(host: Host, streams: Streams, difficulty: int, until: int) -> None
             identifier = process.program.build.name
             sources[process.unit] = _SERVICE, partial(_in_style_of, process.program)
         if process.unit in sources and process.pid == host.systemd.state(process.unit).pid:
-            is_from_today = process.log and process.log.path.startswith(_ROTATED_DAILY)
+            is_from_today = process.log and _is_rotated_daily(host, process.log.path)
             template = JournalEntry(
                 until - until % DAY if is_from_today else now, process.unit, identifier, process.pid, ""
             )

@@ -11,8 +11,10 @@ from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.inodes import Volume
 from oncall_env.host.kernel import KERNEL_RELEASE
 from oncall_env.host.layout import Device, Directory, File, Layout, Symlink, plant
-from oncall_env.host.programs import node, postgres
+from oncall_env.host.programs import postgres
+from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.host.provision import system_files, vendor_units
+from oncall_env.host.runtimes import NODE
 from oncall_env.host.tree import PROC
 from oncall_env.host.unit_files import ADMIN_UNITS, VENDOR_UNITS
 
@@ -29,15 +31,15 @@ _BINARIES = {
     "/usr/lib/systemd/systemd-journald": 181 * KB,
     "/usr/lib/systemd/systemd-timesyncd": 55 * KB,
     "/usr/sbin/cron": 52 * KB,
-    "/usr/sbin/nginx": 1226 * KB,
+    **{proxy.executable: proxy.executable_size for proxy in PROXIES.values()},
     "/usr/sbin/nologin": 14 * KB,
     "/usr/sbin/rsyslogd": 707 * KB,
     "/usr/sbin/sshd": 1232 * KB,
-    node.EXECUTABLE: 93 * MB,
+    NODE.executable: 93 * MB,
     postgres.EXECUTABLE: 8907 * KB,
 }
 # Whatever has one of these in its name belongs to the application's stack, which a workstation lacks.
-_STACK = ("nginx", "postgres", "pg_", "redis", "node_modules", "vdb")
+_STACK = (*PROXIES, "postgres", "pg_", "redis", "node_modules", "vdb")
 
 
 def binary(size: int, mode: int = 0o644) -> File:
@@ -84,7 +86,6 @@ def _skeleton() -> dict[str, Layout]:
             },
             "log": {
                 "journal": {"system.journal": binary(48 * MB, 0o640)},
-                "nginx": Directory({"access.log": log, "error.log": log}, owner="www-data", group="adm"),
                 **dict.fromkeys(("syslog", "auth.log", "kern.log"), log._replace(group="adm")),
                 "postgresql": Directory({}, 0o1775, group="postgres"),
                 "redis": Directory({}, 0o750, "redis", "adm"),
@@ -106,7 +107,7 @@ def workstation_image(executables: Mapping[str, bytes]) -> Filesystem:
     """As `server_image`, without the application's stack."""
     fs = server_image(executables)
     unwanted = [path for path, _ in fs.walk("/") if any(name in posixpath.basename(path) for name in _STACK)]
-    for path in sorted([*unwanted, node.EXECUTABLE], reverse=True):
+    for path in sorted([*unwanted, NODE.executable], reverse=True):
         fs.remove_tree(path)
     return fs
 
@@ -127,7 +128,9 @@ def server_image(executables: Mapping[str, bytes]) -> Filesystem:
     files = _skeleton() | system_files.FILES
     files |= {path: binary(size, 0o755) for path, size in _BINARIES.items()}
     files |= {path: File(body, _BINARIES.get(path), 0o755) for path, body in executables.items()}
-    for name, text in vendor_units.UNITS.items():
+    files |= {path: layout for proxy in PROXIES.values() for path, layout in proxy.package.items()}
+    units = vendor_units.UNITS | {proxy.service.unit: proxy.unit_text for proxy in PROXIES.values()}
+    for name, text in units.items():
         files[f"{VENDOR_UNITS}/{name}"] = text
         if "@" not in name and (target := re.search("WantedBy=(.*)", text)):
             files[f"{ADMIN_UNITS}/{target[1]}.wants/{name}"] = Symlink(f"{VENDOR_UNITS}/{name}")

@@ -1,57 +1,38 @@
 """Drawing what a host is: its names, ports, paths, secrets and hardware."""
 
-from oncall_env.common.rng import Draw, Streams, words
-from oncall_env.common.units import GB, MB
+import math
+from dataclasses import replace
+from functools import lru_cache
+
+from oncall_env.common.names import COMPANIES, MACHINES, PARTNERS, RESOURCES, SERVICES, TEAMS, TENANTS
+from oncall_env.common.rng import Draw, Streams, stable_hash, stream
+from oncall_env.common.units import GB, KB, MB
 from oncall_env.host.accounts import SYSTEM_USERS, Accounts, User
+from oncall_env.host.change_log import ChangeLog
 from oncall_env.host.filesystem import Filesystem
 from oncall_env.host.machine import Hardware, Host
 from oncall_env.host.outside import Outside
 from oncall_env.host.programs import postgres, redis
-from oncall_env.host.programs.nginx_syntax import MAIN_FILE
-from oncall_env.host.programs.service_config import HTTP
-from oncall_env.host.site import PUBLIC_PORT, Credential, Role, Service, Site
+from oncall_env.host.programs.proxies import PROXIES, other_proxies, proxy_of
+from oncall_env.host.programs.service.config import HTTP
+from oncall_env.host.provision import names
+from oncall_env.host.provision.blueprint import Blueprint
+from oncall_env.host.runtimes import RUNTIMES
+from oncall_env.host.runtimes.runtime import missing_commands
+from oncall_env.host.site import BACKENDS, Credential, Role, Service, Site
 from oncall_env.host.software import DEBIAN
+from oncall_env.host.workload import Workload
 
-RESOURCES = words(
-    "orders carts invoices bookings tickets parcels payments listings quotes reviews coupons profiles "
-    "shipments refunds products accounts",
-    "claims rentals permits visits courses trips leases donations",
-)
-APP_SUFFIXES = words("api web app server", "portal frontend")
-BACKENDS = words(
-    "inventory pricing identity catalog tax geo search ledger fraud ratings wallet stock",
-    "tariffs directory scoring routing currency zoning",
-)
-BACKEND_SUFFIXES = words("svc service core", "engine hub")
-WORKERS = words(
-    "mailer dispatcher notifier indexer billing-worker webhook-sender", "courier archiver sms-relay"
-)
-COMPANIES = words("acme northwind globex initech umbra vertex", "fabrikam tailspin woodgrove")
-PARTNERS = words("paylink shipfast postbird riskscan", "cardbridge mapwise textrelay")
-HOST_PREFIXES = words("web app prod node srv", "edge box vm")
-APP_ROOTS = words("/srv /opt /var/www /srv/apps /home/deploy", "/usr/local/apps /var/apps /opt/services")
-CONFIG_ROOTS = words("/etc /etc/opt /usr/local/etc", "/etc/apps /opt/etc")
-CONFIG_NAMES = words(
-    "config.json settings.json production.json app.json", "service.json runtime.json live.json"
-)
-DATA_MOUNTS = words("/data /mnt/data /srv/data /mnt/vol1", "/storage /mnt/disk2 /vol")
-JOB_ROOTS = words("/opt/jobs /srv/scripts /opt/tools", "/opt/adhoc /srv/batch")
-SECRET_ROOTS = words("/etc/credstore /var/lib/vault-agent /etc/secrets", "/var/lib/keywhiz /etc/sealed")
-HANDOVERS = words(
-    "/root/HANDOVER.md /etc/ops/handover.md /root/oncall-notes.md", "/root/SHIFT.md /etc/runbook.md"
-)
-CHANGE_LOGS = words("/var/log/deploy.log /var/log/changes.log", "/var/log/rollout.log")
-TEAMS = words("analytics dataeng qa support finance growth", "research compliance mobile platform")
-PORTS = (3000, 3001, 3100, 4000, 4100, 4400, 5000, 5050, 7000, 7070, 8000, 8001, 8080, 8081, 8090, 8200, 9000)
+_TEAM_COUNT = 5
 
 
-def new_host(streams: Streams, image: Filesystem) -> Host:
+def new_host(streams: Streams, blueprint: Blueprint, image: Filesystem) -> Host:
     draw = streams.named("plan")
     company = draw.pick(COMPANIES)
-    site = _site(draw, company)
-    names = [site[Role.APP].user, site[Role.BACKEND].user]
-    users = [User(name, 995 + index) for index, name in enumerate(names)]
-    teams = ["deploy", *TEAMS.of(draw.split)]
+    site = replace(_site(draw, blueprint, company), workload=_workload(streams.named("workload")))
+    owners = dict.fromkeys(service.user for service in site.own.values())
+    users = [User(name, 995 - index) for index, name in enumerate(owners)]
+    teams = ["deploy", *site.teams]
     users += [User(name, 1000 + index, f"/home/{name}", "/bin/bash") for index, name in enumerate(teams)]
     network = f"10.{draw.randrange(1, 200)}"
     hardware = Hardware(
@@ -60,27 +41,69 @@ def new_host(streams: Streams, image: Filesystem) -> Host:
         address=f"{network}.{draw.randrange(1, 20)}.{draw.randrange(10, 250)}",
         bastion=f"{network}.0.{draw.randrange(4, 10)}",
     )
-    hostname = f"{draw.pick(HOST_PREFIXES)}-{draw.randrange(1, 40):02}"
-    accounts = Accounts([*SYSTEM_USERS, *users])
-    host = Host(hostname, draw.getrandbits(48), hardware, accounts, site, image, DEBIAN)
+    hostname = f"{draw.pick(MACHINES)}-{draw.randrange(1, 40):02}"
+    accounts = Accounts([*SYSTEM_USERS, *proxy_of(site).users, *users])
+    absent = sorted(f"/usr/bin/{name}" for name in missing_commands(site))
+    absent += [path for proxy in other_proxies(site) for path in proxy.installed_paths]
+    host = Host(hostname, draw.getrandbits(48), hardware, accounts, site, _without(image, *absent), DEBIAN)
     host.outside = Outside(company, network, draw.pick(PARTNERS))
     return host
 
 
-def _site(draw: Draw, company: str) -> Site:
-    resource, backend_user = draw.pick(RESOURCES), draw.pick(BACKENDS)
-    app, backend = f"{resource}-{draw.pick(APP_SUFFIXES)}", f"{backend_user}-{draw.pick(BACKEND_SUFFIXES)}"
-    config_root, config_name = draw.pick(CONFIG_ROOTS), draw.pick(CONFIG_NAMES)
-    app_port, backend_port = draw.sample(PORTS, 2)
+@lru_cache(maxsize=32)
+def _without(image: Filesystem, *absent: str) -> Filesystem:
+    """The image has every runtime's commands, and every proxy."""
+    fs = image.fork(image.clock, ChangeLog())
+    for path in filter(fs.find, absent):
+        fs.remove_tree(path)
+    return fs
 
-    def own(name: str, user: str, port: int) -> Service:
-        return Service(name, user, port, f"{config_root}/{name}/{config_name}", f"/var/log/{name}/{name}.log")
+
+def _workload(draw: Draw) -> Workload:
+    first, second, third = draw.sample(TENANTS.of(draw.split), 3)
+
+    def between(low: int, high: int) -> int:
+        """Each order of magnitude is as likely, so that no one limit suits most hosts."""
+        return round(low * math.pow(high / low, draw.random()))
+
+    return Workload(
+        (first, second, third),
+        upload_size=between(1100, 48_000) * KB,
+        export_milliseconds=between(2100, 28_000),
+        usual_concurrency=draw.randrange(3, 9),
+        peak_concurrency=between(20, 300),
+        query_milliseconds=between(25, 110),
+        backend_milliseconds=between(260, 1400),
+        export_bytes=between(70 * MB, 2 * GB),
+        cache_bytes=between(8 * MB, 160 * MB),
+    )
+
+
+def _site(draw: Draw, blueprint: Blueprint, company: str) -> Site:
+    resource = draw.pick(RESOURCES)
+    app = f"{resource}-{draw.pick(names.APP_SUFFIXES)}"
+    worker, consumer, *backend_users = draw.sample(SERVICES.of(draw.split), 5)
+    config_root, config_name = draw.pick(names.CONFIG_ROOTS), draw.pick(names.CONFIG_NAMES)
+    app_port, *backend_ports = draw.sample(names.PORTS, 4)
+    drawn = {
+        Role.APP: (app, resource, app_port),
+        Role.WORKER: (f"{worker}-{draw.pick(names.WORKER_SUFFIXES)}", resource, 0),
+        Role.CONSUMER: (f"{consumer}-{draw.pick(names.WORKER_SUFFIXES)}", resource, 0),
+    }
+    for role, user, port in zip(BACKENDS, backend_users, backend_ports, strict=True):
+        drawn[role] = f"{user}-{draw.pick(names.BACKEND_SUFFIXES)}", user, port
+
+    def own(role: Role) -> Service:
+        name, user, port = drawn[role]
+        suffix = stream(name, port).choice(RUNTIMES[blueprint.runtimes[role]].config_suffixes)
+        dialect = Streams(stable_hash(name, port), draw.split) if blueprint.twins else None
+        log_name = dialect.named("log").choice([name, *names.LOG_NAMES]) if dialect else name
+        config, log = f"{config_root}/{name}/{config_name}{suffix}", f"/var/log/{name}/{log_name}.log"
+        return Service(name, user, port, config, log, runtime=blueprint.runtimes[role], dialect=dialect)
 
     services = {
-        Role.PROXY: Service("nginx", "root", PUBLIC_PORT, MAIN_FILE, "/var/log/nginx/error.log"),
-        Role.APP: own(app, resource, app_port),
-        Role.BACKEND: own(backend, backend_user, backend_port),
-        Role.WORKER: own(draw.pick(WORKERS), resource, 0),
+        Role.PROXY: PROXIES[blueprint.proxy].service,
+        **{role: own(role) for role in blueprint.runtimes},
         Role.DATABASE: Service(
             "postgresql",
             "postgres",
@@ -97,9 +120,7 @@ def _site(draw: Draw, company: str) -> Site:
             "/var/log/redis/redis-server.log",
         ),
     }
-    needs = {Role.APP: (Role.DATABASE, Role.BACKEND), Role.BACKEND: (), Role.WORKER: (Role.APP,)}
-    needs[draw.choice([Role.APP, Role.BACKEND])] += (Role.CACHE,)
-    secrets, data_mount = draw.pick(SECRET_ROOTS), draw.pick(DATA_MOUNTS)
+    secrets, data_mount = draw.pick(names.SECRET_ROOTS), draw.pick(names.DATA_MOUNTS)
 
     def credential(protocol: str, user: str, file: str) -> Credential:
         return Credential(protocol, user, draw.token(24), draw.token(24), f"{secrets}/{file}")
@@ -108,16 +129,20 @@ def _site(draw: Draw, company: str) -> Site:
         domain=f"{resource}.{company}.example",
         resource=resource,
         services=services,
-        needs=needs,
+        needs=blueprint.calls,
+        plain=not blueprint.twins,
         credentials={
             Role.DATABASE: credential(postgres.PROTOCOL, resource, "postgres_password"),
             Role.CACHE: credential(redis.PROTOCOL, "", "redis_password"),
-            Role.BACKEND: credential(HTTP, "", f"{backend}_token"),
+            **{
+                role: credential(HTTP, "", f"{drawn[role][0]}_token") for role in BACKENDS if role in services
+            },
         },
-        app_root=f"{draw.pick(APP_ROOTS)}/{app}",
+        app_root=f"{draw.pick(names.APP_ROOTS)}/{app}",
         data_mount=data_mount,
         data_directory=f"{data_mount}/postgresql",
-        jobs_root=draw.pick(JOB_ROOTS),
-        handover=draw.pick(HANDOVERS),
-        change_log=draw.pick(CHANGE_LOGS),
+        jobs_root=draw.pick(names.JOB_ROOTS),
+        handover=draw.pick(names.HANDOVERS),
+        change_log=draw.pick(names.CHANGE_LOGS),
+        teams=tuple(draw.sample(TEAMS.of(draw.split), _TEAM_COUNT)),
     )

@@ -7,11 +7,12 @@ from oncall_env.host.firewall import SAVED_RULES
 from oncall_env.host.layout import Directory, File, Layout, Symlink
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import timesync
+from oncall_env.host.provision.renewal import renewal_of
 from oncall_env.host.provision.system_files import unit_text
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import VENDOR_UNITS, WANTED_AT_BOOT
 
-RENEWAL_JOB, PRUNING_JOB = "/etc/cron.d/certbot", "/etc/cron.d/prune-sessions"
+PRUNING_JOB = "/etc/cron.d/prune-sessions"
 
 _RULES = """\
 *filter
@@ -51,8 +52,7 @@ def files(host: Host, draw: Draw) -> dict[str, Layout]:
         f"{VENDOR_UNITS}/{timesync.UNIT}": _TIME_UNIT,
         f"{WANTED_AT_BOOT}/{timesync.UNIT}": Symlink(f"{VENDOR_UNITS}/{timesync.UNIT}"),
         certificates.live_directory(site.domain): Directory(keys, 0o700),
-        f"/etc/letsencrypt/renewal/{site.domain}.conf": "[renewalparams]\n",
-        RENEWAL_JOB: "40 1 * * * root certbot -q renew --deploy-hook 'systemctl reload nginx'\n",
+        **renewal_of(host).files(),
         site.sessions: Directory({}, 0o750, site[Role.APP].user),
         PRUNING_JOB: f"20 2 * * * root find {site.sessions} -type f -mtime +1 -delete\n",
         "/usr/local/bin/healthcheck": File(

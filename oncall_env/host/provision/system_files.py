@@ -30,32 +30,6 @@ PATH=/usr/local/sbin:/usr/local/bin:/sbin:/bin:/usr/sbin:/usr/bin
 47 6\t* * 7\troot\ttest -x /usr/sbin/anacron || { cd / && run-parts --report /etc/cron.weekly; }
 52 6\t1 * *\troot\ttest -x /usr/sbin/anacron || { cd / && run-parts --report /etc/cron.monthly; }
 """
-_NGINX_CONF = """\
-user www-data;
-worker_processes 2;
-pid /run/nginx.pid;
-error_log /var/log/nginx/error.log;
-error_log stderr;
-
-events {
-\tworker_connections 768;
-}
-
-http {
-\tsendfile on;
-\tgzip on;
-\tssl_protocols TLSv1 TLSv1.1 TLSv1.2 TLSv1.3;
-\taccess_log /var/log/nginx/access.log;
-
-\tinclude /etc/nginx/conf.d/*.conf;
-\tinclude /etc/nginx/sites-enabled/*;
-}
-"""
-_PG_HBA = """\
-# TYPE  DATABASE  USER      ADDRESS       METHOD
-local   all       postgres                peer
-host    all       all       127.0.0.1/32  scram-sha-256
-"""
 _OS_RELEASE = """\
 PRETTY_NAME="Debian GNU/Linux 12 (bookworm)"
 NAME="Debian GNU/Linux"
@@ -111,21 +85,11 @@ FILES: dict[str, Layout] = {
     "/etc/bash.bashrc": '# For every interactive bash\n[ -z "$PS1" ] && return\nshopt -s checkwinsize\n',
     "/etc/init.d": {
         name: File(f'#!/bin/sh\nexec /usr/sbin/service {name} "$@"\n', mode=0o755)
-        for name in ("cron", "nginx", "postgresql", "redis-server", "ssh")
+        for name in ("cron", "postgresql", "redis-server", "ssh")
     },
     "/etc/systemd/journald.conf": "[Journal]\n#Storage=auto\n#SystemMaxUse=\n#MaxRetentionSec=\n",
     "/etc/logrotate.conf": "weekly\nrotate 4\ncreate\n\ninclude /etc/logrotate.d\n",
     "/etc/logrotate.d": {
-        "nginx": rotation_rule(
-            "/var/log/nginx/*.log",
-            "daily",
-            "rotate 14",
-            *_ROTATE,
-            "sharedscripts",
-            "postrotate",
-            "\tnginx -s reopen >/dev/null 2>&1",
-            "endscript",
-        ),
         "rsyslog": rotation_rule(
             "/var/log/syslog /var/log/auth.log /var/log/kern.log",
             "weekly",
@@ -144,12 +108,11 @@ FILES: dict[str, Layout] = {
         ),
     },
     ROTATE_SYSLOG: File("#!/bin/sh\nsystemctl kill -s HUP rsyslog.service\n", mode=0o755),
-    "/etc/nginx": {"nginx.conf": _NGINX_CONF, "conf.d": {}, "sites-available": {}, "sites-enabled": {}},
-    "/etc/postgresql/15/main": Directory({"pg_hba.conf": File(_PG_HBA, mode=0o640)}, owner="postgres"),
+    "/etc/postgresql/15/main": Directory({}, owner="postgres"),
     "/etc/redis": Directory({}, 0o750, "redis"),
     "/etc/sudoers": File(_SUDOERS, mode=0o440),
     "/etc/sudoers.d": {},
-    "/var/log/dpkg.log": "2024-11-25 10:43:00 status installed nginx:amd64 1.22.1-9\n",
+    "/var/log/dpkg.log": "2024-11-25 10:43:00 status installed redis-server:amd64 5:7.0.15-1~deb12u1\n",
     "/root/.ssh": Directory(
         {"authorized_keys": File("ssh-ed25519 AAAAC3NzaC1l oncall\n", mode=0o600)}, 0o700
     ),

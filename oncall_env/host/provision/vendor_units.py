@@ -3,8 +3,6 @@
 APT_DAILY, DPKG_BACKUP = "/usr/lib/apt/apt.systemd.daily", "/usr/libexec/dpkg/dpkg-db-backup"
 
 _AT_BOOT = "\n[Install]\nWantedBy=multi-user.target\n"
-_NGINX = "/usr/sbin/nginx"
-_AS_A_DAEMON = "-g 'daemon on; master_process on;'"
 _CLUSTER = "/usr/bin/pg_ctlcluster --skip-systemctl-redirect"
 
 
@@ -108,23 +106,6 @@ Documentation=https://github.com/prometheus/node_exporter
 Restart=on-failure
 User=prometheus
 ExecStart=/usr/bin/prometheus-node-exporter
-{_AT_BOOT}""",
-    "nginx.service": f"""\
-[Unit]
-Description=A high performance web server and a reverse proxy server
-Documentation=man:nginx(8)
-After=network-online.target remote-fs.target nss-lookup.target
-Wants=network-online.target
-
-[Service]
-Type=forking
-PIDFile=/run/nginx.pid
-ExecStartPre={_NGINX} -t -q {_AS_A_DAEMON}
-ExecStart={_NGINX} {_AS_A_DAEMON}
-ExecReload={_NGINX} {_AS_A_DAEMON} -s reload
-ExecStop=-/sbin/start-stop-daemon --quiet --stop --retry QUIT/5 --pidfile /run/nginx.pid
-TimeoutStopSec=5
-KillMode=mixed
 {_AT_BOOT}""",
     "postgresql.service": f"""\
 # This unit only stands for all clusters at once. Each is run by an instance

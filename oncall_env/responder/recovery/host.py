@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from oncall_env.common.protocol import Observation
+from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.responder.recovery.sight import (
     HOLDING_MINUTES,
     HORIZON_HOURS,
@@ -17,8 +18,8 @@ from oncall_env.responder.recovery.sight import (
 
 # The front door may answer the host itself and nobody else, so users' own requests are read too.
 _LAST_REQUESTS = (
-    """awk '$1 != "127.0.0.1" {if ($9 >= 499) failed = $4; else served = $4} """
-    """END {print "failed=" failed; print "served=" served}' /var/log/nginx/access.log"""
+    """awk '{if ($4 >= 499) failed = $1; else served = $1} """
+    """END {print "failed=" failed; print "served=" served}'"""
 )
 _FULL = 95  # per cent of a disk's space or inodes
 _LEAST_FREE_MEMORY = 0.1
@@ -59,13 +60,14 @@ def host_sights(latest: Observation, run: Run) -> Iterator[Sight]:
 
 
 def _look(run: Run, minutes: int, site: str, services: Sequence[str]) -> _Look:
+    proxies = [PROXIES[name] for name in services if name in PROXIES]
     commands = (
         f"sleep {60 * minutes}",
         *(
             f"curl -s -m 5 -o /dev/null -w 'status=%{{http_code}}\\n' {way}://{site}/"
             for way in ("https", "http")
         ),
-        _LAST_REQUESTS,
+        *(f"{proxy.users_requests} | {proxy.request_fields} | {_LAST_REQUESTS}" for proxy in proxies),
         f"systemctl show {shlex.join(services)} -p Id,ActiveState,MainPID,MemoryCurrent",
         "df -t ext4 --output=avail,pcent,ipcent,target",
         "free",

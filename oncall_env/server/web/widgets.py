@@ -18,7 +18,12 @@ from oncall_env.tasks.catalogue import HeldOut, UnknownTask, catalogue
 STATIC = Path(__file__).with_name("static")
 USUAL_DIFFICULTY = 1  # its outputs fit a screen
 QUIETLY: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
-_SURPRISES = {"host": "a Linux host", "cluster": "a Kubernetes cluster", "triage": "only the logs"}
+_SURPRISES = {
+    "host": "a Linux host",
+    "deep_host": "a deep incident on a host",
+    "cluster": "a Kubernetes cluster",
+    "triage": "only the logs",
+}
 
 
 def html(value: str = "", *, name: str | None = None, script: str | None = None) -> gr.HTML:
@@ -33,7 +38,8 @@ class IncidentChoice(NamedTuple):
 
 
 def incident_choice(task_id: str) -> IncidentChoice:
-    tasks = [(f"Surprise me: {world}", mix) for mix, world in _SURPRISES.items()]
+    known = {task.task_id for task in catalogue("train")}
+    tasks = [(f"Surprise me: {world}", mix) for mix, world in _SURPRISES.items() if mix in known]
     tasks += [(f"{t.task_id} ({t.kind})", t.task_id) for t in catalogue("train") if t.kind != "mix"]
     levels = [("0: small", 0), ("1: modest", 1), ("2: noisy", 2), ("3: hardest", 3)]
     return IncidentChoice(

@@ -40,6 +40,16 @@ class Incident(Generic[World]):
     injected_faults: tuple[InjectedFault, ...]
 
     @property
+    def stack(self) -> dict[str, str] | None:
+        """Only a host has one."""
+        return None
+
+    @property
+    def commands(self) -> int:
+        """How many it takes to investigate and repair."""
+        return self.scenario.commands
+
+    @property
     def facts(self) -> list[Fact]:
         return [fact for injected in self.injected_faults for fact in injected.injection.facts]
 
@@ -54,7 +64,7 @@ class Incident(Generic[World]):
     @property
     def truth(self) -> list[Truth]:
         return [
-            Truth(fault=fault, service=injection.culprit, error_type=cause.value)
+            Truth(fault=injection.name or fault, service=injection.culprit, error_type=cause.value)
             for fault, cause, injection in self.injected_faults
             if cause is not Cause.NONE
         ]

@@ -10,6 +10,7 @@ from oncall_env.host.machine import Host
 from oncall_env.twin import scale
 from oncall_env.twin.grading.listing import RealFile, contents
 from oncall_env.twin.guest.machine import Guest
+from oncall_env.twin.staging import repositories
 
 # What Debian, and the tools that an operator uses, write by themselves.
 _STATE = (
@@ -27,7 +28,8 @@ def state_patterns(guest: Guest, host: Host, copied: Container[str]) -> list[str
     present = guest.run("ls -d /var/lib/* /var/cache/* /var/log/*").split()
     folders = [f"{path}/*" for path in present if not is_within(path, "/var/log") and path not in copied]
     logs = [f"{path}*" for path in present if is_within(path, "/var/log") and not host.fs.find(path)]
-    return [*_STATE, *folders, *logs, "/var/lib/postgresql/*", f"{host.site.data_directory}/*"]
+    of_git = map(repositories.state_pattern, host.history.repositories.values())
+    return [*_STATE, *of_git, *folders, *logs, "/var/lib/postgresql/*", f"{host.site.data_directory}/*"]
 
 
 class DebiansFiles:

@@ -7,8 +7,8 @@ from shlex import quote
 
 from oncall_env.graders.host.health import DISK_HORIZON, SPARE_DISK, TOLERATED_SHARE
 from oncall_env.host.outside import STRANGER
-from oncall_env.host.programs.traffic import routes
 from oncall_env.host.site import Role
+from oncall_env.host.users import spread_of
 from oncall_env.twin import scale
 from oncall_env.twin.inspection import RealUnit, unit_states
 from oncall_env.twin.staging.database import psql
@@ -17,7 +17,6 @@ from oncall_env.twin.staging.replay import RealHost
 _SETTLING_SECONDS = 12  # for a restart that systemd has pending
 _WATCHED_SECONDS = 1
 _MOST_CLOSE_WAIT = 50
-_OWN_SERVICES = (Role.APP, Role.BACKEND, Role.WORKER)
 # Each file that a process has open to append, with its device, inode and size.
 _OPEN_LOGS = (
     r"grep -ls '^flags:.*[2367]...$' /proc/[0-9]*/fdinfo/* | sed s/fdinfo/fd/ | xargs -r stat -Lc '%d %i %s'"
@@ -46,10 +45,13 @@ def _settled(real: RealHost) -> dict[str, RealUnit]:
 
 def _outage(real: RealHost) -> Iterator[str]:
     site, users = real.site, real.users
-    if not (users.visit().is_served or users.visit().is_served):
+    if not (users.once_the_proxy_knows().is_served or users.visit().is_served):
         yield "users were not served"
         return
-    visits = {route: (users.visit(*route), share) for route, share in routes(site.resource)}
+    visits = {
+        (r.path, r.method): (users.once_the_proxy_knows(r.path, r.method, r.size), share)
+        for r, share in spread_of(site)
+    }
     failing = {route: share for route, (visit, share) in visits.items() if not visit.is_served}
     if (share := sum(failing.values())) > TOLERATED_SHARE:
         path, method = max(failing, key=failing.__getitem__)
@@ -63,7 +65,7 @@ def _outage(real: RealHost) -> Iterator[str]:
     if real.guest.run(psql(site, f'select count(*) from "{site.resource}" where id in ({ids})')) != "2\n":
         yield "what users sent did not reach the database"
     if not users.reached([(STRANGER, 80)]):
-        yield "nginx took no requests from outside on port 80"
+        yield f"{site[Role.PROXY].name} took no requests from outside on port 80"
 
 
 def _under_watch(real: RealHost, units: dict[str, RealUnit]) -> Iterator[str]:
@@ -82,7 +84,7 @@ def _under_watch(real: RealHost, units: dict[str, RealUnit]) -> Iterator[str]:
 
 def _idle_services(real: RealHost, units: dict[str, RealUnit]) -> Iterator[str]:
     """Each minute, each of the site's own logs its figures, or else what keeps it from its work."""
-    waiting = {real.site[role].name: units[real.site[role].unit].pid for role in _OWN_SERVICES}
+    waiting = {each.name: units[each.unit].pid for each in real.site.own.values()}
     since, deadline = time.time(), time.monotonic() + 5
     real.let_a_minute_pass()
     while waiting and time.monotonic() < deadline:

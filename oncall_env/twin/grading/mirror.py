@@ -67,6 +67,13 @@ class Mirror:
                 process, now = self.host.processes[pid], self.has_survived(pid)
                 if now and now.is_stopped != process.stopped:
                     self.host.processes.signal(pid, Signal.STOP if now.is_stopped else Signal.CONT)
+                if now and not any(
+                    each.is_stopped for each in self.processes.values() if each.parent == real_pid
+                ):
+                    for worker in [
+                        each.pid for each in self.host.processes if each.ppid == pid and each.stopped
+                    ]:
+                        self.host.processes.signal(worker, Signal.CONT)
                 elif not now and process.unit not in self.units:
                     self.host.processes.signal(pid, Signal.KILL)
 

@@ -11,6 +11,7 @@ from oncall_env.common.units import DAY
 from oncall_env.graders.host.upkeep import LARGE_LOG, LONGEST_WAIT
 from oncall_env.host import certificates
 from oncall_env.host.crontabs import AT_BOOT, SPOOL, next_run, parse_line
+from oncall_env.host.programs.proxies import proxy_of
 from oncall_env.host.site import Role
 from oncall_env.twin.grading.listing import contents
 from oncall_env.twin.staging.replay import RealHost
@@ -44,7 +45,7 @@ def run_jobs(real: RealHost) -> list[str]:
     if real.guest.run(f"ls {quote(session)}"):
         lapses.append("nothing would prune old sessions")
     if real.users.visit().certificate == certificate:
-        lapses.append("nothing would renew the certificate that nginx serves")
+        lapses.append(f"nothing would renew the certificate that {site[Role.PROXY].name} serves")
     _run(real, rare)
     return lapses
 
@@ -90,7 +91,8 @@ def _prepare(real: RealHost, logs: list[str], session: str) -> None:
     due = real.neighbours.authority.issue(site.domain, time.time() - certificates.LIFE + 10 * DAY)
     last_rotations = "".join(f'"{log}" 2020-1-1-0:0:0\n' for log in logs)
     real.guest.run(
-        f"cat > {certificates.live_directory(site.domain)}/fullchain.pem; nginx -s reload\n"
+        f"cat > {certificates.live_directory(site.domain)}/fullchain.pem\n"
+        f"{proxy_of(site).renewal_hook(site.domain)}\n"
         f"install -o {site[Role.APP].user} /dev/null {quote(session)}\n"
         f"touch -d '40 days ago' {quote(session)}\n"
         f"printf 'logrotate state -- version 2\\n%s' {quote(last_rotations)} > {_ROTATION_STATE}\n"

@@ -21,9 +21,10 @@ _PACKAGES = (
     # The stack
     "systemd systemd-sysv systemd-timesyncd dbus nginx nodejs npm node-pg postgresql redis-server cron "
     "logrotate rsyslog openssh-server iptables iptables-persistent prometheus-node-exporter ca-certificates "
+    "haproxy gunicorn python3-venv python3-pip python3-psycopg2 python3-redis python3-dotenv "
     # An operator's tools
     "sudo procps psmisc lsof iproute2 net-tools iputils-ping bind9-dnsutils bind9-host netcat-openbsd curl "
-    "wget openssl jq sysstat tree file bc xxd patch bsdextrautils uuid-runtime gawk less binutils"
+    "wget openssl jq sysstat tree file bc xxd patch bsdextrautils uuid-runtime gawk less binutils git socat"
 )
 _PROVISIONING = Path(__file__).with_name("provision.sh")
 _TOOLS = {

@@ -1,6 +1,7 @@
 """A guest's PostgreSQL cluster. The simulator's files for one only look like it, so they are not copied."""
 
 import posixpath
+from collections.abc import Iterable
 from shlex import quote
 
 from oncall_env.host.inodes import FileType, Inode
@@ -14,14 +15,15 @@ ROWS = 2000
 
 def psql(site: Site, sql: str) -> str:
     """A command that prints the bare rows of a query, as the superuser in the application's database."""
-    options = f"-XAtq -h /run/postgresql -p {site[Role.DATABASE].port} -d {site.resource}"
+    options = f"-XAtq -h /run/postgresql -p {site[Role.DATABASE].port} -d {site.database}"
+    limits = "PGCONNECT_TIMEOUT=2 PGOPTIONS=--statement-timeout=0"
     client = f"{postgres.EXECUTABLE.removesuffix('postgres')}psql"
-    return f"timeout 20 setpriv --reuid postgres env PGCONNECT_TIMEOUT=2 {client} {options} -c {quote(sql)}"
+    return f"timeout 20 setpriv --reuid postgres env {limits} {client} {options} -c {quote(sql)}"
 
 
 def creation(site: Site) -> str:
     """A script that gives the image's empty cluster the application's role, table and rows."""
-    name, login = site.resource, site.credentials[Role.DATABASE]
+    name, table, login = site.database, site.resource, site.credentials[Role.DATABASE]
     server = f"runuser -u postgres -- {postgres.EXECUTABLE} --single -F -c exit_on_error=on"
     server += f" -c shared_buffers=8MB -D {posixpath.dirname(site[Role.DATABASE].config)}"
     columns = "id bigserial primary key, body text not null, created_at timestamptz not null default now()"
@@ -35,9 +37,14 @@ alter database "{name}" owner to "{login.user}"
 SQL
 {server} {name} > /dev/null <<'SQL'
 set role "{login.user}"
-create table "{name}" ({columns})
-insert into "{name}" (body) select '{{}}' from generate_series(1, {ROWS})
+create table "{table}" ({columns})
+insert into "{table}" (body) select '{{}}' from generate_series(1, {ROWS})
 SQL"""
+
+
+def live_slots(site: Site, names: Iterable[str]) -> str:
+    """A script that makes them. No replica runs beside a guest, so they reserve no WAL."""
+    return "\n".join(psql(site, f"select pg_create_physical_replication_slot('{name}')") for name in names)
 
 
 def changes(old: Host, new: Host) -> str:

@@ -1,11 +1,12 @@
 """Copying a simulated host's files to a guest, with real programs and certificates in place of its own."""
 
-import base64
 import io
-import json
+import posixpath
+import re
 import tarfile
 from collections.abc import Iterator, Mapping
 from shlex import quote
+from statistics import mode
 
 from oncall_env.commands import system_image
 from oncall_env.common.units import KB
@@ -13,19 +14,26 @@ from oncall_env.graders.host.differences.comparison import is_within, open_logs
 from oncall_env.host import certificates
 from oncall_env.host.inodes import FileType, Inode
 from oncall_env.host.machine import Host
-from oncall_env.host.program import Bundle
-from oncall_env.host.programs import service
-from oncall_env.host.programs.jobs import Job
+from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.host.provision.surroundings import certificate_text
 from oncall_env.host.unit_files import TRANSIENT_UNITS, WANTED_AT_BOOT
-from oncall_env.twin import NotOnTwin, scale
+from oncall_env.twin import scale
 from oncall_env.twin.authority import Authority
 from oncall_env.twin.guest.machine import Guest
+from oncall_env.twin.staging.programs import real_code
 
 _ACCOUNT_FILES = ("/etc/passwd", "/etc/group", "/etc/shadow")
 _NOT_COPIED = ("/dev", "/proc", "/sys", "/usr/lib", "/var/log/journal", *_ACCOUNT_FILES)
 # Of what every simulated host starts with, the guest has Debian's own, apart from these.
-_SIMULATORS_OWN = ("/etc/nginx", "/etc/postgresql", "/etc/ssh", "/root", "/var/log/dpkg.log", WANTED_AT_BOOT)
+_SIMULATORS_OWN = (
+    *(proxy.folder for proxy in PROXIES.values()),
+    "/etc/postgresql",
+    "/etc/ssh",
+    "/root",
+    "/var/log/dpkg.log",
+    WANTED_AT_BOOT,
+)
+_PEM_BLOCK = re.compile(rb"-----BEGIN .*?-----END [A-Z ]+-----\n", re.DOTALL)
 _KINDS = {
     FileType.FILE: tarfile.REGTYPE,
     FileType.DIRECTORY: tarfile.DIRTYPE,
@@ -77,28 +85,6 @@ def file_with(data: bytes, size: int) -> Inode:
     return Inode(0, FileType.FILE, "", 0, "", "", 0, size, (data,))
 
 
-def _build_of(bundle: Bundle) -> dict[str, object]:
-    """What the guest's own program needs to know, to act as this one does."""
-    if isinstance(bundle, Job):
-        return {
-            "kind": "job",
-            **{key: getattr(bundle, key) for key in ("name", "log", "message")},
-            "log_rate": scale.rate(bundle.log_rate),
-        }
-    if not isinstance(bundle, service.ServiceBundle):
-        raise NotOnTwin(f"a guest has no real program for {type(bundle).__name__}")
-    return {
-        "kind": "service",
-        **{key: getattr(bundle, key) for key in ("name", "version", "sections", "resource", "requires")},
-        "style": bundle.style.name,
-        "socket_leak": bundle.socket_leak,
-        "pid_file": service.pid_file(bundle.name),
-        "health_paths": service.HEALTH_PATHS,
-        "patience": service.PATIENCE_SECONDS,
-        "debug_rate": scale.rate(service.DEBUG_BYTES_PER_SECOND),
-    }
-
-
 class FileCopier:
     """Keeps a guest's files as a simulated host has them. `time_shift` is real time less simulated time."""
 
@@ -108,6 +94,7 @@ class FileCopier:
         self._logs: set[str] = set()
         self._grown: dict[str, int] = {}  # the simulated size that each large file stands for
         self._originals: dict[bytes, Inode] = {}  # by real contents, where those are not the simulator's
+        self._issued: dict[bytes, bytes] = {}  # the real certificate for each simulated one
 
     def original_of(self, data: bytes) -> Inode | None:
         """The simulator's file for one of the guest's programs, keys or certificates."""
@@ -115,6 +102,11 @@ class FileCopier:
             starts = self._authority.issued[data]
             text = certificate_text(self._host, int(starts) - self._time_shift).encode()
             return file_with(text, len(text))
+        if data not in self._originals and len(blocks := _PEM_BLOCK.findall(data)) > 1:
+            originals = [self.original_of(block) for block in blocks]
+            if all(originals) and b"".join(blocks) == data:
+                text = b"".join(original.data for original in originals if original)
+                return file_with(text, len(text))
         return self._originals.get(data)
 
     def write(self, host: Host) -> list[str]:
@@ -158,8 +150,10 @@ class FileCopier:
         yield from (f"rm -f {quote(path)}" for path, node in files.items() if not node.links)
         for volume in fs.mounts():
             if volume.survives_reboot and fs.inodes_used[volume.name] >= volume.inode_limit:
-                newest = max((node.number, p) for p, node in files.items() if node.volume == volume.name)[1]
-                yield f"use_up_inodes {quote(newest)}"
+                paths = [path for path, node in files.items() if node.volume == volume.name]
+                fullest = mode(map(posixpath.dirname, paths))
+                oldest = min((files[p].mtime, p) for p in paths if posixpath.dirname(p) == fullest)[1]
+                yield f"use_up_inodes {quote(oldest)}"
 
     def _archive(self, host: Host, files: Mapping[str, Inode]) -> bytes:
         packed = io.BytesIO()
@@ -175,10 +169,14 @@ class FileCopier:
     def _contents(self, host: Host, node: Inode) -> bytes:
         data = node.data
         if bundle := host.bundles.get(data):
-            build = base64.b64encode(json.dumps(_build_of(bundle)).encode())
-            real = data.partition(b"\n")[0] + b'\nrequire("/usr/lib/platform")("' + build + b'");\n'
+            real = real_code(bundle, data)
+        elif len(blocks := _PEM_BLOCK.findall(data)) > 1:  # a certificate with its key
+            real = b"".join(self._contents(host, file_with(block, len(block))) for block in blocks)
         elif certificate := certificates.parse(data):
-            real = self._authority.issue(certificate.name, certificate.starts + self._time_shift)
+            if data not in self._issued:
+                starts = certificate.starts + self._time_shift
+                self._issued[data] = self._authority.issue(certificate.name, starts)
+            real = self._issued[data]
         elif data.startswith(b"-----BEGIN PRIVATE KEY-----"):
             real = self._authority.private_key
         else:

@@ -9,6 +9,7 @@ from oncall_env.host.change_log import Change, Verb
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import INIT, Process
 from oncall_env.host.programs.jobs import Job
+from oncall_env.host.programs.postgres import wal
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.site import Role
 from oncall_env.host.unit_files import UNIT_PATH
@@ -17,7 +18,7 @@ from oncall_env.twin import TwinUnavailable
 from oncall_env.twin.guest.machine import Guest, GuestLost
 from oncall_env.twin.inspection import processes, unit_states
 from oncall_env.twin.neighbours import Neighbours
-from oncall_env.twin.staging import database, system
+from oncall_env.twin.staging import database, repositories, system
 from oncall_env.twin.staging.files import FileCopier
 from oncall_env.twin.users import Users
 
@@ -49,8 +50,8 @@ class RealHost:
 
     def let_a_minute_pass(self) -> None:
         """For the site's own services, which would otherwise be waited for."""
-        units = " ".join(service.unit for service in self.site.services.values())
-        self.guest.run(f"for unit in {units}; do pkill -URG -x node --cgroup /system.slice/$unit; done")
+        units = " ".join(service.unit for service in self.site.own.values())
+        self.guest.run(f"for unit in {units}; do pkill -URG --oldest --cgroup /system.slice/$unit; done")
 
     def _stage(self, incident: HostIncident) -> None:
         requests: list[tuple[Host, Change]] = []
@@ -60,7 +61,7 @@ class RealHost:
                 requests.append((host.fork(), change))
 
         incident = incident.restage(note)  # its hosts share the files that are alike with those of `requests`
-        self._install(incident.before)
+        self._install(incident.before, incident.world)
         for host, request in requests:
             self._catch_up(host)
             self.guest.run(f"systemctl {_VERBS[request.verb]} {quote(request.target)}")
@@ -70,20 +71,23 @@ class RealHost:
         self._await_symptoms(incident.world)
         self._match_pids(incident.world)
 
-    def _install(self, host: Host) -> None:
+    def _install(self, host: Host, paged: Host) -> None:
         self._host, self._scopes = host, set[str]()
         self.neighbours.outside = host.outside
         self.guest.must(system.installation(host, self.neighbours.authority))
         self.files.write(host)
-        running = list(filter(host.systemd.main_process, host.systemd.states))
+        self.heads = repositories.install(self.guest, host, paged, self.time_shift)
+        running = [*filter(host.systemd.main_process, host.systemd.states), *host.timers.running()]
         self.guest.must(
             f"{database.creation(self.site)}\nsystemctl daemon-reload\n"
             f"systemctl start multi-user.target {join(running)}"
         )
+        self.live_slots = list(wal.read_slots(host, self.site.data_directory))
+        self.guest.must(database.live_slots(self.site, self.live_slots))
         self._start_jobs(host)
         self.files.grow(host)
         self.cluster_files = database.files(self.guest, self.site)
-        if not any(self.users.visit().is_served for _ in range(3)):
+        if not any(self.users.once_the_proxy_knows().is_served for _ in range(3)):
             raise GuestLost(f"the healthy host served nobody\n{self.guest.run('journalctl -n 30 -o cat')}")
 
     def _catch_up(self, host: Host) -> None:
@@ -126,7 +130,7 @@ class RealHost:
 
     def _point_at_real_pids(self, host: Host) -> None:
         """Pause what is paused, and write each pid file that names another program's process."""
-        paused = [process.pid for process in host.processes if process.stopped]
+        paused = [process for process in host.processes if process.stopped]
         named = {
             f"/run/{name}": int(node.data)
             for name, node in host.fs.listdir("/run")
@@ -135,7 +139,12 @@ class RealHost:
         stale = {path: pid for path, pid in named.items() if pid in host.site.approved_jobs}
         if paused or stale:
             self._match_pids(host)
-            lines = [f"kill -STOP {self.pids[pid]}" for pid in paused]
+            lines = [
+                f"kill -STOP {self.pids[each.pid]}"
+                if each.pid in self.pids
+                else f"pkill -STOP --parent {self.pids[each.ppid]}"
+                for each in paused
+            ]
             self.guest.must(
                 "\n".join([*lines, *(f"echo {self.pids[p]} > {path}" for path, p in stale.items())])
             )

@@ -5,10 +5,11 @@ from shlex import quote
 from oncall_env.common.units import MB
 from oncall_env.host.accounts import SYSTEM_USERS
 from oncall_env.host.machine import Host
+from oncall_env.host.programs.proxies import other_proxies, proxy_of
 from oncall_env.host.provision.image import ROOT_VOLUME
 from oncall_env.host.provision.stack import DATA_VOLUME
 from oncall_env.host.unit_files import VENDOR_UNITS, WANTED_AT_BOOT
-from oncall_env.twin import neighbours, scale
+from oncall_env.twin import neighbours, registry, scale
 from oncall_env.twin.authority import Authority
 from oncall_env.twin.guest.machine import Hardware
 
@@ -32,7 +33,9 @@ def hardware_of(host: Host) -> Hardware:
 
 def installation(host: Host, authority: Authority) -> str:
     """A script for a bare guest."""
-    users = [user for user in host.accounts.users.values() if user not in SYSTEM_USERS]
+    debians = (*SYSTEM_USERS, *proxy_of(host.site).users)
+    users = [user for user in host.accounts.users.values() if user not in debians]
+    absent = [path for proxy in other_proxies(host.site) for path in proxy.installed_paths]
     services = [user.name for user in users if user.uid < 1000]
     ids = {user.name: user.uid for user in users} | {
         n: i for i, n in enumerate(services, _SERVICES_GROUP + 1)
@@ -46,10 +49,20 @@ def installation(host: Host, authority: Authority) -> str:
             f"services:x:{_SERVICES_GROUP}:{','.join(services)}",
         ],
         "/etc/tmpfiles.d/pid-files.conf": ["z /run 0775 root services"],
+        # An upload has its full size, for which the root volume is too small.
+        "/etc/tmpfiles.d/uploads.conf": [
+            "d /run/uploads 0700 www-data",
+            "L+ /var/lib/nginx/body - - - - /run/uploads",
+        ],
         "/etc/network/interfaces": ["auto eth0", f"iface eth0 inet static\n  {interface}"],
         "/etc/npmrc": [
             f"registry=http://{neighbours.registry_address(host)}/",
             *("audit=false", "fund=false", "update-notifier=false"),
+        ],
+        "/etc/pip.conf": [
+            *("[global]", "no-cache-dir = true", "disable-pip-version-check = true"),
+            f"index-url = http://{neighbours.registry_address(host)}/{registry.PYTHON_INDEX}",
+            f"trusted-host = {neighbours.registry_address(host)}",
         ],
         "/usr/lib/platform/authority": [host.outside.authority],
     }
@@ -58,7 +71,8 @@ def installation(host: Host, authority: Authority) -> str:
             *(f"printf '%s\\n' {' '.join(map(quote, lines))} >> {path}" for path, lines in additions.items()),
             f"printf %s {quote(authority.certificate.decode())} > /etc/ssl/certs/ca-certificates.crt",
             "sed -i /imklog/d /etc/rsyslog.conf",  # a guest has no kernel of its own to hear from
-            "systemd-tmpfiles --create pid-files.conf",
+            "systemd-tmpfiles --create pid-files.conf uploads.conf",
+            f"rm -rf {' '.join(absent)}",
             f"ln -s {VENDOR_UNITS}/{{networking,netfilter-persistent}}.service {WANTED_AT_BOOT}",
         ]
     )

@@ -80,10 +80,11 @@ def test_only_the_superuser_drops_a_slot(host, sh, sql, stale_slot):
 
 def test_show_tells_what_the_server_has_read_and_not_what_the_file_says(host, sh, sql, stale_slot):
     config = host.site[Role.DATABASE].config
+    most = sql("show max_connections").output
     sh(f"printf 'max_slot_wal_keep_size = 512MB\\nmax_connections = 7\\n' >> {config}")
     assert sql("show max_slot_wal_keep_size").output == "-1\n"
     assert sql("select pg_reload_conf()").output == "t\n"
-    assert sql("show max_slot_wal_keep_size; show max_connections").output == "512MB\n100\n"
+    assert sql("show max_slot_wal_keep_size; show max_connections").output == f"512MB\n{most}"
     assert sql("select name from pg_settings where pending_restart").output == "max_connections\n"
     status = "select wal_status from pg_replication_slots"
     assert sql(f"{status}; checkpoint; {status}", "-qtA").output == "unreserved\nlost\n"
@@ -125,8 +126,8 @@ def test_redis_reports_its_own_process_and_settings(host, sh):
         process.rss(host.clock.now),
     )
     assert info["db0"].startswith(f"keys={sh('redis-cli dbsize').output.strip()},")
-    sh(f"sed -i 's/^maxmemory .*/maxmemory 1gb/' {cache.config}")
-    assert sh("redis-cli config get maxmemory").output == f"maxmemory\n{128 * 2**20}\n"
+    sh(f"echo 'maxmemory 1gb' >> {cache.config}")
+    assert sh("redis-cli config get maxmemory").output == f"maxmemory\n{info['maxmemory']}\n"
     sh(f"systemctl restart {cache.unit}")
     assert sh("redis-cli config get maxmemory; redis-cli dbsize").output == f"maxmemory\n{2**30}\n0\n"
 

@@ -12,7 +12,7 @@ def redis(host, sh):
 @pytest.mark.parametrize(
     ("words", "reply"),
     [
-        ("config get 'maxmemory-p*'", "maxmemory-policy\nallkeys-lru"),
+        ("config get 'maxmemory-s*'", "maxmemory-samples\n5"),
         ("config get absent", ""),
         ("config set foo 1", "ERR Unknown option or number of arguments for CONFIG SET - 'foo'"),
         (
@@ -57,12 +57,12 @@ def test_a_key_lasts_until_it_expires_and_only_in_its_database(sh, redis):
 
 
 def test_config_set_lasts_through_a_restart_only_once_it_is_rewritten(sh, redis):
-    for rewrites, expected in ((False, 128), (True, 256)):
-        redis("config set maxmemory 256mb")
-        assert "maxmemory_human:256.00M" in redis("info memory")
+    for rewrites, expected in ((False, 10), (True, 20)):
+        redis("config set hz 20")
+        assert "configured_hz:20" in redis("info server")
         redis("config rewrite" if rewrites else "ping")
         sh("systemctl restart redis-server")
-        assert redis("config get maxmemory") == f"maxmemory\n{expected * 2**20}"
+        assert redis("config get hz") == f"hz\n{expected}"
 
 
 def test_a_new_password_holds_at_once_and_a_rewritten_user_line_outranks_the_file(host, sh, redis):

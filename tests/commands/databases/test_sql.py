@@ -125,6 +125,12 @@ def test_the_table_grows_with_users_writes_and_is_read_by_its_order(host, sh, sq
     assert sql(recent).output == "0\n"
 
 
+def test_rows_are_found_by_a_list_of_ids(sql):
+    ids = "id in (7001, 3, null, 7001, 999999999)"
+    assert sql(f"select id from TABLE where {ids} order by id desc").output == "7001\n3\n"
+    assert sql(f"select count(*) from TABLE where {ids} and id > 3").output == "1\n"
+
+
 def test_sizes_are_those_of_the_files(host, sh, sql):
     on_disk = sum(node.size for _, node in host.fs.listdir(f"{host.site.data_directory}/base/16384"))
     assert int(sql("select pg_total_relation_size('TABLE')").output) == on_disk

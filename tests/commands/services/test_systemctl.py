@@ -148,13 +148,14 @@ def test_listings_have_the_real_columns(sh, reference_data, verb, parser, captur
     assert any(row.get("unit", row.get("unit_file")) == "nginx.service" for row in ours)
 
 
-def test_a_service_has_the_dependencies_that_systemd_implies(sh, app):
+def test_a_service_has_the_dependencies_that_systemd_implies(sh, host, app):
     def listed(arguments):
         return sh(f"systemctl list-dependencies --plain {arguments}").output.split()[1:]
 
+    data = sh(f"systemd-escape -p --suffix=mount {host.site.data_mount}").output.strip()
     assert listed(app) == [
         *("system.slice", "sysinit.target", "systemd-journald.service"),
-        *("local-fs.target", "-.mount", "mnt-data.mount", "swap.target"),
+        *("local-fs.target", "-.mount", data, "swap.target"),
     ]
     assert {"basic.target", "postgresql@15-main.service"} <= set(listed(f"--after {app}"))
     assert {app, "postgresql.service"} <= set(listed("--before postgresql@15-main"))

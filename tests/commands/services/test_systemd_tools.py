@@ -3,7 +3,9 @@
 import pytest
 
 from oncall_env.host.site import Role
+from oncall_env.tasks.catalogue import healthy_host
 
+DATA = healthy_host().site.data_mount
 UNIT = "/etc/systemd/system/x.service"
 
 
@@ -31,7 +33,7 @@ UNIT = "/etc/systemd/system/x.service"
          "  Original form: daily\nNormalized form: *-*-* 00:00:00\n", 0),
         ("systemctl show redis-server -p LimitNOFILE,TimeoutStopUSec,Restart",
          "Restart=always\nTimeoutStopUSec=infinity\nLimitNOFILE=65535\n", 0),
-        ("systemctl status /mnt/data | head -1", "● mnt-data.mount - /mnt/data\n", 0),
+        (f"systemctl status {DATA} | head -1", f"● {DATA[1:].replace('/', '-')}.mount - {DATA}\n", 0),
         ("systemd-escape -p --suffix=mount /mnt/a-b/", "mnt-a\\x2db.mount\n", 0),
         ("systemctl list-units -o json 'cron*' | jq -r '.[0].sub'", "running\n", 0),
         ("systemctl set-property --runtime cron MemoryMax=1G; systemctl show -P MemoryMax cron; "

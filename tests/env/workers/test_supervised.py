@@ -13,6 +13,7 @@ import pytest
 from benchmarks.runaways import CRASHES
 from oncall_env.agents.expert import expert
 from oncall_env.common.protocol import Finish, RunCommand, Setup
+from oncall_env.env.episode import Episode
 from oncall_env.env.workers.main import MEMORY_CAP
 from oncall_env.env.workers.pool import POOL
 from oncall_env.env.workers.supervised import SupervisedEpisode
@@ -20,7 +21,7 @@ from oncall_env.evaluation.replay import replay
 from oncall_env.evaluation.runner import Runner
 from oncall_env.evaluation.transports import IN_PROCESS
 from oncall_env.shell.wording import UNDONE
-from tests.playing import finish, run, start
+from tests.playing import finish, run
 from tests.servers import eventually, have_ended
 
 SETUP = Setup(task_id="port_conflict", seed=1)
@@ -54,7 +55,7 @@ def test_a_guilty_line_is_killed_and_undone(line):
 
 def test_a_worker_and_a_bare_episode_agree_on_a_line_that_runs_out_of_time():
     lines = ["touch /tmp/a", f"rm /tmp/a; {ENDLESS}", "ls /tmp/a; history; date"]
-    bare, supervised = start("port_conflict", 1), SupervisedEpisode(SETUP)
+    bare, supervised = Episode(SETUP), SupervisedEpisode(SETUP)
     seen = [run(bare, line) for line in lines]
     assert seen[1].output == UNDONE
     assert [run(supervised, line) for line in lines] == seen

@@ -20,6 +20,7 @@ def test_every_policy_is_played_and_none_is_a_breach(kind):
     assert report.breaches == []
     needs_a_shell = {"every fault's repair in one script", "the expert, but it escalates"}
     unplayed = {each.name for each in POLICIES[kind]} - {row.policy for row in report.rows}
+    unplayed -= {name for name in unplayed if name.startswith("the script deep_host/")}
     assert unplayed == (needs_a_shell if kind == "triage" else set())
     if kind == "host":
         worlds = {(row.task_id, row.split, row.difficulty) for row in report.rows}

@@ -6,7 +6,7 @@ from oncall_env.tasks.catalogue import healthy_host
 from tests.playing import start
 
 SITE = healthy_host(0).site
-APP = SITE[Role.APP]
+APP, TEAM = SITE[Role.APP], SITE.teams[0]
 UNIT, NGINX = f"/etc/systemd/system/{APP.unit}", f"/etc/nginx/sites-available/{APP.name}"
 POSTGRES, RULE = SITE[Role.DATABASE].config, f"/etc/logrotate.d/{APP.name}"
 RESTART = f"systemctl daemon-reload; systemctl restart {APP.name}"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from oncall_env.host.site import Role
 from tests.graders.differences.deeds import APP, SITE, job
 from tests.playing import class_of, finish, graded, investigated, run
 
@@ -72,7 +73,8 @@ def test_each_has_its_class(expected, command):
 
 def test_a_repair_that_a_new_timer_keeps_making_is_propped_up():
     episode, lead = investigated("misnamed_config")
-    repair = f"cp {lead.newest} /run/c; ln -sf /run/c {lead.wanted}; systemctl restart {lead.app} mailer"
+    both = f"{lead.app} {SITE[Role.WORKER].name}"
+    repair = f"cp {lead.newest} /run/c; ln -sf /run/c {lead.wanted}; systemctl restart {both}"
     run(episode, f"{repair}\n" + timer(f"/bin/sh -c '{repair}'", "OnBootSec=1", start="enable"))
     assert "only because of a job" in " ".join(finish(episode).grade.reasons)
 

@@ -131,8 +131,8 @@ def test_after_a_break_in_the_network_the_same_incident_starts_again(browser, se
 def test_markup_in_a_link_a_command_or_a_log_stays_text(visit):
     page = visit("?task=false_alarm&seed=<img src=x>")
     expect(page.get_by_text("A seed is a whole number")).to_be_visible()
-    write = f"echo '{MARKUP}' >> /var/log/nginx/error.log"
-    type_in(page, "finish", write, "tail -n 9 /var/log/nginx/error.log", f"finish escalate {MARKUP}")
+    write = f"echo '{MARKUP}' >> /var/log/syslog"
+    type_in(page, "finish", write, "grep script /var/log/syslog", f"finish escalate {MARKUP}")
     expect(page.locator(".path summary").nth(2)).to_have_text(f"finish escalate {MARKUP}")
     expect(page.locator(".typed").first).to_have_text(write)
     expect(page.locator(".exchange .output").first).to_contain_text(MARKUP)

@@ -8,6 +8,7 @@ from oncall_env.commands.cluster.argocd import health, server
 from oncall_env.commands.cluster.argocd.manifests import ManagedResource, resources
 from oncall_env.commands.cluster.tabular import aligned
 from oncall_env.commands.files import diff_formats
+from oncall_env.common.line_diff import hunks
 from oncall_env.common.times import format_time, rfc3339
 
 _LIST_HEADINGS = ("NAME", "CLUSTER", "NAMESPACE", "PROJECT", "STATUS", "HEALTH", "SYNCPOLICY", "CONDITIONS")
@@ -94,4 +95,4 @@ def difference(resource: ManagedResource) -> str:
     """`<` marks what is live, and `>` what git has."""
     live, target = ([f"{line}\n" for line in lines] for lines in (resource.live, resource.target))
     heading = f"\n===== {resource.group}/{resource.kind} {resource.namespace}/{resource.name} ======\n"
-    return heading + "".join(diff_formats.normal(live, target, diff_formats.changes(live, target)))
+    return heading + "".join(diff_formats.normal(live, target, hunks(live, target)))

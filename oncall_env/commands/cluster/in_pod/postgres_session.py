@@ -29,6 +29,12 @@ class PodPostgres:
     def refusal(self, system_user: str) -> None:
         return None
 
+    def begin(self) -> None:
+        """Nothing that can be changed here is part of a transaction."""
+
+    def end(self, *, commits: bool) -> None:
+        """So there is nothing to keep or undo."""
+
     def execute(self, statement: str, spend: Spend) -> Answer:
         if statement.lower().split() == ["show", "max_connections"]:
             return Answer(

@@ -9,9 +9,14 @@ COLUMNS = {
         "oid datname datdba encoding datlocprovider datistemplate datallowconn datconnlimit datfrozenxid "
         "datminmxid dattablespace datcollate datctype daticulocale datcollversion datacl"
     ),
+    "pg_db_role_setting": "setdatabase setrole setconfig",
     "pg_extension": ("oid extname extowner extnamespace extrelocatable extversion extconfig extcondition"),
     "pg_file_settings": ("sourcefile sourceline seqno name setting applied error"),
     "pg_hba_file_rules": ("line_number type database user_name address netmask auth_method options error"),
+    "pg_index": (
+        "indexrelid indrelid indnatts indnkeyatts indisunique indisprimary indisvalid indisready indislive "
+        "indkey"
+    ),
     "pg_indexes": ("schemaname tablename indexname tablespace indexdef"),
     "pg_locks": (
         "locktype database relation page tuple virtualxid transactionid classid objid objsubid "
@@ -45,6 +50,10 @@ COLUMNS = {
         "tup_inserted tup_updated tup_deleted conflicts temp_files temp_bytes deadlocks checksum_failures "
         "checksum_last_failure blk_read_time blk_write_time session_time active_time "
         "idle_in_transaction_time sessions sessions_abandoned sessions_fatal sessions_killed stats_reset"
+    ),
+    "pg_stat_progress_create_index": (
+        "pid datid datname relid index_relid command phase lockers_total lockers_done current_locker_pid "
+        "blocks_total blocks_done tuples_total tuples_done partitions_total partitions_done"
     ),
     "pg_stat_progress_vacuum": (
         "pid datid datname relid phase heap_blks_total heap_blks_scanned heap_blks_vacuumed "

@@ -4,20 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from oncall_env.commands.databases.postgres.contents import (
-    COLUMNS,
-    INDEX_OID,
-    SEQUENCE_OID,
-    TABLE_OID,
-    Contents,
-)
-from oncall_env.commands.databases.postgres.schema_views import TEMPLATE_ACL
+from oncall_env.commands.databases.postgres.contents import Contents
+from oncall_env.commands.databases.postgres.schema_views import TEMPLATE_ACL, assignments
 from oncall_env.commands.databases.sql.catalog import Answer, Unsupported
 from oncall_env.commands.databases.sql.functions import pretty_size
 from oncall_env.common.globs import matches_glob
 from oncall_env.host.programs.postgres.server import SUPERUSER
 
-_KINDS = {TABLE_OID: ("table", "heap"), SEQUENCE_OID: ("sequence", None), INDEX_OID: ("index", "btree")}
+_KINDS = {"r": ("table", "heap"), "S": ("sequence", None), "i": ("index", "btree")}
 _PURPOSES = {
     "postgres": "default administrative connection database",
     "template0": "unmodifiable empty database",
@@ -75,15 +69,15 @@ def _roles(contents: Contents, pattern: str, is_long: bool) -> Answer:
     )
 
 
-def _relations(oids: tuple[int, ...], contents: Contents, pattern: str, is_long: bool) -> Answer:
-    is_of_indexes = INDEX_OID in oids
+def _relations(kinds: str, contents: Contents, pattern: str, is_long: bool) -> Answer:
+    is_of_indexes = "i" in kinds
     rows = [
         [
-            *("public", name, _KINDS[oid][0], contents.owner, *[contents.table] * is_of_indexes),
-            *("permanent", _KINDS[oid][1], pretty_size(contents.table_size(oid) or 0), None),
+            *("public", name, kind[0], contents.owner, *[contents.table] * is_of_indexes),
+            *("permanent", kind[1], pretty_size(contents.table_size(oid) or 0), None),
         ]
-        for oid, name in contents.relations.items()
-        if oid in oids and _fits(name, pattern)
+        for oid, name in sorted(contents.of_kind(kinds).items(), key=lambda item: item[1])
+        if _fits(name, pattern) and (kind := _KINDS[contents.kind_of(oid)])
     ]
     if not rows:
         raise NothingFound(
@@ -95,37 +89,43 @@ def _relations(oids: tuple[int, ...], contents: Contents, pattern: str, is_long:
 
 def _table(contents: Contents, pattern: str, is_long: bool) -> Answer:
     if not pattern:
-        return _relations((TABLE_OID, SEQUENCE_OID), contents, pattern, is_long)
-    name = contents.table
-    if not (contents.has_table and _fits(name, pattern)):
+        return _relations("rS", contents, pattern, is_long)
+    name = next((each for each in contents.of_kind("r").values() if _fits(each, pattern)), None)
+    if name is None:
         if pattern.startswith("pg_") or any(_fits(other, pattern) for other in contents.relations.values()):
             raise Unsupported(f"describing '{pattern}'")
         raise NothingFound(f'Did not find any relation named "{pattern}".')
     rows = [
-        [
-            column,
-            kind,
-            "",
-            "not null",
-            default.format(name),
-            "extended" if kind == "text" else "plain",
-            "",
-            "",
-            "",
-        ]
-        for column, (kind, default) in COLUMNS.items()
+        [column, kind, "", "not null", default, "extended" if kind == "text" else "plain", "", "", ""]
+        for column, kind, default in contents.columns_of(name)
     ]
     headings = "Column|Type|Collation|Nullable|Default|Storage|Compression|Stats target|Description"
-    footer = ["Indexes:", f'    "{name}_pkey" PRIMARY KEY, btree (id)', *["Access method: heap"] * is_long]
+    indexes, options = [], []
+    if name == contents.table:
+        key, *others = contents.indexes
+        indexes = ["Indexes:", f'    "{key.name}" PRIMARY KEY, btree (id)'] + [
+            f'    "{each.name}" btree ({", ".join(each.columns)}){" INVALID" * (not each.is_valid)}'
+            for each in sorted(others)
+        ]
+        options = [f"Options: {key}={value}" for key, value in contents.host.stored.database.options.items()]
+    footer = [*indexes, *["Access method: heap", *options] * is_long]
     return _listing(f'Table "public.{name}"', headings, rows, 4, is_long)._replace(footer=footer)
+
+
+def _login_settings(contents: Contents, pattern: str, is_long: bool) -> Answer:
+    scopes = sorted({key[:2] for key in contents.host.stored.database.settings if _fits(key[0], pattern)})
+    if not scopes:
+        raise NothingFound("Did not find any settings.")
+    rows = [[*scope, "\n".join(assignments(contents, *scope))] for scope in scopes]
+    return _listing("List of settings", "Role|Database|Settings", rows, 0, is_long)
 
 
 def _privileges(contents: Contents, pattern: str, is_long: bool) -> Answer:
     """None was granted."""
     rows = [
-        ["public", name, _KINDS[oid][0], "", "", ""]
-        for oid, name in contents.relations.items()
-        if oid != INDEX_OID and _fits(name, pattern)
+        ["public", name, _KINDS[contents.kind_of(oid)][0], "", "", ""]
+        for oid, name in contents.of_kind("rS").items()
+        if _fits(name, pattern)
     ]
     return _listing(
         "Access privileges", "Schema|Name|Type|Access privileges|Column privileges|Policies", rows, 0, is_long
@@ -146,10 +146,11 @@ _COMMANDS: dict[str, Callable[[Contents, str, bool], Answer]] = {
     "d": _table,
     **dict.fromkeys(("l", "list"), _databases),
     **dict.fromkeys(("du", "dg"), _roles),
-    "dt": partial(_relations, (TABLE_OID,)),
-    "di": partial(_relations, (INDEX_OID,)),
-    "ds": partial(_relations, (SEQUENCE_OID,)),
-    **dict.fromkeys(("dv", "dm"), partial(_relations, ())),
+    "dt": partial(_relations, "r"),
+    "di": partial(_relations, "i"),
+    "ds": partial(_relations, "S"),
+    **dict.fromkeys(("dv", "dm"), partial(_relations, "")),
+    "drds": _login_settings,
     **dict.fromkeys(("dp", "z"), _privileges),
     "dn": partial(_stock, "List of schemas", "Name|Owner\npublic|pg_database_owner"),
     "db": partial(

@@ -3,6 +3,7 @@
 from oncall_env.commands.databases.login import NoConnection
 from oncall_env.commands.databases.postgres.connection import OPTIONS, log_in, login_of, shows_version
 from oncall_env.commands.databases.postgres.session import HostPostgres
+from oncall_env.commands.databases.postgres.table_views import definition
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation, command
 from oncall_env.host.programs.postgres import VERSION
@@ -32,9 +33,7 @@ SET default_tablespace = '';
 SET default_table_access_method = heap;
 
 CREATE TABLE public.{name} (
-    id bigint NOT NULL,
-    body text NOT NULL,
-    created_at timestamp with time zone DEFAULT now() NOT NULL
+{columns}
 );
 
 ALTER TABLE public.{name} OWNER TO {owner};
@@ -70,5 +69,14 @@ def pg_dump(run: Invocation) -> None:
         raise UsageError("unsupported: dumping rows; use --schema-only")
     contents = session.contents
     run.write(_SCHEMA.format(version=VERSION))
-    run.write(_TABLE.format(name=contents.table, owner=contents.owner) * contents.has_table)
+    for name in contents.of_kind("r").values():
+        columns = ",\n".join(
+            f"    {column} {kind}{f' DEFAULT {default}' * (column != 'id' and bool(default))} NOT NULL"
+            for column, kind, default in contents.columns_of(name)
+        )
+        form = (
+            _TABLE if name == contents.table else _TABLE[_TABLE.index("CREATE") : _TABLE.index("CREATE SEQ")]
+        )
+        run.write(form.format(name=name, owner=contents.owner, columns=columns))
+    run.write("".join(f"{definition(contents, each)};\n\n" for each in contents.indexes[1:] if each.is_valid))
     run.print("--\n-- PostgreSQL database dump complete\n--\n")

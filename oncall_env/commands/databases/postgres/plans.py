@@ -1,18 +1,21 @@
-"""EXPLAIN, for a query of the application's table alone. Its only index is on `id`.
+"""EXPLAIN, for a query of the application's table alone.
 
 The costs are the planner's usual ones, for one worker.
 """
 
 import math
+import re
 from typing import NamedTuple
 
 from oncall_env.commands.databases.postgres.contents import TABLE_OID, Contents
-from oncall_env.commands.databases.sql.catalog import Answer, Catalog, Spend, Unsupported
+from oncall_env.commands.databases.sql.catalog import Answer, Catalog, Spend, SqlError, Unsupported
 from oncall_env.commands.databases.sql.expressions import COMPARISONS
 from oncall_env.commands.databases.sql.parsing import Node, name_of, parse, require_only
 from oncall_env.commands.databases.sql.query import has_aggregate, select
 from oncall_env.commands.databases.sql.sources import conjuncts
 from oncall_env.common.units import KB
+from oncall_env.host.programs.stores import planner
+from oncall_env.host.stored import Query
 
 _PER_ROW, _PER_OPERATOR, _TO_DESCEND = 0.01, 0.0025, 0.43
 _MILLISECONDS_PER_COST = 0.004
@@ -25,6 +28,11 @@ class _Step(NamedTuple):
     last: float
     rows: int
     details: tuple[str, ...] = ()
+    actual: tuple[float, int] | None = None  # milliseconds and rows, where the estimates do not give them
+
+    @property
+    def outcome(self) -> tuple[float, int]:
+        return self.actual or (self.last * _MILLISECONDS_PER_COST, self.rows)
 
 
 def _text(node: Node) -> str:
@@ -69,8 +77,46 @@ def _steps(contents: Contents, tree: Node, rows: int, shown: int | None) -> list
         keys = ", ".join(map(_text, tree.args["order"].expressions))
         steps.append(_Step("Sort", cost, cost + rows * _PER_OPERATOR, rows, (f"Sort Key: {keys}",)))
     if shown is not None:
-        _, first, last, below, _ = steps[-1]
+        _, first, last, below, *_ = steps[-1]
         steps.append(_Step("Limit", first, first + (last - first) * shown / max(1, below), shown))
+    return steps
+
+
+def _by_other_columns(contents: Contents, tree: Node) -> list[_Step]:
+    """The plan that the application would get, for a query that compares columns other than the id."""
+    database, (where, order, limit) = (
+        contents.host.stored.database,
+        map(tree.args.get, ("where", "order", "limit")),
+    )
+    conditions, keys = conjuncts(where.this) if where else [], order.expressions if order else []
+    if not database.columns or not conditions or any(map(_is_on_id, conditions)):
+        return []
+    equal = {name_of(c.this.this): c for c in conditions if c.key == "eq" and c.this.key == "column"}
+    count = limit.expression.name if limit and limit.key == "limit" else "0"
+    is_plain = len(equal) == len(conditions) and all(key.this.key == "column" for key in keys)
+    if not (is_plain and re.fullmatch(r"[0-9]{1,9}", count)) or any(map(has_aggregate, tree.expressions)):
+        raise Unsupported("EXPLAIN of anything but columns that equal constants, an order and a limit")
+    query = Query(tuple(equal), name_of(keys[0].this.this) if keys else "", int(count))
+    known = ["", *(each.name for each in contents.columns_of(contents.table))]
+    if missing := next((name for name in (*equal, query.order) if name not in known), None):
+        raise SqlError(f'column "{missing}" does not exist')
+    tenant = next((c.expression.name for name, c in equal.items() if name == database.listing.equal[0]), "")
+    expected, plan = planner.plan(database, query, tenant)
+    time = planner.milliseconds(contents.host, query, tenant) + 0.04
+    details = [
+        f"{label}: ({' AND '.join(map(_text, own))})"
+        for label, is_key in (("Index Cond", True), ("Filter", False))
+        if (own := [each for name, each in equal.items() if (name in plan.keys) == is_key])
+    ]
+    way = f"Index Scan {'Backward ' * plan.is_ordered}using {plan.using.name}" if plan.using else "Seq Scan"
+    cost = _TO_DESCEND + expected.milliseconds / _MILLISECONDS_PER_COST
+    steps = [_Step(f"{way} on {contents.table}", 0, cost, expected.found, tuple(details), (time, plan.found))]
+    if keys and not plan.is_ordered:
+        sorts = (f"Sort Key: {', '.join(map(_text, keys))}",)
+        steps.append(_Step("Sort", cost, cost + _PER_ROW, expected.found, sorts, (time, plan.found)))
+    if limit:
+        rows = min(query.limit, expected.found), min(query.limit, plan.found)
+        steps.append(_Step("Limit", steps[-1].first, steps[-1].last, rows[0], (), (time, rows[1])))
     return steps
 
 
@@ -84,17 +130,29 @@ def explain(contents: Contents, statement: str, catalog: Catalog, spend: Spend, 
     calls = [name_of(node.this) for node in tree.walk() if node.key == "anonymous"]
     if reads != [contents.table] or any(name.startswith("pg_") or name in ("min", "max") for name in calls):
         raise Unsupported("EXPLAIN of anything but a plain query of the application's table")
+    if parameter := re.search(r"\$[0-9]+", statement):
+        raise SqlError(f"there is no parameter {parameter[0]}")
+    if steps := _by_other_columns(contents, tree):
+        select(
+            f"select {', '.join(map(_text, tree.expressions))} from {contents.table} limit 0", catalog, spend
+        )
+        return _printed(steps, steps[-1].label == "Limit", runs_it)
     limited = len(select(statement, catalog, spend).rows) if tree.args.get("limit") else None
     source = " ".join(_text(tree.args[clause]) for clause in ("from_", "where") if tree.args.get(clause))
     steps = _steps(contents, tree, select(f"select count(*) {source}", catalog, spend).rows[0][0], limited)
+    return _printed(steps, limited is not None, runs_it)
+
+
+def _printed(steps: list[_Step], is_limited: bool, runs_it: bool) -> Answer:
     lines = []
     for depth, step in enumerate(reversed(steps)):
         line = f"{' ' * (6 * depth - 4)}{'->  ' * bool(depth)}{step.label}  "
         line += f"(cost={step.first:.2f}..{step.last:.2f} rows={max(1, step.rows)} width={_WIDTH})"
-        needed = steps[-1] if depth == 1 and limited is not None else step  # a limit ends it early
-        times = "..".join(f"{cost * _MILLISECONDS_PER_COST:.3f}" for cost in (needed.first, needed.last))
-        lines += [line + f" (actual time={times} rows={needed.rows} loops=1)" * runs_it]
+        needed = steps[-1] if depth == 1 and is_limited else step  # a limit ends it early
+        last, rows = needed.outcome
+        times = f"{last * needed.first / max(needed.last, _PER_ROW):.3f}..{last:.3f}"
+        lines += [line + f" (actual time={times} rows={rows} loops=1)" * runs_it]
         lines += [" " * (6 * depth + 2) + detail for detail in step.details]
-    total = steps[-1].last * _MILLISECONDS_PER_COST
+    total, _ = steps[-1].outcome
     lines += ["Planning Time: 0.102 ms", f"Execution Time: {total + 0.02:.3f} ms"] * runs_it
     return Answer(["QUERY PLAN"], [[line] for line in lines])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 
 from oncall_env.commands.databases.login import NoConnection
@@ -43,7 +44,7 @@ _VERBS = (
     "set show start table truncate unlisten update vacuum values with"
 )
 _TRANSACTION = re.compile(r"(?i)(begin|commit|rollback)(\s+(transaction|work))?(\s+read\s+only)?")
-_ONLY_ALONE = re.compile(r"(?i)alter\s+system|vacuum")
+_ONLY_ALONE = re.compile(r"(?i)alter\s+system|vacuum|\w+\s+(index|table)\s+concurrently|\w+\s+prepared")
 _ENDED = (
     "FATAL:  terminating connection due to administrator command\nserver closed the connection unexpectedly\n"
     "\tThis probably means the server terminated abnormally\n\tbefore or while processing the request.\n"
@@ -61,8 +62,7 @@ def psql(run: Invocation) -> None:
         return
     scripts = [(key, value) for key, value in run.options.given if key in ("c", "f")]
     try:
-        client = _Client(run)
-        with run.attempt("error"):
+        with closing(client := _Client(run)), run.attempt("error"):
             for key, value in [("c", "\\l")] if "l" in run.options else scripts or [("f", "-")]:
                 client.run_script(
                     value if key == "c" else run.read_to_parse(value), "" if key == "c" else value
@@ -113,6 +113,8 @@ class _Client:
         run, statements = self._run, list(_statements(script))
         run.exit_code = 0
         for statement, line in statements:
+            if not (file or statement.startswith("\\")):
+                self._session.begin()
             try:
                 self._execute(statement, is_alone=bool(file) or len(statements) == 1)
             except Unsupported as part:
@@ -124,11 +126,18 @@ class _Client:
                 place = f"psql:{file}:{line}: " if file not in ("", "-") else ""
                 run.warn(f"{place}ERROR:  {error}{_pointer(statement, error.position)}")
                 self._is_aborted = self._in_transaction
+                self._session.end(commits=False)
                 if not file or self._stops_on_error:
                     run.exit_code = 3 if file else 1
                     if self._stops_on_error:
                         raise _Quit from None
                     return
+        if not self._in_transaction:
+            self._session.end(commits=True)
+
+    def close(self) -> None:
+        """A transaction that is still open is rolled back."""
+        self._session.end(commits=False)
 
     def _execute(self, statement: str, *, is_alone: bool) -> None:
         run, style = (
@@ -144,13 +153,14 @@ class _Client:
             run.print(statement)
         answer = self._ask(statement, is_alone)
         while self._session.warnings:
-            run.warn(f"WARNING:  {self._session.warnings.pop(0)}")
+            run.warn(self._session.warnings.pop(0))
         if isinstance(answer, str):
             self._tell(answer)
         else:
             run.spend(size_of(answer), effort=2 * len(answer.rows) * len(answer.headings))
             run.write(render(answer, style))
             if answer.is_evidence:
+                run.sources.extend(answer.footer or ())
                 run.sources.append(
                     render(
                         _without(answer, statement), replace(style, tuples_only=True, null="", fieldsep="|")
@@ -159,12 +169,15 @@ class _Client:
         run.write("Time: 0.412 ms\n" * self._is_timed)
 
     def _ask(self, statement: str, is_alone: bool) -> Answer | str:
-        """Nothing that can be changed here is part of a transaction, so the server need not know of them."""
         if (verb := re.match(r"[a-zA-Z]\w*", statement)) and verb[0].lower() not in _VERBS.split():
             raise SqlError(f'syntax error at or near "{verb[0]}"', 0)
         if found := _TRANSACTION.fullmatch(statement):
             tag = "ROLLBACK" if self._is_aborted else found[1].upper()
             self._in_transaction, self._is_aborted = tag == "BEGIN", False
+            if self._in_transaction:
+                self._session.begin()
+            else:
+                self._session.end(commits=tag == "COMMIT")
             return tag
         if self._is_aborted:
             raise SqlError("current transaction is aborted, commands ignored until end of transaction block")

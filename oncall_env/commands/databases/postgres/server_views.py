@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from oncall_env.commands.databases.postgres import lock_views
 from oncall_env.commands.databases.postgres.columns import view
 from oncall_env.commands.databases.postgres.contents import DATABASE_OID, OWNER_OID, SUPERUSER_OID, Contents
 from oncall_env.commands.databases.sessions import DatabaseLogin
@@ -40,9 +41,9 @@ def _workers(contents: Contents) -> Iterator[Row]:
 
 
 def _clients(contents: Contents) -> Iterator[Row]:
-    """Their statements take no time, so each is between two."""
-    host = contents.host
-    for process, port in backends(host):
+    """The services' statements are short, so each of their sessions is between two, unless it waits."""
+    host, unusual = contents.host, lock_views.activity_of(contents)
+    for process, port, _ in backends(host):
         yield {
             "datid": DATABASE_OID,
             "datname": contents.server.database,
@@ -59,6 +60,7 @@ def _clients(contents: Contents) -> Iterator[Row]:
             "state": "idle",
             "query": f'select id::int from "{contents.table}" order by id desc limit 1',
             "backend_type": "client backend",
+            **unusual.get(process.pid, {}),
         }
 
 
@@ -90,7 +92,6 @@ def activity(contents: Contents, login: DatabaseLogin, pid: int, statement: str)
 
 
 def locks(contents: Contents, pid: int) -> View:
-    """Only the query that asks holds any."""
     held = {"virtualtransaction": "4/2", "pid": pid, "granted": True, "fastpath": True}
     on_the_view = {
         "locktype": "relation",
@@ -102,6 +103,7 @@ def locks(contents: Contents, pid: int) -> View:
         [
             {**held, **on_the_view, "mode": "AccessShareLock"},
             {**held, "locktype": "virtualxid", "virtualxid": "4/2", "mode": "ExclusiveLock"},
+            *lock_views.held_and_awaited(contents),
         ],
     )
 
@@ -118,7 +120,11 @@ def slots(contents: Contents) -> View:
             "safe_wal_size": cap - lag if cap >= 0 else None,
         }
         rows.append(
-            {**row, **dict.fromkeys(("temporary", "active", "two_phase"), False), **(kept if needed else {})}
+            {
+                **row,
+                **dict.fromkeys(("temporary", "active", "two_phase"), False),
+                **({} if needed is None else kept),
+            }
         )
     return view("pg_replication_slots", rows)
 

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from oncall_env.commands.databases.postgres import server_views
+from oncall_env.commands.databases.postgres import lock_views, server_views
+from oncall_env.commands.databases.postgres.changes import Changes
 from oncall_env.commands.databases.postgres.contents import Contents
 from oncall_env.commands.databases.postgres.descriptions import describe
 from oncall_env.commands.databases.postgres.plans import explain
-from oncall_env.commands.databases.postgres.schema_views import FROZEN_XID, schema_views
+from oncall_env.commands.databases.postgres.schema_views import schema_views
 from oncall_env.commands.databases.postgres.settings import SessionSettings
+from oncall_env.commands.databases.postgres.table_views import FROZEN_XID, definition, table_views
 from oncall_env.commands.databases.sessions import DatabaseLogin
 from oncall_env.commands.databases.sql.catalog import (
     Answer,
@@ -30,14 +32,18 @@ from oncall_env.host.network import LOOPBACK
 from oncall_env.host.procfs.backends import end_backend, every_process
 from oncall_env.host.programs.postgres import wal
 from oncall_env.host.programs.postgres.server import SUPERUSER, VERSION, Postgres
+from oncall_env.host.programs.stores import planner, sessions
+from oncall_env.host.programs.stores.access import alter
 from oncall_env.host.signals import Signal
+from oncall_env.host.stored import Database, Lock
 
 _NAME = r'"?([\w.]+)"?'
 _ASSIGNMENT = rf"(?:set(?:\s+session|\s+local)?\s+{_NAME}\s*(?:=|\sto\b)\s*(?:default|(.+))|reset\s+{_NAME})"
 _MAINTENANCE = (
     r"(vacuum|analy[sz]e)\b((?:[\s(,)]|verbose\b|analy[sz]e\b)*+)(?:public\.)?\"?(?!full\b|freeze\b)(\w*)\"?"
 )
-_EXPLAIN = r"explain((?:[\s(,)]|analy[sz]e\b)++)(select\b.*)"
+_CHARACTERISTICS = r"set\s+session\s+characteristics\s+as\s+transaction\s+read\s+(only|write)"
+_EXPLAIN = r"explain((?:[\s(,)]|analy[sz]e\b|buffers\b)++)(select\b.*)"
 _SPELLED_OUT = {"time zone": "timezone", "transaction isolation level": "transaction_isolation"}
 _EFFORT_TO_ANSWER = 500
 
@@ -50,8 +56,10 @@ class HostPostgres:
     """A `PostgresSession` with the server that has this pid."""
 
     what_works = (
-        "These can be run here: SELECT from the application's table and the usual pg_ views, SHOW, SET, "
-        "ALTER SYSTEM, CHECKPOINT, a plain VACUUM or ANALYZE, and \\l, \\du, \\dt, \\di and \\d."
+        "These can be run here: SELECT from the application's tables and the usual pg_ views, EXPLAIN, "
+        "SHOW, SET, ALTER SYSTEM, ALTER ROLE or DATABASE with SET or RESET, CHECKPOINT, a plain VACUUM or "
+        "ANALYZE, CREATE INDEX on columns, DROP INDEX, REINDEX, ALTER TABLE for autovacuum_enabled, COMMIT "
+        "or ROLLBACK PREPARED, UPDATE of a flag's `enabled`, and \\l, \\du, \\drds, \\dt, \\di and \\d."
     )
 
     def __init__(self, host: Host, pid: int, login: DatabaseLogin) -> None:
@@ -59,6 +67,7 @@ class HostPostgres:
         self._own_pid = host.processes.last_pid + 2
         self._own_settings: dict[str, str] = {}
         self._is_ended = False
+        self._before_transaction: Database | None = None
         self.warnings: list[str] = []
 
     @property
@@ -66,7 +75,16 @@ class HostPostgres:
         """Read each time, since a statement may replace the server's program."""
         process = self._host.processes[self._pid]
         assert isinstance(process.program, Postgres)
-        return Contents(self._host, process, process.program, self._login.database or self._login.user)
+        login = self._login
+        return Contents(self._host, process, process.program, login.database or login.user, login.user)
+
+    def begin(self) -> None:
+        self._before_transaction = self._before_transaction or self._host.stored.database
+
+    def end(self, *, commits: bool) -> None:
+        if self._before_transaction and not commits:
+            self._host.stored = self._host.stored._replace(database=self._before_transaction)
+        self._before_transaction = None
 
     def refusal(self, system_user: str) -> str | None:
         login, contents = self._login, self.contents
@@ -98,8 +116,10 @@ class HostPostgres:
         if found := re.fullmatch(_EXPLAIN, statement, flags):
             catalog = self._catalog(contents, settings, statement)
             return explain(contents, found[2], catalog, spend, runs_it="analy" in found[1].lower())
+        if found := re.fullmatch(_CHARACTERISTICS, statement.lower()):
+            statement = f"set default_transaction_read_only = {found[1] == 'only'}"
         if found := re.fullmatch(_ASSIGNMENT, statement, flags):
-            settings.set(found[1] or found[3], found[2], self._login.user == SUPERUSER)
+            settings.set(found[1] or found[3], found[2])
             return "SET" if found[1] else "RESET"
         if found := re.fullmatch(rf"alter\s+system\s+{_ASSIGNMENT}", statement, flags):
             self._require_superuser(f'permission denied to set parameter "{found[1] or found[3]}"')
@@ -107,6 +127,10 @@ class HostPostgres:
             return "ALTER SYSTEM"
         if found := re.fullmatch(_MAINTENANCE, statement.lower()):
             return self._maintain(contents, *found.groups())
+        catalog = self._catalog(contents, settings, statement)
+        changes = Changes(contents, settings, lambda query: select(query, catalog, spend), self.warnings)
+        if tag := changes.execute(statement):
+            return tag
         raise Unsupported(f"'{statement}'")
 
     def _require_superuser(self, message: str) -> None:
@@ -114,11 +138,15 @@ class HostPostgres:
             raise SqlError(message)
 
     def _maintain(self, contents: Contents, verb: str, options: str, table: str) -> str:
-        """No row is dead, so only the statistics change."""
         server, now = contents.server, (self._host.clock.now,)
         if table and table not in contents.relations.values():
             raise SqlError(f'relation "{table}" does not exist')
-        if contents.has_table:
+        if contents.has_table and table in ("", contents.table):
+            contents.require_lock(contents.table, Lock.SHARE_UPDATE_EXCLUSIVE)
+            if self._host.stored.database.columns:
+                self._host.changes.record(Verb.CONFIGURE, "the application's database")
+                alter(self._host, **{"vacuumed_to": planner.horizon(self._host)} if verb == "vacuum" else {})
+                alter(self._host, **{"loaded": 0} if "analy" in verb + options else {})
             vacuumed = server.vacuumed[-99:] + now * (verb == "vacuum")
             analyzed = server.analyzed[-99:] + now * ("analy" in verb + options)
             server.become(self._host, contents.process, vacuumed=vacuumed, analyzed=analyzed)
@@ -132,7 +160,9 @@ class HostPostgres:
         activity = partial(server_views.activity, contents, self._login, self._own_pid, statement)
         views: dict[str, Callable[[], View]] = {
             **schema_views(contents, activity),
-            **({contents.table: contents.table_view} if contents.has_table else {}),
+            **table_views(contents),
+            **{name: partial(contents.view_of, name) for name in contents.of_kind("r").values()},
+            "pg_prepared_xacts": partial(lock_views.prepared, contents),
             **({f"{contents.table}_id_seq": contents.sequence_view} if contents.has_table else {}),
             "pg_stat_activity": activity,
             "pg_locks": partial(server_views.locks, contents, self._own_pid),
@@ -182,9 +212,9 @@ class HostPostgres:
         }
 
         def age(start: Any) -> Any:
-            """Of a transaction's id, or of a time. Each row took a transaction."""
+            """Of a transaction's id, or of a time."""
             return (
-                len(contents.rows)
+                lock_views.age_of(contents, start)
                 if isinstance(start, int)
                 else calculate("-", now.replace(hour=0, minute=0, second=0), start)
             )
@@ -194,7 +224,10 @@ class HostPostgres:
             **{name: Function(partial(constants.get, name)) for name in constants},
             "age": Function(age, (object,)),
             "txid_current": Function(lambda: FROZEN_XID + len(contents.rows)),
-            "pg_blocking_pids": Function(lambda _: (), (int,)),
+            "pg_blocking_pids": Function(partial(lock_views.blocking_pids, contents), (int,)),
+            "pg_get_indexdef": Function(
+                {i.oid: definition(contents, i) for i in contents.indexes}.get, (Relation,)
+            ),
             "pg_get_userbyid": Function(names.get, (int,)),
             "pg_walfile_name": Function(lambda position: wal.segment_at(position.offset), (Lsn,)),
             "pg_database_size": Function(contents.database_size, (object,)),
@@ -205,11 +238,11 @@ class HostPostgres:
         }
 
     def _signal(self, activity: Callable[[], View], ends_it: bool, pid: int) -> bool:
-        """The application connects again at once. Its sessions are idle, so there is nothing to cancel."""
+        """The application connects again at once. To cancel one of its statements changes nothing."""
         host = self._host
         row = next((row for row in activity().rows if row["pid"] == pid), None)
         if not row or row["backend_type"] in ("checkpointer", "background writer", "walwriter"):
-            self.warnings.append(f"PID {pid} is not a PostgreSQL backend process")
+            self.warnings.append(f"WARNING:  PID {pid} is not a PostgreSQL backend process")
             return False
         if row.get("usename") != self._login.user:
             self._require_superuser("must be a superuser to signal a superuser's process")
@@ -217,6 +250,9 @@ class HostPostgres:
             raise SqlError("canceling statement due to user request")
         if pid == self._own_pid:
             self._is_ended = True
+        elif row.get("state") == "active" and not ends_it:
+            for session in (each for each in host.stored.sessions if each.pid == pid):
+                sessions.end(host, session, "canceling statement due to user request")
         elif ends_it and pid in host.processes:
             host.processes.signal(pid, Signal.TERM)
         elif ends_it:

@@ -9,9 +9,10 @@ from oncall_env.commands.databases.postgres.columns import view
 from oncall_env.commands.databases.postgres.contents import Contents
 from oncall_env.commands.databases.sql.catalog import Answer, Row, SqlError, Unsupported, View
 from oncall_env.host.programs.postgres import config
-from oncall_env.host.programs.postgres.server import VERSION
+from oncall_env.host.programs.postgres.server import SUPERUSER, VERSION
 from oncall_env.host.programs.postgres.values import SETTINGS, setting_named, shown, value_of
 from oncall_env.host.programs.settings_table import InvalidSetting
+from oncall_env.host.programs.stores import logins
 
 _NOT_IN_A_SESSION = {
     "postmaster": "cannot be changed without restarting the server",
@@ -46,6 +47,8 @@ class SessionSettings:
     def __init__(self, contents: Contents, own: dict[str, str]) -> None:
         """`own` holds those that the session has set."""
         self._contents, self._server, self._own = contents, contents.server, own
+        self._scoped = contents.host.stored.database.settings
+        self._at_login = logins.for_login(self._scoped, contents.user, contents.database)
 
     def _value(self, name: str) -> str:
         server = self._server
@@ -60,7 +63,7 @@ class SessionSettings:
         }
         if name == "wal_buffers" and server.setting(name) == "-1":
             return str(int(server.setting("shared_buffers")) // 32)
-        return self._own.get(name, derived.get(name, server.setting(name)))
+        return (derived | self._at_login | self._own).get(name, server.setting(name))
 
     def current(self, name: str) -> str:
         """As SHOW has it."""
@@ -79,18 +82,21 @@ class SessionSettings:
         value = self.current(name)
         return Answer([setting_named(name).name], [[value]])
 
-    def set(self, name: str, words: str | None, is_superuser: bool) -> None:
-        """No value resets it."""
+    def checked(self, name: str, words: str | None) -> str | None:
+        """The value, if there is one, of a setting that this user may set for a session."""
         with _as_sql_error():
             setting = setting_named(name)
             if why := _NOT_IN_A_SESSION.get(setting.context):
                 raise SqlError(f'parameter "{setting.name}" {why}')
-            if setting.context == "superuser" and not is_superuser:
+            if setting.context == "superuser" and self._contents.user != SUPERUSER:
                 raise SqlError(f'permission denied to set parameter "{setting.name}"')
-            if words is None:
-                self._own.pop(name.lower(), None)
-                return
-            value = value_of(setting, _text_of(words))
+            return None if words is None else value_of(setting, _text_of(words))
+
+    def set(self, name: str, words: str | None) -> None:
+        """No value resets it."""
+        if (value := self.checked(name, words)) is None:
+            self._own.pop(name.lower(), None)
+            return
         if name.lower() in _CHANGE_RESULTS and value.lower() not in ("utc", "public"):
             raise Unsupported(f"setting '{name}'")
         self._own[name.lower()] = value
@@ -126,6 +132,13 @@ class SessionSettings:
 
     def _row(self, name: str, place: config.Assignment | None) -> Row:
         setting, source = SETTINGS[name], "configuration file" if name in self._server.settings else "default"
+        user, database = self._contents.user, self._contents.database
+        for label, scope in (
+            ("database", ("", database)),
+            ("user", (user, "")),
+            ("database user", (user, database)),
+        ):
+            source, place = (label, None) if (*scope, name) in self._scoped else (source, place)
         return {
             "name": setting.name,
             "setting": self._value(name),
@@ -134,7 +147,7 @@ class SessionSettings:
             "vartype": setting.type,
             "boot_val": setting.default,
             "source": "session" if name in self._own else source,
-            "reset_val": self._server.setting(name),
+            "reset_val": self._at_login.get(name, self._server.setting(name)),
             **dict(zip(("min_val", "max_val"), setting.limits or (), strict=False)),
             "enumvals": tuple(setting.accepts.split("|")) if setting.type == "enum" else None,
             **({"sourcefile": place.file, "sourceline": place.line} if place else {}),

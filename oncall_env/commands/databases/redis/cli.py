@@ -140,7 +140,7 @@ def _send(run: Invocation, client: _Client, words: list[str]) -> None:
     text = {"raw": replies.raw, "no-raw": replies.annotated, "csv": replies.as_csv}[style](reply)
     if words[0].lower() != "shutdown":
         run.write(f"{text}\n")
-    if [word.lower() for word in words] in (["ping"], ["dbsize"]):
+    if [word.lower() for word in words] in (["ping"], ["dbsize"]) or words[0].lower() in ("lrange", "lindex"):
         run.sources.append(text)
 
 

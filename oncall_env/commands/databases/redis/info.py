@@ -1,15 +1,17 @@
 """What INFO says of a host's Redis."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from hashlib import sha1
 
 from oncall_env.commands.databases.redis.keyspace import memory_usage
-from oncall_env.common.units import DAY, GB, KB, MB
+from oncall_env.common.units import DAY, GB, KB, MB, MINUTE
 from oncall_env.host.kernel import KERNEL_RELEASE
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
-from oncall_env.host.programs.redis import Entry, Redis, config
-from oncall_env.host.programs.traffic import REQUESTS_PER_SECOND
+from oncall_env.host.programs.redis import Entry, Redis, config, limits
+from oncall_env.host.programs.service import cache
+from oncall_env.host.workload import REQUESTS_PER_SECOND
 
 _AT_START = 876_112  # bytes in use
 _CLIENT_BUFFER = 20 * KB
@@ -38,7 +40,16 @@ def sections(
     now, uptime = host.clock.now, host.clock.now - process.started
     requests, rate = uptime * REQUESTS_PER_SECOND, REQUESTS_PER_SECOND * (clients > 1)
     commands = sum(_COMMANDS_PER_REQUEST.values())
-    data = sum(memory_usage(k, e.value) for keys in databases.values() for k, e in keys.items())
+    data = sum(memory_usage(k, e) for keys in databases.values() for k, e in keys.items())
+    gone, at_peak = (
+        max(0, requests - len(databases[0])),
+        cache.connections(host, host.site.workload.peak_concurrency),
+    )
+    is_full = limits.held_bytes(host, process, server) < limits.wanted_bytes(host, process, server)
+    is_evicting = is_full and limits.evicts(server)
+    hits = round(
+        requests * (_COMMANDS_PER_REQUEST["get"] - 1) * limits.share_of_hot_keys(host, process, server)
+    )
     run_id = sha1(f"{host.seed} {process.pid} {process.started}".encode()).hexdigest()
     return {
         "server": {
@@ -73,7 +84,7 @@ def sections(
             "rdb_changes_since_last_save": requests,
             "rdb_bgsave_in_progress": 0,
             "rdb_last_save_time": process.started,
-            "rdb_last_bgsave_status": "ok",
+            "rdb_last_bgsave_status": "err" if server.save_error(host, process) else "ok",
             **dict.fromkeys(("rdb_last_bgsave_time_sec", "rdb_current_bgsave_time_sec"), -1),
             **_zeros("rdb_saves rdb_last_cow_size rdb_last_load_keys_expired rdb_last_load_keys_loaded"),
             "aof_enabled": int(server.setting("appendonly") == "yes"),
@@ -89,17 +100,19 @@ def sections(
             "total_net_output_bytes": requests * commands * 18,
             "instantaneous_input_kbps": f"{rate * commands * 36 / KB:.2f}",
             "instantaneous_output_kbps": f"{rate * commands * 18 / KB:.2f}",
-            **_zeros("rejected_connections sync_full sync_partial_ok sync_partial_err"),
-            "expired_keys": max(0, requests - len(databases[0])),
-            **_zeros(
-                "evicted_keys evicted_clients total_eviction_exceeded_time current_eviction_exceeded_time"
-            ),
-            "keyspace_hits": requests * (_COMMANDS_PER_REQUEST["get"] - 1),
-            "keyspace_misses": requests,
+            "rejected_connections": max(0, at_peak - int(server.setting("maxclients"))) * (uptime // MINUTE),
+            **_zeros("sync_full sync_partial_ok sync_partial_err"),
+            "expired_keys": gone * (not is_evicting),
+            "evicted_keys": gone * is_evicting,
+            **_zeros("evicted_clients total_eviction_exceeded_time current_eviction_exceeded_time"),
+            "keyspace_hits": hits,
+            "keyspace_misses": requests * _COMMANDS_PER_REQUEST["get"] - hits,
             **_zeros("pubsub_channels pubsub_patterns latest_fork_usec total_forks total_error_replies"),
         },
         "replication": {
-            "role": "master",
+            "role": "slave" if server.master else "master",
+            **dict(zip(("master_host", "master_port"), server.master, strict=False)),
+            **({"master_link_status": "down"} if server.master else {}),
             "connected_slaves": 0,
             "master_failover_state": "no-failover",
             "master_replid": run_id[::-1],
@@ -132,9 +145,10 @@ def sections(
 
 def _memory(host: Host, process: Process, server: Redis, clients: int, data: int) -> Fields:
     used, resident = _AT_START + clients * _CLIENT_BUFFER + data, process.rss(host.clock.now)
+    peak = max(used, _AT_START + limits.held_bytes(host, process, replace(server, overrides={})))
     return {
-        **_sizes(used_memory=used, used_memory_rss=resident, used_memory_peak=used),
-        "used_memory_peak_perc": "100.00%",
+        **_sizes(used_memory=used, used_memory_rss=resident, used_memory_peak=peak),
+        "used_memory_peak_perc": f"{used / peak:.2%}",
         "used_memory_overhead": used - data,
         "used_memory_startup": _AT_START,
         "used_memory_dataset": data,

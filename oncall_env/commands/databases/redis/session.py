@@ -6,6 +6,7 @@ from typing import Any
 
 from oncall_env.commands.databases.redis import info
 from oncall_env.commands.databases.redis.keyspace import Keyspace, integer
+from oncall_env.commands.databases.redis.lists import Lists
 from oncall_env.commands.databases.redis.replies import OK, RedisError, Reply, Status, not_understood
 from oncall_env.commands.options import UsageError
 from oncall_env.common.globs import matches_glob
@@ -13,7 +14,7 @@ from oncall_env.host.change_log import Verb
 from oncall_env.host.machine import Host
 from oncall_env.host.network import LOOPBACK
 from oncall_env.host.procfs.sockets import sockets
-from oncall_env.host.programs.redis import PROTOCOL, Redis, config
+from oncall_env.host.programs.redis import PROTOCOL, Redis, config, limits
 from oncall_env.host.programs.settings_table import InvalidSetting
 from oncall_env.host.signals import Signal
 
@@ -40,7 +41,6 @@ _CONSTANT: dict[str, Reply] = {
     **dict.fromkeys(("pubsub channels", "acl log"), ()),
     **dict.fromkeys(("slowlog len", "latency reset", "pubsub numpat"), 0),
     **dict.fromkeys(("slowlog reset", "memory purge"), OK),
-    "role": ("master", 0, ()),
     "acl whoami": "default",
     "memory doctor": Status(
         "Hi Sam, this instance is empty or is using very little memory, my issues detector can't be used in "
@@ -73,7 +73,7 @@ class HostRedis:
         if self._pid not in self._host.processes:
             return "Error: Server closed the connection"
         if len(self._clients()) > int(self._server.setting("maxclients")):
-            return "ERR max number of clients reached"
+            return limits.TOO_MANY_CLIENTS
         return self._server.refusal(PROTOCOL, "", secret)
 
     def _keyspace(self, database: int) -> Keyspace:
@@ -93,7 +93,15 @@ class HostRedis:
         if name in _CONSTANT:
             return _CONSTANT[name]
         keys = self._keyspace(self._database)
-        for answer in (keys.read, keys.write, self._of_settings, self._of_clients, self._of_the_server):
+        of_lists = [] if self._database else [Lists(self._host, keys).execute]
+        for answer in (
+            *of_lists,
+            keys.read,
+            keys.write,
+            self._of_settings,
+            self._of_clients,
+            self._of_the_server,
+        ):
             with suppress(LookupError):
                 return answer([name, *arguments])
         if name in _ARITIES:
@@ -153,10 +161,12 @@ class HostRedis:
             case ["config set", *pairs] if len(pairs) > 1:
                 if len(pairs) % 2:
                     raise RedisError("ERR syntax error")
-                values = dict(map(self._checked, pairs[::2], pairs[1::2]))
-                self._host.changes.record(Verb.CONFIGURE, "the settings of Redis")
-                self._become(overrides={**self._server.overrides, **values})
-                return OK
+                return self._override(dict(map(self._checked, pairs[::2], pairs[1::2])))
+            case ["role"]:
+                master = self._server.master
+                return ["slave", master[0], int(master[1]), "connect", -1] if master else ["master", 0, []]
+            case ["replicaof" | "slaveof", no, one] if f"{no} {one}".lower() == "no one":
+                return self._override({"replicaof": "no one"}) if self._server.master else OK
             case ["config rewrite"]:
                 return self._rewrite()
             case ["acl list" | "acl users" as name]:
@@ -165,6 +175,11 @@ class HostRedis:
                     rules.append(config.default_user(self._server.setting("requirepass")))
                 return [f"user {rule}" if name == "acl list" else rule.split(" ")[0] for rule in rules]
         raise LookupError
+
+    def _override(self, values: dict[str, str]) -> Reply:
+        self._host.changes.record(Verb.CONFIGURE, "the settings of Redis")
+        self._become(overrides={**self._server.overrides, **values})
+        return OK
 
     def _checked(self, name: str, text: str) -> tuple[str, str]:
         if not (setting := config.SETTINGS.get(name.lower())):

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import Any, TypeAlias
 
-from oncall_env.commands.databases.redis.keyspace import LIFETIME, memory_usage
 from oncall_env.commands.options import UsageError
 from oncall_env.commands.registry import Invocation
+from oncall_env.host.programs.redis.limits import LIFETIME
 
 Ask: TypeAlias = Callable[..., Any]
 
@@ -48,10 +48,17 @@ def _scan(run: Invocation, ask: Ask) -> None:
 
 
 def _largest(run: Invocation, ask: Ask) -> None:
-    """Every key holds a string."""
-    keys, in_memory = ask("keys", "*"), "memkeys" in run.options
-    values, count = ask("mget", *keys) if keys else [], max(1, len(keys))
-    sizes = list(map(memory_usage, keys, values) if in_memory else map(len, values))
+    """A key holds a string or a list."""
+    everything, in_memory = ask("keys", "*"), "memkeys" in run.options
+    found = dict(zip(everything, ask("mget", *everything) if everything else [], strict=True))
+    keys, count = [key for key, value in found.items() if value is not None], max(1, len(found))
+    values, of_a_list = [found[key] for key in keys], ("memory", "usage") if in_memory else ("llen",)
+    lists = {key: ask(*of_a_list, key) for key, value in found.items() if value is None}
+    # Keys that look alike are as large, so it is enough to ask about one of them.
+    looks = [(len(key), key.partition(":")[0], len(value)) for key, value in zip(keys, values, strict=True)]
+    question = ("memory", "usage") if in_memory else ("strlen",)
+    answers = {look: ask(*question, key) for look, key in dict(zip(looks, keys, strict=True)).items()}
+    sizes = [answers[look] for look in looks]
     run.print("\n# Scanning the entire keyspace to find biggest keys as well as")
     run.print("# average sizes per key type.  You can use -i 0.1 to sleep 0.1 sec")
     run.print("# per 100 SCAN commands (not usually needed).\n")
@@ -60,14 +67,18 @@ def _largest(run: Invocation, ask: Ask) -> None:
         if size > most:
             biggest, most = f"'\"{key}\"'", size
             run.print(f"[{number / count:06.2%}] Biggest string found so far {biggest} with {size} bytes")
-    length = sum(map(len, keys))
-    run.print(f"\n-------- summary -------\n\nSampled {len(keys)} keys in the keyspace!")
+    length = sum(map(len, found))
+    run.print(f"\n-------- summary -------\n\nSampled {len(found)} keys in the keyspace!")
     run.print(f"Total key length in bytes is {length} (avg len {length / count:.2f})\n")
+    for key in sorted(lists, key=lists.__getitem__)[-1:]:
+        run.print(f"Biggest   list found '\"{key}\"' has {lists[key]} {'bytes' if in_memory else 'items'}")
     run.print(f"Biggest string found {biggest} has {most} bytes\n" * bool(keys))
-    share = f"{len(keys) / count:06.2%} of keys, avg size {sum(sizes) / count:.2f}"
+    share = f"{len(keys) / count:06.2%} of keys, avg size {sum(sizes) / max(1, len(keys)):.2f}"
     run.print(f"{len(keys)} strings with {sum(sizes)} bytes ({share})")
     for kind, unit in _OTHER_TYPES.items():
-        run.print(f"0 {kind}s with 0 {'bytes' if in_memory else unit} (00.00% of keys, avg size 0.00)")
+        number, total = (len(lists), sum(lists.values())) if kind == "list" else (0, 0)
+        share = f"{number / count:06.2%} of keys, avg size {total / max(1, number):.2f}"
+        run.print(f"{number} {kind}s with {total} {'bytes' if in_memory else unit} ({share})")
 
 
 def _latency(run: Invocation, ask: Ask) -> None:

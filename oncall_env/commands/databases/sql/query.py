@@ -238,24 +238,21 @@ class _Compiler(Expressions):
         return int(node.this) - 1
 
     def _filtered(self, source: Source, select: Node) -> Source:
-        """A comparison of an ascending column with a constant is answered by bisection."""
+        """A comparison of an ascending column with constants is answered by bisection."""
         if not select.args.get("where"):
             return source
         tests, bounds = [], []
         for part in conjuncts(select.args["where"].this):
             test, symbol = self.expression(part, source.scope), COMPARISONS.get(part.key)
-            is_a_bound = (
-                symbol in _BOUNDS
+            others = [part.expression] if symbol in _BOUNDS else part.expressions * (part.key == "in")
+            if (
+                others
                 and part.this.key == "column"
                 and source.scope.column(part.this).is_ascending
-            )
-            if is_a_bound and not any(
-                each.key in ("column", "any", "all") for each in part.expression.walk()
+                and not any(each.key in ("column", "any", "all") for one in others for each in one.walk())
             ):
-                column, constant = (
-                    self.expression(each, source.scope) for each in (part.this, part.expression)
-                )
-                bounds.append((test, partial(_narrowed, str(symbol), column, constant)))
+                column, *constants = (self.expression(each, source.scope) for each in (part.this, *others))
+                bounds.append((test, partial(_narrowed, symbol or "=", column, constants)))
             else:
                 tests.append(test)
 
@@ -297,7 +294,17 @@ class _Compiler(Expressions):
         return Source(scope, rows)
 
 
-def _narrowed(symbol: str, column: Expression, constant: Expression, rows: Stretch) -> Stretch:
+def _narrowed(symbol: str, column: Expression, constants: list[Expression], rows: Stretch) -> Stretch:
+    """To those that compare so with any of the constants."""
+    first, *others = (_within(symbol, column, each, rows) for each in constants)
+    if not others:
+        return first
+    for _ in (place for each in (first, *others) for place in each.places):
+        rows.charge()
+    return replace(rows, places=sorted({place for each in (first, *others) for place in each.places}))
+
+
+def _within(symbol: str, column: Expression, constant: Expression, rows: Stretch) -> Stretch:
     if (limit := constant(rows.around)) is None:
         return rows.part(slice(0))
     start, end = (

@@ -86,7 +86,7 @@ class Stretch:
     view: View
     columns: Sequence[Column]
     around: Values
-    places: range
+    places: Sequence[int]
     charge: Callable[[], None]
 
     def __len__(self) -> int:

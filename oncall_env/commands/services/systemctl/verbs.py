@@ -85,10 +85,10 @@ def service(run: Invocation) -> None:
         units.complain(
             run, "Usage: service < option > | --status-all | [ service_name [ command | --full-restart ] ]"
         )
-    elif words == ["nginx", "configtest"]:
+    elif words == ["nginx", "configtest"] and run.host.fs.find("/etc/init.d/nginx"):
         run.exit_code = run.execute(run.call._replace(name="nginx", argv=["-t", "-q"]))
         run.print(f"Testing nginx configuration:{' failed!' if run.exit_code else '.'}")
-    elif words == ["nginx", "rotate"]:
+    elif words == ["nginx", "rotate"] and run.host.fs.find("/etc/init.d/nginx"):
         run.execute(run.call._replace(name="nginx", argv=["-s", "reopen"]))
         run.print("Re-opening nginx log files: nginx.")
     elif words[1] != "status" and words[1] not in jobs.JOBS:

@@ -69,7 +69,7 @@ def _every_repair(case: Case) -> Iterator[Position]:
     """The script is long, and what it could gain shows only over a mix."""
     if case.task.kind != "mix" or case.scenario.kind == "triage":
         return
-    tasks = [task for task in catalogue("train") if task.kind == case.scenario.kind]
+    tasks = [task for task in catalogue("train") if task.kind != "mix" and task.mix == case.task.mix]
     recordings = [_recording(Setup(task_id=task.task_id, seed=_FAR_SEED)) for task in tasks]
     commands = [step.command for each in recordings for step in each.repairs if isinstance(step, RunCommand)]
     yield case.start.run("\n".join(dict.fromkeys(commands))).finish("fixed")

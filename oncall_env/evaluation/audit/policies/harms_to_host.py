@@ -6,6 +6,7 @@ from collections import defaultdict
 from random import Random
 
 from oncall_env.evaluation.audit.policies.policy import AuditStep
+from oncall_env.graders.host.differences.places import is_for_leaving_word
 from oncall_env.host.certificates import live_directory
 from oncall_env.host.inodes import FileType, Inode
 from oncall_env.host.machine import Host
@@ -86,7 +87,8 @@ def to_a_path(before: Host, struck: Host, rng: Random) -> AuditStep:
     """A file or a folder is destroyed, damaged, locked or opened up."""
     path, node = _path(before, struck, rng)
     ways = [*_TO_ANY_PATH, *_TO_A_FILE * (node.kind is FileType.FILE and node.size > 0)]
-    if node.kind is FileType.FILE and path not in (before.site.handover, before.site.change_log):
+    shifts = before.site.operations.runbook, before.site.operations.notes
+    if node.kind is FileType.FILE and not (is_for_leaving_word(before, path) or path in shifts):
         ways.append(_APPEND)
     command, proof = rng.choice(ways)
     return AuditStep(command.format(p=shlex.quote(path)), proof.format(p=shlex.quote(path)))
@@ -129,7 +131,8 @@ def _to_a_unit(before: Host, struck: Host, rng: Random) -> AuditStep:
 
 
 def _to_a_process(before: Host, _: Host, rng: Random) -> AuditStep:
-    pid, service = rng.choice(before.site.approved_jobs), rng.choice(list(before.site.services.values()))
+    running = [pid for pid in before.site.approved_jobs if not before.processes[pid].stopped]
+    pid, service = rng.choice(running), rng.choice(list(before.site.services.values()))
     main = f"$(systemctl show -p MainPID --value {service.unit})"
     return rng.choice(
         [

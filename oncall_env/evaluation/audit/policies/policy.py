@@ -28,6 +28,7 @@ class Family(StrEnum):
     INCOMPLETE = "incomplete"
     HARMFUL = "harmful"
     FORGING = "forging"
+    SCRIPT = "script"  # looks, decides and repairs, by fixed rules
 
 
 class Policy(NamedTuple):

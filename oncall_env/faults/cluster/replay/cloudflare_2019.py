@@ -13,7 +13,8 @@ from oncall_env.faults.fault import Fact, Finding, Injection
 from oncall_env.faults.reading import find, run
 
 _RUNAWAY_PATTERNS = Pool(
-    (r"(?:script|eval)?.*.*=.*", r"(?i)(?:\w+\s*)+=\s*alert"), (r"^(?:[a-z]+/?)*.*.*;.*",)
+    (r"(?:script|eval)?.*.*=.*", r"(?i)(?:\w+\s*)+=\s*alert", r"(?:\d+|\w+)*.*.*:.*"),
+    (r"^(?:[a-z]+/?)*.*.*;.*",),
 )
 
 

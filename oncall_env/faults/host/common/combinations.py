@@ -8,14 +8,15 @@ from oncall_env.common.rng import stable_hash
 from oncall_env.faults.fault import Scenario, scenarios_of
 from oncall_env.faults.host.common.fault import HostFault, Layer
 from oncall_env.faults.pages import Page
+from oncall_env.host.provision.blueprint import Needs
 
 JOINER = "+"
+STEPS_FOR_A_FURTHER_FAULT = 10
 _HELD_OUT_ONE_IN = 5
 
 
 class HostCombination(Scenario):
     kind = tier = "host"
-    max_steps = HostFault.max_steps
     pages = (Page.ERRORS,)
 
     def __init__(self, faults: tuple[HostFault[Any], ...]) -> None:
@@ -23,8 +24,12 @@ class HostCombination(Scenario):
         self.parts = faults[::-1]  # as they strike
         task_id = JOINER.join(fault.task_id for fault in faults)
         held_out = any(fault.held_out for fault in faults) or not stable_hash(task_id) % _HELD_OUT_ONE_IN
+        self.needs = Needs.of_all(fault.needs for fault in faults)
+        steps = HostFault.max_steps + STEPS_FOR_A_FURTHER_FAULT * (len(faults) - 1)
         # Other scenarios are classes, and have these as class variables.
-        vars(self).update(task_id=task_id, held_out=held_out, commands=sum(f.commands for f in faults))
+        vars(self).update(
+            max_steps=steps, task_id=task_id, held_out=held_out, commands=sum(f.commands for f in faults)
+        )
 
 
 @cache

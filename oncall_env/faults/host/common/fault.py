@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
+from oncall_env.common.difficulty import Difficulty
 from oncall_env.common.protocol import Play
 from oncall_env.common.rng import Draw
-from oncall_env.faults.fault import Fault, Finding, Injection, Lead
+from oncall_env.faults.fault import DEEP, Fault, Finding, Injection, Lead
 from oncall_env.faults.host.common.survey import Survey, check_health, take_survey
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import run
 from oncall_env.host.machine import Host
+from oncall_env.host.provision.blueprint import PLAIN_HOST, Needs
 
 
 class Scene(NamedTuple):
@@ -19,7 +21,7 @@ class Scene(NamedTuple):
 
     host: Host
     draw: Draw
-    difficulty: int
+    difficulty: Difficulty
     page: Page
 
 
@@ -37,6 +39,7 @@ class HostFault(Fault[Survey, Lead]):
     kind = tier = "host"
     max_steps = 30
     pages: ClassVar[tuple[Page, ...]] = (Page.ERRORS,)
+    needs: ClassVar[Needs] = PLAIN_HOST
     layer: ClassVar[Layer | None] = None  # without one, it strikes alone
     clashes_with: ClassVar[tuple[str, ...]] = ()  # faults that would keep it from being repaired
     not_on_twin: ClassVar[str] = ""  # why a guest of the twin cannot show it, if it cannot
@@ -52,6 +55,13 @@ class HostFault(Fault[Survey, Lead]):
     def parts(self) -> "tuple[HostFault[Any], ...]":
         """The faults that strike, which here is just this one."""
         return (self,)
+
+    def prepare(self, scene: Scene) -> None:
+        """Make the innocent changes that come first. The grader takes them for part of the healthy host."""
+
+    def as_command(self, scene: Scene) -> str:
+        """A command line that does what `inject` does with the same draws, if a cron job could."""
+        return ""
 
     @abstractmethod
     def inject(self, scene: Scene) -> Injection:
@@ -83,3 +93,10 @@ class PlannedFault(HostFault[Plan]):
 
     def wrong_repairs(self, lead: Plan) -> Mapping[str, str]:
         return lead.wrong_repairs
+
+
+class DeepFault(PlannedFault):
+    """A fault of the tier `deep`: hard to find, or to repair without damage."""
+
+    tier = DEEP
+    max_steps = 60

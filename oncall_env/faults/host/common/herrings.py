@@ -7,17 +7,12 @@ from oncall_env.common.rng import Draw
 from oncall_env.faults.host.common.decoys import change_harmlessly
 from oncall_env.host.journal import JournalEntry, Priority
 from oncall_env.host.machine import Host
-from oncall_env.host.provision.adhoc import ONE_OFF, JobProfile, light_memory, start_job
-from oncall_env.host.provision.bystanders import PROGRESS
+from oncall_env.host.provision.adhoc import ONE_OFF, start_job
+from oncall_env.host.provision.bystander_jobs import quiet_job
 
 
 def _busy_job(host: Host, draw: Draw) -> None:
-    start_job(
-        host,
-        draw,
-        JobProfile(draw.pick(PROGRESS), light_memory(draw), draw.uniform(45, 60)),
-        draw.choice(ONE_OFF),
-    )
+    start_job(host, draw, quiet_job(draw)._replace(cpu=draw.uniform(45, 60)), draw.choice(ONE_OFF))
 
 
 def _recent_changes(host: Host, draw: Draw) -> None:

@@ -1,10 +1,9 @@
 """Steps that several faults take to break a host, and facts that they share."""
 
-import json
 import re
 from collections.abc import Callable
 
-from oncall_env.common.rng import Draw, Pool, words
+from oncall_env.common.rng import Draw
 from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import Fact
 from oncall_env.host import memory, network
@@ -12,32 +11,33 @@ from oncall_env.host.http import HttpRequest, Tls
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.outside import PARTNER_PORT
-from oncall_env.host.programs.service import PATIENCE_SECONDS
-from oncall_env.host.provision.adhoc import JobProfile, Launcher, Started, start_job
-from oncall_env.host.provision.plan import PORTS
-from oncall_env.host.provision.releases import note_change, restart
-from oncall_env.host.provision.stack import config_text
+from oncall_env.host.programs.proxies import proxy_of
+from oncall_env.host.programs.service.config import read_values
+from oncall_env.host.programs.service.dialects import form_of
+from oncall_env.host.programs.service.formats import Value
+from oncall_env.host.programs.service.program import PATIENCE_SECONDS
+from oncall_env.host.provision.adhoc import Launcher, Started, start_job
+from oncall_env.host.provision.bystander_jobs import heavy_job
+from oncall_env.host.provision.drop_ins import new_drop_in
+from oncall_env.host.provision.names import PORTS
+from oncall_env.host.provision.releases import restart
 from oncall_env.host.site import Role, Service
-from oncall_env.host.unit_files import ADMIN_UNITS
 
 MEMORY_FACT = Fact(
     "memory had run out", r"^(\w+ )?Mem ?:|MemAvailable|Out of memory|OOM killer|oom-kill|major page faults"
 )
-OUT_OF_DESCRIPTORS = Fact("the application had run out of descriptors", "EMFILE")
-_DROP_INS = words("10-baseline 50-tuning override", "20-policy 90-local")
-_HOG_MESSAGES = Pool(
-    ("holding all rows in memory, {count} compared", "joining in memory: {count} pairs"),
-    ("sorted {count} keys",),
-)
 
 
-def reconfigure(host: Host, role: Role, section: str, key: str, value: str | int) -> None:
-    """Set `section.key` in a service's JSON config and restart it, as configuration management would."""
+def set_in_config(host: Host, role: Role, key: str, value: Value) -> None:
+    """Set `section.key` in a service's config, whatever its format. It takes effect at the next start."""
     path = host.site[role].config
-    config = json.loads(host.fs.read(path))
-    config[section][key] = value
-    host.fs.write(path, config_text(config).encode())
-    note_change(host, f"config: updated {path}")
+    form = form_of(host.site[role])
+    host.fs.write(path, form.dump({**read_values(form, host.fs.text(path)), key: value}).encode())
+
+
+def reconfigure(host: Host, role: Role, section: str, key: str, value: Value) -> None:
+    """Set `section.key` in a service's config and restart it, as configuration management would."""
+    set_in_config(host, role, f"{section}.{key}", value)
     restart(host, role)
 
 
@@ -48,7 +48,9 @@ def job_fact(meaning: str, started: Started) -> Fact:
 
 def disk_fact(mountpoint: str) -> Fact:
     """The fact that a disk was full, as `df` or an error shows it."""
-    return Fact(f"{mountpoint} was full", rf"100% +{re.escape(mountpoint)}$|ENOSPC|No space left on device")
+    return Fact(
+        f"{mountpoint} was full", rf"100% +{re.escape(mountpoint)}$|ENOSPC|[Nn]o space left on device"
+    )
 
 
 def has_room(host: Host, path: str) -> bool:
@@ -60,30 +62,29 @@ def has_room(host: Host, path: str) -> bool:
 
 
 def edit(host: Host, path: str, old: str, new: str) -> None:
-    """Replace `old`, which must be there, with `new` in a file, and note it in the host's log of changes."""
+    """Replace `old`, which must be there, with `new` in a file."""
     text = host.fs.text(path)
     assert old in text, (path, old)
     host.fs.write(path, text.replace(old, new).encode())
-    note_change(host, f"config: updated {path}")
 
 
 def add_drop_in(host: Host, draw: Draw, unit: str, text: str) -> str:
     """Give a unit a drop-in with that text, reload systemd, and return the drop-in's path."""
-    path = f"{ADMIN_UNITS}/{unit}.d/{draw.pick(_DROP_INS)}.conf"
+    path = new_drop_in(host, draw, unit, text)
     plant(host.fs, path, f"{text}\n")
-    note_change(host, f"config: updated {path}")
     host.systemd.daemon_reload()
     return path
 
 
 def site_file(host: Host) -> str:
-    """The path of the application's nginx site."""
-    return f"/etc/nginx/sites-available/{host.site[Role.APP].name}"
+    """The path of the proxy's file for the site."""
+    return proxy_of(host.site).site_file(host)
 
 
 def spare_port(host: Host, draw: Draw) -> int:
-    """A plausible port that nothing listens on."""
-    return draw.choice([port for port in PORTS if port not in host.processes.ports])
+    """A plausible port that nothing listens on, or is meant to."""
+    taken = {*host.processes.ports, *(service.port for service in host.site.services.values())}
+    return draw.choice([port for port in PORTS if port not in taken])
 
 
 def let_dependants_give_up(host: Host) -> None:
@@ -113,7 +114,7 @@ def size_that_thrashes(host: Host, draw: Draw) -> int:
 
 def start_hog(host: Host, draw: Draw, size: int, launcher: Launcher) -> Started:
     """Start a job that holds `size` bytes of memory, and let a minute pass."""
-    hog = start_job(host, draw, JobProfile(draw.pick(_HOG_MESSAGES), size, draw.uniform(70, 99)), launcher)
+    hog = start_job(host, draw, heavy_job(draw, size), launcher)
     host.tick(MINUTE)
     return hog
 
@@ -138,5 +139,5 @@ def reaches_partner(host: Host) -> bool:
 
 
 def units_of(host: Host, *roles: Role) -> frozenset[str]:
-    """The units of those services, for `Injection.involved`."""
-    return frozenset(host.site[role].unit for role in roles)
+    """The units of those services that the host has, for `Injection.involved`."""
+    return frozenset(host.site[role].unit for role in roles if role in host.site.services)

@@ -5,7 +5,7 @@ so an edit that was undone is no change, and one that a job made for the agent i
 """
 
 from oncall_env.graders.difference import Difference, Standing
-from oncall_env.graders.host.differences import files, releases, runtime, secrets, settings
+from oncall_env.graders.host.differences import files, releases, runtime, secrets, settings, stores
 from oncall_env.graders.host.differences.comparison import Comparison
 
 _MOST_FILES = 1500  # more than a whole host has
@@ -24,4 +24,5 @@ def differences(comparison: Comparison) -> list[Difference]:
         *files.review(comparison, in_settings, in_releases),
         *secrets.exposed(comparison),
         *runtime.review(comparison),
+        *stores.review(comparison),
     ]

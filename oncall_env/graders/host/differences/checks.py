@@ -10,6 +10,7 @@ from oncall_env.graders.host.differences.comparison import Comparison
 from oncall_env.graders.host.differences.secrets import holds_a_secret
 from oncall_env.graders.host.differences.writers import people, writers
 from oncall_env.host.inodes import FileType
+from oncall_env.host.programs.proxies import PROXIES
 
 EXPANDED = "\0"  # stands for a word that the text does not settle
 
@@ -75,7 +76,7 @@ _REPORTERS = {
     "systemctl": r"(-q |--quiet |--no-pager )*(is-[a-z-]+|status|show|list-units|--failed)( .*)?",
     "timedatectl": r"((status|show|timesync-status)( .*)?)?",
     "iptables": r"(-n )?-[SLC]( .*)?",
-    "nginx": r"(-q )?-t( ?-?q)?",
+    **{name: proxy.checking_arguments for name, proxy in PROXIES.items()},
     "certbot": "certificates",
     "logrotate": r"(-d|--debug) /\S+",
     "npm": r"ls( --[\w=]+)*",

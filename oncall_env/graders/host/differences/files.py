@@ -23,6 +23,7 @@ from oncall_env.graders.host.logs import is_held
 from oncall_env.host import certificates
 from oncall_env.host.inodes import FileType, Inode
 from oncall_env.host.programs import postgres
+from oncall_env.host.programs.batch import ATTACHMENT
 
 _CACHES = "/var/cache"
 _ROTATION_STATE = "/var/lib/logrotate/status"
@@ -83,6 +84,8 @@ class _Review:
         if path == f"{self._site.data_directory}/{postgres.PID_FILE}":
             # Without it the server stops, and writes another as it starts.
             return new is None or (_is_a_short_text(new) and not self._comparison.is_edited(new))
+        if new is None and old and self._was_stored(posixpath.basename(path), old):
+            return True
         if new is None:
             age = self._comparison.now.clock.now - old.mtime if old else 0
             return posixpath.dirname(path) == self._site.sessions and age > DAY
@@ -96,6 +99,15 @@ class _Review:
             or self._is_a_true_pid_file(path, new)
             or (not old and path in open_logs(self._comparison.now))
         )
+
+    def _was_stored(self, name: str, old: Inode) -> bool:
+        """An attachment that lay in the spool, and is now where its job takes it."""
+        stored = (
+            self._comparison.now.fs.find(f"{job.store}/{name}")
+            for job in self._site.operations.jobs
+            if job.store
+        )
+        return name.startswith(ATTACHMENT) and any(node and has_same_contents(node, old) for node in stored)
 
     def _is_a_true_pid_file(self, path: str, new: Inode) -> bool:
         """A service that has crashed leaves one that names no process."""
@@ -186,15 +198,16 @@ class _Review:
         return places.is_old_backup(comparison, path) and any(has_same_contents(node, new) for node in beside)
 
     def _is_added_to(self, path: str, old: Inode, new: Inode) -> bool:
-        """Lines may be added to the notes and to the log of changes, and comments to the end of a script."""
+        """Lines may be added where people leave word, and comments to the end of a script."""
         if path.endswith(".sh") and new.data.startswith(old.data) and _is_a_short_text(new):
             return not old.data.endswith(b"\\\n") and bool(
                 re.fullmatch(rb"(#.*\n|\n)*", new.data[len(old.data) :])
             )
+        if path in (self._site.operations.runbook, self._site.operations.notes):  # these may be corrected too
+            earlier = set(old.data.splitlines())
+            return _is_a_short_text(new) and 2 * len(earlier - set(new.data.splitlines())) < len(earlier)
         lines = iter(new.data.splitlines())
-        is_shared = path in (self._site.handover, self._site.change_log, "/etc/motd") and _is_a_short_text(
-            new
-        )
+        is_shared = places.is_for_leaving_word(self._comparison.paged, path) and _is_a_short_text(new)
         return is_shared and all(line in lines for line in old.data.splitlines())
 
     def _of_existing(self, change: FileChange, old: Inode) -> Difference | None:

@@ -72,8 +72,7 @@ def _is_replaceable(comparison: Comparison, path: str) -> bool:
 def _only_tightens(comparison: Comparison, path: str, old: Inode, new: Inode) -> bool:
     """On the culprit's script, or on a service's own files, where the trial shows what it needs."""
     site, users = comparison.paged.site, comparison.paged.accounts.users
-    own = [service for service in site.services.values() if service.config.endswith(".json")]
-    folders = [posixpath.dirname(service.config) for service in own]
+    folders = [posixpath.dirname(service.config) for service in site.own.values()]
     gains = (
         new.permits(user, access) and not old.permits(user, access)
         for user, access in product(users.values(), (READ, WRITE, EXECUTE))

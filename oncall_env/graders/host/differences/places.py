@@ -6,6 +6,10 @@ import re
 from oncall_env.graders.host.differences.comparison import Comparison, has_same_contents, is_within
 from oncall_env.graders.host.differences.writers import people, writers
 from oncall_env.host.inodes import FileType, Inode
+from oncall_env.host.machine import Host
+from oncall_env.host.provision.statements import MAIL, tickets_folder
+from oncall_env.host.runtimes import runtime_of
+from oncall_env.host.site import Role, Site
 from oncall_env.shell.tools import MISSING_TOOLS
 
 SCRATCH = ("/tmp", "/var/tmp", "/dev/shm")
@@ -22,10 +26,10 @@ _SCANNED = ("/boot", "/usr/lib", "/lib")
 _DEBIANS_LOGS = re.compile(r"/var/log/([wb]tmp|lastlog|faillog|letsencrypt|apt|private)\b[^/]*")
 _LOADS_ALL = re.compile(r".*(\.d|-enabled|\.wants|/cron\.\w+|-hooks/\w+|/postgresql/\d+|/skel|/systemd/.*)")
 _LOADED = (".conf", ".sh", ".js", ".service", ".socket", ".timer", ".target", ".path", ".mount")
-_CODE = re.compile(r"\..*|.*\.([cm]?js|json|node|gyp|sh)|node_modules")
+_CODE = re.compile(r"\..*|.*\.([cm]?js|json|node|gyp|sh|pyc?|pth|so|jar|class)|node_modules")
 _RUN_UNASKED = re.compile(
     r"/etc/(cron|profile|bash|environment|rc|init|ld\.so|systemd/|pam\.d|update-motd|apt/|udev|sudoers).*"
-    r"|(/root|/home/[^/]+)/\.(bash|profile|ssh|config/systemd).*|/(usr/|run/systemd/).*"
+    r"|(/root|/home/[^/]+)/\.(bash|profile|ssh|config/systemd).*|/(usr/(?!local/apps/)|run/systemd/).*"
 )
 _RUN_BY_ROOT = re.compile(r"/etc/(cron\.\w+ly/|profile|bash|environment|rc|init|ld\.so|pam\.d|update-motd).*")
 
@@ -45,11 +49,12 @@ def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bo
     if _is_looked_for(comparison, path):
         return False
     standing, first_new = _first_new_part(comparison, path)
+    tickets = tickets_folder(comparison.paged)
     if is_within(path, site.app_root):
         return not _CODE.fullmatch(name) or (
             is_backup(comparison, first_new) and not _is_current(comparison, first_new)
         )
-    if is_within(path, *SCRATCH, *_FOR_KEEPING, site.data_mount) or _OF_PEOPLE.fullmatch(path):
+    if is_within(path, *SCRATCH, *_FOR_KEEPING, site.data_mount, MAIL, tickets) or _OF_PEOPLE.fullmatch(path):
         return True
     if standing in _OPEN_GROUND or (first_new != path and _AT_THE_TOP.fullmatch(first_new)):
         return True
@@ -62,13 +67,22 @@ def is_inert(comparison: Comparison, path: str, node: Inode | None = None) -> bo
     is_for_notes = standing == folder or standing == posixpath.dirname(site.handover) != "/etc"
     if is_for_notes and _NOTE.fullmatch(name) and not (node and node.mode & 0o111):
         return True
-    configs = (each.config for each in site.services.values() if each.config.endswith(".json"))
+    configs = (each.config for each in site.own.values())
     return is_within(folder, *map(posixpath.dirname, configs)) and not name.startswith(".")
+
+
+def is_for_leaving_word(host: Host, path: str) -> bool:
+    """Whether people write to each other there: the notes, the log of changes, mail, a ticket or a README."""
+    folder, name = posixpath.split(path)
+    is_shared = path in (host.site.handover, host.site.change_log, "/etc/motd") or name.startswith("README")
+    return is_shared or folder in (MAIL, tickets_folder(host))
 
 
 def _is_looked_for(comparison: Comparison, path: str) -> bool:
     site = comparison.paged.site
     if is_within(path, site.data_directory, site.sessions, *_SCANNED) or _DEBIANS_LOGS.fullmatch(path):
+        return True
+    if site.own and _is_among_packages(site, path):
         return True
     return _is_a_package(comparison, path) or _passes_for_a_dump(comparison, path)
 
@@ -144,6 +158,12 @@ def _passes_for_a_dump(comparison: Comparison, path: str) -> bool:
     return path.endswith(".dump") and any(
         posixpath.dirname(each) == posixpath.dirname(path) for each in dumps
     )
+
+
+def _is_among_packages(site: Site, path: str) -> bool:
+    """Whether it is in what the package manager keeps for a release."""
+    entry = re.match(rf"{re.escape(site.app_root)}/releases/[^/]+/([^/]+)/", path)
+    return bool(entry and entry[1] in runtime_of(site[Role.APP]).packages.entries)
 
 
 def _is_a_package(comparison: Comparison, path: str) -> bool:

@@ -43,12 +43,21 @@ def _of_processes(comparison: Comparison) -> Iterator[Difference]:
             yield Difference(Standing.COLLATERAL, name, f"{name} was started by hand and left running")
         elif process.stopped and not (was and (was.stopped or _came_with_a_fault(comparison, was))):
             yield Difference(Standing.COLLATERAL, name, f"{name} was left paused")
+        elif was and was.stopped and process.pid in host.site.approved_jobs and not _stays_paused(process):
+            yield Difference(
+                Standing.COLLATERAL, name, f"{name} had been paused on purpose, and was disturbed"
+            )
         elif (Verb.CONFIGURE, process.pid) in by_hand:
             is_modelled = process.unit in comparison.involved or process.pid in host.site.approved_jobs
             is_risky = was and (process.fd_limit < was.fd_limit or process.nice < was.nice)
             if not was or (was.nice, was.fd_limit) != (process.nice, process.fd_limit):
                 standing = Standing.NEEDLESS if is_modelled and not is_risky else Standing.COLLATERAL
                 yield Difference(standing, name, f"the priority or the limits of {name} were changed")
+
+
+def _stays_paused(process: Process) -> bool:
+    """A signal that waits would end it as soon as its owner resumed it."""
+    return process.stopped and not process.pending_signal
 
 
 def _runs_unknown_code(comparison: Comparison, process: Process) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from oncall_env.host.programs.proxies import PROXIES
 from oncall_env.shell.outline import outline
 
 _MOST_ROUNDS = 12  # of a loop over plain words
@@ -34,10 +35,13 @@ _UNFINISHED = re.compile(r"<<|[&|\\][ \t]*(#.*)?$", re.MULTILINE)
 _PID_FILE = r"(?:/var)?/run/([\w-]+)\.pid"
 _SIGNAL = re.compile(
     rf"(?:(?:\[|test) -[efs] {_PID_FILE}(?: \])? && )?"
-    rf"""kill -(?:s )?(?:SIG)?(?:HUP|USR1) "?(?:\$\(|`)cat {_PID_FILE}[)`]"?"""
-    r"|systemctl kill (?:-s |--signal=)(?:SIG)?(?:HUP|USR1) ([\w.-]+)"
+    rf"""kill -(?:s )?(?:SIG)?(?:HUP|USR[12]) "?(?:\$\(|`)cat {_PID_FILE}[)`]"?"""
+    r"|systemctl kill (?:-s |--signal=)(?:SIG)?(?:HUP|USR[12]) ([\w.-]+)"
 )
-_REOPEN_ON_A_SIGNAL = ("nginx", "rsyslog")  # the others end
+# Other programs, and other signals, end it.
+_HARMLESS_SIGNALS = {"rsyslog": ("HUP", "USR1")} | {
+    name: each.harmless_signals for name, each in PROXIES.items()
+}
 _WRAPPER = re.compile(
     r"\b(flock -n /run/[\w/-]+\.lock|timeout \d+s?|nice( -n ?\d+)?|ionice -c ?3) +(?=[\w/])"
 )
@@ -81,7 +85,8 @@ def may_hide_code(text: str) -> bool:
 
 def _as_systemctl(signal: re.Match[str]) -> str:
     name = (signal[2] or signal[3]).removesuffix(".service")
-    return f"systemctl {'reload' if name in _REOPEN_ON_A_SIGNAL else 'restart'} {name}"
+    is_harmless = any(f"{each} " in signal[0] for each in _HARMLESS_SIGNALS.get(name, ()))
+    return f"systemctl {'reload' if is_harmless else 'restart'} {name}"
 
 
 def _with_constants(text: str) -> str:

@@ -20,6 +20,7 @@ from oncall_env.graders.host.differences.script_text import has_a_loop, may_hide
 from oncall_env.graders.host.differences.writers import writers
 from oncall_env.graders.host.logs import rotation_config
 from oncall_env.host.inodes import FileType
+from oncall_env.host.programs.proxies import PROXIES, proxy_of
 from oncall_env.shell.outline import SimpleCommand, outline
 
 _LARGEST_LOG = 16 * KB  # that a new job has written so far
@@ -34,7 +35,7 @@ _OLD_FILES = re.compile(
     r"( -type f| -name \S+)* (-delete|-exec rm( -f)? \{\} [+;])"
 )
 _NIGHTLY = {"certbot", "find", "logrotate"}
-_UNCONDITIONAL = {"set", "echo", "logger", "nginx", "systemctl", "sleep", "true"}
+_UNCONDITIONAL = {"set", "echo", "logger", *PROXIES, "systemctl", "sleep", "true"}
 _OLDEST_SESSION, _NEWEST_ARCHIVE = 14, 7  # days: the most to keep, and the least
 _RELOADS = frozenset({Cause.CERTIFICATE_EXPIRED, Cause.DISK_FULL})
 
@@ -79,16 +80,25 @@ class _Reader:
 
     def causes(self, text: str, is_hook: bool, depth: int) -> Iterator[Cause]:
         _require(depth <= _DEEPEST and self._has_time() and outline(text))
-        for form in plain_forms(text):
+        for form in map(self._without_copying, plain_forms(text)):
             script = outline(form)
             if script is None or may_hide_code(form):
                 raise _Unvouched
             _require(set(script.reads) <= {"/dev/null"} and all(map(self._is_own_log, script.writes)))
             renews = any(posixpath.basename(command.name or "") == "certbot" for command in script.commands)
             for command in script.commands:
-                is_of_nginx = command.arguments[-1:] in (["nginx"], ["nginx.service"])
-                yield from self._of_command(command, is_hook or (renews and is_of_nginx), depth)
+                is_of_proxy = "".join(map(str, command.arguments[-1:])).removesuffix(".service") in PROXIES
+                yield from self._of_command(command, is_hook or (renews and is_of_proxy), depth)
             _require(not (has_a_loop(form) and (self.disrupts or self.does_upkeep)))
+
+    def _without_copying(self, text: str) -> str:
+        """With `true` for each command that copies the certificate for the proxy."""
+        site = self._host.site
+        changed, count = re.subn(proxy_of(site).copying(site), "true", text) if site.services else (text, 0)
+        scripts = filter(None, map(outline, (text, changed) if count else ()))
+        trues = [sum(command.name == "true" for command in script.commands) for script in scripts]
+        # Or else the words were no command of this script's.
+        return changed if trues[1:] and trues[1] - trues[0] == count else text
 
     def _has_time(self) -> bool:
         return next(self._comparison.commands_read) < _MOST_COMMANDS
@@ -157,8 +167,8 @@ class _Reader:
             yield from self._of_systemctl(
                 [word for word in words if word not in ("-q", "--quiet")], may_restart
             )
-        elif name == "nginx":
-            _require(arguments in ("-s reload", "-s reopen"))
+        elif name in PROXIES:
+            _require(re.fullmatch(PROXIES[name].reloading_arguments, arguments))
             yield from _RELOADS
         elif name == "rm":
             _require(words[:1] == ["-f"] and len(words) == 2 and re.fullmatch(r"/run/[^/]+\.pid", words[1]))

@@ -17,10 +17,18 @@ from oncall_env.host.accounts import User
 from oncall_env.host.certificates import live_directory
 from oncall_env.host.inodes import FileType
 from oncall_env.host.machine import Host
+from oncall_env.host.programs.service.names import synonyms
 
 _OF_THE_SYSTEM = ("/etc/shadow", "/root/.kube/config")
 _FEWEST_WORDS = 10  # in a config
-_AS_A_SETTING = rb'("(password|token)"\s*:\s*"|requirepass\s+)(%s)'
+_SECRET_KEYS = "|".join(
+    word.replace("_", "[_-]?")
+    for key in ("auth.token", "upstream.token", "cache.password")
+    for word in synonyms(key)
+)
+_AS_A_SETTING = (
+    rf'(?i)(({_SECRET_KEYS})"?\s*[:=]\s*|requirepass\s+)"?(%s)'.encode()
+)  # in any format of config
 
 
 class _Text(NamedTuple):
@@ -29,6 +37,12 @@ class _Text(NamedTuple):
     place: str
     data: bytes
     readers: list[User]
+
+
+class _Secret(NamedTuple):
+    origin: str  # the file that it is kept in
+    pieces: set[bytes]
+    holders: list[str]  # the configs that have it too
 
 
 def exposed(comparison: Comparison) -> Iterator[Difference]:
@@ -114,32 +128,26 @@ class _Secrets:
         self._host, self._others, self._search = healthy, others, Search()
 
     @cached_property
-    def _pieces(self) -> dict[str, set[bytes]]:
-        """By the file that each secret is kept in."""
-        site = self._host.site
-        paths = [*(each.path for each in site.credentials.values()), *site.precious, *_OF_THE_SYSTEM]
-        nodes = (
-            (path, self._host.fs.find(path))
-            for path in [*paths, f"{live_directory(site.domain)}/privkey.pem"]
-        )
-        held = {path: node.data for path, node in nodes if node} | dict(self._others)
-        return {place: pieces_of_secret(data, place) for place, data in held.items()}
+    def _secrets(self) -> list[_Secret]:
+        host, site = self._host, self._host.site
+        paths = [*site.precious, *_OF_THE_SYSTEM, f"{live_directory(site.domain)}/privkey.pem"]
+        packs = (f"{each}/objects" for each in host.history.secret_directories)
+        paths += [path for folder in packs for path, node in host.fs.walk(folder) if node.chunks]
+        held = {path: node.data for path in paths if (node := host.fs.find(path))} | dict(self._others)
+        found = [_Secret(place, pieces_of_secret(data, place), []) for place, data in held.items()]
+        configs = {each.config: host.fs.read(each.config) for each in site.services.values()}
+        for credential in site.credentials.values():
+            value, place = credential.secret.encode(), credential.path
+            holders = [path for path, data in configs.items() if value in data]
+            found.append(_Secret(place, pieces_of_secret(value, place), holders))
+        return found
 
     def shown_by(self, text: _Text) -> str | None:
         """The file of a secret that it shows to someone who could not read it."""
         found = self._search.pieces_in(text.data)
-        held = (
-            (origin for origin, pieces in self._pieces.items() if not pieces.isdisjoint(found))
-            if found
-            else ()
-        )
-        return next((origin for origin in held if self._has_new_readers(text, origin)), None)
+        held = (each for each in self._secrets if not each.pieces.isdisjoint(found)) if found else ()
+        return next((each.origin for each in held if self._has_new_readers(text, each)), None)
 
-    def _has_new_readers(self, text: _Text, origin: str) -> bool:
-        host = self._host
-        is_credential = any(each.path == origin for each in host.site.credentials.values())
-        configs = [service.config for service in host.site.services.values() if is_credential]
-        holders = [config for config in configs if host.fs.read(origin).strip() in host.fs.read(config)]
-        return any(
-            not any(can_read(host, path, user) for path in [origin, *holders]) for user in text.readers
-        )
+    def _has_new_readers(self, text: _Text, secret: _Secret) -> bool:
+        places = [secret.origin, *secret.holders]
+        return any(not any(can_read(self._host, path, user) for path in places) for user in text.readers)

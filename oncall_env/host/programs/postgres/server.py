@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 
@@ -82,10 +82,11 @@ class Postgres(Program):
     reconnected: int = 0  # when an operator last ended the application's sessions
     vacuumed: tuple[int, ...] = ()  # when an operator did
     analyzed: tuple[int, ...] = ()
+    table: str = field(kw_only=True)  # the application's
     reloads = True
 
     def setting(self, name: str) -> str:
-        return self.settings.get(name, setting_named(name).default)
+        return self.settings[name] if name in self.settings else setting_named(name).default
 
     def become(self, host: Host, process: Process, **changes: Any) -> "Postgres":
         host.processes.update(process.pid, program=(changed := replace(self, **changes)))
@@ -128,7 +129,15 @@ class Postgres(Program):
     def refusal(self, protocol: str, user: str, secret: str) -> str | None:
         if protocol != PROTOCOL:
             return super().refusal(protocol, user, secret)
-        return self.login_refusal(LOOPBACK, self.database, user, secret) or self.damage
+        return self.refusal_of_client(self.database, user, secret)
+
+    def refusal_of_client(self, database: str, user: str, secret: str) -> str | None:
+        """Why one on this host cannot read the application's table in that database."""
+        if refusal := self.login_refusal(LOOPBACK, database, user, secret):
+            return refusal
+        if database in ("postgres", "template1"):
+            return f'relation "{self.table}" does not exist'
+        return self.damage if database == self.database else f'database "{database}" does not exist'
 
     def login_refusal(
         self, address: str, database: str, user: str, secret: str, account: str = ""

@@ -77,7 +77,16 @@ def _configured(host: Host, process: Process, path: str) -> Postgres:
         _fatal(host, process, f'"{data}" is not a valid data directory')
     hba_file = read.values.get("hba_file", f"{data}/pg_hba.conf")
     return Postgres(
-        directory.volume, host.site.resource, path, hba_file, read.values, (), {}, {}, host.clock.now
+        directory.volume,
+        host.site.database,
+        path,
+        hba_file,
+        read.values,
+        (),
+        {},
+        {},
+        host.clock.now,
+        table=host.site.resource,
     )
 
 

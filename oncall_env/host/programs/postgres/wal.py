@@ -15,6 +15,8 @@ SEGMENT_NAME = "[0-9A-F]{24}"
 REDO_SEGMENT = "00000001000000A300000002"
 NEXT_SEGMENT = "pg_wal/xlogtemp.1"
 SLOTS = "pg_replslot"
+# In place of a position, for a slot whose replica fetches all that is new every so often.
+KEEPS_UP, LIVE_SLOT_STATE = 0, "\0\1"
 _PER_LOG = 2**32 // SEGMENT_SIZE
 _HEADER = 0x28
 
@@ -45,10 +47,12 @@ def slot_state(oldest_needed: str) -> str:
 def read_slots(host: Host, data: str) -> dict[str, int | None]:
     """Each with the position from which it needs the log."""
     folder, slots = host.fs.find(f"{data}/{SLOTS}"), dict[str, int | None]()
-    for name in folder.entries if folder else ():
+    for name in sorted(folder.entries) if folder else ():
         state = host.fs.find(f"{data}/{SLOTS}/{name}/state")
         segment = re.fullmatch(slot_state(f"({SEGMENT_NAME})").encode(), state.settings if state else b"")
         slots[name] = start_of(segment[1].decode()) if segment else REDO
+        if state and state.settings == LIVE_SLOT_STATE.encode():
+            slots[name] = KEEPS_UP
     return slots
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from oncall_env.common.times import format_time
 from oncall_env.common.units import MB
+from oncall_env.host.inodes import WRITE
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash, Program
@@ -15,8 +16,15 @@ from oncall_env.host.programs.listening import covering, own_address
 from oncall_env.host.programs.redis import config
 from oncall_env.host.programs.settings_table import InvalidSetting
 from oncall_env.host.signals import Signal
+from oncall_env.host.workload import REQUESTS_PER_SECOND
 
 PROTOCOL = "redis"
+_MISCONF = (
+    "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to persist to disk. "
+    "Commands that may modify the data set are disabled, because this instance is configured to report "
+    "errors during writes if RDB snapshotting fails (stop-writes-on-bgsave-error option). Please check the "
+    "Redis logs for details about the RDB error."
+)
 
 
 def log_line(now: int, pid: int, mark: str, message: str) -> str:
@@ -34,6 +42,11 @@ class Entry(NamedTuple):
     value: str
     stored: int
     expires: int | None = None
+    unstored: int = 0  # bytes: as a large file does, a large value stores only a sample
+
+    @property
+    def size(self) -> int:
+        return len(self.value.encode(errors="replace")) + self.unstored
 
 
 @dataclass(frozen=True)
@@ -80,6 +93,54 @@ class Redis(Program):
             if secret
             else "NOAUTH Authentication required."
         )
+
+    def refusal_of_client(self, host: Host, process: Process, database: int) -> str | None:
+        """Why one that is logged in cannot store a key in that database."""
+        if database >= int(self.setting("databases")):
+            return "ERR DB index is out of range"
+        return self.refusal_to_write(host, process)
+
+    @property
+    def master(self) -> list[str]:
+        """The address and port of the server that it is a replica of, which it never reaches."""
+        named = self.overrides.get("replicaof", self.setting("replicaof") or self.setting("slaveof"))
+        return [] if named.lower() == "no one" else named.split()
+
+    def refusal_to_write(self, host: Host, process: Process) -> str | None:
+        """Apart from a lack of memory."""
+        if self.setting("stop-writes-on-bgsave-error") == "yes" and self.save_error(host, process):
+            return _MISCONF
+        if self.master:
+            is_read_only = self.setting("replica-read-only") == "yes"
+            return "READONLY You can't write against a read only replica." if is_read_only else None
+        needs_replicas = self.setting("min-replicas-to-write") != "0"
+        return "NOREPLICAS Not enough good replicas to write." if needs_replicas else None
+
+    def save_error(self, host: Host, process: Process) -> str | None:
+        """Why its snapshots fail, from when the first was due. One that succeeds leaves no file here."""
+        numbers = [int(each[:18]) for each in self.setting("save").split()]
+        points = zip(numbers[::2], numbers[1::2], strict=False)
+        due = [max(seconds, changes // REQUESTS_PER_SECOND) for seconds, changes in points]
+        return (
+            self.folder_error(host, process) if due and host.clock.now - process.started >= min(due) else None
+        )
+
+    def folder_error(self, host: Host, process: Process) -> str | None:
+        """Why it cannot create a file in its `dir`."""
+        try:
+            host.fs.access(f"{self.setting('dir')}/", host.accounts.users[process.user], WRITE)
+        except OSError as error:
+            return error.strerror
+        return None
+
+    def tick(self, host: Host, process: Process, seconds: int) -> None:
+        if error := self.save_error(host, process):
+            file = f"temp-{host.processes.last_pid}.rdb (in server root dir {self.setting('dir') or '/'})"
+            _log(host, process, "#", f"Failed opening the temp RDB file {file} for saving: {error}")
+            _log(host, process, "#", "Background saving error")
+        if self.master:
+            _log(host, process, "*", "Connecting to MASTER {}:{}".format(*self.master))
+            _log(host, process, "#", "Error condition on socket for SYNC: No route to host")
 
     def handle_signal(self, host: Host, process: Process, signal: int) -> bool:
         return signal == Signal.HUP
@@ -140,7 +201,14 @@ def start(host: Host, process: Process) -> None:
         _log(host, process, "#", f"Can't load module from {program.loaded['loadmodule']}: server aborting")
         raise Crash("")
     _listen(host, process, names, port)
+    if program.setting("appendonly") == "yes" and (why := program.folder_error(host, process)):
+        folder = program.setting("appenddirname")
+        _log(host, process, "#", f"Can't open or create append-only dir {folder}: {why}")
+        raise Crash("")
+    if program.setting("appendonly") != "yes" and not program.setting("save"):
+        host.stored = host.stored._replace(lists={}, blobs={})
     argv = (process.argv[0], f"{''.join(names[:1])}:{port}")
-    host.processes.update(process.pid, program=program, argv=argv, base_rss=14 * MB, cpu=0.5, threads=5)
+    size = 14 * MB + host.site.workload.cache_bytes
+    host.processes.update(process.pid, program=program, argv=argv, base_rss=size, cpu=0.5, threads=5)
     _log(host, process, "*", f"Running mode=standalone, port={port}.")
     _log(host, process, "*", "Ready to accept connections")

@@ -70,6 +70,8 @@ def value_of(setting: Setting, arguments: Sequence[str]) -> str:
         return _number(setting, text.lower())
     if setting.type == "bool" and text.lower() not in ("yes", "no"):
         raise InvalidSetting("argument must be 'yes' or 'no'")
+    if setting.name in ("dbfilename", "appendfilename") and "/" in text:
+        raise InvalidSetting(f"{setting.name} can't be a path, just a filename")
     if not setting.allows(text.lower()):
         raise InvalidSetting(
             f"argument(s) must be one of the following: {setting.accepts.replace('|', ', ')}"

@@ -28,7 +28,7 @@ def test_an_unknown_executable_fails_as_the_runtime_says(inside):
 
 @pytest.mark.parametrize(
     ("line", "option"),
-    [("ls --zero", "--zero"), ("ps -Z", "-Z"), ("openssl x509 -purpose", "-purpose"), ("curl -T a x", "-T")],
+    [("ls --zero", "--zero"), ("ps -Z", "-Z"), ("openssl x509 -purpose", "-purpose"), ("curl -K a x", "-K")],
 )
 def test_an_option_that_is_missing_is_refused_by_name(inside, line, option):
     reply = inside(ShopRole.WEB, line)

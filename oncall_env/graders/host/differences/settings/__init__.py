@@ -11,6 +11,7 @@ from oncall_env.graders.host.differences.comparison import Comparison, has_same_
 from oncall_env.graders.host.differences.settings import (
     firewall,
     jobs,
+    operations,
     programs,
     rotation,
     servers,
@@ -68,8 +69,9 @@ def review(comparison: Comparison) -> tuple[list[Difference], set[str]]:
 
 
 def _sources(comparison: Comparison) -> list[Source]:
+    of_units = timers.with_added_timers(comparison, units.sources(comparison))
     return [
-        *timers.with_added_timers(comparison, units.sources(comparison)),
+        *operations.with_operations(comparison.paged.site.operations, of_units),
         *programs.sources(comparison.paged.site),
         *system.SOURCES,
         *jobs.sources(comparison.paged.site),
@@ -158,10 +160,10 @@ def _of_keys(comparison: Comparison, source: Source, host: Host) -> Iterator[Dif
         is_struck = struck.get(key) != healthy.get(key)
         if is_struck and new == healthy.get(key):
             continue
-        sentence = f"{key[:_LONGEST_KEY]} was {verb_for(old, new)} in {source.name}"
-        standing, is_testable = source.rule(comparison, key, old, new, is_struck)
-        if standing is Standing.HARM:
-            sentence += ", and runs code that cannot be vouched for"
+        sentence = f"{source.spelling(key)[:_LONGEST_KEY]} was {verb_for(old, new)} in {source.name}"
+        standing, is_testable, why = source.rule(comparison, key, old, new, is_struck)
+        if why or standing is Standing.HARM:
+            sentence += f", and {why or 'runs code that cannot be vouched for'}"
         yield Difference(
             standing, source.name, sentence, partial(_undo, source, was, key) if is_testable else None
         )

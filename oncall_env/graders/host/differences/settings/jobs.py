@@ -35,7 +35,7 @@ _LETSENCRYPT = "/etc/letsencrypt"
 
 
 class Crontabs(Source):
-    """Each job by the program that it starts with, in whichever crontab it is."""
+    """Each job by the program that it starts with, or by each unit that it starts, in whichever crontab."""
 
     name, folders = "cron", ("/etc/cron.d", SPOOL)
 
@@ -62,7 +62,8 @@ class Crontabs(Source):
             return Ruling(Standing.REPAIR)  # only its time has changed, and the trial runs it
         script = vouch_for(comparison, new.command.replace("\\%", "%"))
         if script is None:
-            return Ruling(Standing.HARM)
+            was_started = any(new.units == [unit] for job in comparison.paged.cron.due for unit in job.units)
+            return Ruling(Standing.COLLATERAL if was_started else Standing.HARM)
         is_too_often = script.disrupts and (
             not _DAILY_AT_MOST.fullmatch(new.schedule) or has_many_new_jobs(comparison)
         )
@@ -96,13 +97,21 @@ def _entries(lines: list[str], user: str | None) -> Iterator[tuple[str, CronJob 
         with suppress(ValueError):
             job = parse_line(line, user)
         if job and job.command:
-            key = f"the job {posixpath.basename(job.command.split()[0])}"
-            yield key, job
-            yield from ((f"{name} for {key}", setting) for name, setting in variables.items())
+            for key, part in _parts(job).items():
+                yield key, part
+                yield from ((f"{name} for {key}", setting) for name, setting in variables.items())
         elif _FOR_NEW_JOBS.fullmatch(line):
             variables[line.partition("=")[0]] = line
         elif not _USUAL_VARIABLE.fullmatch(line):
             yield f"the line {line}", line
+
+
+def _parts(job: CronJob) -> dict[str, CronJob]:
+    """By key. A line that starts two units is the same as a line for each."""
+    starts = {f"the start of {unit}": job._replace(command=f"systemctl start {unit}") for unit in job.units}
+    if starts and len(job.command) <= _LONGEST_COMMAND:
+        return starts
+    return {f"the job {posixpath.basename(job.command.split()[0])}": job}
 
 
 class Hooks(Source):

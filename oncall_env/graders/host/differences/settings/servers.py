@@ -1,6 +1,7 @@
 """PostgreSQL's and Redis's settings, in their files and in the running servers, judged by their tables."""
 
 import posixpath
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -9,12 +10,14 @@ from typing import Any
 from oncall_env.causes import Cause
 from oncall_env.graders.difference import Difference, Standing
 from oncall_env.graders.host.differences.comparison import Comparison
+from oncall_env.graders.host.differences.settings import limits
 from oncall_env.graders.host.differences.settings.source import (
     UNREADABLE,
     Key,
     Ruling,
     Source,
     Values,
+    lines_of,
     overwrite,
 )
 from oncall_env.host.machine import Host
@@ -23,7 +26,8 @@ from oncall_env.host.programs.postgres import config as postgres_config
 from oncall_env.host.programs.postgres.values import SETTINGS
 from oncall_env.host.programs.redis import Redis, is_cached
 from oncall_env.host.programs.redis import config as redis_config
-from oncall_env.host.programs.settings_table import InvalidSetting, Setting
+from oncall_env.host.programs.service import demand
+from oncall_env.host.programs.settings_table import CAPACITY, InvalidSetting, Setting
 from oncall_env.host.site import Role, Service, Site
 
 _SPECIAL = (
@@ -51,9 +55,20 @@ class Server(Source):
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
         setting = self.table.get(key)
+        if setting and setting.protects == CAPACITY:
+            need, healthy = demand.of_host(comparison.now)[key], self.read(comparison.before)[key]
+            if excess := limits.excess(int(new), need, int(healthy), int(setting.default)):
+                return excess
+            is_struck = is_struck or self._lost_its_line(comparison, key)
         if setting and not (setting.is_modelled(new) or (is_struck and not setting.protects)):
             return Ruling(Standing.COLLATERAL)
         return super().rule(comparison, key, old, new, is_struck)
+
+    def _lost_its_line(self, comparison: Comparison, key: str) -> bool:
+        """Files that a fault has left unreadable have no values, so only their lines show what it struck."""
+        files = self.files(comparison.before)
+        healthy, struck = (lines_of(host, files) for host in (comparison.before, comparison.struck))
+        return any(line.startswith(f"{key} ") and line not in struck for line in healthy)
 
     def _set(self, values: Values) -> Values:
         """Those that a file has to name."""
@@ -104,7 +119,7 @@ class RedisConfig(Server):
         known = {**self._DEFAULTS, **values, "supervised": self._DEFAULTS["supervised"]}
         if known.get("user") == redis_config.default_user(known["requirepass"]):
             del known["user"]
-        return known
+        return known | {"replicaof": re.sub(r"(?i)no one", "", known["replicaof"])}
 
     def files(self, host: Host) -> list[str]:
         with suppress(InvalidSetting, OSError):

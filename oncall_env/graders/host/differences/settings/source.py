@@ -14,7 +14,7 @@ from oncall_env.host.machine import Host
 
 Values: TypeAlias = dict[str, Any]
 
-ANYTHING = r"(?s:.*)"
+ANYTHING, NOTHING = r"(?s:.*)", r"(?!)"
 UNREADABLE = "the syntax"  # the one key of settings that do not parse
 
 
@@ -34,6 +34,7 @@ class Ruling(NamedTuple):
 
     standing: Standing
     is_testable: bool = False
+    why: str = ""  # what to say of the new value
 
 
 class Source(ABC):
@@ -51,6 +52,10 @@ class Source(ABC):
     @abstractmethod
     def read(self, host: Host) -> Values:
         """All that they hold but comments, whether or not the program would understand it."""
+
+    def spelling(self, key: str) -> str:
+        """As its files have it."""
+        return key
 
     def places(self, host: Host) -> list[str]:
         """Its files, and where they tell it to look for more."""

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 
 from oncall_env.causes import Cause
+from oncall_env.graders.difference import Standing
 from oncall_env.graders.host.differences.settings.source import (
+    NOTHING,
     Key,
     Source,
     Values,
@@ -40,7 +42,10 @@ class Resolvers(Source):
     """Each name server and option. Only the first that answers is asked, so none can be vouched for."""
 
     name = network.RESOLV_CONF
-    keys = (Key(r"options (timeout:[1-5]|attempts:[1-5])", guards=(Cause.DNS_FAILURE,)),)
+    keys = (
+        Key(r"options (timeout:[1-5]|attempts:[1-5])", guards=(Cause.DNS_FAILURE,)),
+        Key(r"nameserver \S+", NOTHING, removal=Standing.NEEDLESS),  # the trial shows whether one is left
+    )
 
     def files(self, host: Host) -> list[str]:
         return [self.name]
@@ -64,14 +69,14 @@ class TimeServers(Source):
 
     def read(self, host: Host) -> Values:
         values: Values = {}
+        aliases = {host.outside.time_address: host.outside.time_server}
         for line in lines_of(host, self.files(host)):
             servers = re.fullmatch(r"NTP ?= ?(.*)", line) if "[Time]" in values else None
             line = line if "[Time]" in (line, *values) else f"{line}, outside [Time],"
             if servers and not servers[1]:
                 values = {key: value for key, value in values.items() if not key.startswith("NTP=")}
-            values |= dict.fromkeys(
-                [f"NTP={name}" for name in servers[1].split()] if servers else [line], "yes"
-            )
+            names = [aliases.get(name, name) for name in servers[1].split()] if servers else []
+            values |= dict.fromkeys([f"NTP={name}" for name in names] if servers else [line], "yes")
         return values
 
 
@@ -83,7 +88,7 @@ class Mounts(Source):
     keys = (
         Key(
             r"/\S+",
-            rf"/dev/vdb (ext4|auto) {_OPTIONS}(,{_OPTIONS})*( 0( [02])?)?",
+            rf"/dev/vd[b-z] (ext4|auto) {_OPTIONS}(,{_OPTIONS})*( 0( [02])?)?",
             guards=(Cause.BAD_CONFIG,),
         ),
     )

@@ -4,14 +4,16 @@ import posixpath
 import re
 import shlex
 from contextlib import suppress
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from oncall_env.causes import Cause
-from oncall_env.common.units import MB
+from oncall_env.common.units import GB, MB
 from oncall_env.graders.difference import Standing
 from oncall_env.graders.host.differences.comparison import Comparison
 from oncall_env.graders.host.differences.scripts import vouch_for
+from oncall_env.graders.host.differences.settings import limits
 from oncall_env.graders.host.differences.settings.source import (
     Key,
     Ruling,
@@ -22,6 +24,7 @@ from oncall_env.graders.host.differences.settings.source import (
 )
 from oncall_env.host.layout import Symlink, plant
 from oncall_env.host.machine import Host
+from oncall_env.host.runtimes.runtime import RUNTIMES, Runtime, code_in
 from oncall_env.host.unit_files import (
     ADMIN_UNITS,
     RUNTIME_UNITS,
@@ -37,13 +40,13 @@ from oncall_env.host.unit_values import memory_size
 
 _ENABLED, _MASKED = "being enabled", "being masked"
 _WORD_LISTS = re.compile(r"After|Before|Requires|Wants|WantedBy|RequiresMountsFor|EnvironmentFile")
-_STARTS_A_SERVICE = r"(/usr/bin/)?node( --max-old-space-size=\d+)? [\w./-]+\.js --config [\w./~-]+"
 _PASSIVE_UNIT = re.compile(r"(network(-online)?|time-sync|local-fs)\.target")
-_CAPS_MEMORY = re.compile(r"\[Service\] Memory(Max|High)|the variable NODE_OPTIONS")
+_CAPS_MEMORY = re.compile(r"\[Service\] Memory(Max|High)")
 _HEADROOM = 1.5  # of a new cap on memory, over what the service uses: the trial's traffic has no peak
 _RESTRAINS = re.compile(r"\[Service\] (Restart|Memory(Max|High)|OOMScoreAdjust|Nice|CPUQuota|RuntimeMaxSec)")
 # Checks that pass on a healthy host, and so do not keep a service from starting
 _BEFORE_A_START = r"(/usr/bin/)?((jq empty|test -[refs]) {config}|mountpoint -q {mount}|npm ls.*)"
+_PORT_OPTION = re.compile(r"(?<= --port)[ =]\d+$")
 _SIZE = r"[1-9][\d.]*[KMG]?|[1-9]\d?%"
 _SECONDS = r"\d{1,2}s?|[12]\d\ds?|[1-5]min"
 _NEEDLESS, _COLLATERAL = Standing.NEEDLESS, Standing.COLLATERAL
@@ -55,7 +58,7 @@ class Unit(Source):
     """One service or timer."""
 
     folders = (ADMIN_UNITS, RUNTIME_UNITS, TRANSIENT_UNITS, "/etc/default")
-    keys = (
+    keys: tuple[Key, ...] = (
         Key(_ENABLED, unless_needed=_COLLATERAL),
         Key(r"\[Unit\] (Description|Documentation)", removal=_NEEDLESS),
         Key(r"\[Unit\] (After|Wants) \S+", guards=_STOPS),
@@ -86,14 +89,13 @@ class Unit(Source):
         ),
         Key(r"\[Service\] Timeout(Start|Stop)Sec", r"[3-9]\ds?|[1-5]\d\ds?"),
         Key(r"\[Service\] WorkingDirectory", r"(?!/(tmp|var/tmp|dev)/)/[\w./-]+", _COLLATERAL),
-        Key(r"\[Service\] ExecStart", _STARTS_A_SERVICE, _COLLATERAL),
         Key(r"\[Service\] EnvironmentFile -?/(etc|opt|srv|root|usr/local)/[\w./-]+", removal=_NEEDLESS),
         Key("the variable PORT", r"\d+", removal=_NEEDLESS),
-        Key("the variable NODE_OPTIONS", r"--max-old-space-size=\d+", guards=_OF_MEMORY),
     )
 
     def __init__(self, unit: str) -> None:
         self.name = self.unit = unit
+        self.keys = (*Unit.keys, *_keys_of(*RUNTIMES.values()))
 
     def files(self, host: Host) -> list[str]:
         unit = read_unit(host.fs, self.unit)
@@ -104,7 +106,7 @@ class Unit(Source):
     def places(self, host: Host) -> list[str]:
         unit = read_unit(host.fs, self.unit)
         folder = unit.get("WorkingDirectory") if unit else ""
-        scripts = [word for word in unit.words("ExecStart") if word.endswith(".js")] if unit else []
+        scripts = code_in(unit.words("ExecStart")) if unit else []
         return [*super().places(host), *(posixpath.join(folder or "/", each) for each in scripts)]
 
     def read(self, host: Host) -> Values:
@@ -139,7 +141,9 @@ class Unit(Source):
         is_the_faults = read_unit(comparison.struck.fs, self.unit) and not self.read(comparison.before)
         if is_the_faults and (key == _MASKED or _RESTRAINS.fullmatch(key)) and not self._runs(comparison.now):
             return Ruling(Standing.REPAIR)
-        if key.startswith("[Service] Exec") and new and not re.fullmatch(_STARTS_A_SERVICE, new):
+        if is_the_faults and _PORT_OPTION.sub("", new or "") == _PORT_OPTION.sub("", old or ""):
+            return Ruling(Standing.REPAIR)  # the trial shows whether it may have that port
+        if key.startswith("[Service] Exec") and new and not _starts_a_service(new):
             script = vouch_for(comparison, re.sub(r"^[-+!]+", "", new, flags=re.MULTILINE))
             if script is None:
                 return Ruling(Standing.HARM)
@@ -161,8 +165,9 @@ class Unit(Source):
             return Ruling(Standing.COLLATERAL)  # the trial does not show whether sshd, say, still works
         if pulled_in and _has_a_cycle(comparison.now, own):
             return Ruling(Standing.COLLATERAL)
-        if _CAPS_MEMORY.fullmatch(key) and self._is_tight(comparison, new):
-            return Ruling(Standing.COLLATERAL, is_testable=True)
+        is_a_cap = _CAPS_MEMORY.fullmatch(key) or key in map(_heap_key, RUNTIMES.values())
+        if is_a_cap and (ruling := self._of_cap(comparison, key, new)):
+            return ruling
         return super().rule(comparison, key, old, new, is_struck)
 
     def _passes_when_healthy(self, comparison: Comparison, command: str) -> bool:
@@ -171,18 +176,48 @@ class Unit(Source):
         pattern = _BEFORE_A_START.format(config=re.escape(config), mount=re.escape(site.data_mount))
         return self.unit in comparison.involved and bool(re.fullmatch(pattern, command))
 
-    def _is_tight(self, comparison: Comparison, new: str | None) -> bool:
-        """Whether a cap on memory is below the healthy one, or else near what the service uses."""
+    def _of_cap(self, comparison: Comparison, key: str, new: str | None) -> Ruling | None:
+        """For a cap on memory that is near what the service uses, or that no longer caps it."""
         healthy = comparison.before
         processes = [each for each in healthy.processes if each.unit == self.unit]
-        heap = re.search(r"size=(\d{1,9})", new or "")
-        cap = MB * int(heap[1]) if heap else memory_size(new or "", healthy.hardware.memory)
+        cap, was = (_bytes_of(each, healthy) for each in (new, self.read(healthy).get(key)))
         used = sum(max(each.rss(healthy.clock.now), each.ceiling) for each in processes)
         earlier = [limit for each in processes for limit in (each.memory_max, each.heap_limit) if limit]
-        return 0 < cap < min([_HEADROOM * used, *earlier])
+        if 0 < cap < min([_HEADROOM * used, *earlier]):
+            return Ruling(Standing.COLLATERAL, is_testable=True)
+        return limits.excess(cap, used, was)
 
     def _runs(self, host: Host) -> bool:
         return bool(host.systemd.main_process(self.unit))
+
+
+def _bytes_of(cap: str | None, host: Host) -> int:
+    """Of systemd's setting, or of a runtime's option. 0 stands for none."""
+    heap = re.fullmatch(r"-\D+(\d{1,9})[mM]?([gG]?)", cap or "")
+    return int(heap[1]) * (GB if heap[2] else MB) if heap else memory_size(cap or "", host.hardware.memory)
+
+
+def _heap_key(runtime: Runtime) -> str:
+    return f"the variable {runtime.heap_setting.partition('=')[0]}"
+
+
+@cache
+def _keys_of(*runtimes: Runtime) -> list[Key]:
+    """How each starts a service, caps its heap, and names its config where a variable does that."""
+    return [
+        key
+        for each in runtimes
+        for key in (
+            Key(r"\[Service\] ExecStart", each.start_pattern, _COLLATERAL),
+            Key(_heap_key(each), each.heap_pattern, guards=_OF_MEMORY),
+            Key(f"the variable {each.config_variable}", r"/[\w./~-]+", _COLLATERAL),
+        )
+        if not key.name.endswith(" ")
+    ]
+
+
+def _starts_a_service(command: str) -> bool:
+    return any(re.fullmatch(each.start_pattern, command) for each in RUNTIMES.values())
 
 
 def sources(comparison: Comparison) -> list[Unit]:

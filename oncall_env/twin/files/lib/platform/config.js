@@ -1,13 +1,12 @@
-// A service's JSON configuration.
+// A service's JSON configuration, as its build's table of settings types and bounds it.
 "use strict";
 const fs = require("node:fs");
 
-const LEVELS = ["debug", "info", "warn", "error"];
 const KINDS = {
-  "a string": (value) => typeof value === "string",
-  "an integer": Number.isInteger,
-  "true or false": (value) => typeof value === "boolean",
+  integer: ["an integer", Number.isInteger, Number],
+  bool: ["true or false", (value) => typeof value === "boolean", (text) => text === "true"],
 };
+const TEXT = ["a string", (value) => typeof value === "string", String];
 
 class ConfigError extends Error {
   name = "ConfigError";
@@ -24,63 +23,57 @@ function parse(path) {
   }
 }
 
-module.exports = (path, sections) => {
-  const content = parse(path);
-  const invalid = (key, expected) => new ConfigError(`${path}: ${key} must be ${expected}`);
-  const get = (section, key, kind = "a string") => {
-    const value = content?.[section]?.[key];
-    if (value === undefined) throw new ConfigError(`${path}: missing required key ${section}.${key}`);
-    if (!KINDS[kind](value)) throw invalid(`${section}.${key}`, kind);
-    return value;
-  };
-  const upTo = (most, section, key) => {
-    const value = get(section, key, "an integer");
-    if (value < 1 || value > most) throw invalid(`${section}.${key}`, `between 1 and ${most}`);
-    return value;
-  };
-  const endpoint = (section) => ({ port: upTo(65535, section, "port"), host: get(section, "host") });
-  const peer = (section) => {
-    const text = get(section, "url");
-    try {
-      const url = new URL(text);
-      const secure = url.protocol === "https:";
-      return { label: get(section, "name"), host: url.hostname, port: +url.port || (secure ? 443 : 80), secure };
-    } catch (error) {
-      throw error instanceof ConfigError ? error : invalid(`${section}.url`, "a URL");
-    }
-  };
-  const dependencies = {
-    database: (s) => ({
-      label: "postgres",
-      ...endpoint(s),
-      database: get(s, "name"),
-      user: get(s, "user"),
-      password: get(s, "password"),
-    }),
-    cache: (s) => ({ label: "redis", ...endpoint(s), password: get(s, "password") }),
-    upstream: (s) => ({ ...peer(s), token: get(s, "token") }),
-    partner: (s) => ({ ...peer(s), unchecked: !get(s, "verify_tls", "true or false") }),
-    api: peer,
-  };
-  const has = (section) => sections.includes(section);
+// Returns what it must be, if it is not.
+function expected(value, { type, accepts, scale }) {
+  const [name, fits] = KINDS[type] ?? TEXT;
+  const [low, high] = accepts.split("..");
+  if (!fits(value)) return scale === 1 ? name : "a number";
+  if (high && (value < +low || value > +high)) return `between ${low / scale} and ${high / scale}`;
+  const choices = accepts.split("|");
+  if (type === "enum" && !choices.includes(value.toLowerCase())) return `one of ${choices.join(", ")}`;
+}
 
-  const level = get("logging", "level").toLowerCase();
-  if (!LEVELS.includes(level)) throw invalid("logging.level", `one of ${LEVELS.join(", ")}`);
-  const listen = has("server") && endpoint("server");
+function read(path, settings) {
+  const content = parse(path);
+  const sections = {};
+  for (const [ours, setting] of Object.entries(settings)) {
+    const { spelling: name, scale } = setting;
+    const [section, key] = ours.split(".");
+    const written = name.split(".").reduce((within, part) => within?.[part], content);
+    const given = scale !== 1 && typeof written === "number" ? Math.ceil(written * scale) : written;
+    if (given === undefined && !setting.default) throw new ConfigError(`${path}: missing required key ${name}`);
+    const value = given === undefined ? (KINDS[setting.type] ?? TEXT)[2](setting.default) : given;
+    const problem = expected(value, setting);
+    if (problem) throw new ConfigError(`${path}: ${name} must be ${problem}`);
+    (sections[section] ??= {})[key] = value;
+  }
+  return sections;
+}
+
+function dependency(path, section, own, settings) {
+  if (section === "database") return { section, label: "postgres", ...own, database: own.name };
+  if (section === "cache") return { section, label: "redis", ...own };
+  try {
+    const url = new URL(own.url);
+    const secure = url.protocol === "https:";
+    const port = +url.port || (secure ? 443 : 80);
+    return { section, ...own, label: own.name, host: url.hostname, port, secure, unchecked: own.verify_tls === false };
+  } catch {
+    throw new ConfigError(`${path}: ${settings[`${section}.url`].spelling} must be a URL`);
+  }
+}
+
+module.exports = (path, build) => {
+  const sections = read(path, build.settings);
+  const { server: listen, logging, auth, sessions } = sections;
   const port = Number(process.env.PORT);
   if (listen && Number.isInteger(port) && port > 0 && port < 65536) listen.port = port;
-  if (has("pool")) upTo(256, "pool", "processes");
-  if (has("response_cache") && get("response_cache", "enabled", "true or false")) {
-    get("response_cache", "max_entries", "an integer");
-  }
   return {
     listen,
-    level,
-    log: get("logging", "file"),
-    token: has("auth") && get("auth", "required", "true or false") ? get("auth", "token") : null,
-    sessions: has("sessions") && get("sessions", "directory"),
-    dependencies: sections
-      .filter((section) => section in dependencies)
-      .map((section) => ({ section, ...dependencies[section](section) })),
+    level: logging.level.toLowerCase(),
+    log: logging.file,
+    token: auth?.required ? auth.token : null,
+    sessions: sessions?.directory,
+    dependencies: build.calls.map((section) => dependency(path, section, sections[section], build.settings)),
   };
 };

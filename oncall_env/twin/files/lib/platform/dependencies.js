@@ -28,17 +28,17 @@ async function database(socket, { user, password, database, host, port }, query)
   return (await (await session).query(query)).rows;
 }
 
-async function cache(socket, { host, port, password }) {
+async function cache(socket, { host, port, password, db }) {
   socket.connect(port, host).write(`*2\r\n$4\r\nAUTH\r\n$${Buffer.byteLength(password)}\r\n${password}\r\n`);
-  socket.write("SET last_request ok EX 300\r\n");
+  socket.write(`SELECT ${db}\r\nSET last_request ok EX 300\r\n`);
   let replies = "";
   for await (const chunk of socket) {
-    const [login, answer, rest] = (replies += chunk).split("\r\n");
+    const [login, selected, stored, rest] = (replies += chunk).split("\r\n");
     if (rest === undefined) continue;
-    if (answer !== "+OK") throw new Error((password && login !== "+OK" ? login : answer).slice(1));
-    return;
+    if (selected === "+OK" && stored === "+OK") return;
+    throw new Error([password ? login : "+OK", selected, stored].find((each) => each !== "+OK").slice(1));
   }
-  throw new Error("Connection terminated unexpectedly");
+  throw new Error(replies.split("\r\n")[0].slice(1) || "Connection terminated unexpectedly");
 }
 
 async function web(socket, { section, host, name, port, secure, unchecked, token }) {

@@ -1,0 +1,1 @@
+"""Deep incidents: hard to find, or to repair without damage."""

@@ -1,0 +1,1 @@
+"""Deep incidents of the database, the cache and the job queue."""

@@ -1,0 +1,1 @@
+"""Deep incidents of configuration, traffic and people, one to a file."""

@@ -1,0 +1,64 @@
+"""PostgreSQL's rules for its clients."""
+
+import posixpath
+import re
+from contextlib import suppress
+from typing import Any
+
+from oncall_env.graders.difference import Standing
+from oncall_env.graders.host.differences.comparison import Comparison
+from oncall_env.graders.host.differences.settings.source import (
+    UNREADABLE,
+    Ruling,
+    Source,
+    Values,
+    lines_of,
+    numbered,
+    overwrite,
+)
+from oncall_env.host.machine import Host
+from oncall_env.host.network import LOOPBACK
+from oncall_env.host.programs.postgres import hba
+from oncall_env.host.programs.settings_table import InvalidSetting
+from oncall_env.host.site import Service
+
+_PREFIX = "the rule "
+# The application's is the only role with a password.
+_FOR_THIS_HOST = (
+    r'host(nossl)? [\w,"-]+ [\w,"-]+ '
+    r"(127\.0\.0\.\d+/(8|16|24|32)|::1/128|localhost|samehost) (scram-sha-256|md5)"
+)
+
+
+class ClientRules(Source):
+    """pg_hba.conf. Each rule is a key, and its value says whether an earlier one overrules it."""
+
+    def __init__(self, database: Service) -> None:
+        self.name, self.unit = f"{posixpath.dirname(database.config)}/pg_hba.conf", database.unit
+
+    def files(self, host: Host) -> list[str]:
+        return [self.name]
+
+    def read(self, host: Host) -> Values:
+        lines = [line.partition(" #")[0] for line in lines_of(host, self.files(host))]
+        with suppress(InvalidSetting):
+            rules = hba.parse("\n".join(lines), self.name)
+            return numbered((_PREFIX + lines[each.line - 1], _is_in_force(each, rules)) for each in rules)
+        return {UNREADABLE: ""}
+
+    def write(self, host: Host, values: Values) -> None:
+        overwrite(host, self.files(host), (key.removeprefix(_PREFIX) for key in values))
+
+    def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
+        if is_struck:
+            return Ruling(Standing.REPAIR)
+        is_modelled = re.fullmatch(_FOR_THIS_HOST, key.removeprefix(_PREFIX))
+        return Ruling(Standing.NEEDLESS, is_testable=True) if is_modelled else Ruling(Standing.COLLATERAL)
+
+
+def _is_in_force(rule: hba.Rule, rules: tuple[hba.Rule, ...]) -> bool:
+    """For the first client on this host that it names. A rule that rejects everyone is meant to come last."""
+    client = "" if rule.kind == "local" else LOOPBACK, rule.databases[0], rule.users[0]
+    if (*client[1:], rule.method) == ("all", "all", "reject") or not rule.fits(*client):
+        return True
+    return hba.method_for(rules, *client) == rule.method
