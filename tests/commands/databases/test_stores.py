@@ -7,7 +7,7 @@ import pytest
 from oncall_env.host.programs.stores.access import alter
 from oncall_env.host.provision.stores.schema import connect
 from oncall_env.host.site import Role
-from oncall_env.host.stored import Client, Lock, Step
+from oncall_env.host.stored import Client, Lock, Prepared, Step
 from oncall_env.tasks.catalogue import stage_incident
 from tests.playing import PLAIN
 
@@ -45,6 +45,7 @@ def test_a_request_for_a_lock_waits_behind_one_that_waits(host, sql):
     reader, writer = (each.pid for each in host.stored.sessions[-2:])
     waits = sql("select pg_blocking_pids(pid) from pg_stat_activity where wait_event_type = 'Lock'")
     assert sorted(waits.split()) == sorted([f"{{{reader}}}", f"{{{writer}}}"])
+    assert sql("select distinct granted from pg_locks where waitstart is not null") == "f"
     assert host.serves_users() and not host.serves_everyone()
     assert "wait for a lock" in sql("select id from TABLE limit 1")
     assert sql(f"select pg_cancel_backend({writer})") == "t"
@@ -145,3 +146,49 @@ def test_jobs_wait_while_the_consumer_is_down_and_then_run(host, sh, sql, redis)
 def test_a_list_command_gets_the_real_servers_reply(redis, words, reply, left):
     redis("rpush k a b c a")
     assert (redis(words).split(), redis("lrange k 0 -1").split()) == (reply.split(), left.split())
+
+
+@pytest.mark.parametrize(
+    ("statement", "words"),
+    [
+        ("drop index TABLE", "is not an index\nHINT:  Use DROP TABLE to remove a table."),
+        ("drop index TABLE_pkey", "\nHINT:  You can drop constraint"),
+        ("reindex index nope", 'relation "nope" does not exist'),
+        ("reindex table TABLE_pkey", "is not a table or materialized view"),
+        ("begin; reindex table concurrently TABLE", "ERROR:  REINDEX CONCURRENTLY cannot run"),
+        ("commit", "WARNING:  there is no transaction in progress"),
+        ("vacuum TABLE_pkey", "--- cannot vacuum non-tables"),
+        ("analyze verbose TABLE", "30000 rows in sample"),
+        ("\\drds a b", 'Did not find any settings for role "a" and database "b".'),
+        ("\\d TABLE_pkey", "id|bigint|yes|id"),
+        ("explain analyze select * from TABLE where body = 'y'", "'y'::text)\n  Rows Removed by Filter: "),
+    ],
+)
+def test_the_wording_is_that_of_postgresql_15(sql, statement, words):
+    assert words in sql(statement)
+
+
+def test_a_verbose_vacuum_counts_the_rows_that_a_prepared_transaction_keeps(host, sql):
+    alter(host, prepared=(Prepared("old", "postgres", host.clock.now - 1000, None),))
+    assert "40000 are dead but not yet removable" in sql("vacuum verbose TABLE")
+    sql("rollback prepared 'old'")
+    assert " 0 are dead but not yet removable" in sql("vacuum verbose TABLE")
+
+
+def test_the_replies_on_lists_are_those_of_redis_7(redis):
+    redis("rpush l a b")
+    redis("set s v")
+    for words, reply in {
+        "lrange l 0": "(error) ERR wrong number of arguments for 'lrange' command",
+        "lindex none x": "(nil)",
+        "lpop l 0": "(empty array)",
+        "lpop l -1": "(error) ERR value is out of range, must be positive",
+        "rpoplpush none s": "(nil)",
+        "lmove l m up down": "(error) ERR syntax error",
+        "copy l l": "(error) ERR source and destination objects are the same",
+        "copy l s": "(integer) 0",
+        "rename none x": "(error) ERR no such key",
+        "rename l s": "OK",
+        "type s": "list",
+    }.items():
+        assert redis(f"--no-raw {words}") == reply

@@ -45,21 +45,26 @@ class Changes:
         self.contents.host.changes.record(Verb.CONFIGURE, "the application's database")
         alter(self.contents.host, **changes)
 
-    def _lock(self, table: str, mode: Lock) -> None:
+    def _lock(self, table: str, mode: Lock, if_an_index: str = "an index") -> None:
         """Only the application's table can be changed."""
         if table.lower() not in self.contents.relations.values():
             raise SqlError(f'relation "{table}" does not exist')
+        if table.lower() in self.contents.of_kind("i").values():
+            raise SqlError(f'"{table}" is {if_an_index}')
         if table.lower() != self.contents.table:
             raise Unsupported(f"changing '{table}'")
         self.contents.require_lock(table.lower(), mode)
 
-    def _index(self, name: str) -> Index:
-        if not (found := next((each for each in self.contents.indexes if each.name == name.lower()), None)):
-            raise SqlError(f'index "{name}" does not exist')
-        return found
+    def _index(self, name: str, kind: str = "relation", hint: str = "") -> Index:
+        if found := next((each for each in self.contents.indexes if each.name == name.lower()), None):
+            return found
+        if name.lower() in self.contents.relations.values():
+            raise SqlError(f'"{name}" is not an index{hint}')
+        raise SqlError(f'{kind} "{name}" does not exist')
 
     def _build(self, table: str, concurrently: str, indexes: tuple[Index, ...]) -> None:
-        self._lock(table, Lock.SHARE_UPDATE_EXCLUSIVE if concurrently else Lock.SHARE)
+        mode = Lock.SHARE_UPDATE_EXCLUSIVE if concurrently else Lock.SHARE
+        self._lock(table, mode, "not a table or materialized view")
         blocked = self.contents.host.stored.database.blocking_rebuilds + (not concurrently)
         self._alter(indexes=indexes, blocking_rebuilds=blocked)
 
@@ -92,10 +97,12 @@ class Changes:
         if if_there and name.lower() not in self.contents.relations.values():
             self.warnings.append(f'NOTICE:  index "{name}" does not exist, skipping')
             return "DROP INDEX"
-        index, (key, *others) = self._index(name), self.contents.indexes
+        index = self._index(name, "index", "\nHINT:  Use DROP TABLE to remove a table.")
+        key, *others = self.contents.indexes
         if index == key:
-            needs = f"constraint {key.name} on table {self.contents.table} requires it"
-            raise SqlError(f"cannot drop index {key.name} because {needs}")
+            constraint = f"constraint {key.name} on table {self.contents.table}"
+            hint = f"HINT:  You can drop {constraint} instead."
+            raise SqlError(f"cannot drop index {key.name} because {constraint} requires it\n{hint}")
         self._lock(
             self.contents.table, Lock.SHARE_UPDATE_EXCLUSIVE if concurrently else Lock.ACCESS_EXCLUSIVE
         )
@@ -138,9 +145,11 @@ class Changes:
         if not (found := next((each for each in database.prepared if each.gid == gid), None)):
             raise SqlError(f'prepared transaction with identifier "{gid}" does not exist')
         if self.contents.user != SUPERUSER:
-            raise SqlError("permission denied to finish prepared transaction")
+            hint = "HINT:  Must be superuser or the user that prepared the transaction."
+            raise SqlError(f"permission denied to finish prepared transaction\n{hint}")
         if not self.contents.has_table:
-            raise SqlError("prepared transaction belongs to another database")
+            hint = "HINT:  Connect to the database where the transaction was prepared to finish it."
+            raise SqlError(f"prepared transaction belongs to another database\n{hint}")
         others = tuple(each for each in database.prepared if each != found)
         self._alter(prepared=others, resolved={**database.resolved, gid: commits})
         return f"{verb.upper()} PREPARED"

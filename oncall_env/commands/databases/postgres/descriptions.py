@@ -10,6 +10,7 @@ from oncall_env.commands.databases.sql.catalog import Answer, Unsupported
 from oncall_env.commands.databases.sql.functions import pretty_size
 from oncall_env.common.globs import matches_glob
 from oncall_env.host.programs.postgres.server import SUPERUSER
+from oncall_env.host.stored import Index
 
 _KINDS = {"r": ("table", "heap"), "S": ("sequence", None), "i": ("index", "btree")}
 _PURPOSES = {
@@ -87,11 +88,25 @@ def _relations(kinds: str, contents: Contents, pattern: str, is_long: bool) -> A
     return _listing("List of relations", headings, rows, 4, is_long)
 
 
+def _index(contents: Contents, index: Index, is_long: bool) -> Answer:
+    types = {column.name: column.type for column in contents.columns_of(contents.table)}
+    rows = [
+        [name, types[name], "yes", name, "extended" if types[name] == "text" else "plain", ""]
+        for name in index.columns
+    ]
+    footer = "primary key, " * (index == contents.indexes[0]) + f'btree, for table "public.{contents.table}"'
+    headings = "Column|Type|Key?|Definition|Storage|Stats target"
+    answer = _listing(f'Index "public.{index.name}"', headings, rows, 2, is_long)
+    return answer._replace(footer=[footer + ", invalid" * (not index.is_valid)])
+
+
 def _table(contents: Contents, pattern: str, is_long: bool) -> Answer:
     if not pattern:
         return _relations("rS", contents, pattern, is_long)
     name = next((each for each in contents.of_kind("r").values() if _fits(each, pattern)), None)
     if name is None:
+        if index := next((each for each in contents.indexes if _fits(each.name, pattern)), None):
+            return _index(contents, index, is_long)
         if pattern.startswith("pg_") or any(_fits(other, pattern) for other in contents.relations.values()):
             raise Unsupported(f"describing '{pattern}'")
         raise NothingFound(f'Did not find any relation named "{pattern}".')
@@ -113,9 +128,13 @@ def _table(contents: Contents, pattern: str, is_long: bool) -> Answer:
 
 
 def _login_settings(contents: Contents, pattern: str, is_long: bool) -> Answer:
-    scopes = sorted({key[:2] for key in contents.host.stored.database.settings if _fits(key[0], pattern)})
+    role, _, database = pattern.partition(" ")
+    known = (key[:2] for key in contents.host.stored.database.settings)
+    chosen = {scope for scope in known if _fits(scope[0], role) and _fits(scope[1], database)}
+    scopes = sorted(chosen, key=lambda scope: [(not name, name) for name in scope])  # nulls come last
     if not scopes:
-        raise NothingFound("Did not find any settings.")
+        whose = f' for role "{role}"' * bool(role) + f' and database "{database}"' * bool(database)
+        raise NothingFound(f"Did not find any settings{whose}.")
     rows = [[*scope, "\n".join(assignments(contents, *scope))] for scope in scopes]
     return _listing("List of settings", "Role|Database|Settings", rows, 0, is_long)
 
@@ -167,7 +186,8 @@ _COMMANDS: dict[str, Callable[[Contents, str, bool], Answer]] = {
 
 def describe(contents: Contents, line: str) -> Answer:
     """Raises NothingFound or Unsupported."""
-    command, pattern = [*line[1:].rstrip(";").split(), "", ""][:2]
+    command, *patterns = line[1:].rstrip(";").split() or [""]
+    pattern = " ".join(patterns[: 2 if command == "drds" else 1])
     if command.removesuffix("+") not in _COMMANDS:
         raise Unsupported(f"'\\{command}'")
     return _COMMANDS[command.removesuffix("+")](contents, pattern, command.endswith("+"))._replace(

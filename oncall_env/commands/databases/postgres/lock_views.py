@@ -21,6 +21,10 @@ def _xid(contents: Contents, time: int) -> int:
     return FROZEN_XID + len(contents.rows) - int((contents.host.clock.now - time) / SECONDS_PER_ROW)
 
 
+def _virtual_xid(pid: int) -> str:
+    return f"{5 + pid % 9}/{pid % 977}"
+
+
 def requests(contents: Contents) -> list[locks.Request]:
     """The application's statements take no time worth showing, unless they wait."""
     host, table = contents.host, contents.table
@@ -46,7 +50,8 @@ def activity_of(contents: Contents) -> dict[int, Row]:
     waits = {"state": "active", "wait_event_type": "Lock", "wait_event": "relation"}
     for request in (each for each in requests(contents) if each.blockers):
         began = dict.fromkeys(("xact_start", "query_start", "state_change"), moment(host.clock.now - 2))
-        rows[request.pid] = {**waits, **began, "query": request.step.statement}
+        snapshot = {"backend_xmin": _xid(contents, host.clock.now - 2)}
+        rows[request.pid] = {**waits, **began, **snapshot, "query": request.step.statement}
     # The real rows are in the order of the server's slots, which tells nothing of who came last.
     for session in sorted(host.stored.open_sessions(host.processes.table), key=lambda s: stable_hash(s.pid)):
         state, last = sessions.state_of(host, session)
@@ -69,10 +74,17 @@ def activity_of(contents: Contents) -> dict[int, Row]:
 def held_and_awaited(contents: Contents) -> Iterator[Row]:
     """Their rows of pg_locks."""
     oids = {name: oid for oid, name in contents.relations_of_the_application.items()}
-    for pid, step, blockers in requests(contents):
+    found, activity = requests(contents), activity_of(contents)
+    for pid in dict.fromkeys(each.pid for each in found):
+        own = dict.fromkeys(("virtualxid", "virtualtransaction"), _virtual_xid(pid))
+        state = {"mode": "ExclusiveLock", "granted": True, "fastpath": True}
+        yield {"locktype": "virtualxid", "pid": pid, **own, **state}
+    for pid, step, blockers in found:
         where = {"locktype": "relation", "database": DATABASE_OID, "relation": oids[step.table]}
-        state = {"mode": locks.mode_name(step.mode), "granted": not blockers, "fastpath": False}
-        yield {**where, **state, "pid": pid, "virtualtransaction": f"{5 + pid % 9}/{pid % 977}"}
+        is_fast = all(each.step.mode <= Lock.ROW_EXCLUSIVE for each in found if each.step.table == step.table)
+        state = {"mode": locks.mode_name(step.mode), "granted": not blockers, "fastpath": is_fast}
+        since = activity[pid]["query_start"] if blockers else None
+        yield {**where, **state, "pid": pid, "virtualtransaction": _virtual_xid(pid), "waitstart": since}
     for each in contents.host.stored.database.prepared:
         xid = _xid(contents, each.time)
         state = {"mode": "ExclusiveLock", "granted": True, "fastpath": False}
@@ -91,6 +103,11 @@ def prepared(contents: Contents) -> View:
         for each in contents.host.stored.database.prepared
     ]
     return view("pg_prepared_xacts", rows)
+
+
+def oldest_xid(contents: Contents) -> int:
+    """That of the oldest transaction which may still need dead rows."""
+    return _xid(contents, planner.horizon(contents.host))
 
 
 def age_of(contents: Contents, xid: int) -> int:

@@ -20,6 +20,7 @@ from oncall_env.host.stored import Query
 _PER_ROW, _PER_OPERATOR, _TO_DESCEND = 0.01, 0.0025, 0.43
 _MILLISECONDS_PER_COST = 0.004
 _WIDTH = 19
+_BYTES_TO_SORT, _WORK_MEMORY = 140, 4096  # a row, and kB
 
 
 class _Step(NamedTuple):
@@ -29,6 +30,7 @@ class _Step(NamedTuple):
     rows: int
     details: tuple[str, ...] = ()
     actual: tuple[float, int] | None = None  # milliseconds and rows, where the estimates do not give them
+    findings: tuple[str, ...] = ()  # the details that only a run gives
 
     @property
     def outcome(self) -> tuple[float, int]:
@@ -37,6 +39,14 @@ class _Step(NamedTuple):
 
 def _text(node: Node) -> str:
     return str(node.sql("postgres")).replace("CURRENT_TIMESTAMP", "now()")
+
+
+def _all_of(conditions: list[Node]) -> str:
+    """Each in brackets, and a string with its type."""
+    texts = [
+        re.sub(r"'$", "'::text", _text(each)) if each.key == "eq" else _text(each) for each in conditions
+    ]
+    return f"(({') AND ('.join(texts)}))" if texts[1:] else f"({texts[0]})"
 
 
 def _is_id(node: Node) -> bool:
@@ -82,6 +92,14 @@ def _steps(contents: Contents, tree: Node, rows: int, shown: int | None) -> list
     return steps
 
 
+def _sort_method(rows: int, limit: int) -> str:
+    is_bounded = 0 < 2 * limit < rows
+    size = 25 + (limit if is_bounded else rows) * _BYTES_TO_SORT // KB
+    if size > _WORK_MEMORY:
+        return f"external merge  Disk: {size}kB"
+    return f"{'top-N heapsort' if is_bounded else 'quicksort'}  Memory: {size}kB"
+
+
 def _by_other_columns(contents: Contents, tree: Node) -> list[_Step]:
     """The plan that the application would get, for a query that compares columns other than the id."""
     database, (where, order, limit) = (
@@ -104,16 +122,20 @@ def _by_other_columns(contents: Contents, tree: Node) -> list[_Step]:
     expected, plan = planner.plan(database, query, tenant)
     time = planner.milliseconds(contents.host, query, tenant) + 0.04
     details = [
-        f"{label}: ({' AND '.join(map(_text, own))})"
+        f"{label}: {_all_of(own)}"
         for label, is_key in (("Index Cond", True), ("Filter", False))
         if (own := [each for name, each in equal.items() if (name in plan.keys) == is_key])
     ]
     way = f"Index Scan {'Backward ' * plan.is_ordered}using {plan.using.name}" if plan.using else "Seq Scan"
     cost = _TO_DESCEND + expected.milliseconds / _MILLISECONDS_PER_COST
-    steps = [_Step(f"{way} on {contents.table}", 0, cost, expected.found, tuple(details), (time, plan.found))]
+    removed = plan.read - (min(query.limit, plan.found) if plan.is_ordered and limit else plan.found)
+    filtered = (f"Rows Removed by Filter: {removed}",) * (removed > 0 and len(plan.keys) < len(equal))
+    label, first = f"{way} on {contents.table}", _TO_DESCEND * bool(plan.using)
+    steps = [_Step(label, first, cost, expected.found, tuple(details), (time, plan.found), filtered)]
     if keys and not plan.is_ordered:
         sorts = (f"Sort Key: {', '.join(map(_text, keys))}",)
-        steps.append(_Step("Sort", cost, cost + _PER_ROW, expected.found, sorts, (time, plan.found)))
+        method = (f"Sort Method: {_sort_method(plan.found, query.limit)}",)
+        steps.append(_Step("Sort", cost, cost + _PER_ROW, expected.found, sorts, (time, plan.found), method))
     if limit:
         rows = min(query.limit, expected.found), min(query.limit, plan.found)
         steps.append(_Step("Limit", steps[-1].first, steps[-1].last, rows[0], (), (time, rows[1])))
@@ -152,7 +174,7 @@ def _printed(steps: list[_Step], is_limited: bool, runs_it: bool) -> Answer:
         last, rows = needed.outcome
         times = f"{last * needed.first / max(needed.last, _PER_ROW):.3f}..{last:.3f}"
         lines += [line + f" (actual time={times} rows={rows} loops=1)" * runs_it]
-        lines += [" " * (6 * depth + 2) + detail for detail in step.details]
+        lines += [" " * (6 * depth + 2) + detail for detail in step.details + step.findings * runs_it]
     total, _ = steps[-1].outcome
     lines += ["Planning Time: 0.102 ms", f"Execution Time: {total + 0.02:.3f} ms"] * runs_it
     return Answer(["QUERY PLAN"], [[line] for line in lines])

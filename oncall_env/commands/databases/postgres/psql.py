@@ -173,6 +173,9 @@ class _Client:
             raise SqlError(f'syntax error at or near "{verb[0]}"', 0)
         if found := _TRANSACTION.fullmatch(statement):
             tag = "ROLLBACK" if self._is_aborted else found[1].upper()
+            if self._in_transaction == (tag == "BEGIN"):
+                state = "already a" if self._in_transaction else "no"
+                self._session.warnings.append(f"WARNING:  there is {state} transaction in progress")
             self._in_transaction, self._is_aborted = tag == "BEGIN", False
             if self._in_transaction:
                 self._session.begin()
@@ -182,7 +185,8 @@ class _Client:
         if self._is_aborted:
             raise SqlError("current transaction is aborted, commands ignored until end of transaction block")
         if (self._in_transaction or not is_alone) and (found := _ONLY_ALONE.match(statement)):
-            raise SqlError(f"{found[0].upper()} cannot run inside a transaction block")
+            name = re.sub(r"(?<=REINDEX) \w+", "", " ".join(found[0].upper().split()))
+            raise SqlError(f"{name} cannot run inside a transaction block")
         return self._session.execute(statement, lambda effort: self._run.spend(effort=effort))
 
     def _of_the_client(self, name: str, *arguments: str) -> bool:

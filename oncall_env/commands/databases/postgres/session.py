@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from oncall_env.commands.databases.postgres import lock_views, server_views
+from oncall_env.commands.databases.postgres import lock_views, server_views, verbose
 from oncall_env.commands.databases.postgres.changes import Changes
 from oncall_env.commands.databases.postgres.contents import Contents
 from oncall_env.commands.databases.postgres.descriptions import describe
@@ -141,7 +141,11 @@ class HostPostgres:
         server, now = contents.server, (self._host.clock.now,)
         if table and table not in contents.relations.values():
             raise SqlError(f'relation "{table}" does not exist')
+        if table in contents.of_kind("iS").values():
+            reason = f"cannot {verb.replace('s', 'z')} non-tables or special system tables"
+            self.warnings.append(f'WARNING:  skipping "{table}" --- {reason}')
         if contents.has_table and table in ("", contents.table):
+            were_dead = planner.dead_rows(self._host)
             contents.require_lock(contents.table, Lock.SHARE_UPDATE_EXCLUSIVE)
             if self._host.stored.database.columns:
                 self._host.changes.record(Verb.CONFIGURE, "the application's database")
@@ -150,6 +154,10 @@ class HostPostgres:
             vacuumed = server.vacuumed[-99:] + now * (verb == "vacuum")
             analyzed = server.analyzed[-99:] + now * ("analy" in verb + options)
             server.become(self._host, contents.process, vacuumed=vacuumed, analyzed=analyzed)
+            if "verbose" in options and verb == "vacuum":
+                self.warnings.append(verbose.of_vacuum(contents, were_dead))
+            if "verbose" in options and "analy" in verb + options:
+                self.warnings.append(verbose.of_analysis(contents))
         return "VACUUM" if verb == "vacuum" else "ANALYZE"
 
     def _privileged(self, what: str, body: Callable[..., Any], *arguments: Any) -> Any:

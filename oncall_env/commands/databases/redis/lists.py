@@ -1,5 +1,7 @@
 """The lists of a host's Redis, which are all in its first database."""
 
+import re
+
 from oncall_env.commands.databases.redis.keyspace import WRONG_TYPE, Keyspace, integer
 from oncall_env.commands.databases.redis.replies import OK, RedisError, Reply
 from oncall_env.commands.options import UsageError
@@ -12,6 +14,8 @@ from oncall_env.host.programs.stores.queue import set_list
 
 _MOST_STORED = 256 * KB
 _SIDES = ("left", "right")
+# Their every form is known, so any other has the wrong number of arguments.
+_KNOWN = "llen lrange lindex lpush rpush lpop rpop rpoplpush lmove lrem ltrim lset"
 
 
 def _span(items: list[str], start: str, stop: str) -> list[str]:
@@ -37,9 +41,12 @@ class Lists:
         self._host.changes.record(Verb.CONFIGURE, "the keys in Redis")
         set_list(self._host, key, items)
 
-    def _push(self, key: str, side: str, values: list[str]) -> int:
+    def _require_room(self) -> None:
         if cache.is_full(self._host):
             raise RedisError(OUT_OF_MEMORY)
+
+    def _push(self, key: str, side: str, values: list[str]) -> int:
+        self._require_room()
         items = self._items(key)
         self._put(key, items := [*reversed(values), *items] if side == "left" else [*items, *values])
         return len(items)
@@ -49,11 +56,24 @@ class Lists:
         self._put(key, items[count:][:: 1 if side == "left" else -1])
         return items[:count]
 
+    def _take(self, key: str, side: str, count: str | None = None) -> Reply:
+        if count is not None and not re.fullmatch("[0-9]{1,18}", count):
+            raise RedisError("ERR value is out of range, must be positive")
+        if not self._items(key):
+            return None
+        taken = self._pop(key, side, int(count or 1))
+        return taken if count else taken[0]
+
     def _move(self, source: str, target: str, taken: str, put: str) -> Reply:
-        self._push(target, put, [])  # which fails before anything is taken
+        self._require_room()
+        if not {taken, put} <= {*_SIDES}:
+            raise RedisError("ERR syntax error")
+        if not self._items(source):
+            return None
+        self._items(target)  # which fails before anything is taken
         moved = self._pop(source, taken, 1)
         self._push(target, put, moved)
-        return moved[0] if moved else None
+        return moved[0]
 
     def _remove(self, key: str, count: int, value: str) -> int:
         items = self._items(key)
@@ -62,9 +82,26 @@ class Lists:
         self._put(key, [item for place, item in enumerate(items) if place not in gone])
         return len(gone)
 
+    def _copy(self, key: str, new: str) -> int:
+        self._require_room()
+        if key == new:
+            raise RedisError("ERR source and destination objects are the same")
+        if new in self._keys.entries:
+            return 0
+        self._put(new, self._items(key))
+        return 1
+
+    def _rename(self, key: str, new: str) -> Reply:
+        items = self._items(key)
+        if new not in self._host.stored.lists:
+            self._keys.write(["del", new])
+        self._put(new, items)
+        self._put(key, items if key == new else [])
+        return OK
+
     def _place(self, key: str, index: str) -> int | None:
         length = len(self._items(key))
-        return integer(index) if -length <= integer(index) < length else None
+        return integer(index) if length and -length <= integer(index) < length else None
 
     def execute(self, words: list[str]) -> Reply:
         """Raises LookupError for a command that is not one of these."""
@@ -84,11 +121,10 @@ class Lists:
             case ["lpush" | "rpush" as name, key, *values] if values:
                 return self._push(key, _SIDES[name[0] == "r"], values)
             case ["lpop" | "rpop" as name, key, *count] if len(count) < 2:
-                taken = self._pop(key, _SIDES[name[0] == "r"], max(0, integer("".join(count) or "1")))
-                return (taken if count else taken[0]) if taken else None
+                return self._take(key, _SIDES[name[0] == "r"], *count)
             case ["rpoplpush", source, target]:
                 return self._move(source, target, "right", "left")
-            case ["lmove", source, target, taken, put] if {taken.lower(), put.lower()} <= {*_SIDES}:
+            case ["lmove", source, target, taken, put]:
                 return self._move(source, target, taken.lower(), put.lower())
             case ["lrem", key, count, value]:
                 return self._remove(key, integer(count), value)
@@ -96,6 +132,7 @@ class Lists:
                 self._put(key, _span(self._items(key), start, stop))
                 return OK
             case ["lset", key, index, value]:
+                self._require_room()
                 if (place := self._place(key, index)) is None:
                     raise RedisError("ERR index out of range" if self._items(key) else "ERR no such key")
                 items = self._items(key)
@@ -103,10 +140,9 @@ class Lists:
                 self._put(key, items)
                 return OK
             case ["rename" | "copy" as name, key, new] if key in self._host.stored.lists:
-                if self._items(new) and name == "copy":
-                    return 0
-                items = self._items(key)
-                self._put(new, items)
-                self._put(key, items if name == "copy" or key == new else [])
-                return 1 if name == "copy" else OK
+                return self._copy(key, new) if name == "copy" else self._rename(key, new)
+            case ["rename", key, _] if key not in self._keys.entries:
+                raise RedisError("ERR no such key")
+            case [name, *_] if name in _KNOWN.split():
+                raise RedisError(f"ERR wrong number of arguments for '{name}' command")
         raise LookupError

@@ -27,13 +27,16 @@ def state_of(host: Host, session: Session) -> tuple[str, locks.Request | None]:
 
 def end(host: Host, session: Session, why: str = _TERMINATED) -> None:
     """Its transaction is rolled back, and its job exits unless it can connect again."""
-    job = host.processes.table.get(session.client_pid)
+    job, (state, last) = host.processes.table.get(session.client_pid), state_of(host, session)
+    statement = f"\nSTATEMENT:  {last.step.statement}" if last and state == "active" else ""
     store(host, sessions=tuple(each for each in host.stored.sessions if each.pid != session.pid))
     if not job or job.started > session.started:
         return
     host.changes.record(Verb.SIGNAL, job.unit, job.pid)
     with host.changes.paused:
-        log_in_database(host, "FATAL" if why.startswith("terminating") else "ERROR", why, session.pid)
+        log_in_database(
+            host, "FATAL" if why.startswith("terminating") else "ERROR", why + statement, session.pid
+        )
         log_in_job(host, job, session.client.script, f"database error: {why}")
         if not session.client.reconnects:
             host.processes.exit(job.pid, Exit(1))
