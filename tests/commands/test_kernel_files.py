@@ -2,8 +2,10 @@
 
 import pytest
 
+from oncall_env.commands import open_shell
 from oncall_env.host.procfs.backends import every_process
 from oncall_env.host.site import Role
+from oncall_env.tasks.catalogue import stage_incident
 
 
 @pytest.fixture
@@ -85,3 +87,12 @@ def test_a_processs_mappings_add_up_to_its_memory(sh, app):
         f"for f in smaps smaps_rollup; do awk '/^Rss/ {{n += $2}} END {{print n}}' /proc/{app.pid}/$f; done"
     )
     assert sums.output.split() == sh(f"ps -o rss= -p {app.pid}").output.split() * 2
+
+
+def test_the_pressure_on_a_full_disk_shows_while_the_processors_are_busy():
+    host = stage_incident("lost_index", 0, "train", 2, None).before.fork()
+    shell = open_shell(host)
+    shell.run(f"systemctl start {' '.join(job.name for job in host.site.operations.jobs)}")
+    host.processes.update(1, cpu=100.0 * host.hardware.cores)
+    assert shell.run("cat /proc/pressure/io").output.startswith("some avg10=90.00")
+    shell.close()

@@ -129,8 +129,10 @@ def _cpu_pressure(host: Host) -> str:
 
 
 def _io_pressure(host: Host) -> str:
-    waiting = Load(host).cpu_shares().iowait
-    return _pressure(waiting, waiting * 0.7)
+    """A task waits for a busy disk whether or not others keep the processors busy, which hides iowait."""
+    load = Load(host)
+    busiest = max(traffic.utilization for traffic in load.disks().values())
+    return _pressure(busiest * 0.9, load.cpu_shares().iowait * 0.7)
 
 
 def _memory_pressure(host: Host) -> str:
