@@ -234,8 +234,11 @@ class Episode:
         cause = parse_cause(action.error_type)
         if cause is None:
             return f"Unknown error_type; the diagnosis was not used up. Choose from: {', '.join(Cause)}."
-        name = posixpath.basename(action.root_cause_service.strip().lower())
+        text = action.root_cause_service.strip()
+        name = posixpath.basename(text.lower())
         culprit = name if name == "none" else self._backend.culprit_called(name)
+        if (text.startswith("/") or not culprit) and self._backend.is_a_file(text):
+            culprit = text
         if culprit is None:
             return (
                 f"Unknown root_cause_service; the diagnosis was not used up. Name {self._backend.culprits}, "

@@ -53,6 +53,10 @@ class Backend(ABC):
     def culprit_called(self, name: str) -> str | None:
         """What a name in a diagnosis stands for."""
 
+    def is_a_file(self, name: str) -> bool:
+        """Whether a diagnosis names one, which `diagnose` is then given as it was written."""
+        return False
+
     @abstractmethod
     def diagnose(self, diagnosis: tuple[str, Cause], explanation: str) -> None: ...
 

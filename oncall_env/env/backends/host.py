@@ -2,7 +2,10 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 
+from oncall_env.causes import Cause
+from oncall_env.env.backends.host_files import files_read, readers
 from oncall_env.env.backends.repair import RepairBackend, run_script
 from oncall_env.env.vitals import Vitals, of_host
 from oncall_env.graders.findings import Conduct, Outcome
@@ -46,10 +49,7 @@ def _is_part_of_the_system(host: Host, name: str) -> bool:
 
 
 class HostBackend(RepairBackend[Host]):
-    culprits = (
-        "a unit, a script, a pid, a tool, a file in /etc or /etc/cron.d or a company that the host calls; "
-        "for any other file, the service that reads it or suffers from it"
-    )
+    culprits = "a unit, a script, a pid, a tool, a file by its whole path or a company that the host calls"
 
     def __init__(self, incident: Incident[Host]) -> None:
         super().__init__(incident, incident.world)
@@ -70,8 +70,28 @@ class HostBackend(RepairBackend[Host]):
     def culprit_called(self, name: str) -> str | None:
         name = name.removesuffix(".service").removesuffix(".js").removesuffix(".mount")
         names = _culprit_names(self._incident.world)
-        known = names.get(name) or names.get(re.sub(r"\.(sql|timer)$", "", name))
+        known = names.get(name) or names.get(re.sub(r"\.(sql|timer)$|@.*", "", name))
         return known or (name if _is_part_of_the_system(self._incident.before, name) else None)
+
+    def is_a_file(self, name: str) -> bool:
+        """Any whole path will do, as a fault may make or remove a file. A bare name must be unique."""
+        if name.startswith("/"):
+            return bool(re.fullmatch("[ -~]{2,255}", name))
+        healthy = files_read(self._incident, self._incident.before)
+        return "." in name and len({path for path, _ in healthy if posixpath.basename(path) == name}) == 1
+
+    def diagnose(self, diagnosis: tuple[str, Cause], explanation: str) -> None:
+        """A file stands for its own name, or for whichever of its readers makes the diagnosis right."""
+        (name, cause), faults = diagnosis, self._incident.injected_faults
+        right = (each for each in self._meanings(name) if any(f.is_named_by((each, cause)) for f in faults))
+        super().diagnose((next(right, name), cause), explanation)
+
+    def _meanings(self, name: str) -> Iterator[str]:
+        yield (own := posixpath.basename(name.lower()))
+        if "/" in name or "." in name:
+            # The pids are the simulator's, on the twin too.
+            names = dict.fromkeys((own, *readers(self._incident, name)))
+            yield from filter(None, (HostBackend.culprit_called(self, each) for each in names))
 
     def changes(self) -> object:
         return self._change_count(), self._machine.changes.touches

@@ -38,7 +38,7 @@ def review(comparison: Comparison) -> tuple[list[Difference], set[str]]:
     if not comparison.now.changes.entries:
         return differences, covered
     differences += servers.changed_while_running(comparison)
-    for source in _sources(comparison):
+    for source in all_sources(comparison):
         was, now = (_paths(source, host) for host in (comparison.paged, comparison.now))
         edited = {path for path in was | now if _is_edited(comparison, path)}
         if (
@@ -68,7 +68,8 @@ def review(comparison: Comparison) -> tuple[list[Difference], set[str]]:
     return differences, covered
 
 
-def _sources(comparison: Comparison) -> list[Source]:
+def all_sources(comparison: Comparison) -> list[Source]:
+    """Those of the host, at the page or now."""
     of_units = timers.with_added_timers(comparison, units.sources(comparison))
     return [
         *operations.with_operations(comparison.paged.site.operations, of_units),
