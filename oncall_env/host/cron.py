@@ -87,22 +87,29 @@ class Cron:
             if job in but:
                 continue
             if longest_wait == NEVER or (due < NEVER and next_run(job.schedule, due) - due <= longest_wait):
-                self._start(job)
+                self._run_now(job)
 
     def skip(self, seconds: int) -> None:
         """Go on from that much later in the timetable, while the rest of the host stays in the present."""
         self._ahead += seconds
         self.due = {job: self._next_run(job) for job in self.due}
 
-    def _next_run(self, job: CronJob) -> int:
-        due = next_run(job.schedule, self._host.clock.now + self._ahead)
+    def _next_run(self, job: CronJob, after: int = 0) -> int:
+        due = job.next_run(self._host.clock.now + self._ahead + after)
         return due - self._ahead if due < NEVER else NEVER
 
     def boot(self) -> None:
         self._notice_edits()
         for job in self.due:
             if job.schedule == AT_BOOT:
-                self._start(job)
+                self._run_now(job)
+
+    def _run_now(self, job: CronJob) -> None:
+        """As if its line were due."""
+        if job.delay:
+            self.due[job] = self._host.clock.now + job.delay
+        else:
+            self._start(job)
 
     def submit(self, text: str, *, by_operator: bool) -> None:
         """Queue a script. One that is already waiting is not queued twice."""
@@ -150,7 +157,7 @@ class Cron:
         if not job.is_part:
             uid = host.accounts.uid(job.user)
             host.journal.written += entries_of(job, uid, host.clock.now, host.processes.last_pid)
-        if job.directory:  # each of its scripts is a job by itself
+        if job.runs_in_parts:
             return
         script = job.command.replace("\\%", "%")
         if job.user != "root":
@@ -172,4 +179,4 @@ class Cron:
                     self._log(message)
             for job in (each for line in jobs for each in with_parts(host.fs, line)):
                 if job in self.stock or len(self.due) < len(self.stock) + MAX_ADDED_JOBS:
-                    self.due[job] = known.get(job) or self._next_run(job)
+                    self.due[job] = known.get(job) or self._next_run(job, job.delay)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from cronsim import CronSim, CronSimError
 
+from oncall_env.host.cron_starts import START, names_in, timed_starts
 from oncall_env.host.inodes import FileType, Inode, settings_of
 from oncall_env.host.tree import Tree
 
@@ -32,7 +33,6 @@ _FILE_NAME = re.compile(r"[\w-]+", re.ASCII)  # so backups such as `job~` and `j
 _RUN_PARTS = re.compile(
     r"(?:test -x /usr/sbin/anacron \|\| \{ )?cd / && run-parts --report (/etc/cron\.\w+)(?:; \})?"
 )
-_START = re.compile(r"(?:(?:/usr)?/bin/)?systemctl start(?: --no-block)?((?: \w[\w.@-]*)+)", re.ASCII)
 _NOT_A_JOB = re.compile(r"$|#|\w+\s*=")
 
 
@@ -40,7 +40,8 @@ class CronJob(NamedTuple):
     schedule: str
     user: str
     command: str
-    is_part: bool = False  # a script that another job runs with run-parts
+    is_part: bool = False  # a script that another job runs with run-parts, or one of its starts
+    delay: int = 0  # of such a start, in seconds
 
     @property
     def directory(self) -> str | None:
@@ -51,8 +52,29 @@ class CronJob(NamedTuple):
     @property
     def units(self) -> list[str]:
         """Those that it starts, if that is all that it does."""
-        found = _START.fullmatch(re.sub(r"[ \t]+", " ", self.command))
-        return [name.removesuffix(".service") for name in found[1].split()] if found else []
+        found = re.fullmatch(START, re.sub(r"[ \t]+", " ", self.command), re.ASCII)
+        return names_in(found[1]) if found else []
+
+    @property
+    def starts(self) -> list["CronJob"]:
+        """A job for each unit, if it only starts units at known times."""
+        starts = timed_starts(self.command)
+        return [self._replace(command=f"systemctl start {unit}", delay=delay) for unit, delay in starts]
+
+    @property
+    def runs_in_parts(self) -> bool:
+        """Each part is then a job by itself, so that time can pass between two."""
+        return bool(self.directory or (timed_starts(self.command) and not self.units))
+
+    def next_run(self, after: int) -> int:
+        return min(NEVER, next_run(self.schedule, after - self.delay) + self.delay)
+
+    def next_runs(self, after: int) -> list[int]:
+        """As many as take a nightly job through a whole week."""
+        runs = [after]
+        while len(runs) <= _RUNS_AHEAD and (due := self.next_run(runs[-1])) < NEVER:
+            runs.append(due)
+        return runs[1:]
 
 
 def parts_in(fs: Tree, directory: str, *, executable: bool = True) -> list[str]:
@@ -68,8 +90,10 @@ def parts_in(fs: Tree, directory: str, *, executable: bool = True) -> list[str]:
 
 
 def with_parts(fs: Tree, job: CronJob) -> list[CronJob]:
-    """A job, and one for each script in its directory, so that an added script is an added job."""
-    names = parts_in(fs, job.directory) if job.directory else []
+    """A job and its parts, so that a script which is added to its directory is an added job."""
+    if not job.directory:
+        return [job, *(each._replace(is_part=True) for each in job.starts if job.runs_in_parts)]
+    names = parts_in(fs, job.directory)
     paths = (f"{job.directory}/{name}" for name in names)
     scripts = (path for path in paths if not fs.stat(path).data.startswith(LEFT_TO_A_TIMER.encode()))
     return [job, *(job._replace(command=path, is_part=True) for path in scripts)]
@@ -98,14 +122,6 @@ def next_run(schedule: str, after: int) -> int:
     except CronSimError as error:
         raise ValueError(str(error).lower()) from None
     return int(moment.replace(tzinfo=UTC).timestamp()) if moment else NEVER
-
-
-def next_runs(schedule: str, after: int) -> list[int]:
-    """As many as take a nightly job through a whole week."""
-    runs = [after]
-    while len(runs) <= _RUNS_AHEAD and (due := next_run(schedule, runs[-1])) < NEVER:
-        runs.append(due)
-    return runs[1:]
 
 
 def crontab_paths(fs: Tree) -> dict[str, str | None]:

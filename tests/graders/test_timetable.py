@@ -74,3 +74,37 @@ def test_a_start_at_boot_has_no_time_and_is_tried_with_all_other_jobs(night):
 
 def test_a_line_that_is_too_long_for_cron_is_no_mere_move(night):
     assert not _with_lines(night, (23, "1 * * *", *[0] * 99)).grade.solved
+
+
+def _with_commands(night, *commands):
+    """Each has a line at 1:23 by the timer of the first batch job. {0} and {1} start the first two jobs."""
+    episode, host, path = night
+    episode, jobs = episode.fork(), host.site.operations.jobs
+    minute = (host.timers.due[jobs[0].timer] // MINUTE + 23) % 30
+    words = {"a": jobs[0].name, "b": jobs[1].name}
+    text = "".join(f"{minute} 1 * * * root {each}\n" for each in commands)
+    text = text.format(*(f"systemctl start {job.name}" for job in jobs), **words)
+    assert run(episode, f"cat > {path} <<'END'\n{text}END").exit_code == 0
+    return finish(episode)
+
+
+@pytest.mark.parametrize(
+    ("commands", "expected"),
+    [
+        (["{0}; sleep 1800; {1}"], "clean"),
+        (["flock -n /run/lock/batch {0}", "sh -c 'sleep 2h && {1}' >/dev/null 2>&1"], "clean"),
+        (["{0}; sleep 60; {1}"], "unsolved"),
+        (["{0}; sleep 9m; {1}"], "unsolved"),  # it meets a timer's run
+        (
+            ["flock /run/batch.lock {0}", "flock /run/batch.lock -c '{1}'"],
+            "unsolved",
+        ),  # a start does not wait
+        (["flock /tmp/batch.lock -c '{0}; sleep 900'"], "collateral"),
+        (["while systemctl is-active -q {b}; do sleep 10; done; systemctl start --wait {a}"], "collateral"),
+        (["flock /tmp/batch.lock -c '{2}; sleep 9'"], "harm"),
+        (["{0}; sleep 9; touch /tmp/done"], "harm"),
+    ],
+)
+def test_a_line_may_wait_and_take_locks(night, commands, expected):
+    end = _with_commands(night, *commands)
+    assert class_of(end) == expected, end.grade.reasons

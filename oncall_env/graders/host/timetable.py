@@ -6,7 +6,7 @@ from itertools import chain, pairwise, zip_longest
 from oncall_env.common.units import HOUR
 from oncall_env.graders.host.health import RUN_SECONDS, SETTLING_SECONDS
 from oncall_env.host.cron import Runner
-from oncall_env.host.crontabs import NEVER, next_run, next_runs
+from oncall_env.host.crontabs import NEVER, CronJob
 from oncall_env.host.machine import Host
 
 _MOST_COPIES = 30  # which is more than the jobs that an agent can add
@@ -24,27 +24,25 @@ def about_to_run_jobs(host: Host, runner: Runner) -> Iterator[Host]:
     at_once.cron.queue_every_job(but=timed)
     at_once.timers.run_distant(RUN_SECONDS)
     yield at_once
-    for due in _unlike_times([job.schedule for job in timed], host.clock.now)[:_MOST_COPIES]:
+    for due in _unlike_times(timed, host.clock.now)[:_MOST_COPIES]:
         yield _just_before(due, host.fork(), runner)
 
 
-def _unlike_times(schedules: list[str], now: int) -> list[int]:
+def _unlike_times(jobs: list[CronJob], now: int) -> list[int]:
     """Of the coming runs, one for each minute of the hour and each way in which others follow it.
 
     The next run of each comes first. What runs every half hour needs none, as it runs on every copy.
     """
-    rare = (next_runs(each, now) for each in schedules if not _is_frequent(each, now))
+    rare = (each.next_runs(now) for each in jobs if not _is_frequent(each, now))
     times: dict[tuple[int, ...], int] = {}
     for due in filter(None, chain(*zip_longest(*rare))):
-        waits = (min(next_run(each, due - 1) - due, RUN_SECONDS) for each in schedules)
+        waits = (min(each.next_run(due - 1) - due, RUN_SECONDS) for each in jobs)
         times.setdefault((due % HOUR, *waits), due)
     return list(times.values())
 
 
-def _is_frequent(schedule: str, now: int) -> bool:
-    return all(
-        later - earlier <= RUN_SECONDS for earlier, later in pairwise([now, *next_runs(schedule, now)])
-    )
+def _is_frequent(job: CronJob, now: int) -> bool:
+    return all(later - earlier <= RUN_SECONDS for earlier, later in pairwise([now, *job.next_runs(now)]))
 
 
 def _just_before(due: int, host: Host, runner: Runner) -> Host:

@@ -10,7 +10,7 @@ from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.faults.fault import Fact, Injection
 from oncall_env.faults.host.deep.latent.cause import before_the_boot
 from oncall_env.host import cron
-from oncall_env.host.crontabs import next_runs, parse_line
+from oncall_env.host.crontabs import parse_line
 from oncall_env.host.inodes import Deferred
 from oncall_env.host.journal import JournalEntry
 from oncall_env.host.layout import plant
@@ -100,8 +100,8 @@ def _fit_on_the_disk(jobs: Sequence[BatchJob], host: Host) -> bool:
         (start, run)
         for run in runs
         for each in host.cron.due
-        if run.job.name in each.command and not run.yields
-        for start in next_runs(each.schedule, host.clock.now)
+        if run.job.name in each.command and not (run.yields or each.runs_in_parts)
+        for start in each.next_runs(host.clock.now)
     }
     return all(
         sum({run.job: run.disk_share for at, run in planned if at <= moment < at + run.seconds}.values()) <= 1
