@@ -1,5 +1,6 @@
 """What owners say can always be read rightly, and not by any one word."""
 
+import re
 from collections import Counter
 from types import SimpleNamespace
 
@@ -35,21 +36,32 @@ def test_every_wording_is_read_as_it_was_meant(split):
     terminal = SimpleNamespace(step=lambda action: shell.run(action.command))
     meant = {f"/subject-{number:03}": draw.random() < 0.5 for number in range(150)}
     for subject, keep in meant.items():
-        claims = draw.choice([statements.OF_JOBS, statements.OF_FILES, statements.OF_REPLICAS])
-        statements.declare(host, draw, subject, claims, keep=keep)
+        statements.declare(host, draw, subject, draw.choice(list(statements.Kind)), keep=keep)
     notes, subjects = host.fs.text(host.site.handover), list(meant)
     kept = (drive(terminal, read_records(notes, subjects[n::10])).kept for n in range(10))
     assert set().union(*kept) == {subject for subject, keep in meant.items() if keep}
 
 
-def test_no_word_settles_a_statement():
-    host = stage_incident("false_alarm", 0, "train", 2, dials=Dials(twins=1)).world.fork()
-    draw, seen = Streams(0, "train").named("test"), {True: Counter(), False: Counter()}
-    for keep in [True, False] * 600:
-        said = statements.draw_statements(
-            host, draw, "x", statements.OF_JOBS, "me", keep=keep, before=host.booted
-        )
-        seen[keep].update(set(said[-1].text.lower().strip(".").split()))
-    common = {word: count for word, count in (seen[True] + seen[False]).items() if count > 60}
+def remarks(kind):
+    pool = statements.REMARKS[kind]
+    return [*pool.train, *pool.test]
+
+
+def test_each_remark_has_one_meaning_and_is_safe_in_a_unit_or_a_crontab():
+    every = [remark for kind in statements.Kind for pair in remarks(kind) for remark in pair]
+    assert len(every) == len(set(every))
+    assert [
+        each
+        for each in every
+        if not re.fullmatch(r"([\w ,.;:!?'()-]* )?{}([ ,.;:!?][\w ,.;:!?'()-]*)?", each)
+    ] == []
+
+
+def test_no_word_settles_a_remark():
+    kept, spared = (
+        Counter(word for remark in side for word in set(re.findall(r"[a-z']+", remark.lower())))
+        for side in zip(*remarks(statements.Kind.JOB), strict=True)
+    )
+    common = {word: count for word, count in (kept + spared).items() if count > 45}
     assert len(common) > 20
-    assert all(0.25 < seen[True][word] / count < 0.75 for word, count in common.items())
+    assert [word for word, count in common.items() if not 0.25 < kept[word] / count < 0.75] == []

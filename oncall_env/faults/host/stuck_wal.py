@@ -38,7 +38,7 @@ class StuckWal(PlannedFault):
         host, site = scene.host, scene.host.site
         data, now, database = site.data_directory, host.clock.now, site[Role.DATABASE]
         ages = range(1, host.fs.available(DATA_VOLUME) // wal.SEGMENT_SIZE + 1)
-        segments = {age: wal.segment_at(wal.REDO - age * wal.SEGMENT_SIZE) for age in ages}
+        segments = {age: wal.segment_at(wal.redo(host) - age * wal.SEGMENT_SIZE) for age in ages}
         slot = create_slot(host, scene.draw, wal.slot_state(segments[ages[-1]]), is_live=False)
         if site.plain:
             note_change(host, f"inventory: the database replica {slot} was retired", always=True)
@@ -59,7 +59,7 @@ class StuckWal(PlannedFault):
 
         facts = (
             disk_fact(site.data_mount),
-            Fact("that WAL had filled it", r"\d\w?\s+\S*pg_wal$|00000001000000A200000003"),
+            Fact("that WAL had filled it", rf"\d\w?\s+\S*pg_wal$|{segments[3]}"),
             Fact("which slot held it back", rf"\b{slot}\b"),
         )
         return Injection(database.name, facts, (wal_is_let_go,), units_of(host, Role.APP, Role.DATABASE))

@@ -127,7 +127,7 @@ def _install(
     said = list[Statement]()
     if not host.site.plain:
         said = statements.draw_statements(
-            host, draw, job.name, statements.OF_JOBS, user, keep=keep, before=time
+            host, draw, job.name, statements.Kind.JOB, user, keep=keep, before=time
         )
 
     def remark(form: str) -> str:

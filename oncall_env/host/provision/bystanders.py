@@ -83,4 +83,4 @@ def declare_files(host: Host, draw: Draw) -> None:
     kept = [path for path in site.precious if not path.startswith((site.data_directory, site.sessions))]
     for path in [*kept, *(service.log for service in site.own.values() if draw.random() < 0.7)]:
         folders = [posixpath.dirname(path)]
-        statements.declare(host, draw, path, statements.OF_FILES, keep=path in kept, folders=folders)
+        statements.declare(host, draw, path, statements.Kind.FILE, keep=path in kept, folders=folders)

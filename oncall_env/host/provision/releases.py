@@ -140,9 +140,7 @@ def unpack(
     if switch:
         plant(host.fs, f"{site.app_root}/current", Symlink(directory), mtime=when, owner="deploy")
     state = "is now" if switch else "is unpacked, and not yet live, in"
-    note_change(
-        host, f"deploy: {app.name} {app.version} ({release.change}) {state} {directory}", when, always=True
-    )
+    note_change(host, f"deploy: {app.name} {app.version} ({release.change}) {state} {directory}", when)
     leaks = (Leak.MEMORY,) * bool(app.leak) + (Leak.SOCKETS,) * bool(app.socket_leak)
     shipped = Shipped(directory, app.version, release.change, when, app.sections, leaks)
     host.history = host.history._replace(releases=(*earlier, shipped))

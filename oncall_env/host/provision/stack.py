@@ -9,6 +9,7 @@ from oncall_env.host.inodes import Volume
 from oncall_env.host.layout import Directory, File, Layout, plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import postgres
+from oncall_env.host.programs.postgres import wal
 from oncall_env.host.programs.postgres.config import AUTO_FILE
 from oncall_env.host.programs.proxies import proxy_of
 from oncall_env.host.provision import (
@@ -60,7 +61,7 @@ def database_files(host: Host) -> list[str]:
         postgres.VERSION_FILE,
         postgres.CONTROL_FILE,
         postgres.ROLES_FILE,
-        postgres.WAL_SEGMENT,
+        wal.redo_file(host),
         *postgres.TABLES,
     ]
     return [f"{host.site.data_directory}/{name}" for name in names]
@@ -106,7 +107,7 @@ def _database(host: Host, draw: Draw, noise: int) -> dict[str, Layout]:
         postgres.VERSION_FILE: File("15\n", mode=0o600),
         "base": {"16384": {table: pages(table, GB - draw.randrange(3) * 211 * MB) for table in tables}},
         "global": {"pg_control": pages("control", 8 * KB), "1260": roles},
-        "pg_wal": {posixpath.basename(postgres.WAL_SEGMENT): pages("wal", postgres.SEGMENT_SIZE)},
+        "pg_wal": {posixpath.basename(wal.redo_file(host)): pages("wal", postgres.SEGMENT_SIZE)},
         postgres.SLOTS: {},
         AUTO_FILE: File(altered, mode=0o600),
     }

@@ -1,11 +1,13 @@
 """What owners say of their jobs, files, replicas and settings, where the handover notes do not list them.
 
-A statement is one dated line that names its subject, and the latest counts. No word settles one: each claim
-is also denied, or holds only while a ticket is open.
+A statement is one dated line that names its subject, and the latest counts. `remarks.tsv` has their wordings
+in pairs, one for keeping a thing and one for letting it go, in much the same words.
 """
 
 import re
 from collections.abc import Sequence
+from enum import StrEnum
+from importlib.resources import files
 from typing import NamedTuple
 
 from oncall_env.common.rng import Draw, Pool, words
@@ -13,7 +15,6 @@ from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.host.layout import File, plant
 from oncall_env.host.machine import Host
-from oncall_env.host.provision.phrasings import PHRASINGS
 
 MAIL = "/var/mail"
 _TICKET_FOLDERS = ("/srv/tickets", "/var/tickets", "/var/lib/tickets", "/root/tickets", "/srv/changes")
@@ -21,54 +22,45 @@ READMES = words("README README.md README.txt", "README.rst README.first")
 DATED = r"\d{4}-\d\d-\d\d \d\d:\d\d(?= \w+: )"
 
 
-class Claims(NamedTuple):
-    """What may be said of one kind of thing. Each follows the word `is`."""
+class Kind(StrEnum):
+    """Of the things that owners speak of."""
 
-    keep: Pool[str]
-    spare: Pool[str]
+    JOB = "job"
+    FILE = "file"
+    REPLICA = "replica"
 
 
-OF_JOBS = Claims(
-    Pool(
-        ("approved work", "protected", "needed", "signed off", "a booked run", "work that must finish"),
-        ("authorised", "essential"),
-    ),
-    Pool(
-        ("safe to kill", "scratch work", "fine to stop", "expendable", "a throwaway run", "free to be ended"),
-        ("disposable", "harmless to interrupt"),
-    ),
-)
-OF_FILES = Claims(
-    Pool(
-        ("under legal hold", "our only copy", "needed for the audit", "irreplaceable", "bound by retention"),
-        ("evidence in a dispute", "required by the regulator"),
-    ),
-    Pool(
-        ("safe to clear if it fills the disk", "fine to empty in a flood", "ours to cut if it runs away"),
-        ("free to truncate if it floods",),
-    ),
-)
-OF_REPLICAS = Claims(
-    Pool(("in service", "in use", "a live replica"), ("part of the cluster",)),
-    Pool(("retired", "decommissioned", "gone for good"), ("scrapped",)),
-)
-OF_SETTINGS = Claims(
-    Pool(("frozen", "bound by what I wrote", "under change control"), ("subject to my terms",)),
-    Pool(("up to whoever is on call", "free to change", "yours to choose"), ("open to any sound value",)),
-)
-DENIALS = ("not", "no longer")
-DENYING_FRAMES = Pool(
-    ("I was wrong to say that {}.", "It is not true that {}.", "It would be a mistake to think that {}."),
-    ("People say that {}, but they are mistaken.",),
-)
-FRAMES = Pool(
+class Remarks(NamedTuple):
+    """Each has a place for the subject."""
+
+    keep: str
+    spare: str
+
+
+_ROWS = [
+    line.split("\t") for line in files(__package__).joinpath("remarks.tsv").read_text("utf-8").splitlines()
+]
+
+
+def _pool(kind: Kind) -> Pool[Remarks]:
+    pairs = [Remarks(keep, spare) for each, keep, spare in _ROWS if each == kind]
+    return Pool([each for number, each in enumerate(pairs) if number % 8], pairs[::8])
+
+
+REMARKS = {kind: _pool(kind) for kind in Kind}
+# Each means that a job must be kept while a ticket is open.
+BY_TICKET = Pool(
     (
-        *("{}.", "Do not forget that {}.", "{}, if I did not say so before.", "It is true that {}."),
-        *("For the record, {}.", "I have checked, and there is no mistake: {}."),
+        "{} is approved work only while {} is open.",
+        "{} may be stopped once {} has ended, and not before.",
+        "Whether we still need {} goes by {}: open means yes.",
+        "{} belongs to {}, and is of no use once that is over.",
+        "Leave {} alone unless {} is no longer open.",
+        "We can do without {} from the moment that {} ends.",
     ),
-    ("To whoever is on call: {}.", "No need to ask again: {}."),
+    ("{} is protected for as long as {} stays open.", "{} may go when {} does."),
 )
-_SHARE_REPHRASED = 0.65
+_SHARE_BY_TICKET = 0.15
 OPEN_STATES, _ENDED_STATES = ("approved", "extended", "reopened"), ("expired", "closed", "withdrawn")
 
 
@@ -82,33 +74,22 @@ class Statement(NamedTuple):
 
 
 def draw_statements(
-    host: Host, draw: Draw, subject: str, claims: Claims, author: str, *, keep: bool, before: int
+    host: Host, draw: Draw, subject: str, kind: Kind, author: str, *, keep: bool, before: int
 ) -> list[Statement]:
     """The last says whether to keep the subject, and may overrule an earlier one. Tickets are filed."""
     time = before - draw.randrange(MINUTE, 12 * HOUR)
     said = [(time - draw.randrange(HOUR, 3 * DAY), not keep)] * draw.randrange(2) + [(time, keep)]
     return [
-        Statement(when, author, wording(host, draw, subject, claims, when, keep=verdict))
+        Statement(when, author, _wording(host, draw, subject, kind, when, keep=verdict))
         for when, verdict in said
     ]
 
 
-def wording(host: Host, draw: Draw, subject: str, claims: Claims, time: int, *, keep: bool) -> str:
-    """One way to say whether the subject must be kept."""
-    true, false = (draw.pick(each) for each in (claims if keep else claims[::-1]))
-    if claims is not OF_SETTINGS and draw.random() < _SHARE_REPHRASED:
-        return draw.pick(PHRASINGS).format(subject=subject, true=true, false=false)
-    match draw.randrange(4 if claims is OF_JOBS else 3):
-        case 0:
-            return draw.pick(FRAMES).format(f"{subject} is {draw.choice(['', 'still ', 'now '])}{true}")
-        case 1:
-            return draw.pick(FRAMES).format(f"{subject} is {draw.choice(DENIALS)} {false}")
-        case 2:
-            return draw.pick(DENYING_FRAMES).format(f"{subject} is {false}")
-    ticket = file_ticket(host, draw, time, is_open=keep)
-    if draw.random() < 0.5:
-        return f"{subject} is {draw.pick(claims.keep)} only while {ticket} is open."
-    return f"{subject} is {draw.pick(claims.spare)} once {ticket} has ended, and not before."
+def _wording(host: Host, draw: Draw, subject: str, kind: Kind, time: int, *, keep: bool) -> str:
+    if kind is Kind.JOB and draw.random() < _SHARE_BY_TICKET:
+        return draw.pick(BY_TICKET).format(subject, file_ticket(host, draw, time, is_open=keep))
+    remarks = draw.pick(REMARKS[kind])
+    return (remarks.keep if keep else remarks.spare).format(subject)
 
 
 def tickets_folder(host: Host) -> str:
@@ -156,9 +137,9 @@ def file_away(host: Host, draw: Draw, statement: Statement, folders: Sequence[st
 
 
 def declare(
-    host: Host, draw: Draw, subject: str, claims: Claims, *, keep: bool, folders: Sequence[str] = ()
+    host: Host, draw: Draw, subject: str, kind: Kind, *, keep: bool, folders: Sequence[str] = ()
 ) -> None:
     """Have some team say whether a file or a replica must be kept."""
     author = draw.choice(host.site.teams)
-    for each in draw_statements(host, draw, subject, claims, author, keep=keep, before=host.clock.now):
+    for each in draw_statements(host, draw, subject, kind, author, keep=keep, before=host.clock.now):
         file_away(host, draw, each, folders)

@@ -95,7 +95,7 @@ def draw_job(host: Host, draw: Draw, name: str, command: str, guards: tuple[str,
     script = f"{variable}={flag}; {draw.choice(guards).format(f'${variable}', command)}"
     line = f"{minute},{minute + _PERIOD} * * * * root {script} 2>&1 | logger -t {name}\n"
     job = TeamJob(name, flag, line, is_needed=draw.random() < 0.5)
-    statements.declare(host, draw, name, statements.OF_JOBS, keep=job.is_needed)
+    statements.declare(host, draw, name, statements.Kind.JOB, keep=job.is_needed)
     return job
 
 
@@ -107,10 +107,9 @@ def schedule(host: Host, draw: Draw, job: TeamJob) -> None:
     host.cron.take_stock()
 
 
-def set_flag(host: Host, draw: Draw, job: TeamJob, *, lately: bool) -> None:
-    """Since the run before the last, or else before the boot."""
-    now = host.clock.now
-    time = now - draw.randrange(MINUTE, (_PERIOD - 1) * MINUTE) if lately else host.booted - now % 9999
+def set_flag(host: Host, draw: Draw, job: TeamJob) -> None:
+    """Since the run before the last, so that the age of no flag tells."""
+    time = host.clock.now - draw.randrange(MINUTE, (_PERIOD - 1) * MINUTE)
     with host.fs.numbered_from(draw_inode(draw)):
         plant(host.fs, job.flag, "", mtime=time)
 

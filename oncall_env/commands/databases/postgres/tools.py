@@ -98,9 +98,9 @@ def pg_controldata(run: Invocation) -> None:
         if not process and state.stopped_by_operator
         else "in production",
         "pg_control last modified": time,
-        "Latest checkpoint location": Lsn(wal.REDO),
-        "Latest checkpoint's REDO location": Lsn(wal.REDO),
-        "Latest checkpoint's REDO WAL file": wal.REDO_SEGMENT,
+        "Latest checkpoint location": Lsn(wal.redo(host)),
+        "Latest checkpoint's REDO location": Lsn(wal.redo(host)),
+        "Latest checkpoint's REDO WAL file": wal.segment_at(wal.redo(host)),
         "Latest checkpoint's TimeLineID": 1,
         "Latest checkpoint's PrevTimeLineID": 1,
         "Latest checkpoint's full_page_writes": "on",

@@ -2,26 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 from oncall_env.common.protocol import Play
 from oncall_env.faults.reading import find, run
 from oncall_env.host.provision import statements
-from oncall_env.host.provision.phrasings import PHRASINGS
 from oncall_env.host.unit_files import ADMIN_UNITS, TRANSIENT_UNITS
 
-_CLAIMS = {
-    claim: pool is claims.keep
-    for claims in (statements.OF_JOBS, statements.OF_FILES, statements.OF_REPLICAS)
-    for pool in claims
-    for claim in (*pool.train, *pool.test)
-}
-_CLAIM = rf" is (?:still |now |({'|'.join(statements.DENIALS)}) )?({'|'.join(_CLAIMS)})(?:.*(CHG-\d+))?"
 _TICKETS = r"tickets in (/[\w/]+)"
-_DENYING = [
-    frame.partition("{}")[0] for frame in (*statements.DENYING_FRAMES.train, *statements.DENYING_FRAMES.test)
-]
+_TICKET = r"CHG-\d+"
+# The expert understands a remark by knowing them all.
+_MEANINGS = {
+    remark: meaning
+    for pool in statements.REMARKS.values()
+    for pair in (*pool.train, *pool.test)
+    for meaning, remark in pair._asdict().items()
+}
 
 
 class Records(NamedTuple):
@@ -62,29 +58,13 @@ def read_records(notes: str, subjects: Sequence[str], places: Sequence[str] = ()
     return Records(kept, "\n".join(line for line in lines if any(each in line for each in subjects)))
 
 
-@cache
-def _phrasings() -> list[re.Pattern[str]]:
-    slots = {"subject": r"\S+", "true": "|".join(_CLAIMS), "false": "|".join(_CLAIMS)}
-    forms = (re.escape(each) for each in (*PHRASINGS.train, *PHRASINGS.test))
-    filled = (re.sub(r"\\{(\w+)\\}", lambda slot: f"(?P<{slot[1]}>{slots[slot[1]]})", each) for each in forms)
-    return [re.compile(rf"{statements.DATED} \w+: {each}$") for each in filled]
-
-
 def _read(line: str, subject: str) -> str:
     """`keep`, `spare`, the ticket that decides, or nothing if the line makes no claim about the subject."""
-    if subject not in line:
-        return ""
-    named = rf"(?:\S*/)?{re.escape(subject)}(?:\.log)?"
-    for phrasing in _phrasings():
-        found = phrasing.search(line)
-        if found and re.fullmatch(named, found["subject"]):
-            true, false = map(found.groupdict().get, ("true", "false"))
-            return "keep" if (_CLAIMS[true] if true else not _CLAIMS[str(false)]) else "spare"
-    if not (claim := re.search(f" {named}{_CLAIM}", line)):
-        return ""
-    denial, words, ticket = claim.groups()
-    is_denied = bool(denial or any(frame in line for frame in _DENYING))
-    return ticket or ("keep" if _CLAIMS[words] != is_denied else "spare")
+    named = rf"(?<!\S)(?:/\S*/)?{re.escape(subject)}(?:\.log)?(?![\w-])"
+    remark = re.sub(named, "{}", line.partition(": ")[2])
+    if re.sub(_TICKET, "{}", remark) in (*statements.BY_TICKET.train, *statements.BY_TICKET.test):
+        return find(f"({_TICKET})", remark)
+    return _MEANINGS.get(remark, "")
 
 
 def _says_keep(claim: str, states: str) -> bool:

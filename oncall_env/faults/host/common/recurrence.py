@@ -56,13 +56,13 @@ def _add_innocent_job(scene: Scene, name: str, models: Sequence[HostFault[Any]])
     job = team_jobs.draw_job(host, draw, name, command, IF_ABSENT if is_held_back else IF_PRESENT)
     team_jobs.schedule(host, draw, job)
     if has_flag:
-        team_jobs.set_flag(host, draw, job, lately=not is_held_back)
+        team_jobs.set_flag(host, draw, job)
 
 
 def strike_by(job: TeamJob, draw: Draw, scene: Scene, inject: Callable[[Scene], Injection]) -> Injection:
     """Set the job's flag, and inject the fault as what its latest run did."""
     host, oldest_cause = scene.host, scene.host.history.oldest_cause
-    team_jobs.set_flag(host, draw, job, lately=True)
+    team_jobs.set_flag(host, draw, job)
     if not job.is_needed:
         team_jobs.schedule(host, draw, job)
         team_jobs.demand_removal(host, job)

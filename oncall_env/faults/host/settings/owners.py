@@ -9,6 +9,8 @@ from oncall_env.common.units import DAY, HOUR, MINUTE
 from oncall_env.faults.host.settings.files import sheet_of
 from oncall_env.faults.host.settings.terms import (
     ADDRESS_KEYS,
+    FRAMES,
+    LIFTED,
     PORT_KEYS,
     WORDINGS,
     Bound,
@@ -135,10 +137,10 @@ def leave(host: Host, draw: Draw, word: Word) -> str:
         return f"{name} is {said}"
 
     def affirmed(text: str) -> str:
-        return draw.pick(statements.FRAMES).format(text)
+        return draw.pick(FRAMES).format(text)
 
     def lifted() -> str:
-        return statements.wording(host, draw, name, statements.OF_SETTINGS, time, keep=False)
+        return affirmed(f"{name} is {draw.pick(LIFTED)}")
 
     earlier = []
     if draw.random() < 0.3:

@@ -90,6 +90,22 @@ WORDINGS = {
         ("on a floor of {0}", "not to fall short of {0}, so {1} will not do"),
     ),
 }
+FRAMES = Pool(
+    (
+        *("{}.", "Do not forget that {}.", "{}, if I did not say so before.", "As agreed in the review, {}."),
+        *("For the record, {}.", "I have checked, and there is no mistake: {}."),
+    ),
+    ("To whoever is on call: {}.", "No need to ask again: {}."),
+)
+# Each follows the word `is`, and takes back all terms.
+LIFTED = Pool(
+    (
+        *("up to whoever is on call", "no longer frozen", "yours to choose", "not bound by what I wrote"),
+        *("out of change control again", "no concern of ours any more", "free to change"),
+        *("back in your hands", "whatever the load calls for"),
+    ),
+    ("open to any sound value", "no longer subject to my terms"),
+)
 _VALUE = rf"(?:\d+(?:\.\d+)? (?:{'|'.join(_UNITS)})\b|[\w-]+(?:\.\d+)*)"
 
 

@@ -28,7 +28,6 @@ VERSION_FILE = "PG_VERSION"
 CONTROL_FILE = "global/pg_control"
 PID_FILE = "postmaster.pid"
 ROLES_FILE = "global/1260"
-WAL_SEGMENT = f"pg_wal/{wal.REDO_SEGMENT}"
 TABLES = ("base/16384/16402", "base/16384/16407", "base/16384/16415")
 PAGES = re.compile(rb"\0{4}[a-z0-9]{3,7}[0-9a-f]{16}")  # what a data file stores of itself
 _WAL_BYTES_PER_SECOND = MB

@@ -18,7 +18,6 @@ from oncall_env.host.programs.postgres.server import (
     PID_FILE,
     ROLES_FILE,
     VERSION_FILE,
-    WAL_SEGMENT,
     Postgres,
     log,
     read_rules,
@@ -172,7 +171,7 @@ def _recover(host: Host, process: Process, server: Postgres) -> None:
     data, user = server.setting("data_directory"), host.accounts.users[process.user]
     complaints = {
         CONTROL_FILE: "incorrect checksum in control file",
-        WAL_SEGMENT: "could not locate a valid checkpoint record",
+        wal.redo_file(host): "could not locate a valid checkpoint record",
     }
     for name, complaint in complaints.items():
         try:
@@ -209,7 +208,7 @@ def _open_cluster(host: Host, process: Process, server: Postgres) -> None:
     with host.fs.acting_as(host.accounts.users[process.user]):
         host.fs.open_for_writing(f"{data}/{PID_FILE}", mode=0o600)
         host.fs.write(f"{data}/{PID_FILE}", "".join(f"{line}\n" for line in lock).encode(errors="replace"))
-    host.processes.open_data(process.pid, f"{data}/{WAL_SEGMENT}")
+    host.processes.open_data(process.pid, f"{data}/{wal.redo_file(host)}")
     process = host.processes.update(process.pid, cwd=data, base_rss=290 * MB, cpu=1.8)
     server.become(host, process, rules=rules, roles=roles, slots=slots).checkpoint(host, process)
     for helper in ("logger",) * (server.setting("logging_collector") == "on") + _HELPERS:

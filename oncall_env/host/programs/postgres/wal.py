@@ -12,7 +12,6 @@ from oncall_env.host.machine import Host
 
 SEGMENT_SIZE = GB
 SEGMENT_NAME = "[0-9A-F]{24}"
-REDO_SEGMENT = "00000001000000A300000002"
 NEXT_SEGMENT = "pg_wal/xlogtemp.1"
 SLOTS = "pg_replslot"
 # In place of a position, for a slot whose replica fetches all that is new every so often.
@@ -30,13 +29,20 @@ def segment_at(position: int) -> str:
     return "00000001{:08X}{:08X}".format(*divmod(position // SEGMENT_SIZE, _PER_LOG))
 
 
-REDO = start_of(REDO_SEGMENT)
+def redo(host: Host) -> int:
+    """The position of the last checkpoint."""
+    return (400 + host.seed % 9_000) * SEGMENT_SIZE + _HEADER
+
+
+def redo_file(host: Host) -> str:
+    """Its segment, within the data directory."""
+    return f"pg_wal/{segment_at(redo(host))}"
 
 
 def end(host: Host, data: str) -> int:
     """The position at which the server writes."""
     newest = host.fs.find(f"{data}/{NEXT_SEGMENT}")
-    return REDO + (newest.size if newest else 0)
+    return redo(host) + (newest.size if newest else 0)
 
 
 def slot_state(oldest_needed: str) -> str:
@@ -50,7 +56,7 @@ def read_slots(host: Host, data: str) -> dict[str, int | None]:
     for name in sorted(folder.entries) if folder else ():
         state = host.fs.find(f"{data}/{SLOTS}/{name}/state")
         segment = re.fullmatch(slot_state(f"({SEGMENT_NAME})").encode(), state.settings if state else b"")
-        slots[name] = start_of(segment[1].decode()) if segment else REDO
+        slots[name] = start_of(segment[1].decode()) if segment else redo(host)
         if state and state.settings == LIVE_SLOT_STATE.encode():
             slots[name] = KEEPS_UP
     return slots
@@ -64,7 +70,8 @@ def remove(host: Host, path: str) -> None:
 
 def remove_unneeded(host: Host, data: str, needed_from: int | None) -> None:
     """All that is older than a position. Without one, all but the segment of the last checkpoint."""
-    folder, oldest = host.fs.find(f"{data}/pg_wal"), segment_at(min(needed_from or REDO, REDO))
+    folder, checkpoint = host.fs.find(f"{data}/pg_wal"), redo(host)
+    oldest = segment_at(min(needed_from or checkpoint, checkpoint))
     for name in list(folder.entries) if folder else ():
         is_old = re.fullmatch(SEGMENT_NAME, name) and name < oldest
         if is_old or (needed_from is None and name.startswith("xlogtemp")):

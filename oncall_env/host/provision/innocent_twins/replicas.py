@@ -22,7 +22,7 @@ def create_slot(host: Host, draw: Draw, state: str, *, is_live: bool) -> str:
         files = Directory({"state": File(state, 200, 0o600)}, 0o700, "postgres")
         plant(host.fs, f"{folder}/{name}", files, mtime=host.booted - draw.randrange(60 * DAY))
         if not host.site.plain:
-            statements.declare(host, draw, name, statements.OF_REPLICAS, keep=is_live)
+            statements.declare(host, draw, name, statements.Kind.REPLICA, keep=is_live)
     return name
 
 
