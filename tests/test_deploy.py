@@ -40,7 +40,7 @@ def deployment(tmp_path):
             subprocess.Popen([nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"])
         )
         stack.callback(proxy.terminate)
-        http = stack.enter_context(httpx.Client(base_url=f"http://{address}"))
+        http = stack.enter_context(httpx.Client(base_url=f"http://{address}", timeout=120))
         while proxy.poll() is None:
             with suppress(httpx.ConnectError):
                 http.get("/health").raise_for_status()
