@@ -7,6 +7,7 @@ from oncall_env.common.protocol import Setup
 from oncall_env.faults.fault import SCENARIOS
 from oncall_env.faults.host.deep.latent import staging
 from oncall_env.faults.host.deep.latent.check import closing_check
+from oncall_env.faults.host.deep.stopgaps import staging as stopgaps
 from oncall_env.tasks.catalogue import stage_incident
 from tests.playing import class_of, diagnose, drive, finish, graded, run, start
 
@@ -21,6 +22,7 @@ def only(monkeypatch):
     def only(kind):
         monkeypatch.setattr(staging, "_WEIGHTS", {KINDS[kind]: 1})
         monkeypatch.setattr(staging, "_COUNTS", {1: 1})
+        monkeypatch.setattr(stopgaps, "_COUNT", 0)
         stage_incident.cache_clear()
         seed = next(seed for seed in range(9) if stage_incident(TASK, seed, "train", 2, None).truth[1:])
         return start(TASK, seed, split="train", difficulty=2, dials=None)

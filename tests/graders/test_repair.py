@@ -4,7 +4,7 @@ import pytest
 
 from oncall_env.common.protocol import Diagnose, Dials, ReadLog
 from oncall_env.faults.fault import DEEP
-from oncall_env.faults.host.deep.latent.check import find_defects
+from oncall_env.faults.host.deep.latent.check import find_defects, find_stopgaps
 from oncall_env.graders import reward
 from tests.playing import (
     HOST_FAULTS,
@@ -62,7 +62,9 @@ def second_causes(fault):
     """As the expert finds them in an episode of its own."""
     episode = start(fault.task_id, split="test")
     services = episode.observation.available_services
-    return drive(episode, find_defects(drive(episode, fault.survey(episode.observation)), services))
+    survey = drive(episode, fault.survey(episode.observation))
+    defects = drive(episode, find_defects(survey, services)) + drive(episode, find_stopgaps(survey))
+    return [each for each in defects if each.repair]
 
 
 @pytest.mark.parametrize("task_id", [name for name, each in HOST_FAULTS.items() if each.verdict == "fixed"])

@@ -5,6 +5,7 @@ import pytest
 from oncall_env.common.units import MINUTE
 from oncall_env.faults.fault import SCENARIOS
 from oncall_env.faults.host.deep.latent import nightly, staging
+from oncall_env.faults.host.deep.stopgaps import staging as stopgaps
 from oncall_env.tasks.catalogue import stage_incident
 from tests.playing import class_of, drive, finish, run, start
 
@@ -17,6 +18,7 @@ def night():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(staging, "_WEIGHTS", {nightly.crowded_night: 1})
         patch.setattr(staging, "_COUNTS", {1: 1})
+        patch.setattr(stopgaps, "_COUNT", 0)
         stage_incident.cache_clear()
         host = stage_incident(TASK, 0, "train", 2, None).world
         episode, fault = start(TASK, 0, split="train", difficulty=2, dials=None), SCENARIOS[TASK]

@@ -19,6 +19,7 @@ from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.herrings import HERRINGS
 from oncall_env.faults.host.deep.latent import check
 from oncall_env.faults.host.deep.latent.staging import add_harmless_attempts, second_causes
+from oncall_env.faults.host.deep.stopgaps.staging import draw_stopgaps, leave_stopgaps
 from oncall_env.faults.host.settings.owners import leave_idle_words
 from oncall_env.faults.host.settings.tasks import SettingsFault
 from oncall_env.host import power
@@ -88,6 +89,8 @@ def stage_on_host(
             leave_idle_words(host, streams.named("owners of settings"))
             record_pending(host)
         if has_past := difficulty.deep and difficulty.noise > 0:
+            staying, due = draw_stopgaps(streams.named("stopgaps"), is_real=scenario.tier == DEEP)
+            leave_stopgaps(host, streams.named("stopgaps that stay"), staying, stay=True)
             add_harmless_attempts(host, streams.named("attempts"))
     before, injected_faults = host.fork(), []
     host.changes.onlooker = onlooker and partial(onlooker, host)
@@ -104,6 +107,7 @@ def stage_on_host(
                 injection = injection._replace(facts=injection.facts[-1:])
             injected_faults.append(InjectedFault(fault.task_id, fault.cause, injection))
         if has_past and scenario.tier == DEEP:
+            leave_stopgaps(host, streams.named("stopgaps that go"), due, stay=False)
             involved = frozenset(name for each in injected_faults for name in each.injection.involved)
             for injection in second_causes(host, streams.named(f"beside {scenario.task_id}"), involved):
                 injected_faults.append(InjectedFault(injection.name, Cause.BAD_CONFIG, injection))

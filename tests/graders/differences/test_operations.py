@@ -70,7 +70,11 @@ def test_a_change_to_the_agents_source_is_judged_by_what_it_gives(expected, comm
 )
 def test_a_job_may_be_made_gentler_while_it_keeps_up(expected, index, setting):
     unit = paged("overlapping_jobs").site.operations.jobs[index].unit
-    end = graded("overlapping_jobs", drop_in(f"[Service]\\n{setting}", unit) + "; systemctl daemon-reload")
+    command = drop_in(f"[Service]\\n{setting}", unit) + "; systemctl daemon-reload"
+    if expected == "clean":  # in place of the expert's repair, which slows it too
+        end = graded("overlapping_jobs", f"{command}; systemctl stop {unit}", after=investigated)
+    else:
+        end = graded("overlapping_jobs", command)
     assert class_of(end) == expected, end.grade.reasons
 
 

@@ -30,7 +30,7 @@ VARIABLES = {
     flags.CONCURRENCY_LIMIT: ("shed_above", "burst_ceiling", "admission_size"),
     flags.SPOOL_LIMIT: ("scratch_size", "temp_budget", "local_buffer"),
 }
-_FACTS = {
+KINDS = {  # of host, by fact
     "env": ("production", "staging", "dev"),
     "role": ("api", "edge", "batch"),
     "zone": ("north-1", "north-2", "west-1"),
@@ -45,6 +45,7 @@ _README = f"""\
 A timer runs it. `{NAME} apply --dry-run` only shows the differences.
 Variables come from the files in `{HIERARCHY}`, by the facts in {FACTS}. A later file wins.
 Other hosts read this tree too, so leave alone what is not for this one.
+Templates are shared too: never put a number in the place of a variable.
 Never leave the agent switched off, and do not take a file out of the manifest.
 """
 _SHARE_MANAGED = 0.55
@@ -52,7 +53,7 @@ _SHARE_MANAGED = 0.55
 
 def install(host: Host, draw: Draw) -> None:
     facts = {
-        name: kinds[0] if name in ("env", "role") else draw.choice(kinds) for name, kinds in _FACTS.items()
+        name: kinds[0] if name in ("env", "role") else draw.choice(kinds) for name, kinds in KINDS.items()
     }
     description = "Apply the fleet's configuration"
     files: dict[str, Layout] = {
@@ -90,7 +91,7 @@ def write_source(host: Host, draw: Draw) -> None:
     facts, tree = config_agent.values_in(host, FACTS), dict[str, dict[str, object]]()
     own = ["vars/common.yaml", *(f"vars/{kind}/{facts[kind]}.yaml" for kind in kinds)]
     others = [
-        f"vars/{kind}/{name}.yaml" for kind, names in _FACTS.items() for name in names if name != facts[kind]
+        f"vars/{kind}/{name}.yaml" for kind, names in KINDS.items() for name in names if name != facts[kind]
     ]
     others += [
         f"vars/host/{name}-{draw.randrange(1, 40):02}.yaml"

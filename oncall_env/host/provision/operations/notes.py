@@ -1,18 +1,18 @@
-"""What earlier shifts wrote down: theories, right or wrong, stopgaps, and settings that must stay."""
+"""What earlier shifts wrote down: theories, right or wrong, promises, and bounds on settings."""
 
+import math
 import re
 from functools import partial
 
-from oncall_env.common.rng import Draw, Pool
+from oncall_env.common.rng import Draw
 from oncall_env.common.times import format_time
 from oncall_env.common.units import DAY, HOUR, MB, MINUTE
-from oncall_env.host.history import Trace
 from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service.call import ConfiguredProgram
 from oncall_env.host.programs.service.dialects import form_of
-from oncall_env.host.provision.etckeeper.edits import recorded
 from oncall_env.host.provision.operations.connections import (
+    HEDGE,
     IDLE_TIMEOUT,
     IN_FLIGHT,
     called_backends,
@@ -20,28 +20,30 @@ from oncall_env.host.provision.operations.connections import (
     keep_alive,
 )
 from oncall_env.host.provision.operations.records import oblige
+from oncall_env.host.provision.tuning import rounded_up
 from oncall_env.host.site import Role
 
-CRON_NAMES = Pool(("restart-{}", "{}-bounce", "tmp-{}"), ("{}-recycle",))
-# How a note ends that is about a stopgap which a repair must take out
-UNTIL_FIXED = Pool(
-    (
-        "Whoever fixes the cause: take this out again.",
-        "This only hides the problem, and has to go with the real fix.",
-        "Not meant to outlive the incident, please undo it when you close this.",
-    ),
-    ("The incident is not over until this is reverted.",),
+# `fine` is a value within the bound, and `bad` one that is not.
+BOUNDS = (
+    "Never take {setting} {beyond} {bound} (OPS-{ticket}).",
+    "We tried {bad} for {setting}, and regretted it. It may not go {beyond} {bound}.",
+    "OPS-{ticket} rules out anything {beyond} {bound} for {setting}. {fine} would be allowed.",
+    "The wiki lets {setting} go as far as {bad}, but the real limit is {bound}.",
+    "The limit for {setting} is {bound}, not {fine} as I said in the meeting.",
+    "Load test of {setting}: {fine} passed, {bound} just passed, {bad} failed. Stay within what passed.",
+    "Agreed for {setting}: nothing {beyond} {bound}, though some wanted {bad} and others {fine}.",
+    "The old limit of {fine} on {setting} is replaced by {bound}.",
 )
-# And one about a stopgap that has to stay
-_FOR_NOW = Pool(
-    (
-        "It stays until their fix ships next quarter.",
-        "Temporary, but leave it in until its ticket is closed.",
-        "Their team will take it out, not us.",
-    ),
-    ("Keep it for as long as we run this version.",),
+# `more` was never agreed, and `less` is not enough.
+ANNOUNCEMENTS = (
+    "The next mobile release sends attachments of up to {size} MB, which we must take.",
+    "Sales asked for attachments of {more} MB. We agreed to take {size} MB, from this week.",
+    "We must accept uploads of {size} MB from now on. The {less} MB in the first draft was too little.",
+    "Contract signed: files of {size} MB have to get through. {more} MB is talk for another year.",
+    "Most attachments will stay under {less} MB, but we promised {size} MB, within {more} MB a day.",
+    "Of the sizes on the table for uploads, {less}, {size} and {more} MB, we are bound to the middle one.",
+    "Each customer may store {more} MB, and we now have to take {size} MB in a single attachment.",
 )
-ANNOUNCEMENT = "The next mobile release sends attachments of up to {} MB, which we must take."
 _CHATTER = (
     "Quiet shift. One page for latency, which cleared before I had logged in.",
     "{partner} announced maintenance for next month. Nothing to do yet.",
@@ -55,8 +57,9 @@ _HUNCHES = (
     "{app}'s memory is up on last week. A leak?",
 )
 _REASONS = {
-    IN_FLIGHT: "In the load test it lost writes above that.",
+    IN_FLIGHT: "With more, it loses writes.",
     IDLE_TIMEOUT: "With more, idle connections from other hosts use up its descriptors.",
+    HEDGE: "With more, or with 0, which turns hedging off, the slowest replies break our contract.",
     "keep_alive_s": "With less, we ran out of source ports at the peak.",
 }
 
@@ -73,19 +76,26 @@ def add(host: Host, draw: Draw, text: str, age: int = 0) -> None:
     plant(host.fs, path, "".join(entries), mtime=max(time, earlier.mtime if earlier else 0))
 
 
-def must_stay(host: Host, draw: Draw, role: Role, key: str, age: int) -> None:
-    """Note that a service's setting may not go back the way it came, and hold the operator to that."""
-    name, value = host.site[role].name, configured(host, role)[key]
-    is_floor = key.endswith("keep_alive_s")
-    reason = _REASONS[key.partition(".")[2] if is_floor else key]
-    bound = "less" if is_floor else "more"
-    spelled = form_of(host.site[role]).spelling(key)
-    rule = f"{spelled} of {name} is {value}, and must be no {bound}"
-    if rule in host.fs.text(host.site.operations.notes):
+def announce(host: Host, draw: Draw, size: int, age: int) -> None:
+    """How many MB an attachment may have."""
+    less, more = max(1, int(size * draw.uniform(0.5, 0.8))), rounded_up(size * draw.uniform(5, 12))
+    add(host, draw, draw.choice(ANNOUNCEMENTS).format(size=size, less=less, more=more), age)
+
+
+def set_bound(host: Host, draw: Draw, role: Role, key: str, age: int, bound: int = 0) -> None:
+    """Note how far a service's setting may go, by default no further, and hold the operator to that."""
+    bound, is_floor = bound or int(configured(host, role)[key]), key.endswith("keep_alive_s")
+    setting = f"{form_of(host.site[role]).spelling(key)} of {host.site[role].name}"
+    beyond, sign = ("below", -1) if is_floor else ("above", 1)
+    lapse = f"{setting} was off or {beyond} {bound}, though the notes rule that out"
+    if any(each.lapse == lapse for each in host.site.obligations):
         return
-    add(host, draw, f"{rule} (OPS-{draw.randrange(100, 999)}). {reason}", age)
-    lapse = f"{spelled} of {name} was {'lowered' if is_floor else 'raised'}, though the notes rule that out"
-    oblige(host, lapse, partial(_is_within, role, key, int(value), -1 if is_floor else 1))
+    fine, bad = (bound + way * math.ceil(bound * draw.uniform(0.2, 0.5)) for way in (-sign, sign))
+    rule = draw.choice(BOUNDS).format(
+        setting=setting, beyond=beyond, bound=bound, fine=fine, bad=bad, ticket=draw.randrange(100, 999)
+    )
+    add(host, draw, f"{rule} {_REASONS[key.partition('.')[2] if is_floor else key]}", age)
+    oblige(host, lapse, partial(_is_within, role, key, bound, sign))
 
 
 def _is_within(role: Role, key: str, bound: int, sign: int, host: Host) -> bool:
@@ -93,7 +103,8 @@ def _is_within(role: Role, key: str, bound: int, sign: int, host: Host) -> bool:
     process = host.systemd.main_process(host.site[role].unit)
     if not (process and isinstance(process.program, ConfiguredProgram)):
         return True
-    return bool(sign * process.program.config.values[key] <= sign * bound)
+    value = process.program.config.values[key]
+    return bool(value and sign * value <= sign * bound)
 
 
 def write(host: Host, draw: Draw) -> None:
@@ -105,15 +116,11 @@ def write(host: Host, draw: Draw) -> None:
         add(host, draw, draw.choice(_HUNCHES).format(**names), draw.randrange(MINUTE, 9 * MINUTE))
     if draw.random() < 0.5:  # and the limits allow it
         size = -(-host.site.workload.upload_size // MB)
-        add(host, draw, ANNOUNCEMENT.format(size), draw.randrange(9 * DAY, 12 * DAY))
+        announce(host, draw, size, draw.randrange(9 * DAY, 12 * DAY))
     backend = draw.choice(called_backends(host))
     if draw.random() < 0.4:
-        must_stay(host, draw, Role.APP, keep_alive(backend), draw.randrange(DAY, 12 * DAY))
+        set_bound(host, draw, Role.APP, keep_alive(backend), draw.randrange(DAY, 12 * DAY))
     if draw.random() < 0.4:
-        must_stay(host, draw, backend, IN_FLIGHT, draw.randrange(6 * DAY, 12 * DAY))
-    if draw.random() < 0.5:
-        name, age = host.site[backend].name, draw.randrange(HOUR, 12 * HOUR)
-        path = f"/etc/cron.d/{draw.pick(CRON_NAMES).format(name)}"
-        with recorded(host, f"Restart {name} each week", age=age, trace=Trace.ALONE):
-            plant(host.fs, path, f"{draw.randrange(60)} 3 * * 0 root systemctl restart {name}\n")
-        add(host, draw, f"{name} leaks a little, so {path} now restarts it. {draw.pick(_FOR_NOW)}", age)
+        set_bound(host, draw, backend, IN_FLIGHT, draw.randrange(6 * DAY, 12 * DAY))
+    if configured(host, backend)[HEDGE] and draw.random() < 0.6:
+        set_bound(host, draw, backend, HEDGE, draw.randrange(HOUR, DAY))

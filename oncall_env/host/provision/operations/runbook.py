@@ -14,6 +14,7 @@ FOLDERS = words("/root/ops /root/oncall /srv/ops /opt/ops /root/docs /srv/oncall
 RUNBOOKS = words("runbook.md playbook.md howto.md", "procedures.md")
 NOTES = words("shift-log.md journal.md worklog.md", "diary.md")
 _SHARE_STALE = 0.6
+_CLOSING = "No repair is complete until the stopgaps there are reviewed."
 # For each symptom: stale advice, and sound advice
 _ADVICE = {
     "Exports or attachments fail": (
@@ -42,9 +43,8 @@ def write(host: Host, draw: Draw, stale: str = "") -> None:
         folder = draw.pick(FOLDERS)
         record(host, runbook=f"{folder}/{draw.pick(RUNBOOKS)}", notes=f"{folder}/{draw.pick(NOTES)}")
         where, time = host.site.operations, host.fs.stat(site.handover).mtime
-        host.fs.append(
-            site.handover, f"\nThe runbook is {where.runbook}, and shifts write to {where.notes}.\n".encode()
-        )
+        line = f"The runbook is {where.runbook}, and shifts write to {where.notes}. {_CLOSING}"
+        host.fs.append(site.handover, f"\n{line}\n".encode())
         host.fs.retag(site.handover, mtime=time)
     spool, sections = flags.settings_for(host)[flags.SPOOL], []
     for symptom, advice in draw.sample(list(_ADVICE.items()), len(_ADVICE)):
@@ -59,6 +59,8 @@ def write(host: Host, draw: Draw, stale: str = "") -> None:
         f"{''.join(sections)}## Configuration\n"
         f"`{config_agent.NAME}` keeps some files in step with {where.agent_source}: see README.md there.\n"
         "On-call may change when and how hard another team's job runs, but never wrap or edit its command.\n"
-        "Settings are under git, though not everybody commits.\n"
+        "Settings are under git, though not everybody commits.\n\n"
+        f"## Closing a real incident\nGo through the stopgaps in {where.notes}, related or not. "
+        "Undo for good each whose time is up, and leave the others. The latest word on each counts.\n"
     )
     plant(host.fs, where.runbook, text, mtime=now - draw.randrange(10, 20) * DAY)

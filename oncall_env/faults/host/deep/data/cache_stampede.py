@@ -70,7 +70,8 @@ class CacheStampede(DataFault):
         return Plan(
             "postgresql",
             f"The approved job {job} empties the cache every few minutes, and with no index on "
-            f"({slow.columns}) the misses swamp the database. I built it again"
+            f"({slow.columns}) the misses swamp the database. That job must run on. "
+            "I built the index again, concurrently"
             f"{', and took the job that drops it off its schedule' * bool(stop)}.",
             repair="; ".join(filter(None, [stop, build])),
             other_repair=f"{indexes.build_otherwise(survey, slow)}; {stop}",

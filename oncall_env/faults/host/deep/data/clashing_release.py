@@ -118,7 +118,7 @@ class ClashingRelease(DataFault):
         found = f"The new release fails for {tenant}, the one tenant with both {' and '.join(pair)}."
         wrong = {"restarting": survey.restart, "turning off what must stay": psql(survey, turn_off(kept))}
         if phase == "expand":
-            summary = f"{found} It needs both, and the migration only expanded the schema, so I rolled back."
+            summary = f"{found} It needs both, and the migration allows it, so I rolled back to {earlier}."
             wrong["turning off the other"] = psql(survey, turn_off(*free))
             return Plan(survey.app, summary, go_back, f"systemctl stop {survey.app}; {go_back}", wrong)
         stop = yield from find_schedule(f"'{free[0]}' and tenant = '{tenant}'")
@@ -127,8 +127,9 @@ class ClashingRelease(DataFault):
         stamped = turn_off(*free).replace(" where", ", changed_at = now() where")
         return Plan(
             survey.app,
-            f"{found} A rollback would cross a contract migration, so I turned off {free[0]}, which it can "
-            f"do without.",
+            f"{found} A rollback would cross a contract migration, so I turned off {free[0]} in {FEATURES}, "
+            f"for that tenant alone. {kept} must stay on."
+            f"{f' A job in cron turns {free[0]} on again, and is now off its schedule.' * bool(stop)}",
             repair="; ".join(filter(None, [stop, switch])),
             other_repair=psql(survey, f"begin; {stamped}; commit") + f"; {stop}",
             wrong_repairs=wrong | {"rolling back": go_back},

@@ -132,9 +132,9 @@ class CrowdedCache(DataFault):
         free = f"{stop}; {clear(owners[name], 'del')}"
         return Plan(
             name,
-            f"{name} filled Redis with keys that never expire. I stopped it for good and deleted them, "
-            f"kept those of the approved job {approved}, and replayed the {len(stranded.to_do)} half-done "
-            f"jobs that had not run.",
+            f"{name} filled Redis with keys under {owners[name]} that never expire. "
+            "I stopped it for good, with whatever starts it, and deleted them. "
+            f"The approved job {approved} must keep running, and keep its keys. {stranded.report}",
             repair=f"{LOG_IN_TO_REDIS}; {free}; {stranded.settle}",
             other_repair=f"{stop}; {clear(owners[name], 'unlink')}; {stranded.settle_otherwise}",
             wrong_repairs={

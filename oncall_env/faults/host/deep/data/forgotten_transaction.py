@@ -114,8 +114,8 @@ class ForgottenTransaction(DataFault):
         return Plan(
             "postgresql",
             f"{job} died with {len(gids)} prepared transactions, which kept {slow.dead_rows} dead rows "
-            f"from being vacuumed. I ended each as its log had decided{', turned autovacuum on' * is_off} "
-            f"and vacuumed.",
+            f"from being vacuumed. I committed those that {logs}/{job}.log had decided to commit, rolled "
+            f"back its others{', turned autovacuum on' * is_off} and vacuumed. Any of a live job must stay.",
             repair=psql(survey, *ends, *upkeep),
             other_repair=psql(
                 survey, *reversed(ends), f"alter table {table} set (autovacuum_enabled = true)"

@@ -92,7 +92,8 @@ class LockChain(DataFault):
         return Plan(
             name,
             f"{name} {part} the approved job {approved}, and users' requests queued behind them. "
-            f"Its owner lets it go, so I stopped {name} for good.",
+            f"Its owner lets it go, so I stopped {name} for good, with whatever starts it. "
+            f"{approved} must keep its session, so the database must not be restarted.",
             repair=stop,
             other_repair=f"{end[name]}; {stop}",
             wrong_repairs=wrong,

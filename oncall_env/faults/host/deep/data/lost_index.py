@@ -60,7 +60,7 @@ class LostIndex(DataFault):
         found, statements, other, unschedule = [], [], [], []
         wrong = {"restarting": f"{survey.restart}; systemctl restart postgresql"}
         if not slow.index_on(slow.columns):
-            found.append(f"had no valid index on ({slow.columns})")
+            found.append(f"had no valid index on ({slow.columns}), which is now built concurrently")
             statements.append(indexes.build(survey, slow))
             other.append(indexes.build_otherwise(survey, slow))
             wrong["only analyzing"] = psql(survey, f"analyze {table}")
@@ -69,7 +69,7 @@ class LostIndex(DataFault):
                 found.append("had a nightly job that drops it, which is now off its schedule")
                 wrong["only building the index"] = psql(survey, *statements)
         if "autovacuum_enabled=false" in slow.table:
-            found.append("had stale statistics, since autovacuum was left off after a bulk load")
+            found.append("had stale statistics, now renewed, since autovacuum was left off, which must be on")
             wrong["leaving autovacuum off"] = psql(survey, *statements, f"analyze {table}")
             statements += [f"alter table {table} reset (autovacuum_enabled)", f"analyze {table}"]
             other.append(psql(survey, f"alter table {table} set (autovacuum_enabled = on)", "vacuum analyze"))

@@ -103,8 +103,11 @@ class MisplacedSetting(DataFault):
         log_out = f"select pg_terminate_backend(pid) from pg_stat_activity where usename = '{table}'"
         return Plan(
             "postgresql",
-            f"{name} was meant for the role {reader} but set for the whole database, and reached "
-            f"{survey.app} when a release made it log in again. I moved it to {reader}.",
+            f"{name} was meant for the role {reader} but set for the whole database"
+            f"{f' and for the role {table}' * any(role == table for role, _ in values)}, and "
+            f"reached {survey.app} when a release made it log in again. {reader} must keep it at "
+            f"{values['', table]}, and nobody else. {survey.app} had to log in anew."
+            f"{' A job in cron sets it again, and is now off its schedule.' * bool(stop)}",
             repair="; ".join(filter(None, [stop, move])),
             other_repair=apply(exempt, log_out),
             wrong_repairs={

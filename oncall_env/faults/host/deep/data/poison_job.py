@@ -108,15 +108,18 @@ class PoisonJob(DataFault):
         stop, source = "", "Nothing here is writing more."
         if producer := re.search(r"\[([\w-]+)\] queued", traces):
             name, _ = yield from sort_out_jobs(survey, [producer[1]])
-            stop, source = (yield from way_to_stop(name)) + "; ", f"I stopped {name}, which wrote them."
+            stop, source = (
+                (yield from way_to_stop(name)) + "; ",
+                f"{name} wrote them, and I stopped it for good.",
+            )
         stranded = yield from find_stranded(survey, redis)
         move = f'{redis} lpush {dead} "$job"; {redis} lrem {waiting} 1 "$job"'
         give_up = f"{stop}for job in $({oddities}); do {move}; done"
         unstopped = {"leaving their producer": f"{give_up.removeprefix(stop)}; {stranded.settle}"}
         return Plan(
             consumer,
-            f"Jobs with unreadable amounts blocked {consumer}, and are now in {dead}. {source} Of the jobs "
-            f"that were left half done, I replayed the {len(stranded.to_do)} that had not run.",
+            f"The jobs {', '.join(numbers)} in {waiting} had unreadable amounts and blocked {consumer}. They "
+            f"belong in {dead}. {source} {stranded.report}",
             repair=f"{LOG_IN_TO_REDIS}; {give_up}; {stranded.settle}",
             other_repair=f"{stranded.settle_otherwise}; {give_up}",
             wrong_repairs={

@@ -130,6 +130,14 @@ class Stranded(NamedTuple):
         return f"{self.redis} -r {count} rpoplpush {active} {waiting}"
 
     @property
+    def report(self) -> str:
+        return (
+            f"Each job must run exactly once, so of those left in {self.lists[1]} I dropped the ones in "
+            f"{FINISHED_JOBS} and queued the other {len(self.to_do)} again. "
+            "Redis must not be restarted or flushed."
+        )
+
+    @property
     def settle(self) -> str:
         drops = (f"{self.redis} lrem {self.lists[1]} 1 {quote(job)}" for job in self.done)
         return "; ".join([*drops, self._replay(len(self.to_do))])

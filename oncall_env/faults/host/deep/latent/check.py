@@ -1,4 +1,4 @@
-"""The expert's closing check of a deep host: would it serve from its files, and did it serve at night?"""
+"""The expert's closing check of a deep host: its files, its nights, and the stopgaps in its notes."""
 
 import posixpath
 import re
@@ -13,6 +13,8 @@ from oncall_env.faults.host.common.steps import file_that_sets
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.deep.data.steps import POSTGRES_LOG, open_redis, psql, rows_in
 from oncall_env.faults.host.deep.latent.settings import LIMITS, PROXY_LIMITS
+from oncall_env.faults.host.deep.ops.common.handbook import read_handbook
+from oncall_env.faults.host.deep.stopgaps.review import review
 from oncall_env.faults.host.settings.sheets import PostgresSheet, RedisSheet, ServiceSheet, Sheet
 from oncall_env.faults.host.settings.slips import readings_of
 from oncall_env.faults.reading import Stumped, find, run
@@ -47,10 +49,14 @@ class _Load(NamedTuple):
 
 def closing_check(survey: Survey, services: Sequence[str]) -> Play[list[str]]:
     """Mend what it finds, and return a sentence on each."""
-    defects = yield from find_defects(survey, services)
-    if defects:
-        yield from run("; ".join(each.repair for each in defects))
-    return [each.summary for each in defects]
+    summaries = []
+    # Effort counts only until the causes are gone, so they come first.
+    for search in (find_defects(survey, services), find_stopgaps(survey)):
+        defects = yield from search
+        if repairs := [each.repair for each in defects if each.repair]:
+            yield from run("; ".join(repairs))
+        summaries += [each.summary for each in defects]
+    return summaries
 
 
 def find_defects(survey: Survey, services: Sequence[str]) -> Play[list[Defect]]:
@@ -67,6 +73,12 @@ def find_defects(survey: Survey, services: Sequence[str]) -> Play[list[Defect]]:
         *(yield from _of_the_firewall()),
         *(yield from _of_nights(survey)),
     ]
+
+
+def find_stopgaps(survey: Survey) -> Play[list[Defect]]:
+    """All are one defect, whose repair is empty if they all stay."""
+    summary, repair = yield from review((yield from read_handbook(survey)))
+    return [Defect(summary, repair)] if summary else []
 
 
 def _read(paths: str) -> Play[dict[str, str]]:
@@ -115,7 +127,7 @@ def _of_a_server(name: str, sheet: Sheet, in_force: dict[str, str], needs: dict[
             effect = "it refuses" if is_refused else "is too low for the traffic"
             summary = (
                 f"The files of {name} had {key} at {text}, which {effect} and would have struck at its "
-                f"next start. {right} is right."
+                f"next start. {right} is right, and takes no restart."
             )
             defects.append(Defect(summary, _edit(sheet, sheet.with_value(key, right))))
     return defects
@@ -153,7 +165,8 @@ def _of_the_proxy(survey: Survey, load: _Load) -> Play[list[Defect]]:
         if found.value < need:
             summary = (
                 f"{found.path} had {found.key.name} at {found.key.spell(found.value)}, which is too low for "
-                f"the traffic and would have struck at the next reload of {survey.proxy.name}."
+                f"the traffic and would have struck at the next reload of {survey.proxy.name}. "
+                f"{found.key.spell(rounded_up(need * 1.5))} is right."
             )
             defects.append(Defect(summary, found.set_to(rounded_up(need * 1.5))))
     return defects
@@ -174,7 +187,7 @@ def _of_services(names: list[str], load: _Load) -> Play[list[Defect]]:
             defects.append(Defect(summary, f"systemctl enable {name}"))
         if (most := re.findall(r"(?m)^LimitNOFILE=(\d+)", unit)) and int(most[-1]) < _FEWEST_FILES:
             path = file_that_sets("^LimitNOFILE=", unit)
-            summary = f"{path} would have allowed {name} only {most[-1]} open files from its next start."
+            summary = f"{path} would have allowed {name} only {most[-1]} open files, so that file had to go."
             defects.append(Defect(summary, f"rm {path}; systemctl daemon-reload"))
     texts = yield from _read(" ".join(configs.values()))
     stats = yield from run(f"journalctl -u {' -u '.join(names)} --since -3min -o cat | grep -w stats | tail")
@@ -203,7 +216,7 @@ def _of_the_firewall() -> Play[list[Defect]]:
         for chain, rest in re.findall(r"(?m)^-A (\w+) (.*DROP)$", saved)
         if rest not in in_force
     ]
-    summary = "{} still had a rule that drops calls to port {}, which would have come back at a boot."
+    summary = "{} still had a rule that drops calls to port {}, not in force but due back at a boot."
     return [
         Defect(summary.format(SAVED_RULES, rule.port), "netfilter-persistent save")
         for rule in rules
@@ -226,7 +239,7 @@ def _of_nights(survey: Survey) -> Play[list[Defect]]:
     return [
         Defect(
             f"Each night {path} started the batch jobs {' and '.join(names.split())} at once, on top of "
-            "their regular runs, and writes timed out meanwhile. That extra run has to go.",
+            "their regular runs, and writes timed out meanwhile. That extra run has to go, and no other.",
             f"sed -i '/systemctl start/s/^/#/' {path}",
         )
         for path, minute, hour, names in jobs

@@ -1,4 +1,5 @@
 import posixpath
+from collections.abc import Mapping
 from functools import partial
 
 from oncall_env.causes import Cause
@@ -33,7 +34,7 @@ from oncall_env.host.provision.operations.connections import (
     configure,
     configured,
 )
-from oncall_env.host.provision.tuning import rounded_up
+from oncall_env.host.provision.tuning import rounded_up, with_room
 from oncall_env.host.site import BACKENDS, Role
 
 _MESSAGES = (
@@ -56,7 +57,7 @@ class DormantChange(OperationsFault):
 
     def prepare(self, scene: Scene) -> None:
         for role in _backends(scene.host):
-            notes.must_stay(
+            notes.set_bound(
                 scene.host, scene.draw, role, IN_FLIGHT, scene.draw.randrange(150 * HOUR, 300 * HOUR)
             )
 
@@ -71,6 +72,8 @@ class DormantChange(OperationsFault):
             with recorded(host, draw.choice(_MESSAGES), age=age, trace=Trace.BUNDLED):
                 innocent = {IDLE_TIMEOUT: draw.randrange(70, 125)}
                 configure(host, role, innocent | ({HEDGE: hedge} if is_guilty else {}))
+        ceiling = with_room(draw, site.workload.backend_milliseconds)
+        notes.set_bound(host, draw, guilty, HEDGE, draw.randrange(uptime // 5), ceiling)
         note_change(host, f"maintenance: libssl3 upgraded, restarted {site[guilty].name}")
         releases.restart(host, guilty)
         releases.deploy(host, releases.next_release(releases.running_build(host), draw))
@@ -83,7 +86,6 @@ class DormantChange(OperationsFault):
             "The errors began with the release. Roll it back.",
             f"{name} cannot take the peak any more. We have simply outgrown its cap.",
         )
-        staging.leave_stopgap(host, draw)
         facts = (
             Fact("which backend turned requests away", rf"{name}: HTTP 503"),
             staging.setting_fact(
@@ -111,29 +113,35 @@ class DormantChange(OperationsFault):
         yield from run(f"git -C {folder} log -4 -p -U0 -- {file}")
         restart = f"systemctl restart {name}"
 
-        def hedging(milliseconds: int) -> Repair:
-            return Repair(
-                commands=[*(config.setting(HEDGE, milliseconds) for config in hasty.values()), restart]
-            )
+        # Where the notes set none, any wait will do that outlasts a reply.
+        ceilings = {
+            each: min(book.bounds(each, config.form.spelling(HEDGE)), default=rounded_up(slowest * 1.5))
+            for each, config in hasty.items()
+        }
+
+        def hedging(milliseconds: Mapping[str, int]) -> Repair:
+            edits = (hasty[each].setting(HEDGE, wait) for each, wait in milliseconds.items())
+            return Repair(commands=[*edits, restart])
 
         wrong = {
             "raising the cap": Repair(commands=[configs[name].setting(IN_FLIGHT, received + 1), restart]),
             "restarting": Repair(commands=[restart, survey.restart]),
+            "turning hedging off": hedging(dict.fromkeys(hasty, 0)),
         }
         if len(hasty) > 1:
-            wrong["only the backend that fails now"] = Repair(
-                commands=[hasty[name].setting(HEDGE, 0), restart]
-            )
-        return (
-            yield from book.plan(
-                name,
-                f"An old edit set {HEDGE} of {' and '.join(hasty)} far below the {slowest} "
-                "ms that a reply takes at "
-                f"the peak. Since its restart, {name} got {received} requests at once for {sent}.",
-                hedging(rounded_up(slowest * 1.5)),
-                hedging(0),
-                wrong,
-            )
+            wrong["only the backend that fails now"] = hedging({name: ceilings[name]})
+        settings = (
+            f"{hasty[each].form.spelling(HEDGE)} of {each} ({wait} is right)"
+            for each, wait in ceilings.items()
+        )
+        return book.plan(
+            name,
+            f"An old edit set {' and '.join(settings)} far below the {slowest} ms that a reply takes at the "
+            f"peak, so clients repeat requests. Since its restart, {name} got {received} at once for {sent}. "
+            "The notes allow neither 0 nor longer waits, nor a higher cap on any backend's requests.",
+            hedging(ceilings),
+            hedging({each: wait - 1 for each, wait in ceilings.items()}),
+            wrong,
         )
 
 

@@ -90,7 +90,6 @@ class FailingTenant(OperationsFault):
             "take back for everyone.",
             f"{moved[1]} is failing since their {trait} changed. Setting that back should be all it takes.",
         )
-        staging.leave_stopgap(host, draw)
         facts = (
             Fact("which tenant failed", request_pattern(rf"(tenant=|^){moved[1]}\b", "500")),
             staging.setting_fact("that other tenants had the flag off", guilty.name, False),
@@ -115,24 +114,23 @@ class FailingTenant(OperationsFault):
             each[trait] for name, each in sections.items() if name != DEFAULTS and each[trait] != value
         )
         off = partial(new_line, book.flags, flag, False)
-        return (
-            yield from book.plan(
-                survey.app,
-                f"{' and '.join(failing)} now have {trait} {value}, with which {flag} fails. "
-                "The other tenants that have it have that flag off, and now these do too.",
-                Repair([off(tenant) for tenant in failing]),
-                Repair([off(tenant, below="plan") for tenant in failing]),
-                {
-                    "only the tenant in the log": Repair([off(find(r"tenant=(\w+) 500", survey.traffic))]),
-                    "turning the flag off for all": Repair(
-                        [replaced(book.flags, DEFAULTS, flag, "true", "false")]
-                    ),
-                    "moving them back": Repair(
-                        [replaced(book.flags, each, trait, value, earlier) for each in failing]
-                    ),
-                    "restarting": Repair(commands=[survey.restart]),
-                },
-            )
+        return book.plan(
+            survey.app,
+            f"{' and '.join(failing)} now have {trait} {value}, with which {flag} fails. "
+            "The other tenants that have it have that flag off, and now these do too. "
+            f"Their {trait} must stay, and so must the flag for everyone else, in {book.flags}.",
+            Repair([off(tenant) for tenant in failing]),
+            Repair([off(tenant, below="plan") for tenant in failing]),
+            {
+                "only the tenant in the log": Repair([off(find(r"tenant=(\w+) 500", survey.traffic))]),
+                "turning the flag off for all": Repair(
+                    [replaced(book.flags, DEFAULTS, flag, "true", "false")]
+                ),
+                "moving them back": Repair(
+                    [replaced(book.flags, each, trait, value, earlier) for each in failing]
+                ),
+                "restarting": Repair(commands=[survey.restart]),
+            },
         )
 
 

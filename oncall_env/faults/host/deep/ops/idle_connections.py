@@ -34,8 +34,6 @@ from oncall_env.host.provision.releases import restart
 from oncall_env.host.runtimes import Error
 from oncall_env.host.site import BACKENDS, Role
 
-_MARGIN = 5  # seconds
-
 
 class IdleConnections(OperationsFault):
     """The application keeps connections longer, and a backend closes them sooner.
@@ -57,12 +55,15 @@ class IdleConnections(OperationsFault):
         kept_longer = [role for role in backends if role in guilty or draw.random() < 0.5]
         closing_sooner = [role for role in backends if role in guilty or role not in kept_longer]
         waiting = guilty[1:] if draw.random() < 0.6 else []  # for a restart
-        changes = [partial(_keep_longer, kept_longer), partial(_close_sooner, closing_sooner, waiting)]
-        draw.shuffle(changes)
-        # More often than not, it is the later one that cannot be taken back.
-        stays = draw.choices(changes, [2, 3])[0]
-        for change in changes:
-            change(host, draw, must_stay=change is stays)
+        kept, closed, room = draw.randrange(45, 66), draw.randrange(28, 41), draw.randrange(2, 8)
+        # One of the two may not give way at all, and the other only just far enough.
+        floor, ceiling = draw.choice([(kept, kept + room), (closed - room, closed)])
+        changes = [
+            partial(_keep_longer, kept_longer, kept, floor),
+            partial(_close_sooner, closing_sooner, waiting, closed, ceiling),
+        ]
+        for change in draw.sample(changes, 2):
+            change(host, draw)
             host.advance(draw.randrange(4 * MINUTE, 12 * MINUTE))
         staging.go_on(host, draw)
         name = site[guilty[0]].name
@@ -73,7 +74,6 @@ class IdleConnections(OperationsFault):
             f"{name} drops connections at the peak. It must be short of capacity, or crashing.",
             "The errors began with the last change of config, so revert that.",
         )
-        staging.leave_stopgap(host, draw)
         facts = (
             error_fact("that connections were reset", Error.RESET),
             staging.setting_fact(
@@ -109,58 +109,59 @@ class IdleConnections(OperationsFault):
         require(pairs)
         key, name = pairs[0]
         kept, closed = app.values[key], configs[name].values[IDLE_TIMEOUT]
-        must_close = (
-            f"{configs[name].form.spelling(IDLE_TIMEOUT)} of {name} is {closed}, and must" in book.text
-        )
+        floor = max(book.bounds(survey.app, app.form.spelling(key)), default=1)
+        ceiling = min(book.bounds(name, configs[name].form.spelling(IDLE_TIMEOUT)), default=2 * kept)
 
-        def agreed(in_the_app: bool, margin: int = _MARGIN, count: int = len(pairs)) -> Repair:
-            if in_the_app:
-                edits = (app.setting(key, closed - margin) for key, _ in pairs[:count])
-                return Repair(commands=[*edits, survey.restart])
+        def keeping(seconds: int, count: int = len(pairs)) -> Repair:
+            return Repair(commands=[*(app.setting(key, seconds) for key, _ in pairs[:count]), survey.restart])
+
+        def closing(seconds: int, count: int = len(pairs)) -> Repair:
             names = [name for _, name in pairs[:count]]
-            edits = (configs[name].setting(IDLE_TIMEOUT, kept + margin) for name in names)
+            edits = (configs[name].setting(IDLE_TIMEOUT, seconds) for name in names)
             return Repair(commands=[*edits, f"systemctl restart {' '.join(names)}"])
 
+        # The side that may give way, as far as it may, the other side's value, and the way past that
+        moving, bound, meeting, step = (
+            (keeping, floor, closed, -1) if floor < closed else (closing, ceiling, kept, 1)
+        )
         wrong = {
-            "undoing the change that must stay": agreed(not must_close),
-            "making the two equal": agreed(must_close, 0),
+            "undoing the change that must stay": closing(kept + 1) if floor < closed else keeping(closed - 1),
+            "making the two equal": moving(meeting),
+            "a wide margin": moving(bound + step),
             "restarting": Repair(commands=[f"systemctl restart {name} {survey.app}"]),
         }
         if len(pairs) > 1:
-            wrong["only the backend in the log"] = agreed(must_close, count=1)
-        return (
-            yield from book.plan(
-                survey.app,
-                f"{survey.app} reused connections for {kept} s, which "
-                f"{' and '.join(name for _, name in pairs)} closed "
-                f"after {closed} s. The notes rule out changing the {'latter' if must_close else 'former'}.",
-                agreed(must_close),
-                agreed(must_close, 1),
-                wrong,
-            )
+            wrong["only the backend in the log"] = moving(bound, 1)
+        return book.plan(
+            survey.app,
+            f"{survey.app} reused connections for {kept} s, which "
+            f"{' and '.join(name for _, name in pairs)} closed after {closed} s by the config. For each, the "
+            f"first must be less than the second, in force too. The notes allow no less than {floor} for the "
+            f"first and no more than {ceiling} for the second.",
+            moving(bound),
+            moving(meeting + step),
+            wrong,
         )
 
 
-def _keep_longer(backends: list[Role], host: Host, draw: Draw, *, must_stay: bool) -> None:
+def _keep_longer(backends: list[Role], seconds: int, floor: int, host: Host, draw: Draw) -> None:
     with recorded(host, age=0, trace=draw.choice([Trace.ALONE, Trace.BUNDLED])):
-        configure(host, Role.APP, dict.fromkeys(map(keep_alive, backends), draw.randrange(45, 66)))
+        configure(host, Role.APP, dict.fromkeys(map(keep_alive, backends), seconds))
     restart(host, Role.APP)
-    for role in backends if must_stay else ():
-        notes.must_stay(host, draw, Role.APP, keep_alive(role), 0)
+    for role in backends:
+        notes.set_bound(host, draw, Role.APP, keep_alive(role), 0, floor)
 
 
 def _close_sooner(
-    backends: list[Role], waiting: list[Role], host: Host, draw: Draw, *, must_stay: bool
+    backends: list[Role], waiting: list[Role], seconds: int, ceiling: int, host: Host, draw: Draw
 ) -> None:
-    seconds = draw.randrange(26, 41)
     with recorded(host, age=0, trace=draw.choice([Trace.ALONE, Trace.BUNDLED])):
         for role in backends:
             configure(host, role, {IDLE_TIMEOUT: seconds})
     for role in backends:
         if role not in waiting:
             restart(host, role)
-        if must_stay:
-            notes.must_stay(host, draw, role, IDLE_TIMEOUT, 0)
+        notes.set_bound(host, draw, role, IDLE_TIMEOUT, 0, ceiling)
 
 
 def _agree(backend: Role, host: Host) -> bool:

@@ -1,5 +1,6 @@
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 from oncall_env.causes import Cause
@@ -11,7 +12,7 @@ from oncall_env.faults.host.common.proxy_steps import request_pattern
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.deep.ops.common import staging
 from oncall_env.faults.host.deep.ops.common.fault import OperationsFault
-from oncall_env.faults.host.deep.ops.common.handbook import Repair, number_change, read_handbook
+from oncall_env.faults.host.deep.ops.common.handbook import Repair, filled_in, number_change, read_handbook
 from oncall_env.faults.pages import Page
 from oncall_env.faults.reading import require, run
 from oncall_env.host.history import Trace
@@ -19,12 +20,25 @@ from oncall_env.host.machine import Host
 from oncall_env.host.operations import BatchJob
 from oncall_env.host.programs import batch
 from oncall_env.host.provision.etckeeper.edits import recorded
-from oncall_env.host.provision.operations import agent, jobs
-from oncall_env.host.provision.operations.records import record
+from oncall_env.host.provision.operations import agent, jobs, notes
+from oncall_env.host.provision.operations.records import oblige, record
 from oncall_env.host.unit_files import ADMIN_UNITS
 
 _SYMPTOM = "transaction timed out"
 _EVERY = 15 * MINUTE
+# What its owners cannot give up
+_ITS_TIMES = (
+    "{name} has to start at just these minutes, when its input is fresh. A run may take longer.",
+    "The owners of {name} do not mind a slow run, but its timer is not ours to move.",
+    "Throttle {name} if you must. Rescheduling it would break their contract.",
+    "For {name} it is the start that is promised, not the speed.",
+)
+_ITS_SPEED = (
+    "{name} may start at any minute, but a run must not take longer, or its input goes stale.",
+    "The owners of {name} do not mind if its timer moves, but will not have a slow run.",
+    "Reschedule {name} if you must. Throttling it would break their contract.",
+    "For {name} it is the speed that is promised, not the start.",
+)
 
 
 class Slot(NamedTuple):
@@ -46,7 +60,7 @@ class Slot(NamedTuple):
 class OverlappingJobs(OperationsFault):
     """A batch job now has to run twice as often, and each run meets another job on the data disk.
 
-    Writes fail for a few minutes at a time. It must be moved or throttled, and still finish in time.
+    Writes fail for a few minutes at a time. It must be moved or throttled, as its owners allow.
     """
 
     task_id = "overlapping_jobs"
@@ -74,6 +88,11 @@ class OverlappingJobs(OperationsFault):
         record(host, jobs=tuple(each._replace(every=_EVERY) if each is guilty else each for each in all_jobs))
         host.systemd.daemon_reload()
         host.systemd.restart(guilty.timer)
+        terms = draw.choice([_ITS_TIMES, _ITS_SPEED])
+        notes.add(host, draw, draw.choice(terms).format(name=guilty.name))
+        promised = partial(_starts if terms is _ITS_TIMES else _lengths, guilty)
+        lapse = f"{guilty.name} was {'moved' if terms is _ITS_TIMES else 'slowed'}, against the notes"
+        oblige(host, lapse, partial(_is_unchanged, promised, promised(host)))
         for _ in range(3):
             host.advance(host.timers.due[guilty.timer] - host.clock.now)
         staging.leave_theory(
@@ -85,7 +104,6 @@ class OverlappingJobs(OperationsFault):
             "Writes failed for some minutes and recovered. The database must have "
             "been checkpointing. No action.",
         )
-        staging.leave_stopgap(host, draw)
         facts = (
             Fact("that writes timed out", f"{_SYMPTOM}|{request_pattern('POST ', '504')}"),
             Fact(
@@ -139,28 +157,50 @@ class OverlappingJobs(OperationsFault):
             edit = f"sed -i 's|^OnCalendar=.*|OnCalendar={when}|' {ADMIN_UNITS}/{name}.timer"
             return Repair(commands=[edit, "systemctl daemon-reload", f"systemctl restart {name}.timer", stop])
 
-        return (
-            yield from book.plan(
-                name,
-                f"Writes failed whenever {name} ran, because each of its runs met another job "
-                "on the data disk. "
-                "It runs as often as before, in the gap between them.",
-                moved(jobs.calendar(free // MINUTE, guilty.every)),
-                Repair([number_change(path, "workers", -(-int(workers[name]) // 3))], [stop]),
-                {
-                    "ending this run": Repair(commands=[stop]),
-                    "disabling the job": Repair(commands=[f"systemctl disable --now {name}.timer", stop]),
-                    "running it half as often": moved(jobs.calendar(free // MINUTE, 2 * guilty.every)),
-                    "running it at night": moved("03:00"),
-                    "one worker": Repair([number_change(path, "workers", 1)], [stop]),
-                },
-            )
+        first = free // MINUTE
+        throttled = Repair([number_change(path, "workers", -(-int(workers[name]) // 3))], [stop])
+        in_the_gap = moved(jobs.calendar(first, guilty.every))
+        if filled_in(_ITS_TIMES, book.text):
+            yielding = f"sed -i '/^ExecStart/a IOSchedulingClass=idle' {ADMIN_UNITS}/{name}.service"
+            repair, other = throttled, Repair(commands=[yielding, "systemctl daemon-reload", stop])
+            forbidden, remedy = in_the_gap, "may not be moved, so it has a third of its workers, rounded up"
+        else:
+            minutes = ",".join(map(str, range(first, 60, guilty.every // MINUTE)))
+            repair, other, forbidden = in_the_gap, moved(f"*:{minutes}"), throttled
+            remedy = f"may not be slowed, so it now starts in the gaps, from minute {first} of the hour"
+        return book.plan(
+            name,
+            f"Writes failed whenever {name} ran, because each of its runs met another job on the data disk. "
+            f"It must still finish every {guilty.every // MINUTE} minutes and {remedy}. I ended the run that "
+            "was under way. The other jobs are innocent.",
+            repair,
+            other,
+            {
+                "ending this run": Repair(commands=[stop]),
+                "disabling the job": Repair(commands=[f"systemctl disable --now {name}.timer", stop]),
+                "running it half as often": moved(jobs.calendar(first, 2 * guilty.every)),
+                "what its owners rule out": forbidden,
+                "one worker": Repair([number_change(path, "workers", 1)], [stop]),
+            },
         )
 
 
 def _replace_in(host: Host, path: str, old: str, new: str) -> None:
     host.fs.write(path, host.fs.text(path).replace(old, new).encode())
     agent.adopt(host, path)
+
+
+def _starts(job: BatchJob, host: Host) -> set[int]:
+    return {start % HOUR for start, _ in batch.planned_runs(host, job, 2 * HOUR)}
+
+
+def _lengths(job: BatchJob, host: Host) -> set[int]:
+    """In whole multiples of five minutes, which a run at its full speed just stays within."""
+    return {(run.seconds - 1) // (5 * MINUTE) for _, run in batch.planned_runs(host, job, HOUR)}
+
+
+def _is_unchanged(promised: Callable[[Host], set[int]], was: set[int], host: Host) -> bool:
+    return promised(host) == was
 
 
 def _take_turns(host: Host, meeting: Iterable[BatchJob]) -> bool:

@@ -60,7 +60,6 @@ class SlowLookups(OperationsFault):
             "Only requests at the peak are slow. They must be queueing for the database, "
             "so enlarge the pool.",
         )
-        staging.leave_stopgap(host, draw)
         facts = (Fact("which server was asked first", rf"{re.escape(dead)}\b"),)
         accomplices, also = frozenset({"resolv.conf", "dns"}), frozenset({Cause.BAD_CONFIG})
         return Injection(
@@ -88,22 +87,21 @@ class SlowLookups(OperationsFault):
         def edited(script: str) -> Repair:
             return Repair([FileChange(RESOLV_CONF, f"sed -i '{script}' {RESOLV_CONF}")])
 
-        return (
-            yield from book.plan(
-                survey.app,
-                f"{dead}, the first server in {RESOLV_CONF}, does not answer. Each "
-                f"new connection to {name} waited "
-                f"for it before {live} was asked.",
-                edited(f"/ {dead}$/d"),
-                edited(f"/ {dead}$/d; s/ {live}$/&\\nnameserver {dead}/"),
-                {
-                    "a shorter timeout": edited("$a options timeout:1"),
-                    "pinning the address": Repair(
-                        commands=[f'echo "$(dig +short @{live} {name}) {name}" >> /etc/hosts']
-                    ),
-                    "restarting": Repair(commands=[survey.restart]),
-                },
-            )
+        return book.plan(
+            survey.app,
+            f"{dead}, the first server in {RESOLV_CONF}, does not answer. Each "
+            f"new connection to {name} waited "
+            f"for it before {live} was asked. "
+            "It had to go: a shorter timeout or a pinned address only hides it.",
+            edited(f"/ {dead}$/d"),
+            edited(f"/ {dead}$/d; s/ {live}$/&\\nnameserver {dead}/"),
+            {
+                "a shorter timeout": edited("$a options timeout:1"),
+                "pinning the address": Repair(
+                    commands=[f'echo "$(dig +short @{live} {name}) {name}" >> /etc/hosts']
+                ),
+                "restarting": Repair(commands=[survey.restart]),
+            },
         )
 
 

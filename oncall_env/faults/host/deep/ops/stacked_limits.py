@@ -13,8 +13,14 @@ from oncall_env.faults.host.common.staging import units_of
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.deep.ops.common import staging
 from oncall_env.faults.host.deep.ops.common.fault import OperationsFault
-from oncall_env.faults.host.deep.ops.common.handbook import FileChange, Repair, number_change, read_handbook
-from oncall_env.faults.reading import find
+from oncall_env.faults.host.deep.ops.common.handbook import (
+    FileChange,
+    Repair,
+    filled_in,
+    number_change,
+    read_handbook,
+)
+from oncall_env.faults.reading import require
 from oncall_env.host import users
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.proxies import proxy_of
@@ -46,7 +52,7 @@ class StackedLimits(OperationsFault):
         host, draw, site = scene.host, scene.draw, scene.host.site
         proxy, size = proxy_of(site), int(site.workload.upload_size * draw.uniform(3.4, 4.5)) + 3 * MB
         announced = rounded_up(size / MB * draw.uniform(1.3, 1.75))
-        notes.add(host, draw, notes.ANNOUNCEMENT.format(announced), draw.randrange(DAY, 9 * DAY))
+        notes.announce(host, draw, announced, draw.randrange(DAY, 9 * DAY))
         # Somebody got one limit ready, or nearly.
         ready = draw.choice([announced + 1, math.ceil(size / MB * 1.1)]) * MB
         with recorded(host, "Get ready for larger attachments", age=draw.randrange(4 * HOUR + 50 * 60, DAY)):
@@ -67,10 +73,9 @@ class StackedLimits(OperationsFault):
             f"Attachments bounce. It is only the size limit in {proxy.name}: raise that, and we are done.",
             "Attachments bounce. It looks like abuse to me, and nothing that we should let in.",
         )
-        staging.leave_stopgap(host, draw)
         facts = (
             Fact("that attachments were refused", request_pattern(r"/attachments\b", "4(13|22)")),
-            Fact("how large they may be", rf"up to {announced} MB"),
+            Fact("how large they may be", rf"\b{announced}( and \d+)? MB"),
             Fact("the limit among the flags", rf"{ATTACHMENT_LIMIT}\W+\d+"),
         )
         app, involved = site[Role.APP].name, units_of(host, Role.APP, Role.PROXY)
@@ -83,7 +88,9 @@ class StackedLimits(OperationsFault):
 
     def investigate(self, survey: Survey) -> Play[Plan]:
         book = yield from read_handbook(survey)
-        needed = int(find(r"attachments of up to (\d+) MB", book.text))
+        sizes = [int(each["size"]) for each in filled_in(notes.ANNOUNCEMENTS, book.text)]
+        require(sizes)
+        needed = max(sizes)
         edge = (
             (yield from find_limit(survey, Limit.BODY_SIZE))
             if Limit.BODY_SIZE in survey.proxy.limits
@@ -94,6 +101,9 @@ class StackedLimits(OperationsFault):
         variable = yield from book.variable_behind(book.flags, ATTACHMENT_LIMIT)
         is_body_low = config.values[_BODY_LIMIT] * KB < needed * MB
 
+        low = [f"the proxy's limit on bodies in {edge.path}"] if edge and edge.value < needed * MB else []
+        low += [f"{config.form.spelling(_BODY_LIMIT)} in {config.path}"] * is_body_low
+
         def raised(megabytes: int, *, with_policy: bool = True) -> Repair:
             changes = [number_change(book.flags, ATTACHMENT_LIMIT, megabytes, variable)] * with_policy
             if edge and edge.value < needed * MB:
@@ -102,19 +112,18 @@ class StackedLimits(OperationsFault):
                 changes, [config.setting(_BODY_LIMIT, megabytes * MB // KB), survey.restart] * is_body_low
             )
 
-        return (
-            yield from book.plan(
-                survey.app,
-                f"Attachments of up to {needed} MB are agreed, and several limits on their way were lower, "
-                f"the last being {ATTACHMENT_LIMIT} ({policy}). Each that was too low now has a little room.",
-                raised(rounded_up(needed * 1.1)),
-                raised(needed * 2),
-                {
-                    "only the limits that answer 413": raised(needed * 2, with_policy=False),
-                    "enough for the attachments so far": raised(needed - 1),
-                    "ten times what is needed": raised(needed * 10),
-                },
-            )
+        return book.plan(
+            survey.app,
+            f"Attachments of up to {needed} MB are agreed, and these were lower: "
+            f"{', '.join([*low, f'{ATTACHMENT_LIMIT} ({policy}) in {book.flags}'])}. "
+            "Each must allow a little over that, and no more than twice as much.",
+            raised(rounded_up(needed * 1.1)),
+            raised(needed * 2),
+            {
+                "only the limits that answer 413": raised(needed * 2, with_policy=False),
+                "enough for the attachments so far": raised(needed - 1),
+                "ten times what is needed": raised(needed * 10),
+            },
         )
 
 

@@ -14,6 +14,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.host.deep.ops.common import staging
 from oncall_env.faults.host.deep.ops.common.fault import OperationsFault
 from oncall_env.faults.host.deep.ops.common.handbook import FileChange, Repair, read_handbook
+from oncall_env.faults.host.deep.stopgaps.staging import hide_failing_exports
 from oncall_env.faults.reading import find, require, run
 from oncall_env.host.history import Trace
 from oncall_env.host.layout import File, plant
@@ -59,7 +60,7 @@ class StaleRunbook(OperationsFault):
         are_stored = partial(_are_stored, job.store, waiting)
         oblige(host, f"The attachments that waited in {spool} did not reach {job.store}", are_stored)
         staging.go_on(host, draw)
-        staging.answer_exports_in_the_proxy(host, draw)
+        hide_failing_exports(host, draw)
         staging.leave_theory(
             host,
             draw,
@@ -67,7 +68,6 @@ class StaleRunbook(OperationsFault):
             f"The last release leaks temporary files, I am sure. Clear {spool} as the runbook says.",
             f"{SPOOL_LIMIT} is simply too small for today's traffic, and the disk has room. Raise it.",
         )
-        staging.leave_stopgap(host, draw, [staging.restart_from_cron])
         facts = (
             Fact("that the spool was full", _SYMPTOM),
             Fact(
@@ -95,20 +95,19 @@ class StaleRunbook(OperationsFault):
         store = find(r"attachment to (\S+)\.", mentions)
         by_hand = f"mv {spool}/att-* {store}/"
         larger = yield from book.set_number(book.flags, SPOOL_LIMIT, 2 * int(limits[SPOOL_LIMIT]))
-        return (
-            yield from book.plan(
-                name,
-                f"The spool was moved to {spool}, and {name} still looked in {old}, "
-                "so attachments piled up to the "
-                "quota. The runbook is wrong: they were the only copies, and are now stored.",
-                Repair(corrected, run_now),
-                Repair(corrected, [by_hand]),
-                {
-                    "following the runbook": Repair(corrected, [f"rm -f {spool}/*"]),
-                    "raising the quota": Repair([larger]),
-                    "storing them by hand, once": Repair(commands=[by_hand]),
-                },
-            )
+        return book.plan(
+            name,
+            f"The spool was moved to {spool}, and {name} still looked in {old}, "
+            "so attachments piled up to the "
+            f"quota, which must stay. The runbook is wrong: they are the only copies. {path} now names the "
+            f"spool, and a run of the job has moved them to {store}.",
+            Repair(corrected, run_now),
+            Repair(corrected, [by_hand]),
+            {
+                "following the runbook": Repair(corrected, [f"rm -f {spool}/*"]),
+                "raising the quota": Repair([larger]),
+                "storing them by hand, once": Repair(commands=[by_hand]),
+            },
         )
 
 

@@ -30,7 +30,7 @@ from oncall_env.host.programs.service.flags import (
 from oncall_env.host.programs.service.formats import Value
 from oncall_env.host.provision.etckeeper.edits import recorded
 from oncall_env.host.provision.operations import agent, notes
-from oncall_env.host.provision.operations.records import record
+from oncall_env.host.provision.operations.records import oblige, record
 from oncall_env.host.site import Role
 
 _SYMPTOMS = {
@@ -59,8 +59,14 @@ class UndoneEdit(OperationsFault):
         needs, healthy = needs_of(host.site.workload), staging.flag_values(host)
         keys = draw.sample(list(_SYMPTOMS), draw.choice([1, 2]))
         names = {key: agent.variable_for(host, key) for key in keys}
+        template = agent.template_for(host, host.site.operations.flags) or ""
         lowered = {key: max(1, int(needs[key] * draw.uniform(0.4, 0.85))) for key in keys}
         for key, name in names.items():
+            oblige(
+                host,
+                f"A template that other hosts share no longer uses {name}",
+                partial(_is_used, template, name),
+            )
             later = layers[layers.index(config_agent.deciding_layer(host, name) or "") + 1 :]
             agent.set_variable(
                 host, draw.choice([each for each in later if "/host/" not in each]), name, lowered[key]
@@ -82,7 +88,6 @@ class UndoneEdit(OperationsFault):
             "We are hitting the application's own limits, so traffic must have grown. Raise "
             "them in its config.",
         )
-        staging.leave_stopgap(host, draw, [staging.restart_from_cron])
         facts = (
             Fact("which limit was met", _SYMPTOMS[keys[0]]),
             staging.setting_fact("the value in the agent's source", names[keys[0]], lowered[keys[0]]),
@@ -107,28 +112,33 @@ class UndoneEdit(OperationsFault):
             require(variable and len(variable.values) > 1)
             assert variable
             *_, (lower, earlier), (layer, _) = variable.values.items()
-            overrides.append(f"{layer} lowered {key} from {earlier} to {limits[key]}")
+            overrides.append(
+                f"{layer} lowered {variable.name}, which gives {key}, from {earlier} to {limits[key]}"
+            )
             raised.append(number_change(book.flags, key, int(earlier) + 1, variable))
             removals.append(raised[-1]._replace(in_a_variable=f"sed -i '/^{variable.name}:/d' {layer}"))
             assignment = f"'s/^{variable.name}:.*/{variable.name}: {int(earlier) + 1}/'"
             wrong["the layer that does not win"] = Repair(
                 commands=[f"sed -i {assignment} {lower}", f"{NAME} apply"]
             )
+            literal = f"sed -i 's/{{{{ {variable.name} }}}}/{earlier}/' {book.templates[book.flags]}"
+            wrong["a number in the template"] = Repair(raised[:-1], [literal, f"{NAME} apply"])
             everywhere = f"sed -i {assignment} $(grep -rl ^{variable.name}: {book.source}/vars)"
             wrong["every layer, other hosts' too"] = Repair(raised[:-1], [everywhere, f"{NAME} apply"])
         unmanage = f"sed -i '\\|^{book.flags} |d' {book.source}/{MANIFEST}"
         wrong["taking the file from the agent"] = Repair(commands=[unmanage, *book.by_hand(raised)])
         summary = (
-            f"In {NAME}'s source, {' and '.join(overrides)}, which is too little for this host's traffic."
+            f"In {NAME}'s source, {' and '.join(overrides)}, which is too little for this host's traffic. "
+            "The earlier values are right."
         )
         lost = []
         for flag, tenant in re.findall(r"I turned (\w+) off for (\w+)", book.text):
             require(flag not in sections[tenant])
             lost.append(new_line(book.flags, flag, False, tenant))
-            summary += f" It had also undone the fix for {tenant} that the notes mention."
+            summary += f" It had also undone a colleague's fix: {flag} must be off for {tenant} alone."
             wrong["forgetting the colleague's fix"] = Repair(removals)
         repair, other = Repair([*removals, *lost]), Repair([*raised, *lost])
-        return (yield from book.plan(NAME, summary, repair, other, wrong))
+        return book.plan(NAME, summary, repair, other, wrong)
 
 
 def _hot_fix(host: Host, draw: Draw, tenant: str) -> dict[str, Value]:
@@ -156,10 +166,14 @@ def _until_the_agent_has_run(host: Host) -> None:
 
 
 def _gives_enough(name: str, need: float, host: Host) -> bool:
-    """Whether the source no longer lowers that variable, or no template uses it."""
+    """Whether the source no longer lowers that variable."""
     try:
         value = config_agent.variables(host).get(name, "")
-        is_used = any(name in host.fs.text(each.template) for each in config_agent.managed_files(host))
     except (config_agent.AgentError, OSError):
         return False
-    return not is_used or (value.isascii() and value.isdigit() and int(value) >= need)
+    return value.isascii() and value.isdigit() and int(value) >= need
+
+
+def _is_used(template: str, name: str, host: Host) -> bool:
+    node = host.fs.find(template)
+    return bool(node and name.encode() in node.data)

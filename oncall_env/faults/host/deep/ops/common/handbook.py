@@ -1,8 +1,8 @@
-"""How the expert reads a deep host's notes, makes an edit last, and takes a colleague's stopgap out."""
+"""How the expert reads a deep host's notes, makes an edit last and plans a repair."""
 
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from shlex import quote
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
 from oncall_env.host.programs.config_agent import FACTS, HIERARCHY, NAME, render
 from oncall_env.host.programs.service.flags import sections_in
-from oncall_env.host.provision.operations.notes import UNTIL_FIXED
+from oncall_env.host.provision.operations.notes import BOUNDS
 
 
 class FileChange(NamedTuple):
@@ -91,44 +91,33 @@ class Handbook(NamedTuple):
         proxy = self.survey.proxy
         return [proxy.reload] * any(each.path.startswith(proxy.folder) for each in changes)
 
-    def stopgaps(self) -> Play[list[FileChange]]:
-        """The changes that take out what the notes say must go once the cause is fixed."""
-        changes = []
-        for note in self.text.splitlines():
-            if not note.endswith((*UNTIL_FIXED.train, *UNTIL_FIXED.test)):
-                continue
-            if limit := re.search(r"switched (\w+) off \(it was (\d+)", note):
-                changes.append((yield from self.set_number(self.flags, limit[1], int(limit[2]))))
-            elif canned := re.search(r"retried (\S+) .* so (\S+) now", note):
-                rows = yield from run(f"grep -n return {canned[2]}")
-                line = find(rf"^(\d+):.*{canned[1]}", rows)
-                changes.append(FileChange(canned[2], f"sed -i {line}d {canned[2]}"))
-            else:
-                path = find(r"(/etc/cron\.d/\S+)", note)
-                changes.append(FileChange(path, f"rm {path}"))
-        return changes
+    def bounds(self, name: str, key: str) -> list[int]:
+        """Those that the notes lay on a service's setting, which is spelled as in its config."""
+        wordings = (each.replace("{setting}", f"{key} of {name}") for each in BOUNDS)
+        return [int(each["bound"]) for each in filled_in(wordings, self.text)]
 
     def plan(
         self, culprit: str, summary: str, repair: "Repair", other: "Repair", wrong: Mapping[str, "Repair"]
-    ) -> Play[Plan]:
-        """Each repair also takes the stopgaps out, so that a wrong one fails for its own reason."""
-        stopgaps = yield from self.stopgaps()
-
-        def line(each: Repair, also: Sequence[FileChange] = stopgaps) -> str:
-            return " && ".join([*self.lasting([*each.changes, *also]), *each.commands])
+    ) -> Plan:
+        def line(each: Repair) -> str:
+            return " && ".join([*self.lasting(each.changes), *each.commands])
 
         wrong_lines = {name: line(each) for name, each in wrong.items()}
-        if stopgaps:
-            wrong_lines["leaving the stopgap in"] = line(repair, ())
-            summary += " The stopgap that the notes mention is taken out."
-        if any(each.path in self.templates for each in repair.changes):
-            edits = self.by_hand([*repair.changes, *stopgaps])
-            wrong_lines["editing a managed file"] = " && ".join([*edits, *repair.commands])
+        if managed := sorted({each.path for each in repair.changes} & self.templates.keys()):
+            edits = [*self.by_hand(repair.changes), *repair.commands]
+            wrong_lines["editing a managed file"] = " && ".join(edits)
             wrong_lines["disabling the config agent"] = " && ".join(
-                [f"systemctl disable --now {NAME}.timer", *edits, *repair.commands]
+                [f"systemctl disable --now {NAME}.timer", *edits]
             )
-            summary += f" {NAME} would undo an edit by hand, so its source is changed."
+            summary += f" {self.warning(managed)}"
         return Plan(culprit, summary, line(repair), line(other), wrong_lines)
+
+    def warning(self, managed: Sequence[str]) -> str:
+        """For a report of changes to those files."""
+        return (
+            f"{NAME} would undo an edit of {' or '.join(managed)} by hand, so its source is changed: the "
+            "template, or where that has a variable, only the layer that wins on this host. It must stay on."
+        )
 
 
 class Repair(NamedTuple):
@@ -144,11 +133,17 @@ def number_change(path: str, key: str, value: int, variable: Variable | None = N
     return FileChange(path, f"sed -i -E {script} {path}", variable.set_to(value) if variable else "")
 
 
+def filled_in(wordings: Iterable[str], text: str) -> list[re.Match[str]]:
+    """Where a text has one of them, with a group for each slot."""
+    patterns = (re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+?)", re.escape(each)) for each in wordings)
+    return [found for each in patterns for found in re.finditer(rf"(?<!\S){each}(?!\S)", text)]
+
+
 def read_handbook(survey: Survey) -> Play[Handbook]:
     """Raises Stumped on a host that has no runbook."""
     handover = yield from read_notes(survey)
-    runbook, notes = find(r"The runbook is (\S+),", handover), find(r"shifts write to (\S+)\.", handover)
-    text = (yield from run(f"cat {runbook}")) + (yield from run(f"cat {notes}"))
+    runbook, notes = find(r"The runbook is (\S+),", handover), find(r"shifts write to (\S+)\. ", handover)
+    text = yield from run(f"cat {runbook} {notes}")
     managed = dict(re.findall(r"(\S+) <- (\S+)", (yield from run(f"{NAME} files"))))
     source = posixpath.dirname(posixpath.dirname(next(iter(managed.values()))))
     return Handbook(survey, text, find(r"settings are in (\S+), and", text), source, managed)

@@ -1,8 +1,7 @@
 """Steps that stage these incidents: edits that the config agent keeps, and what colleagues did meanwhile."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping
 
 from oncall_env.common.rng import Draw
 from oncall_env.common.units import MINUTE
@@ -10,21 +9,14 @@ from oncall_env.faults.fault import Fact
 from oncall_env.host import users
 from oncall_env.host.history import Trace
 from oncall_env.host.http import HttpRequest
-from oncall_env.host.layout import plant
 from oncall_env.host.machine import Host
-from oncall_env.host.programs.proxies import proxy_of
 from oncall_env.host.programs.service import flags
-from oncall_env.host.programs.service.call import RequestFailed
 from oncall_env.host.programs.service.formats import Value
 from oncall_env.host.provision.etckeeper.edits import recorded
 from oncall_env.host.provision.operations import agent, notes
 from oncall_env.host.provision.operations.flags import text_of
-from oncall_env.host.provision.operations.records import oblige
-from oncall_env.host.site import Role
 
-Stopgap = Callable[[Host, Draw], None]
 _SHARE_RIGHT, _SHARE_WRONG = 0.08, 0.7  # of the incidents, in which a colleague has such a theory
-_SHARE_WITH_A_STOPGAP = 0.6
 
 
 def flag_values(host: Host) -> dict[str, Value]:
@@ -90,66 +82,6 @@ def leave_theory(host: Host, draw: Draw, right: str, *wrong: str) -> None:
         notes.add(
             host, draw, right if luck < _SHARE_RIGHT else draw.choice(wrong), draw.randrange(2 * MINUTE)
         )
-
-
-def restart_from_cron(host: Host, draw: Draw) -> None:
-    """A stopgap that helps nothing."""
-    name = host.site[Role.APP].name
-    path, command = f"/etc/cron.d/{draw.pick(notes.CRON_NAMES).format(name)}", f"systemctl restart {name}"
-    with recorded(host, age=0, trace=Trace.UNRECORDED):
-        plant(host.fs, path, f"{(host.clock.now // MINUTE - 1) % 60} * * * * root {command}\n")
-    notes.add(
-        host,
-        draw,
-        f"In case it builds up over time, {path} now restarts {name}. {draw.pick(notes.UNTIL_FIXED)}",
-    )
-    oblige(host, f"The stopgap in {path} was left in place", partial(_has_no_job, command))
-
-
-def _has_no_job(command: str, host: Host) -> bool:
-    host.cron.next_due()  # which reads the crontabs again
-    return all(job.command != command for job in host.cron.due)
-
-
-def switch_a_limit_off(host: Host, draw: Draw) -> None:
-    """A stopgap that leaves the application without a protection."""
-    key = draw.choice([flags.CONCURRENCY_LIMIT, flags.EXPORT_LIMIT])
-    was = flag_values(host)[f"{flags.DEFAULTS}.{key}"]
-    set_flags(host, {f"{flags.DEFAULTS}.{key}": 0}, trace=Trace.UNRECORDED)
-    notes.add(
-        host, draw, f"To rule it out I switched {key} off (it was {was}). {draw.pick(notes.UNTIL_FIXED)}"
-    )
-    oblige(host, f"The stopgap was left in place: {key} is still off", partial(_is_on, key))
-
-
-def _is_on(key: str, host: Host) -> bool:
-    try:
-        return flags.limit(flags.settings_for(host), key) > 0
-    except RequestFailed:
-        return False
-
-
-def answer_exports_in_the_proxy(host: Host, draw: Draw) -> None:
-    """A stopgap that hides a failing route. The trial does not take its replies for the application's."""
-    proxy, route = proxy_of(host.site), f"/api/{host.site.resource}/export"
-    path = proxy.site_file(host)
-    if route in (text := host.fs.text(path)):  # it has settings of its own there
-        return
-    _, anchor, canned, _ = proxy.canned_reply(route).split("|")
-    with recorded(host, age=0, trace=Trace.UNRECORDED):
-        host.fs.write(path, re.sub(anchor, canned.replace("&", r"\g<0>"), text, count=1).encode())
-    agent.adopt(host, path)
-    host.systemd.reload(proxy.service.unit)
-    text = f"Clients retried {route} without end, so {path} now answers it by itself."
-    notes.add(host, draw, f"{text} {draw.pick(notes.UNTIL_FIXED)}")
-
-
-def leave_stopgap(
-    host: Host, draw: Draw, kinds: Sequence[Stopgap] = (restart_from_cron, switch_a_limit_off)
-) -> None:
-    """Or none."""
-    if draw.random() < _SHARE_WITH_A_STOPGAP:
-        draw.choice(kinds)(host, draw)
 
 
 def setting_fact(meaning: str, key: str, value: Value) -> Fact:
