@@ -86,8 +86,10 @@ def _paths(source: Source, host: Host) -> set[str]:
     paths = set()
     for path in source.files(host):
         with suppress(OSError):
-            paths.add(host.fs.resolve(path, follow=False)[0])
-            paths.add(host.fs.realpath(path))
+            opened, node = host.fs.resolve(path, follow=False)
+            paths.add(opened)
+            if node.kind is FileType.SYMLINK:
+                paths.add(host.fs.realpath(path))
     return paths - {"/dev/null"}
 
 
