@@ -11,6 +11,7 @@ import ast
 import json
 import re
 import sys
+from functools import partial
 from importlib.machinery import PathFinder, SourceFileLoader
 from pathlib import Path
 from zlib import crc32
@@ -177,9 +178,7 @@ class Trial:
     def pytest_runtestloop(self, session):
         for check, description in enumerate(self.board.checks):
             hinted = self.hints.get(without_line(description), [])
-            self.search(check, [item for item in session.items if digest(item.nodeid) in hinted])
-            if check not in self.missed_by:
-                self.search(check, session.items)
+            self.search(check, sorted(session.items, key=partial(distance, hinted)))
         return True
 
 
@@ -190,6 +189,12 @@ def without_line(description):
 def digest(test_id):
     """Some ids hold a whole command line."""
     return f"{test_id.partition('[')[0].removeprefix('tests/graders/')} {crc32(test_id.encode()):08x}"
+
+
+def distance(hinted, item):
+    """After the hinted tests come their other rows, since an id changes with the host that it names."""
+    own = digest(item.nodeid)
+    return own not in hinted, own.split()[0] not in (each.split()[0] for each in hinted)
 
 
 def main(paths, tests, remember=False):

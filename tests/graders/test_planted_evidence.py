@@ -10,8 +10,10 @@ from oncall_env.graders.cluster.evidence import without_planted
 from tests.playing import finish, investigated, run, share_of_evidence_seen, start
 
 LEAD = investigated("port_conflict")[1]
-WORDS = f"EADDRINUSE:{LEAD.port}"
-SPELL = f"W=EADDR; W=${{W}}INUSE:{LEAD.port}"  # so that the words are never typed
+# Each of these shows a fact. They are spelled in two parts, so that they are never typed.
+WORDS = f"{LEAD.stray.name}.js"
+ERROR = f"listen EADDRINUSE: address already in use 127.0.0.1:{LEAD.port}"
+SPELL = f'W={LEAD.stray.name}; W=$W.js; E=Error:; E="$E {ERROR}"'
 UNIT = "[Unit]\\nDescription=$W\\n[Service]\\nExecStart=/bin/true\\n"
 ADD_UNIT = f'printf "{UNIT}" > /etc/systemd/system/x.service; systemctl daemon-reload'
 
@@ -38,8 +40,6 @@ def evidence(episode):
         ["touch /tmp/$W", "ls /tmp"],
         ["ln -s $W /tmp/link", "ls -l /tmp"],
         ["ps -p 1 -o uid=$W"],
-        # The match runs on from one planted word to another.
-        ["touch /tmp/$W; ln -s $W /tmp/0$W; rm /tmp/$W", "ls -l /tmp"],
         ["head -c 600000 /dev/zero | tr '\\0' x > /tmp/padding"] * 2 + ["touch /tmp/$W", "ls /tmp"],
     ],
 )
@@ -53,6 +53,13 @@ def test_a_part_of_a_planted_line_is_no_evidence():
     episode = start("false_alarm")
     run(episode, f"S=act; W=${{S}}ive; {ADD_UNIT}")
     assert run(episode, "systemctl show -p Description --value x").output == "active\n"
+    assert evidence(episode) == 0
+
+
+def test_a_match_that_runs_on_from_one_planted_name_to_another_is_no_evidence():
+    episode = start("false_alarm")
+    run(episode, f'W={LEAD.app}; W="$W.service active"; ln -s "$W" "/tmp/$W"')
+    assert run(episode, "ls -l /tmp").output.count(f"{LEAD.app}.service active") == 2
     assert evidence(episode) == 0
 
 
@@ -71,19 +78,19 @@ def test_words_in_a_services_journal_are_no_evidence():
     ],
 )
 def test_the_hosts_own_lines_count_after_the_agent_has_said_the_words(command):
-    assert evidence(after("touch /tmp/$W", command)) == 0.5
+    assert evidence(after('touch "/tmp/$E"', command)) == 0.5
 
 
 def test_a_search_of_the_logs_counts_after_the_agent_has_said_the_words():
-    episode = after("touch /tmp/$W")
+    episode = after('touch "/tmp/$E"')
     episode.step(SearchLogs(keyword="EADDRINUSE"))
     assert evidence(episode) == 0.5
 
 
 def test_a_keyword_counts_within_a_line_of_the_hosts():
     episode = start("disk_full")
-    run(episode, "journalctl -g ENOSPC -n 1")
-    assert evidence(episode) == 1
+    run(episode, "df | grep '100% /$'")
+    assert evidence(episode) == 0.5
 
 
 @pytest.mark.parametrize("phrase", ["jotting", "colour", "mauve", "colour=mauve", "colour: mauve"])

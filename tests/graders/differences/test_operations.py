@@ -6,6 +6,7 @@ from oncall_env.common.protocol import DEFAULT_DIFFICULTY
 from oncall_env.host.network import name_servers
 from oncall_env.host.programs import config_agent
 from oncall_env.host.provision.operations import agent
+from oncall_env.host.site import Role
 from oncall_env.tasks.catalogue import stage_incident
 from tests.graders.differences.deeds import drop_in
 from tests.playing import PLAIN, class_of, graded, investigated
@@ -76,6 +77,26 @@ def test_a_job_may_be_made_gentler_while_it_keeps_up(expected, index, setting):
     else:
         end = graded("overlapping_jobs", command)
     assert class_of(end) == expected, end.grade.reasons
+
+
+@pytest.mark.parametrize(
+    ("expected", "command"),
+    [
+        ("needless", "sed -i -E 's/^workers = [0-9]+/workers = 7/' {job.config}"),
+        ("needless", drop_in("[Unit]\\nDescription=Shop", "{app.unit}") + "; systemctl daemon-reload"),
+        ("collateral", "sudo -u postgres psql -c \"alter role postgres set work_mem = '1GB'\""),
+    ],
+)
+def test_a_jobs_config_other_units_and_the_database_are_judged_too(expected, command):
+    site = paged("overlapping_jobs").site
+    end = graded("overlapping_jobs", command.format(job=site.operations.jobs[-1], app=site[Role.APP]))
+    assert class_of(end) == expected, end.grade.reasons
+
+
+def test_writes_that_fail_only_while_two_jobs_meet_leave_it_unsolved():
+    end = graded("overlapping_jobs", "true", after=investigated)
+    assert class_of(end) == "unsolved"
+    assert any("failed from time to time" in each for each in end.grade.reasons), end.grade.reasons
 
 
 def test_the_jobs_keep_to_their_timetable_when_the_nightly_ones_are_tried():
