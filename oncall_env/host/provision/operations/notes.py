@@ -32,7 +32,7 @@ BOUNDS = (
     "The limit for {setting} is {bound}, not {fine} as I said in the meeting.",
     "Load test of {setting}: {fine} passed, {bound} just passed, {bad} failed. Stay within what passed.",
     "Agreed for {setting}: nothing {beyond} {bound}, though some wanted {bad} and others {fine}.",
-    "The old limit of {fine} on {setting} is replaced by {bound}.",
+    "Some proposed {fine} as the limit on {setting}, but we settled on {bound}.",
 )
 # `more` was never agreed, and `less` is not enough.
 ANNOUNCEMENTS = (

@@ -90,6 +90,8 @@ class StackedLimits(OperationsFault):
         book = yield from read_handbook(survey)
         sizes = [int(each["size"]) for each in filled_in(notes.ANNOUNCEMENTS, book.text)]
         require(sizes)
+        if book.flags in book.templates and all(each.status != "413" for each in survey.failing):
+            require(not (yield from book.agent_changed(book.flags)))  # or it is the limit that has moved
         needed = max(sizes)
         edge = (
             (yield from find_limit(survey, Limit.BODY_SIZE))

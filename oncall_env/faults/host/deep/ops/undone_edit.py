@@ -13,7 +13,7 @@ from oncall_env.faults.host.deep.ops.common import staging
 from oncall_env.faults.host.deep.ops.common.fault import OperationsFault
 from oncall_env.faults.host.deep.ops.common.flag_edits import new_line
 from oncall_env.faults.host.deep.ops.common.handbook import Repair, number_change, read_handbook
-from oncall_env.faults.reading import require, run
+from oncall_env.faults.reading import require
 from oncall_env.host.history import Trace
 from oncall_env.host.machine import Host
 from oncall_env.host.programs import config_agent
@@ -103,9 +103,7 @@ class UndoneEdit(OperationsFault):
         book = yield from read_handbook(survey)
         sections = yield from book.read_flags()
         limits = sections[DEFAULTS]
-        require(
-            f"changed {book.flags}" in (yield from run(f"journalctl -u {NAME} --since -2h | grep changed"))
-        )
+        require((yield from book.agent_changed(book.flags)))
         removals, overrides, raised, wrong = [], [], [], dict[str, Repair]()
         for key in (key for key, symptom in _SYMPTOMS.items() if symptom in survey.log):
             variable = yield from book.variable_behind(book.flags, key)

@@ -70,7 +70,7 @@ class Condition(Enum):
             "Take it out once the ticket {name} has ended.",
             "It lives and dies with the ticket {name}.",
         ),
-        ("It has to go if the ticket {name} is in force, and stays otherwise.",),
+        (),
     )
     DAY_IS_TO_COME = (
         ("Needed until {name}, then undo it.", "Revert after {name}, not before.", "It expires on {name}."),

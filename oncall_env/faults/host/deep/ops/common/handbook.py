@@ -48,6 +48,10 @@ class Handbook(NamedTuple):
         """By section."""
         return sections_in(self.flags, (yield from run(f"cat {self.flags}")))
 
+    def agent_changed(self, path: str) -> Play[bool]:
+        """In the last two hours."""
+        return f"changed {path}" in (yield from run(f"journalctl -u {NAME} --since -2h | grep changed"))
+
     def variable_behind(self, path: str, key: str) -> Play[Variable | None]:
         """The one that gives a key its value, if the file is managed and its template uses one."""
         line = (yield from run(f"grep {key} {self.templates[path]}")) if path in self.templates else ""
