@@ -78,7 +78,8 @@ def draw_statements(
 ) -> list[Statement]:
     """The last says whether to keep the subject, and may overrule an earlier one. Tickets are filed."""
     time = before - draw.randrange(MINUTE, 12 * HOUR)
-    said = [(time - draw.randrange(HOUR, 3 * DAY), not keep)] * draw.randrange(2) + [(time, keep)]
+    is_reversed = draw.random() < 0.5 and kind is not Kind.REPLICA  # one that is scrapped does not come back
+    said = [(time - draw.randrange(HOUR, 3 * DAY), not keep)] * is_reversed + [(time, keep)]
     return [
         Statement(when, author, _wording(host, draw, subject, kind, when, keep=verdict))
         for when, verdict in said
