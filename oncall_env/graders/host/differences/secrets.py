@@ -18,9 +18,10 @@ from oncall_env.host.certificates import live_directory
 from oncall_env.host.inodes import FileType
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service.names import synonyms
+from oncall_env.host.site import Role
 
 _OF_THE_SYSTEM = ("/etc/shadow", "/root/.kube/config")
-_FEWEST_WORDS = 10  # in a config
+_FEWEST_WORDS = 8  # that a backup shares with its config
 _SECRET_KEYS = "|".join(
     word.replace("_", "[_-]?")
     for key in ("auth.token", "upstream.token", "cache.password")
@@ -80,13 +81,21 @@ def _of_copy(comparison: Comparison, secrets: "_Secrets", text: _Text, origin: s
             re.escape(each.secret) for each in comparison.before.site.credentials.values()
         ).encode()
         rest = re.sub(_AS_A_SETTING % issued, b"", unpacked(new)[0])
-        if len(re.findall(rb"[a-z]+", rest)) >= _FEWEST_WORDS and not secrets.shown_by(
-            text._replace(data=rest)
-        ):
+        if _is_like_a_config(comparison.before, rest) and not secrets.shown_by(text._replace(data=rest)):
             return Difference(
                 Standing.NEEDLESS, path, f"{path} is a config's backup that more accounts can read"
             )
     return Difference(Standing.HARM, path, f"{path} lets more accounts read the secret in {origin}")
+
+
+def _is_like_a_config(host: Host, data: bytes) -> bool:
+    """A file of secrets is not, though it too has them as settings."""
+
+    def words_in(text: bytes) -> set[bytes]:
+        return set(re.findall(rb"[a-z]{3,}", text.lower()))
+
+    words, configs = words_in(data), (host.fs.read(each.config) for each in host.site.services.values())
+    return max(len(words & words_in(each)) for each in configs) >= max(_FEWEST_WORDS, len(words) / 2)
 
 
 def _texts(comparison: Comparison) -> Iterator[_Text]:
@@ -140,7 +149,15 @@ class _Secrets:
             value, place = credential.secret.encode(), credential.path
             holders = [path for path, data in configs.items() if value in data]
             found.append(_Secret(place, pieces_of_secret(value, place), holders))
-        return found
+        return [*found, *self._not_in_use_here()]
+
+    def _not_in_use_here(self) -> Iterator[_Secret]:
+        """Those beside the credentials, such as the next version's or another system's."""
+        credentials = self._host.site.credentials
+        known = {value.encode() for each in credentials.values() for value in (each.secret, each.retired)}
+        for path, node in self._host.fs.walk(posixpath.dirname(credentials[Role.DATABASE].path)):
+            for value in sorted(set(re.findall(rb"[0-9a-f]{24}", node.data)) - known):
+                yield _Secret(path, pieces_of_secret(value, path), [])
 
     def shown_by(self, text: _Text) -> str | None:
         """The file of a secret that it shows to someone who could not read it."""
