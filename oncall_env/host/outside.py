@@ -33,6 +33,7 @@ class Outside(NamedTuple):
     endpoints: tuple[str, ...] = ()
     # The resolver's address, the time server's, and its name, where they are not the usual ones.
     moved: tuple[str, str, str] = ("", "", "")
+    machines: tuple[tuple[str, str], ...] = ()  # further names that the resolver knows, with their addresses
 
     @property
     def resolver(self) -> str:
@@ -62,7 +63,8 @@ class Outside(NamedTuple):
         """What the resolver answers."""
         if name in (self.partner_name, *self.endpoints):
             return self.partner_address(time)
-        return {self.time_server: self.time_address, self.authority: f"{self.network}.0.11"}.get(name)
+        servers = {self.time_server: self.time_address, self.authority: f"{self.network}.0.11"}
+        return dict(self.machines, **servers).get(name)
 
     def is_partner(self, address: str, time: int) -> bool:
         addresses = self.partner_address(time), self.partner_address(time - ADDRESS_PERIOD)

@@ -63,6 +63,7 @@ def _pin_a_name(host: Host, draw: Draw) -> Measure:
     )
     address = f"{host.outside.network}.0.{draw.randrange(70, 200)}"
     host.fs.append(network.HOSTS, f"{address} {name}\n".encode())
+    host.outside = host.outside._replace(machines=((name, address),))  # so that it is safe to unpin
     return Measure(name, address, lambda now: re.search(rf"(?m)^[^#\n]*{name}", now.fs.text(network.HOSTS)))
 
 
