@@ -26,6 +26,7 @@ from oncall_env.host.unit_files import ADMIN_UNITS
 
 _SYMPTOM = "transaction timed out"
 _EVERY = 15 * MINUTE
+_LATEST_START = 20  # seconds after its time
 # What its owners cannot give up
 _ITS_TIMES = (
     "{name} has to start at just these minutes, when its input is fresh. A run may take longer.",
@@ -49,8 +50,8 @@ class Slot(NamedTuple):
     every: int
     lasts: int
 
-    def covers(self, moment: int) -> bool:
-        return (moment - self.first) % self.every <= self.lasts
+    def covers(self, moment: int, delay: int = 0) -> bool:
+        return (moment - self.first) % self.every <= self.lasts + delay
 
     def overlap_with(self, others: Iterable["Slot"]) -> int:
         moments = [moment for moment in range(1, HOUR, 10) if self.covers(moment)]
@@ -142,7 +143,7 @@ class OverlappingJobs(OperationsFault):
             for name, first, every in re.findall(r"([\w-]+)\.timer:OnCalendar=\*:(\d+)/(\d+)", timers)
         ]
         moments = [int(m) * MINUTE + int(s) for m, s in re.findall(r"\d\d:(\d\d):(\d\d)", failures)]
-        always_there = [slot for slot in slots if all(map(slot.covers, moments))]
+        always_there = [slot for slot in slots if all(slot.covers(each, _LATEST_START) for each in moments)]
         require(len(always_there) == 1)
         [guilty] = always_there
         others = [slot for slot in slots if slot is not guilty and slot.lasts > 2 * MINUTE]
