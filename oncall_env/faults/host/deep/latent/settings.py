@@ -12,6 +12,7 @@ from oncall_env.faults.host.settings.sheets import Sheet
 from oncall_env.faults.host.settings.table import Row, Way
 from oncall_env.faults.host.settings.wrong_values import Target, Unfit
 from oncall_env.host.machine import Host
+from oncall_env.host.programs.postgres import Postgres
 from oncall_env.host.programs.proxies import proxy_of
 from oncall_env.host.programs.proxy_limits import Limit
 from oncall_env.host.programs.redis import Redis
@@ -56,6 +57,15 @@ def _is_mended(role: Role, key: str, host: Host) -> bool:
         return False
 
 
+def _is_edited_already(target: Target) -> bool:
+    """By a harmless edit that nothing has read. Then the value in force would not be the one to put back."""
+    process = target.host.systemd.main_process(target.host.site[target.role].unit)
+    server = process and process.program
+    return isinstance(server, Postgres | Redis) and server.setting(target.key) != target.sheet.meaning(
+        target.key
+    )
+
+
 def _draw_edit(host: Host, draw: Draw, role: Role, ways: tuple[Way, ...]) -> tuple[Row, Target, Sheet]:
     """One that the program would refuse, or fail requests with. Raises Unfit."""
     program, sheet = _PROGRAMS.get(role, "service"), sheet_of(host, role)
@@ -72,6 +82,8 @@ def _draw_edit(host: Host, draw: Draw, role: Role, ways: tuple[Way, ...]) -> tup
         if not known and program == "service":
             continue
         target = Target(host, draw, role, sheet, draw.choice(known or [row.key]))
+        if _is_edited_already(target):
+            continue
         try:
             spoiled = spoiling.spoiled_sheet(target, row)
         except Unfit:

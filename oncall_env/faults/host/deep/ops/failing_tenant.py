@@ -1,6 +1,7 @@
 import re
 from collections.abc import Collection, Mapping
 from functools import partial
+from itertools import product
 
 from oncall_env.causes import Cause
 from oncall_env.common.protocol import Play
@@ -74,7 +75,9 @@ class FailingTenant(OperationsFault):
             for each in staging.quiet_tenants(host)
             if special.isdisjoint(settings_for(host, each).items())
         ]
-        moved = draw.choice(plain), draw.choice(site.workload.tenants)
+        pairs = list(product(plain, site.workload.tenants))
+        # Any other trait that they share could be a rival explanation.
+        moved = min(draw.sample(pairs, len(pairs)), key=partial(_shared_traits, host))
         for tenant in moved:
             message = f"{tenant}: move to {trait} {value} is complete"
             staging.set_flags(host, {f"{tenant}.{trait}": value}, message, trace=_trace(draw))
@@ -137,6 +140,11 @@ class FailingTenant(OperationsFault):
 def _place(flags: list[str], key: str) -> int:
     """So that the guilty flag keeps its place among the defaults."""
     return flags.index(key) + 1 if key in flags else 0
+
+
+def _shared_traits(host: Host, tenants: tuple[str, str]) -> int:
+    first, second = (settings_for(host, each) for each in tenants)
+    return sum(first[trait] == second[trait] for trait in TRAITS)
 
 
 def _trace(draw: Draw) -> Trace:
