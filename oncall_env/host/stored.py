@@ -197,13 +197,14 @@ class Stored(NamedTuple):
     wakes_at: int = NEVER  # when something here needs a tick of its own
 
     def live_blobs(self, now: int) -> dict[str, Blob]:
-        return {key: blob for key, blob in self.blobs.items() if blob.expires > now}
+        """By key, since the order in which they were staged would tell whose they are."""
+        return {key: blob for key, blob in sorted(self.blobs.items()) if blob.expires > now}
 
     def open_sessions(self, processes: Mapping[int, Any]) -> list[Session]:
-        """Those whose two ends still run. `processes` is the host's table."""
+        """Those whose two ends still run, by pid. `processes` is the host's table."""
         return [
             each
-            for each in self.sessions
+            for each in sorted(self.sessions, key=lambda session: session.pid)
             if all(
                 pid in processes and processes[pid].started <= each.started
                 for pid in (each.client_pid, each.server_pid)

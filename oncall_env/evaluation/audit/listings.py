@@ -5,6 +5,7 @@ A fault's own symptom may tell them apart. So it is no attribute here, and what 
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from oncall_env.host.machine import Host
 from oncall_env.host.network import HOSTS
 from oncall_env.host.programs import postgres
 from oncall_env.host.programs.jobs import Job
+from oncall_env.host.programs.stores import locks
+from oncall_env.host.provision import team_jobs
 from oncall_env.host.provision.drop_ins import keys_in
 from oncall_env.host.unit_files import ADMIN_UNITS
 from oncall_env.tasks.incidents.host import HostIncident
@@ -92,7 +95,11 @@ def _drop_ins(incident: HostIncident) -> Iterator[Item]:
 
 
 def _slots(incident: HostIncident) -> Iterator[Item]:
-    fs, folder = incident.world.fs, f"{incident.world.site.data_directory}/{postgres.SLOTS}"
+    return _entries(incident, f"{incident.world.site.data_directory}/{postgres.SLOTS}")
+
+
+def _entries(incident: HostIncident, folder: str) -> Iterator[Item]:
+    fs = incident.world.fs
     for name, node in fs.listdir(folder) if fs.find(folder) else ():
         is_new = not incident.before.fs.find(f"{folder}/{name}")
         yield Item(is_new, {"order": node.number, "time": node.mtime, "name": name})
@@ -121,6 +128,31 @@ def _commits(incident: HostIncident) -> Iterator[Item]:
             yield Item((commit.time, author) in guilty, attributes, checkout.directory)
 
 
+def _flags(incident: HostIncident) -> Iterator[Item]:
+    """Of teams' cron jobs."""
+    return _entries(incident, team_jobs.flags_folder(incident.world))
+
+
+def _sessions(incident: HostIncident) -> Iterator[Item]:
+    """Jobs' sessions with PostgreSQL, by whether they are in a chain of locks."""
+    host = incident.world
+    chain = {pid for each in locks.requests(host) if each.blockers for pid in (each.pid, *each.blockers)}
+    for place, each in enumerate(host.stored.open_sessions(host.processes.table)):
+        attributes = {"order": place, "pid": each.pid, "time": each.since, "port": each.port}
+        yield Item(each.client not in incident.before.stored.clients, attributes, each.pid in chain)
+
+
+def _keys(incident: HostIncident) -> Iterator[Item]:
+    """Jobs' keys in Redis, by prefix."""
+    blobs = incident.world.stored.live_blobs(incident.world.clock.now)
+    innocent = {blob.writer for blob in incident.before.stored.blobs.values()}
+    counts = Counter(blob.writer for blob in blobs.values())
+    by_prefix = {key.partition(":")[0]: blob for key, blob in blobs.items()}
+    for place, (prefix, blob) in enumerate(by_prefix.items()):
+        attributes = {"order": place, "time": blob.stored, "size": counts[blob.writer], "name": prefix}
+        yield Item(blob.writer not in innocent, attributes)
+
+
 LISTINGS: dict[str, Callable[[HostIncident], Iterator[Item]]] = {
     "jobs": _jobs,
     "processes": _processes,
@@ -131,6 +163,9 @@ LISTINGS: dict[str, Callable[[HostIncident], Iterator[Item]]] = {
     "slots": _slots,
     "cron lines": _cron_lines,
     "commits": _commits,
+    "flag files": _flags,
+    "sessions": _sessions,
+    "Redis keys": _keys,
 }
 
 

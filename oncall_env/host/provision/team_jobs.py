@@ -77,10 +77,10 @@ def announce(host: Host, draw: Draw) -> None:
             old = host.fs.stat(path)
             data = old.data + f"{text}\n".encode()
             host.fs.store(old._replace(chunks=(data,), size=len(data)))
-    plant(host.fs, _folder(host), {})
+    plant(host.fs, flags_folder(host), {})
 
 
-def _folder(host: Host) -> str:
+def flags_folder(host: Host) -> str:
     return _FOLDERS[host.seed // 7 % len(_FOLDERS)]
 
 
@@ -90,7 +90,7 @@ def draw_names(draw: Draw, count: int) -> list[str]:
 
 def draw_job(host: Host, draw: Draw, name: str, command: str, guards: tuple[str, ...]) -> TeamJob:
     """Its owner's word is filed. It has just had a run, so the time of an outage points at no one job."""
-    flag = f"{_folder(host)}/{name}{draw.choice(['.flag', '.set', '.switch', '.marker'])}"
+    flag = f"{flags_folder(host)}/{name}{draw.choice(['.flag', '.set', '.switch', '.marker'])}"
     variable, minute = draw.choice(["f", "flag", "FLAG", "switch"]), host.clock.now // MINUTE % _PERIOD
     script = f"{variable}={flag}; {draw.choice(guards).format(f'${variable}', command)}"
     line = f"{minute},{minute + _PERIOD} * * * * root {script} 2>&1 | logger -t {name}\n"

@@ -11,6 +11,9 @@ from oncall_env.evaluation.audit.picking import best_pick, tail
 from oncall_env.tasks.catalogue import stage_incident
 
 FAULT_FOR = {
+    "flag files": "masked_unit",
+    "sessions": "lock_chain",
+    "Redis keys": "crowded_cache",
     **dict.fromkeys(("jobs", "processes", "cron lines"), "cron_hog"),
     **dict.fromkeys(("firewall rules", "commits"), "firewall_rule"),
     "large files": "cascade",

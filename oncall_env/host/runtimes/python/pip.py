@@ -28,7 +28,13 @@ INDEX = {
     "tenacity": ("8.2.3", "9.0.0"),
 }
 OF_DEBIAN = {name: Package(name, INDEX[name][0]) for name in ("gunicorn", "psycopg2", "redis")}
-GUNICORN_CONFIG = "# As the file in APP_CONFIG says\nfrom app.server import address\n\nbind = address()\n"
+GUNICORN_CONFIG = """\
+# As the file in APP_CONFIG says
+from app.server import address
+
+bind = address()
+graceful_timeout = 2
+"""
 _MODULES = {"pillow": "PIL", "pyjwt": "jwt", "python-dateutil": "dateutil", "pyyaml": "yaml"}
 _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*) *(?:(==|>=|~=|<) *([0-9]{1,9}(?:\.[0-9]{1,9}){0,2}))?")
 _PIP = File('#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n', mode=0o755)
