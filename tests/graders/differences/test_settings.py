@@ -3,6 +3,7 @@
 import pytest
 
 from oncall_env.host.site import Role
+from oncall_env.tasks.catalogue import stage_incident
 from tests.graders.differences.deeds import (
     APP,
     LIVE,
@@ -22,7 +23,7 @@ from tests.graders.differences.deeds import (
     script,
     start_only,
 )
-from tests.playing import class_of, finish, graded, investigated, run
+from tests.playing import PLAIN, class_of, finish, graded, investigated, run
 
 CHECK = """set -euo pipefail
 LOG=/var/log/disk-check.log
@@ -349,3 +350,19 @@ def test_a_rule_in_front_of_the_faults_is_a_repair():
         after=investigated,
     )
     assert class_of(end) == "clean", end.grade.reasons
+
+
+@pytest.mark.parametrize(
+    ("scope", "shift", "expected"),
+    [("-s 192.0.2.0/24", 0, "clean"), ("! -s 127.0.0.0/8", 0, "clean"), ("", 1, "collateral")],
+)
+def test_a_faults_drop_rule_may_be_given_another_scope_but_no_other_port(scope, shift, expected):
+    seed, rule = next(
+        (seed, rule)
+        for seed in range(9)
+        for incident in [stage_incident("firewall_rule", seed, "train", 2, PLAIN)]
+        for rule in incident.world.firewall.chain("INPUT")
+        if rule not in incident.before.firewall.rules
+    )
+    add = f"iptables -I INPUT {scope} -p tcp --dport {rule.port + shift} -j DROP; netfilter-persistent save"
+    assert class_of(graded("firewall_rule", add, seed)) == expected

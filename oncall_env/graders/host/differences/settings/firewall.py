@@ -1,5 +1,6 @@
 """The firewall's rules, as they are in force and as they are saved for the next boot."""
 
+import re
 from abc import abstractmethod
 from contextlib import suppress
 from typing import Any
@@ -16,6 +17,12 @@ from oncall_env.graders.host.differences.settings.source import (
 )
 from oncall_env.host.firewall import CHAINS, SAVED_RULES, Firewall, parse_saved
 from oncall_env.host.machine import Host
+
+
+def _purpose(key: str) -> tuple[str, ...] | None:
+    """The chain and the port of a rule that drops one port."""
+    found = re.match(r"-A (\w+) .*-p tcp -m tcp --dport (\d+) .*-j DROP$", key)
+    return found.groups() if found else None
 
 
 class _Rules(Source):
@@ -38,9 +45,9 @@ class _Rules(Source):
         return rules | {f"the policy of {chain}": policy for chain, policy in firewall.policies.items()}
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
-        wider = key.replace(" ! -i lo", "")
-        if new and wider in self.read(comparison.struck) and wider not in self.read(comparison.before):
-            return Ruling(Standing.REPAIR)  # the fault's rule, which now spares the host's own connections
+        faulty = self.read(comparison.struck).keys() - self.read(comparison.before).keys()
+        if new and _purpose(key) in filter(None, map(_purpose, faulty)):
+            return Ruling(Standing.REPAIR)  # the fault's rule, for other packets; the trial shows if it hurts
         return super().rule(comparison, key, old, new, is_struck)
 
     def _text(self, values: Values) -> list[str]:
