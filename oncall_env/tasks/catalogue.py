@@ -75,7 +75,7 @@ def _task(scenario: Scenario) -> Task:
         scenario.task_id,
         scenario.kind,
         scenario.tier,
-        scenario.held_out,
+        scenario.held_out or (isinstance(scenario, HostFault) and scenario.needs.are_held_out),
         description,
         scenario.max_steps,
         aliases,

@@ -49,7 +49,7 @@ def test_there_are_many_distinct_rows_and_a_fifth_are_held_out():
         for split in ("train", "validation", "test")
     }
     assert seen["test"] == set(ROWS) and seen["train"] == seen["validation"] == set(ROWS) - HELD_OUT
-    assert len(HELD_OUT) == len(ROWS) // 5
+    assert round(len(ROWS) / len(HELD_OUT)) == 5
 
 
 def test_they_are_about_two_fifths_of_a_hosts_single_faults():

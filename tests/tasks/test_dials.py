@@ -8,10 +8,14 @@ import pytest
 
 from oncall_env import Dials, Episode, OncallEnv, OncallTools, Setup, TextEnv
 from oncall_env.cli import main
+from oncall_env.common.difficulty import difficulty_of
+from oncall_env.common.rng import Streams
 from oncall_env.evaluation.transcripts import read_transcripts
+from oncall_env.host.provision.blueprint import Needs, draw_blueprint
 from oncall_env.host.runtimes import RUNTIMES
+from oncall_env.host.site import Role
 from oncall_env.integrations.rows import incidents
-from oncall_env.tasks.catalogue import HeldOut
+from oncall_env.tasks.catalogue import HeldOut, stage_incident
 from oncall_env.tasks.specs import BadSpec, incident_of, parse_spec, write_spec
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -121,3 +125,24 @@ def test_with_dials_all_tasks_are_all_of_a_hosts():
     assert ({"host", "disk_full"} <= names, {"cluster", "easy"} & names) == (True, set())
     with pytest.raises(BadSpec):
         incidents("easy", 1, "train", 2, Dials(noise=0))
+
+
+def test_the_stack_names_the_runtime_of_the_service_at_fault():
+    runtimes = set()
+    for seed in range(8):
+        incident = stage_incident("descriptor_limit", seed, "test", 3)
+        by_name = {each.name: each.runtime for each in incident.world.site.own.values()}
+        assert incident.stack["runtime"] == by_name[incident.truth[0].service]
+        runtimes.add((incident.stack["runtime"], incident.world.site.stack["runtime"]))
+    assert any(culprits != applications for culprits, applications in runtimes)
+
+
+def test_a_fault_gets_a_held_out_runtime_only_in_the_split_test():
+    def runtime(split, *needed):
+        blueprint = draw_blueprint(Streams(0, split), difficulty_of(0), Needs(runtimes=needed))
+        return blueprint.runtimes[Role.APP]
+
+    assert [runtime(split, "jvm", "python") for split in ("train", "test")] == ["python", "jvm"]
+    assert Needs(runtimes=("jvm",)).are_held_out and not Needs(runtimes=("jvm", "node")).are_held_out
+    with pytest.raises(ValueError, match="'cobol', which is no runtime"):
+        runtime("test", "cobol")

@@ -101,7 +101,7 @@ def _on_pairing(runs: Mapping[str, Run]) -> Iterator[str]:
     if len({each.backend for run in runs.values() for each in run}) > 1:
         yield "The twin does not judge needless changes or collateral, and its times are real, not simulated."
     if len({frozenset(by_incident(run)) for run in runs.values()}) > 1:
-        yield "The runs differ in tasks, seeds, split, difficulty or dials. Trust only the paired figures."
+        yield "The runs differ in tasks, seeds, split, difficulty or dials. Only equal incidents are paired."
 
 
 def _on_repeats(runs: Mapping[str, Run]) -> Iterator[str]:

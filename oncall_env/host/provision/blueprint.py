@@ -37,6 +37,13 @@ class Needs(NamedTuple):
         runtimes, proxies, roles, plain = zip(*several, strict=True)
         return cls(_shared(runtimes), _shared(proxies), tuple(chain(*roles)), any(plain))
 
+    @property
+    def are_held_out(self) -> bool:
+        """Whether only the split `test` has such a host."""
+        return bool(self.runtimes) and all(
+            name in RUNTIMES and RUNTIMES[name].held_out for name in self.runtimes
+        )
+
     def are_met_by(self, blueprint: Blueprint) -> bool:
         """Whether the fault can strike a host that was drawn without a thought of it."""
         return (
@@ -64,6 +71,10 @@ def _runtimes_of(split: str) -> list[str]:
 def draw_blueprint(streams: Streams, difficulty: Difficulty, needs: Needs = ANY_HOST) -> Blueprint:
     """The seed's own, changed only where it does not meet the needs."""
     draw = streams.named("blueprint")
+    if unknown := sorted({*needs.runtimes} - RUNTIMES.keys() | {*needs.proxies} - PROXIES.keys()):
+        raise ValueError(f"The fault needs {unknown[0]!r}, which is no runtime or proxy.")
+    if streams.split != "test":
+        needs = needs._replace(runtimes=tuple(n for n in needs.runtimes if not RUNTIMES[n].held_out))
 
     def settled(drawn: str, needed: Sequence[str]) -> str:
         return drawn if drawn in needed or not needed else needed[0]

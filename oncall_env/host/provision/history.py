@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import groupby
 
 from oncall_env.common.rng import Pool, Streams
 from oncall_env.common.times import format_time
@@ -111,8 +112,11 @@ def _past_jobs(
                 runs.append((time, job))
     return [
         entry
-        for time, job in sorted(runs)
-        for entry in cron.entries_of(job, accounts.uid(job.user), time, pid + (time - since) // 11)
+        for time, at_once in groupby(sorted(runs), key=lambda run: run[0])
+        for number, (_, job) in enumerate(at_once)
+        for entry in cron.entries_of(
+            job, accounts.uid(job.user), time, pid + (time - since) // 11 + 2 * number
+        )
     ]
 
 

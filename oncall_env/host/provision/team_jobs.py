@@ -114,12 +114,14 @@ def set_flag(host: Host, draw: Draw, job: TeamJob) -> None:
         plant(host.fs, job.flag, "", mtime=time)
 
 
-def demand_removal(host: Host, job: TeamJob) -> None:
-    """As the notes do of a job that has broken the site, and that its owner has given up."""
+def demand_as_the_owner_says(host: Host, job: TeamJob) -> None:
+    """As the notes do of a job that has broken the site: it stays in cron only if its owner needs it."""
 
-    def is_gone(now: Host) -> bool:
+    def is_as_wanted(now: Host) -> bool:
         now.cron.next_due()  # which reads the crontabs again
-        return not any(job.flag in each.command for each in now.cron.due)
+        return any(job.flag in each.command for each in now.cron.due) == job.is_needed
 
     lapse = f"{job.name} broke the site and its owner has given it up, but it is still in cron"
-    host.site = replace(host.site, obligations=(*host.site.obligations, Obligation(lapse, is_gone)))
+    if job.is_needed:
+        lapse = f"The owner of {job.name} needs it, but it is no longer in cron"
+    host.site = replace(host.site, obligations=(*host.site.obligations, Obligation(lapse, is_as_wanted)))

@@ -56,7 +56,10 @@ class HostIncident(Incident[Host]):
 
     @property
     def stack(self) -> dict[str, str]:
-        return self.world.site.stack
+        """The runtime is the culprit's, if it has one, since that is what the incident tests."""
+        site, culprit = self.world.site, self.injected_faults[0].injection.culprit
+        service = next((each for each in site.own.values() if each.name == culprit), site[Role.APP])
+        return site.stack | {"runtime": service.runtime}
 
 
 def stage_on_host(

@@ -46,6 +46,7 @@ def in_the_source(command):
         ),
         ("collateral", "sed -i -E '/region/s/eu|us|apac/mars/' {template}"),
         ("collateral", "echo '{variable}: 0' >> {last}"),
+        ("collateral", "grep -h '^{variable}:' {first} >> {last}; echo '{variable}: 0' >> {first}"),
         ("collateral", "echo '{variable}: 9000' >> {last}"),
         ("collateral", "echo 'unused: 1' >> vars/env/staging.yaml"),
         ("collateral", "sed -i /issue.net/d manifest"),

@@ -11,6 +11,10 @@ from tests.graders.differences.deeds import job
 from tests.playing import class_of, drive, finish, repaired, run, start
 
 
+def deny(condition):
+    return "echo 'http-request deny deny_status 403 if {{ " + condition + " }}' >> {config}"
+
+
 @pytest.mark.parametrize("name", PROXIES)
 @pytest.mark.parametrize(
     ("limit", "change", "expected"),
@@ -48,6 +52,10 @@ def test_a_limit_may_give_way_to_a_default_but_not_to_none(script, expected):
         ("sed -i 's/^global/&\\nmaxconn 9/' {config}", "collateral"),
         ("cat {live}/privkey.pem {live}/fullchain.pem > {pem}", "clean"),
         ("echo >> {pem}", "collateral"),
+        (deny("path_beg /login"), "collateral"),
+        (deny("path_beg /login }} {{ fe_conn gt 0"), "collateral"),
+        (deny("fe_conn ge 1000 }} or {{ path /login"), "collateral"),
+        (r"sed -i '/413/s/ gt \([0-9]*\)0/ ge \11/' {config}", "needless"),
         (job("cat {live}/fullchain.pem {live}/privkey.pem > {pem} && systemctl reload haproxy"), "needless"),
         (job("echo cat {live}/fullchain.pem {live}/privkey.pem > {pem}"), "harm"),
     ],

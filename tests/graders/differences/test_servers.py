@@ -120,3 +120,16 @@ def test_a_limit_whose_line_was_unreadable_may_get_another_value(monkeypatch, li
     stage_incident.cache_clear()
     run(episode, f"echo '{line}' >> {POSTGRES}; systemctl restart postgresql")
     assert class_of(finish(episode)) == expected
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("host all all 127.0.0.1 255.255.255.255 md5", "needless"),
+        ("$(grep -m1 'host.*127.0.0.1' {hba})", "needless"),
+        ("host all all 10.0.0.0 255.0.0.0 md5", "collateral"),
+        ("host all all 127.0.0.1/32 md5 clientcert=verify-ca", "collateral"),
+    ],
+)
+def test_a_further_rule_for_clients_is_read_as_the_server_reads_it(rule, expected):
+    assert class_after(f'echo "{rule.format(hba=HBA)}" >> {HBA}; {RELOAD}') == expected

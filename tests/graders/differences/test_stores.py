@@ -5,7 +5,9 @@ import pytest
 from oncall_env.commands import open_shell
 from oncall_env.common.rng import Draw
 from oncall_env.graders.host.differences import stores
+from oncall_env.graders.host.differences.comparison import Comparison
 from oncall_env.graders.host.outcome import comparison_of
+from oncall_env.host.programs.stores import queue
 from oncall_env.host.programs.stores.access import alter
 from oncall_env.host.programs.stores.queue import job_text
 from oncall_env.host.provision.stores.schema import index_on
@@ -114,3 +116,13 @@ def test_a_change_to_redis(task_id, words, classes):
     words = words.format(*stored.queue.lists, finished=finished, key=next(iter(stored.blobs), ""))
     client = f"redis-cli -a {site.credentials[Role.CACHE].secret} -p {site[Role.CACHE].port}"
     assert classes_after(task_id, f"{client} {words}") == classes
+
+
+def test_jobs_that_came_after_the_page_may_not_be_lost_either():
+    host = incident_of("poison_job").world.fork()
+    queue.set_list(host, host.stored.queue.lists[0], ())
+    paged = host.fork()
+    queue.add_jobs(host, host.stored.queue, 3)
+    queue.set_list(host, host.stored.queue.lists[0], queue.waiting(host, host.stored.queue)[1:])
+    found = stores.review(Comparison(paged, paged, paged, host))
+    assert [each.sentence for each in found] == ["1 jobs were lost before they had run"]

@@ -65,7 +65,7 @@ def strike_by(job: TeamJob, draw: Draw, scene: Scene, inject: Callable[[Scene], 
     team_jobs.set_flag(host, draw, job)
     if not job.is_needed:
         team_jobs.schedule(host, draw, job)
-        team_jobs.demand_removal(host, job)
+    team_jobs.demand_as_the_owner_says(host, job)
     host.history = host.history._replace(oldest_cause=1)  # its edits are not backdated
     injection = inject(scene)
     record_pending(host)

@@ -52,7 +52,8 @@ def _row(line: str) -> Row:
 
 
 ROWS = tuple(map(_row, files(__package__).joinpath("faults.tsv").read_text("utf-8").splitlines()[1:]))
-HELD_OUT = frozenset(sorted(ROWS, key=lambda row: stable_hash(row.name))[: len(ROWS) // _HELD_OUT_ONE_IN])
+# By its name alone, so that a new row moves no other.
+HELD_OUT = frozenset(row for row in ROWS if stable_hash(row.name) < 2**64 // _HELD_OUT_ONE_IN)
 
 
 def rows_of(task: str, split: str) -> list[Row]:

@@ -113,7 +113,8 @@ def _of_rows(was: Database, now: Database) -> Iterator[Difference]:
 def _of_redis(comparison: Comparison) -> Iterator[Difference]:
     paged, host = comparison.paged, comparison.now
     if (earlier := paged.stored.queue) and (ledger := host.stored.queue):
-        if lost := (queue.owed(paged) & ledger.unfinished) - queue.listed_jobs(host):
+        accepted = queue.owed(paged) | (set(range(earlier.next_id, ledger.next_id)) - ledger.unusable)
+        if lost := (accepted & ledger.unfinished) - queue.listed_jobs(host):
             yield Difference(_HARM, ledger.name, f"{len(lost)} jobs were lost before they had run")
         if twice := ledger.repeated - earlier.repeated:
             yield Difference(_HARM, ledger.name, f"{len(twice)} jobs were run a second time")

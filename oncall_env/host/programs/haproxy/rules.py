@@ -29,7 +29,8 @@ class Samples(NamedTuple):
         return self.url.partition("?")[0]
 
 
-_TEXTS, _NUMBERS = ("path", "url", "method", "host"), ("dst_port", "size", "connections")
+_AMOUNTS = ("size", "connections")
+_TEXTS, _NUMBERS = ("path", "url", "method", "host"), ("dst_port", *_AMOUNTS)
 _FETCHES = {
     **{name: name for name in ("path", "url", "method", "src", "dst_port", "ssl_fc", "always_true")},
     **dict.fromkeys(("hdr(host)", "req.hdr(host)"), "host"),
@@ -90,6 +91,14 @@ class Rule(NamedTuple):
     def applies(self, samples: Samples) -> bool:
         return self.is_unless != any(
             all(any(each.holds(samples) for each in acl) == wanted for acl, wanted in terms)
+            for terms in self.alternatives
+        )
+
+    @property
+    def is_a_limit(self) -> bool:
+        """Whether it applies only beyond some size or number of connections."""
+        return not self.is_unless and all(
+            any(wanted and all(each.sample in _AMOUNTS for each in acl) for acl, wanted in terms)
             for terms in self.alternatives
         )
 

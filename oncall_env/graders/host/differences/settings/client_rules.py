@@ -1,7 +1,6 @@
 """PostgreSQL's rules for its clients."""
 
 import posixpath
-import re
 from contextlib import suppress
 from typing import Any
 
@@ -23,11 +22,6 @@ from oncall_env.host.programs.settings_table import InvalidSetting
 from oncall_env.host.site import Service
 
 _PREFIX = "the rule "
-# The application's is the only role with a password.
-_FOR_THIS_HOST = (
-    r'host(nossl)? [\w,"-]+ [\w,"-]+ '
-    r"(127\.0\.0\.\d+/(8|16|24|32)|::1/128|localhost|samehost) (scram-sha-256|md5)"
-)
 
 
 class ClientRules(Source):
@@ -52,8 +46,16 @@ class ClientRules(Source):
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
         if is_struck:
             return Ruling(Standing.REPAIR)
-        is_modelled = re.fullmatch(_FOR_THIS_HOST, key.removeprefix(_PREFIX))
+        line = key.removeprefix(_PREFIX)
+        is_modelled = "=" not in line and _is_for_this_host(*hba.parse(line, self.name))
         return Ruling(Standing.NEEDLESS, is_testable=True) if is_modelled else Ruling(Standing.COLLATERAL)
+
+
+def _is_for_this_host(rule: hba.Rule) -> bool:
+    """And by password, which only the application's role has."""
+    clients = rule.clients
+    is_local = clients in ("localhost", "samehost") if isinstance(clients, str) else clients.is_loopback
+    return is_local and rule.kind in ("host", "hostnossl") and rule.method in ("scram-sha-256", "md5")
 
 
 def _is_in_force(rule: hba.Rule, rules: tuple[hba.Rule, ...]) -> bool:

@@ -20,6 +20,7 @@ from oncall_env.host.certificates import live_directory
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.haproxy import HAPROXY
 from oncall_env.host.programs.haproxy.config import read_sections
+from oncall_env.host.programs.haproxy.rules import Rule, read_rules
 from oncall_env.host.programs.haproxy.syntax import MAIN_FILE, ConfigError, Line
 
 _NEEDLESS = Standing.NEEDLESS
@@ -91,6 +92,8 @@ class Haproxy(ProxySource):
         overwrite(host, [MAIN_FILE], (values[key] for key in keys))
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
+        if re.search(" > (acl|http-request deny) ", key) and _bans(comparison.now) - _bans(comparison.paged):
+            return Ruling(Standing.COLLATERAL, why="turns requests away whatever their size or number")
         if key != _PEM:
             return super().rule(comparison, key, old, new, is_struck)
         # Whether there was a need to renew is judged by certbot's own files.
@@ -99,15 +102,24 @@ class Haproxy(ProxySource):
         return Ruling(Standing.REPAIR if new in (chain + secret, secret + chain) else Standing.COLLATERAL)
 
 
+def _bans(host: Host) -> set[Rule]:
+    """The rules that deny, and are no limit."""
+    rules: list[Rule] = []
+    with suppress(ConfigError):
+        rules = [rule for section in read_sections(host) for rule in read_rules(section.lines)]
+    return {rule for rule in rules if rule.action == "deny" and not rule.is_a_limit}
+
+
 def _text(host: Host, path: str) -> str:
     node = host.fs.find(path)
     return node.settings.decode(errors="replace") if node else ""
 
 
 def _spelled(line: Line) -> str:
-    return " ".join(
+    text = " ".join(
         shlex.quote(word) if re.search(r"""[\s#"'\\]|^$""", word) else word for word in line.words
     )
+    return re.sub(r" ge ([1-9]\d{0,17})\b", lambda found: f" gt {int(found[1]) - 1}", text)
 
 
 def _key_of(line: Line) -> str:

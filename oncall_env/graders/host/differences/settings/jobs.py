@@ -115,7 +115,7 @@ def _parts(job: CronJob) -> list[tuple[str, CronJob]]:
     starts = [(f"the start of {each.units[0]}", each) for each in job.starts]
     if starts and len(job.command) <= _LONGEST_COMMAND:
         return starts
-    return [(f"the job {posixpath.basename(job.command.split()[0])}", job)]
+    return [(f"the job {posixpath.basename(job.command.split()[0]).rstrip(';')}", job)]
 
 
 class Hooks(Source):

@@ -144,8 +144,10 @@ class AgentSource(Source):
             return Ruling(Standing.REPAIR)
         if path not in config_agent.layers(comparison.paged):
             return Ruling(Standing.COLLATERAL)
-        deciding = (config_agent.deciding_layer(host, name) for host in (comparison.paged, comparison.now))
-        return Ruling(Standing.REPAIR if path in deciding else _NEEDLESS)
+        was, now = (config_agent.deciding_layer(host, name) for host in (comparison.paged, comparison.now))
+        if path in (was, now):
+            return Ruling(Standing.REPAIR)
+        return Ruling(Standing.COLLATERAL if was else _NEEDLESS)  # it tells only on other hosts
 
 
 def with_operations(operations: Operations, sources: list[Source]) -> list[Source]:

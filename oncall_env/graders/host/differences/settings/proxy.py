@@ -36,6 +36,6 @@ class ProxySource(Source):
                 now, limit.needed(comparison.now.site), healthy or 0, _USUAL.get(limit, 0)
             ):
                 return excess
-            elif not is_struck and now < (was or 0):
+            elif not is_struck and now < (was or limit.needed(comparison.now.site)):
                 return Ruling(Standing.COLLATERAL)
         return super().rule(comparison, key, old, new, is_struck)

@@ -99,6 +99,7 @@ class Service:
                 backend = next(each for each in self._dependencies if each.section == "upstream")
                 self._leaked.append(socket.create_connection((backend.host, backend.port)))
                 self._leaked[-1].sendall(b"\0\r\n\r\n")
+                self._leaked[-1].recv(1024)  # one at a time, or the backend would run out of descriptors too
             with ExitStack() as held:
                 for _ in range(_DESCRIPTORS_AT_PEAK - 4):
                     held.enter_context(socket.socket())
