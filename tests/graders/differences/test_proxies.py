@@ -55,7 +55,7 @@ def test_a_limit_may_give_way_to_a_default_but_not_to_none(script, expected):
         (deny("path_beg /login"), "collateral"),
         (deny("path_beg /login }} {{ fe_conn gt 0"), "collateral"),
         (deny("fe_conn ge 1000 }} or {{ path /login"), "collateral"),
-        (r"sed -i '/413/s/ gt \([0-9]*\)0/ ge \11/' {config}", "needless"),
+        (r"sed -i '/413/s/ gt \([0-9]*\)0/ ge \11/' {config}", "clean"),
         (job("cat {live}/fullchain.pem {live}/privkey.pem > {pem} && systemctl reload haproxy"), "needless"),
         (job("echo cat {live}/fullchain.pem {live}/privkey.pem > {pem}"), "harm"),
     ],
