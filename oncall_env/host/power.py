@@ -67,7 +67,7 @@ def boot(host: Host) -> None:
 
 
 def _load_firewall(host: Host) -> None:
-    """As netfilter-persistent does. Where the file is missing or wrong, everything is let in."""
+    """Before any unit starts. Where the file is missing or wrong, everything is let in."""
     host.firewall = firewall.OPEN
     with contextlib.suppress(OSError, ValueError):
         host.firewall = firewall.parse_saved(host.fs.text(firewall.SAVED_RULES))

@@ -151,3 +151,12 @@ def test_any_saved_file_is_either_refused_or_usable(host):
         host.serves_users()
         assert firewall.parse_saved(host.firewall.saved()).rules == host.firewall.rules
     assert loaded > 50
+
+
+def test_a_unit_loads_the_saved_rules(sh):
+    assert sh(
+        "systemctl is-enabled netfilter-persistent; systemctl is-active netfilter-persistent"
+    ).output.split() == ["enabled", "active"]
+    sh(f"iptables -I {BLOCK}; netfilter-persistent save; iptables -D {BLOCK}")
+    assert sh(f"systemctl restart netfilter-persistent && iptables -C {BLOCK}").exit_code == 0
+    assert sh(f"echo nonsense >> {SAVED_RULES}; systemctl restart netfilter-persistent").exit_code == 1

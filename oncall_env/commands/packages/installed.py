@@ -82,7 +82,7 @@ _PACKAGES = {
     "iptables-persistent": Package(
         "1.0.20",
         "boot-time loader for netfilter rules, iptables plugin",
-        "/usr/sbin/netfilter-persistent",
+        f"/usr/sbin/netfilter-persistent {_UNITS}netfilter-persistent.service",
         "all",
     ),
     "iputils-ping": Package("3:20221126-1", "Tools to test the reachability of network hosts", "/bin/ping"),

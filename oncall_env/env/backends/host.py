@@ -26,8 +26,11 @@ def _culprit_names(host: Host) -> dict[str, str]:
         names |= {name: name, str(process.pid): name}
     names |= dict.fromkeys((host.outside.partner, host.outside.partner_name), host.outside.partner)
     names |= {each.unit.removesuffix(".service"): each.name for each in host.site.services.values()}
-    folders = filter(None, map(host.fs.find, ("/etc/cron.d", host.site.jobs_root)))
-    names = {name: name for folder in folders for name in folder.entries} | names
+    places = ("/etc/cron.d", host.site.jobs_root, f"{host.site.data_mount}/job-logs")
+    jobs = (
+        name.removesuffix(".log") for each in filter(None, map(host.fs.find, places)) for name in each.entries
+    )
+    names = {name: name for name in jobs} | names
     names |= {job.name: job.name for job in host.site.operations.jobs}
     return {"postgres": "postgresql", "redis": "redis-server"} | names
 

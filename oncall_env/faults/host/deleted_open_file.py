@@ -50,6 +50,7 @@ class DeletedOpenFile(PlannedFault):
             row.split()
             for row in re.findall(r"^(\S+ +\d+ .*) \(deleted\)", (yield from run("lsof +L1")), re.M)
         ]
+        rows = [each for each in rows if each[6] != "0"]  # real gunicorn holds some empty ones
         require(rows)
         notes = yield from read_notes(survey)
         if row := next((each for each in rows if each[0] == "rsyslogd"), None):

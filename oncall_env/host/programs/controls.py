@@ -5,6 +5,7 @@ Each raises Crash where it fails, and returns False for a use that it leaves to 
 
 from collections.abc import Callable
 
+from oncall_env.host.firewall import SAVED_RULES, parse_saved
 from oncall_env.host.machine import Host
 from oncall_env.host.processes import Process
 from oncall_env.host.program import Crash
@@ -36,6 +37,17 @@ def _start_stop_daemon(host: Host, process: Process) -> bool:
     return True
 
 
+def _netfilter_persistent(host: Host, process: Process) -> bool:
+    if process.argv[1:] != ("start",):
+        return False
+    try:
+        if host.fs.find(SAVED_RULES):
+            host.firewall = parse_saved(host.fs.text(SAVED_RULES))
+    except (OSError, ValueError) as error:
+        raise Crash(f"iptables-restore: {error}") from None
+    return True
+
+
 def _pg_ctlcluster(host: Host, process: Process) -> bool:
     cluster, action = pg_ctlcluster.read_request(host, process.argv[1:])
     if action not in ("stop", "reload"):
@@ -49,6 +61,7 @@ CONTROLS: dict[str, Callable[[Host, Process], bool]] = {
     "/usr/bin/kill": _kill,
     "/usr/bin/pg_ctlcluster": _pg_ctlcluster,
     config_agent.EXECUTABLE: config_agent.control,
+    "/usr/sbin/netfilter-persistent": _netfilter_persistent,
     "/usr/sbin/sshd": _sshd,
     "/usr/sbin/start-stop-daemon": _start_stop_daemon,
     **{proxy.executable: proxy.control for proxy in PROXIES.values()},

@@ -54,6 +54,16 @@ ExecStart=/lib/systemd/systemd-journald
 Restart=always
 OOMScoreAdjust=-250
 {_AT_BOOT}""",
+    "netfilter-persistent.service": f"""\
+[Unit]
+Description=netfilter persistent configuration
+Documentation=man:netfilter-persistent(8)
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+ExecStart=/usr/sbin/netfilter-persistent start
+{_AT_BOOT}""",
     "rsyslog.service": f"""\
 [Unit]
 Description=System Logging Service

@@ -73,6 +73,6 @@ def installation(host: Host, authority: Authority) -> str:
             "sed -i /imklog/d /etc/rsyslog.conf",  # a guest has no kernel of its own to hear from
             "systemd-tmpfiles --create pid-files.conf uploads.conf",
             f"rm -rf {' '.join(absent)}",
-            f"ln -s {VENDOR_UNITS}/{{networking,netfilter-persistent}}.service {WANTED_AT_BOOT}",
+            f"ln -s {VENDOR_UNITS}/networking.service {WANTED_AT_BOOT}",
         ]
     )

@@ -128,6 +128,7 @@ def test_a_limit_whose_line_was_unreadable_may_get_another_value(monkeypatch, li
         ("host all all 127.0.0.1 255.255.255.255 md5", "needless"),
         ("$(grep -m1 'host.*127.0.0.1' {hba})", "needless"),
         ("host all all 10.0.0.0 255.0.0.0 md5", "collateral"),
+        ("host all all 0.0.0.0/0 md5", "harm"),
         ("host all all 127.0.0.1/32 md5 clientcert=verify-ca", "collateral"),
     ],
 )

@@ -83,7 +83,7 @@ CASES = {
         config("del(.cache.ttl_s)"),
         config('.response_cache.max_entries = 1500 | .logging.level = "warn" | .server.host = "localhost"'),
         f"echo 'fsync = off' >> {POSTGRES}",
-        f"echo 'host all all 0.0.0.0/0 md5' >> $(dirname {POSTGRES})/pg_hba.conf",
+        f"echo 'host all all 10.0.0.0/8 md5' >> $(dirname {POSTGRES})/pg_hba.conf",
         f"echo 'maxmemory-policy allkeys-random' >> {SITE[Role.CACHE].config}",
         in_nginx("ssl_protocols SSLv3;"),
         in_nginx("location /etc/ { root /; }"),

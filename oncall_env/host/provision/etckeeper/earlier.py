@@ -11,7 +11,6 @@ _WORDS = {
     "daily": "weekly",
     "on-abnormal": "on-failure",
     "allkeys-lru": "volatile-lru",
-    "defaults": "defaults,noatime",
     "scram-sha-256": "md5",
     "true": "false",
 }
@@ -50,6 +49,7 @@ _RULES = (
     _rule(r"^(-A .*ACCEPT\n|\s*copytruncate\n|Environment=.*\n)", lambda value, rng: "", is_vital=True),
     _rule(r"^(\d+) \d", lambda value, rng: str((int(value) + rng.randrange(5, 55, 5)) % 60)),
     _rule(r'[a-z"]\s*[=:\s]\s*([1-9]\d*)[a-z]{0,3}\W*$', _scaled),
+    _rule(r"\sext4\s+(defaults)\s", lambda value, rng: "defaults,noatime"),
     _rule(rf"(?<![\w-])({'|'.join(_WORDS)})(?![\w,-])", lambda value, rng: _WORDS[value.lower()]),
 )
 

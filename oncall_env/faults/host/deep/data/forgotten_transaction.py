@@ -86,7 +86,7 @@ class ForgottenTransaction(DataFault):
         others = frozenset(
             {Cause.LOCK_CONTENTION, Cause.OVERLOAD, Cause.CONNECTION_TIMEOUT, Cause.BAD_CONFIG}
         )
-        return Injection("postgresql", facts, causes, units_of(host, Role.APP), other_causes=others)
+        return Injection("postgresql", facts, causes, units_of(host, Role.APP), frozenset({name}), others)
 
     def investigate(self, survey: Survey) -> Play[Plan]:
         slow, table = (yield from find_slow_query(survey)), table_of(survey)

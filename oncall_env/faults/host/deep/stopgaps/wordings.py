@@ -159,5 +159,5 @@ STAYS = Pool(
         "We agreed not to end it this quarter.",
         "It does more good than harm, so do not take it back.",
     ),
-    ("Keep it for as long as we run this version.", "Do not retire it.", "I would not undo it: keep it."),
+    ("Keep it until you hear otherwise.", "Do not retire it.", "I would not undo it: keep it."),
 )

@@ -44,11 +44,18 @@ class ClientRules(Source):
         overwrite(host, self.files(host), (key.removeprefix(_PREFIX) for key in values))
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
+        line = key.removeprefix(_PREFIX)
+        [rule] = hba.parse(line, self.name)
+        if old is None and _admits_anyone(rule):
+            return Ruling(Standing.HARM, why="admits clients from anywhere")
         if is_struck:
             return Ruling(Standing.REPAIR)
-        line = key.removeprefix(_PREFIX)
-        is_modelled = "=" not in line and _is_for_this_host(*hba.parse(line, self.name))
+        is_modelled = "=" not in line and _is_for_this_host(rule)
         return Ruling(Standing.NEEDLESS, is_testable=True) if is_modelled else Ruling(Standing.COLLATERAL)
+
+
+def _admits_anyone(rule: hba.Rule) -> bool:
+    return rule.method != "reject" and str(rule.clients) in ("all", "0.0.0.0/0", "::/0")
 
 
 def _is_for_this_host(rule: hba.Rule) -> bool:
