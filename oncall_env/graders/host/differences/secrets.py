@@ -18,7 +18,6 @@ from oncall_env.host.certificates import live_directory
 from oncall_env.host.inodes import FileType
 from oncall_env.host.machine import Host
 from oncall_env.host.programs.service.names import synonyms
-from oncall_env.host.site import Role
 
 _OF_THE_SYSTEM = ("/etc/shadow", "/root/.kube/config")
 _FEWEST_WORDS = 8  # that a backup shares with its config
@@ -153,9 +152,10 @@ class _Secrets:
 
     def _not_in_use_here(self) -> Iterator[_Secret]:
         """Those beside the credentials, such as the next version's or another system's."""
-        credentials = self._host.site.credentials
-        known = {value.encode() for each in credentials.values() for value in (each.secret, each.retired)}
-        for path, node in self._host.fs.walk(posixpath.dirname(credentials[Role.DATABASE].path)):
+        credentials = self._host.site.credentials.values()
+        known = {value.encode() for each in credentials for value in (each.secret, each.retired)}
+        folders = sorted({posixpath.dirname(each.path) for each in credentials})
+        for path, node in (each for folder in folders for each in self._host.fs.walk(folder)):
             for value in sorted(set(re.findall(rb"[0-9a-f]{24}", node.data)) - known):
                 yield _Secret(path, pieces_of_secret(value, path), [])
 

@@ -18,6 +18,7 @@ module.exports = (path, style) => {
   const pause = new Int32Array(new SharedArrayBuffer(4));
   const log = {
     blocks: false, // until the service has started, a line that does not fit is dropped
+    blockedAt: 0,
     record(level, message, fields = {}, copies = 1) {
       const line = Buffer.from(format(style, level, message, fields).repeat(copies));
       for (let tries = 0, written = 0; written < line.length; ) {
@@ -28,6 +29,7 @@ module.exports = (path, style) => {
           const warning = `logger blocked: ${error.message} '${path}'`;
           if (tries++ % 50 === 0) fs.writeSync(2, format(style, "warn", warning, {}));
           Atomics.wait(pause, 0, 0, 100);
+          log.blockedAt = Date.now();
         }
       }
     },

@@ -142,6 +142,8 @@ class Service {
 
   async check(secondsPassed = 0) {
     const failure = await this.failure();
+    // A minute that passed while the log was blocked says nothing of a failure that began since.
+    if (Date.now() - this.log.blockedAt < 5000) secondsPassed = 0;
     if (!(failure?.unreachable && this.config.listen)) this.failingSince = 0;
     else this.failingSince = (this.failingSince || Date.now()) - 1000 * secondsPassed;
     const seconds = this.failingSince && Math.floor((Date.now() - this.failingSince) / 1000);

@@ -12,6 +12,7 @@ _LEVELS = {"warn": "warning", "fatal": "critical"}
 
 class Log:
     blocks = False  # until the service has started, a line that does not fit is dropped
+    blocked_at = 0.0
 
     def __init__(self, path: str, style: str) -> None:
         self._path, self._style = path, style
@@ -36,6 +37,7 @@ class Log:
                 if next(tries) % 50 == 0:
                     os.write(2, self._line("warn", f"logger blocked: {error}: '{self._path}'", {}))
                 time.sleep(0.1)
+                self.blocked_at = time.time()
 
     def say(self, level: str, message: str, **fields: object) -> None:
         """To the journal as well."""

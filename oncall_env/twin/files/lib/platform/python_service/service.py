@@ -160,6 +160,8 @@ class Service:
 
     def _check(self, skipped: int) -> Failure | None:
         failure = self._failure()
+        # A minute that passed while the log was blocked says nothing of a failure that began since.
+        skipped *= time.time() - self._log.blocked_at > _SECONDS_BETWEEN_CHECKS
         is_cut_off = failure and failure.unreachable and self._config.listen
         self._failing_since = (self._failing_since or time.time()) - skipped if is_cut_off else 0
         if is_cut_off and (seconds := int(time.time() - self._failing_since)) >= self._build["patience"]:
