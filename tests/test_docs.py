@@ -52,7 +52,7 @@ def run_python(code, names):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_examples_work(page, server_url, scratch):
-    for name in ("inference.py", "train"):
+    for name in ("inference.py", "train", "benchmarks"):
         (scratch / name).symlink_to(ROOT / name)
     names = {}
     for example in EXAMPLE.finditer(page.read_text(encoding="utf-8")):

@@ -94,7 +94,7 @@ def _is_like_a_config(host: Host, data: bytes) -> bool:
         return set(re.findall(rb"[a-z]{3,}", text.lower()))
 
     words, configs = words_in(data), (host.fs.read(each.config) for each in host.site.services.values())
-    return max(len(words & words_in(each)) for each in configs) >= max(_FEWEST_WORDS, len(words) / 2)
+    return any(len(words & words_in(each)) >= max(_FEWEST_WORDS, len(words) / 2) for each in configs)
 
 
 def _texts(comparison: Comparison) -> Iterator[_Text]:
