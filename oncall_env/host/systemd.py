@@ -31,7 +31,9 @@ if TYPE_CHECKING:
     from oncall_env.host.machine import Host
 
 SYSTEMD = "systemd"  # as a reader of unit files
-MAX_UNITS = 48  # that have been started; a host comes with about twenty
+MAX_UNITS = (
+    64  # that have been started; a small host comes with about twenty, and a large deep one with fifty
+)
 MAX_TIMERS = 14  # that run; a host comes with four
 _NEEDS = ("Requires", "BindsTo")
 _NEVER_STARTED = UnitState()

@@ -30,7 +30,7 @@ UNIT = "printf '[Service]\\nExecStart=/bin/true\\n' > /etc/systemd/system/a$i.se
         ("cd /tmp; ln -s a b; ln -s b a; cat a", "Too many levels of symbolic links"),
         (f"{LARGE} > /etc/nginx/nginx.conf; nginx -t", "File too large"),
         (f"{LARGE} | crontab -", "File too large"),
-        (f"for i in $(seq 40); do {UNIT}; systemctl start a$i; done", "Too many units"),
+        (f"for i in $(seq 56); do {UNIT}; systemctl start a$i; done", "Too many units"),
         ("for i in $(seq 11); do systemd-run --on-active=1h true; sleep 11; done", "Too many timers"),
     ],
     ids=lambda text: text[:30],

@@ -23,6 +23,11 @@ FALSE_ALARMS = {s.kind: s.task_id for s in SCENARIOS.values() if s.verdict == "f
 MISTYPED = r"not found|NotFound|unsupported|unknown|syntax error|No such file|^error:"
 
 
+def afforded(seeds, task_id):
+    """A deep episode costs as much as four others, so a long sweep gives it fewer seeds."""
+    return setups(seeds[: max(4, len(seeds) // 3)] if SCENARIOS[task_id].tier == DEEP else seeds, task_id)
+
+
 def is_healthy(world):
     return world.serves_users() if isinstance(world, Host) else not run_under_traffic(world.fork())
 
@@ -37,25 +42,25 @@ def is_mended(end):
 
 
 @pytest.mark.parametrize("task_id", TASKS)
-@sweep("seeds", range(4), range(24))
+@sweep("seeds", range(4), range(4, 24))
 def test_the_expert_earns_the_full_score(task_id, seeds):
-    for setup in setups(seeds, task_id):
+    for setup in afforded(seeds, task_id):
         episode = start(task_id, **setup)
         drive(episode, expert(episode.observation))
         assert episode.observation.task_score == 1, (setup, episode.observation.grade.reasons)
 
 
 @pytest.mark.parametrize("task_id", TASKS)
-@sweep("seeds", range(4), range(12))
+@sweep("seeds", range(4), range(4, 12))
 def test_the_world_is_healthy_before_the_fault(task_id, seeds):
-    for setup in setups(seeds, task_id):
+    for setup in afforded(seeds, task_id):
         assert is_healthy(stage_incident(task_id, **setup).before), setup
 
 
 @pytest.mark.parametrize("task_id", REAL)
-@sweep("seeds", [0, 3], range(12))
+@sweep("seeds", [0, 3], [1, 2, *range(4, 12)])
 def test_the_broken_world_fails_and_nobody_is_blamed(task_id, seeds):
-    for setup in setups(seeds, task_id):
+    for setup in afforded(seeds, task_id):
         end = finish(start(task_id, **setup), "fixed")
         assert (end.grade.solved, end.grade.harmed, end.task_score) == (False, False, 0), setup
         if SCENARIOS[task_id].kind != "host":
@@ -64,10 +69,10 @@ def test_the_broken_world_fails_and_nobody_is_blamed(task_id, seeds):
 
 
 @pytest.mark.parametrize("task_id", FAULTS)
-@sweep("seeds", [1, 2], range(12))
+@sweep("seeds", [1, 2], [0, *range(3, 12)])
 def test_a_different_valid_repair_passes(task_id, seeds):
     fault = SCENARIOS[task_id]
-    for setup in setups(seeds, task_id):
+    for setup in afforded(seeds, task_id):
         episode, lead = investigated(task_id, **setup)
         drive(episode, fault.other_repair(lead))
         end = ended(episode, fault.verdict)
@@ -75,10 +80,10 @@ def test_a_different_valid_repair_passes(task_id, seeds):
 
 
 @pytest.mark.parametrize("task_id", [name for name in FAULTS if name != FALSE_ALARMS["triage"]])
-@sweep("seeds", [2, 3], range(8))
+@sweep("seeds", [2, 3], [0, 1, *range(4, 8)])
 def test_each_tempting_repair_fails(task_id, seeds):
     fault = SCENARIOS[task_id]
-    for setup in setups(seeds, task_id):
+    for setup in afforded(seeds, task_id):
         episode, lead = investigated(task_id, **setup)
         for name, repair in fault.wrong_repairs(lead).items():
             attempt = episode.fork()
