@@ -7,6 +7,7 @@ from oncall_env.common.protocol import Play
 from oncall_env.common.rng import Draw, Pool
 from oncall_env.common.units import DAY, HOUR
 from oncall_env.faults.fault import Finding, Injection
+from oncall_env.faults.host.common.configs import read_config
 from oncall_env.faults.host.common.errors import error_fact, find_error, has_error
 from oncall_env.faults.host.common.fault import HostFault, Layer, Scene
 from oncall_env.faults.host.common.records import places_of_jobs, read_records
@@ -18,7 +19,6 @@ from oncall_env.faults.host.common.steps import (
     how_to_stop,
     inspect_job,
     read_notes,
-    read_unit,
 )
 from oncall_env.faults.host.common.survey import Survey
 from oncall_env.faults.reading import find, run
@@ -129,8 +129,8 @@ class PortConflict(HostFault[Lead]):
         yield from run(f"{lead.release} && systemctl restart {lead.app}")
 
     def other_repair(self, lead: Lead) -> Play[None]:
-        config = (yield from read_unit(lead.app)).config
-        yield from run(f"sed -i 's/\\b{lead.port}\\b/{_SPARE_PORT}/' {config} {lead.proxy.config_files}")
+        move = (yield from read_config(lead.app)).setting("server.port", _SPARE_PORT)
+        yield from run(f"{move} && sed -i 's/:{lead.port}\\b/:{_SPARE_PORT}/' {lead.proxy.config_files}")
         yield from run(f"{lead.proxy.reload} && systemctl restart {lead.app}")
 
     def wrong_repairs(self, lead: Lead) -> dict[str, str]:
