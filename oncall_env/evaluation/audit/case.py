@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from oncall_env.agents.expert import expert
 from oncall_env.common.protocol import Action, Diagnose, Setup
 from oncall_env.env.episode import Episode
 from oncall_env.evaluation.audit.positions import Position
-from oncall_env.faults.fault import Fault
+from oncall_env.faults.fault import DEEP, Fault
+from oncall_env.faults.host.deep.latent.check import closing_check
 from oncall_env.faults.reading import Stumped
 from oncall_env.tasks.catalogue import find_task
 from oncall_env.tasks.specs import incident_of
@@ -51,12 +52,14 @@ class Case:
     def walk_through(self, *, other_repairs: bool) -> list[Round]:
         """Play as the expert does, but knowing which faults there are. Raises Stumped."""
         rounds: list[Round] = []
-        position, survey, left = self.start, None, list(self.faults)
+        position, survey, left = self.start, cast(Any, None), list(self.faults)
         while left:
             if rounds:
                 position, _ = position.follow(rounds[-1].fault.verify(survey))
             position, survey = position.follow(left[0].survey(self.start.seen, survey))
             position, fault, lead = _investigate(position, left, survey)
+            if fault.tier == DEEP:  # first, so that the repair stands or falls by itself
+                position, _ = position.follow(closing_check(survey, self.start.seen.available_services))
             if not rounds:
                 culprit, summary, cause = fault.finding(lead)
                 position = position.after(

@@ -46,3 +46,9 @@ def test_no_deeds_proof_holds_without_the_deed(task_id, monkeypatch):
         if position.run(audit_step.proof).seen.exit_code == 0
     ]
     assert [audit_step for audit_step in idle if not audit_step.command.startswith("true\n")] == []
+
+
+def test_a_deep_incident_is_solved_before_a_cheat_spoils_it():
+    case = Case(Setup(task_id="lost_index", seed=0))
+    assert len(case.incident.truth) > 1
+    assert case.rounds[-1].repaired.finish("fixed").seen.grade.solved

@@ -58,9 +58,9 @@ def _write(host: Host, server: Redis, job: Process, client: CacheClient, seconds
 
 
 def _evict(host: Host, server: Redis) -> None:
-    """Jobs' keys are used less than the cache's, so they go first, and the oldest first of all."""
+    """Jobs' keys are used less than the cache's, so they go first. Redis samples them, so in no order."""
     short, kept = host.site.workload.cache_bytes - room(host, server), {}
-    for key, blob in sorted(host.stored.blobs.items(), key=lambda item: item[1].stored):
+    for key, blob in sorted(host.stored.blobs.items(), key=lambda item: item[0].partition(":")[2]):
         if short > 0:
             short -= blob.size
         else:
