@@ -12,6 +12,8 @@ from oncall_env.common.protocol import ReadLog, SearchLogs, Setup
 from oncall_env.env.twin_episode import TwinEpisode
 from oncall_env.evaluation.transcripts import read_transcripts
 from oncall_env.faults.fault import SCENARIOS
+from oncall_env.faults.host.common.errors import has_error
+from oncall_env.host.runtimes import Error
 from oncall_env.host.site import Role
 from oncall_env.tasks.specs import incident_of
 from tests.playing import diagnose, drive, finish, run
@@ -99,8 +101,8 @@ def test_a_repair_that_a_reboot_undoes_is_not_solved():
 
 def test_logs_and_pids_are_the_guests_own():
     with TwinEpisode(Setup(task_id="port_conflict", seed=0)) as episode:
-        assert "EADDRINUSE" in episode.step(ReadLog(service_name=APP.name)).output
-        assert f"[{APP.name}]" in episode.step(SearchLogs(keyword="eaddrinuse")).output
+        assert has_error(Error.ADDRESS_IN_USE, episode.step(ReadLog(service_name=APP.name)).output)
+        assert f"[{APP.name}]" in episode.step(SearchLogs(keyword="IN USE")).output
         pid = run(episode, f"fuser {APP.port}/tcp 2> /dev/null").output.strip()
         culprit = incident_of(episode.setup).truth[0].service
         assert f"recorded: {culprit}," in diagnose(episode, pid, "port_in_use").output
