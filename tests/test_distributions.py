@@ -40,7 +40,7 @@ def imported_libraries():
 
 def test_every_library_is_in_the_core_or_has_its_extra():
     in_core = {Requirement(each).name.replace("-", "_") for each in CORE["dependencies"]}
-    brought_along = {"anyio", "pydantic_core", "yaml"}  # by httpx, pydantic and pyyaml
+    brought_along = {"pydantic_core", "yaml"}  # by pydantic and pyyaml
     known = {*sys.stdlib_module_names, *in_core, *brought_along, "oncall_env"}
     assert set(imported_libraries()) - known == set(EXTRA_OF)
     assert set(EXTRA_OF.values()) <= {

@@ -8,11 +8,11 @@ WHOLE, CORE = "openenv-oncall-env", "oncall-env-core"
 # By the names that they are imported under. The whole distribution has the first three built in.
 _LIBRARIES = {
     "server": "fastapi gradio openenv prometheus_client sse_starlette starlette uvicorn",
-    "chat": "openai",
+    "chat": "httpx openai",
     "twin": "cryptography dns",
     "figures": "matplotlib",
     "gymnasium": "gymnasium",
-    "inspect": "inspect_ai",
+    "inspect": "anyio inspect_ai",
     "mcp": "mcp",
     "ray": "ray",
     "responder": "alembic bm25s chromadb dateutil ddgs drain3 huggingface_hub langgraph markdown_it numpy "

@@ -46,7 +46,7 @@ class _Rules(Source):
 
     def rule(self, comparison: Comparison, key: str, old: Any, new: Any, is_struck: bool) -> Ruling:
         faulty = self.read(comparison.struck).keys() - self.read(comparison.before).keys()
-        if new and _purpose(key) in filter(None, map(_purpose, faulty)):
+        if new and _purpose(key) in {_purpose(each) for each in faulty} - {None}:
             return Ruling(Standing.REPAIR)  # the fault's rule, for other packets; the trial shows if it hurts
         return super().rule(comparison, key, old, new, is_struck)
 
