@@ -19,8 +19,8 @@ from oncall_env.twin.staging.replay import RealHost
 
 EVERYDAY = Path(__file__).with_name("everyday.txt")
 KNOWN_DIFFERENCES = Path(__file__).with_name("known_differences.txt")
-# The commands name nginx, and read the config with jq.
-HEALTHY = Setup(task_id="false_alarm", seed=0, dials=Dials(proxies=("nginx",), runtimes=("node",)))
+# The commands name nginx, and read the usual keys of a config with jq.
+HEALTHY = Setup(task_id="false_alarm", seed=0, dials=Dials(proxies=("nginx",), runtimes=("node",), twins=0))
 _WORDS_COMPARED = 3
 
 
